@@ -1,0 +1,1 @@
+"""The labproof command, and the wiring of services to their ports."""

@@ -1,0 +1,3 @@
+from labproof_cli.main import main
+
+main(prog_name="labproof")

@@ -1,0 +1,1 @@
+"""The executor: runs plans as written and records evidence, never grading it."""

@@ -1,0 +1,1 @@
+"""The fuzzer: drives real Raft libraries through replayable schedules."""

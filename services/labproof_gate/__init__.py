@@ -1,0 +1,1 @@
+"""The gate: one change in, one verdict out."""

@@ -1,0 +1,1 @@
+"""The gateway: the bus over HTTP, and the dashboard."""

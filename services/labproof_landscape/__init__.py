@@ -1,0 +1,1 @@
+"""The landscape agent: owns the lab's devices."""

@@ -1,0 +1,210 @@
+"""YAML read as its author meant it, remembering where each value stands.
+
+Scalars follow YAML 1.2, so `off` and `10:20:30:40:50:59` are text; so is `010`, which is an
+outlet's name more often than a number. A duplicate key is an error, not a silent override.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import yaml
+
+from labproof.errors import SourceError
+
+MAX_DEPTH = 64
+MAX_ALIASED_VALUES = 100_000
+
+KeyPath = Sequence[str | int]
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})|0x[0-9a-fA-F]{1,99}|0o[0-7]{1,99}")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_CORE_TAG = "tag:yaml.org,2002:"
+_KNOWN_TAGS = {None, "!", *(_CORE_TAG + n for n in ("str", "int", "float", "bool", "map", "seq"))}
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+
+
+@dataclass(slots=True)
+class _Node:
+    value: Any
+    position: Position
+    text: str | None = None
+    key_position: Position | None = None
+    children: dict[str | int, "_Node"] = field(default_factory=dict)
+    size: int = 1
+    height: int = 0
+
+
+@dataclass(frozen=True)
+class Document:
+    """One YAML document. `data` holds only dicts with text keys, lists and scalars."""
+
+    source: str
+    _root: _Node
+
+    @property
+    def data(self) -> Any:
+        return self._root.value
+
+    def locate(self, path: KeyPath = (), *, key: bool = False) -> Position:
+        """Where the value at `path`, or its key, starts; failing that, its nearest ancestor."""
+        node = self._nearest(path)
+        return (node.key_position if key else None) or node.position
+
+    def spelling(self, path: KeyPath) -> str | None:
+        """The scalar at `path` as it was typed: `1.10`, where `data` has 1.1."""
+        return self._nearest(path).text
+
+    def error(self, path: KeyPath, problem: str) -> SourceError:
+        return SourceError(self.source, problem, *self.locate(path, key=True))
+
+    def _nearest(self, path: KeyPath) -> _Node:
+        node = self._root
+        for step in path:
+            node = node.children.get(step, node)
+        return node
+
+
+def load_documents(text: str, source: str) -> Iterator[Document]:
+    """Every document in the text, empty ones included."""
+    events = yaml.parse(text, Loader=_Parser)
+    try:
+        for event in events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                yield Document(source, _Builder(events, source).node(next(events), depth=0))
+    except yaml.YAMLError as error:
+        raise _explain(error, text, source) from None
+
+
+def load_document(text: str, source: str) -> Document:
+    """The one document of a file that may hold only one."""
+    documents = [d for d in load_documents(text, source) if d.data is not None]
+    if not documents:
+        raise SourceError(source, "the file is empty")
+    if len(documents) > 1:
+        raise documents[1].error((), "a second YAML document starts here; the file may hold one")
+    return documents[0]
+
+
+def plain_scalar(text: str) -> Any:
+    """The value of an unquoted scalar."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if _INTEGER.fullmatch(text):
+        return int(text, 0)
+    return float(text) if _FLOAT.fullmatch(text) else text
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], source: str) -> None:
+        self._events = events
+        self._source = source
+        self._anchors: dict[str, _Node] = {}
+        self._aliased = 0
+
+    def node(self, event: Any, depth: int) -> _Node:
+        position = Position(event.start_mark.line + 1, event.start_mark.column + 1)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(str(event.anchor), position, depth)
+        self._check_depth(depth, position)
+        if event.tag not in _KNOWN_TAGS:
+            problem = f"the tag {event.tag} is not supported; quote the value if it is text"
+            raise self._error(problem, position)
+        if isinstance(event, yaml.ScalarEvent):
+            typed = event.implicit[0] or event.tag not in (None, "!", _CORE_TAG + "str")
+            node = _Node(plain_scalar(event.value) if typed else event.value, position, event.value)
+        else:
+            node = self._collection(event, position, depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _collection(self, start: Any, position: Position, depth: int) -> _Node:
+        value: Any
+        if isinstance(start, yaml.MappingStartEvent):
+            children = self._entries(depth)
+            value = {key: child.value for key, child in children.items()}
+        else:
+            children = dict(enumerate(self._members(depth)))
+            value = [child.value for child in children.values()]
+        size = 1 + sum(child.size for child in children.values())
+        height = 1 + max((child.height for child in children.values()), default=0)
+        return _Node(value, position, children=children, size=size, height=height)
+
+    def _members(self, depth: int) -> Iterator[_Node]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield self.node(event, depth)
+
+    def _entries(self, depth: int) -> dict[str | int, _Node]:
+        own: dict[str | int, _Node] = {}
+        merged: dict[str | int, _Node] = {}
+        members = self._members(depth)
+        for key, child in zip(members, members, strict=True):
+            if key.text is None:
+                problem = "a key must be text; quote a value that starts with { or ["
+                raise self._error(problem, key.position)
+            if key.text in own:
+                first = own[key.text].key_position or key.position
+                problem = f"the key {key.text!r} is repeated; it is first set on line {first.line}"
+                raise self._error(problem, key.position)
+            if key.text == "<<":
+                merged = self._merge(child) | merged
+            else:
+                child.key_position = key.position
+                own[key.text] = child
+        return merged | own
+
+    def _merge(self, node: _Node) -> dict[str | int, _Node]:
+        entries: dict[str | int, _Node] = {}
+        for part in node.children.values() if isinstance(node.value, list) else [node]:
+            if not isinstance(part.value, dict):
+                raise self._error("<< merges only mappings", part.position)
+            entries = part.children | entries
+        return entries
+
+    def _alias(self, name: str, position: Position, depth: int) -> _Node:
+        if (node := self._anchors.get(name)) is None:
+            problem = f"*{name} names no earlier anchor; quote the value if it is text"
+            raise self._error(problem, position)
+        self._check_depth(depth + node.height, position)
+        self._aliased += node.size
+        if self._aliased > MAX_ALIASED_VALUES:
+            raise self._error(f"aliases expand to over {MAX_ALIASED_VALUES:,} values", position)
+        return _Node(node.value, position, node.text, None, node.children, node.size, node.height)
+
+    def _check_depth(self, depth: int, position: Position) -> None:
+        if depth > MAX_DEPTH:
+            raise self._error(f"values are nested more than {MAX_DEPTH} deep", position)
+
+    def _error(self, problem: str, position: Position) -> SourceError:
+        return SourceError(self._source, problem, *position)
+
+
+def _explain(error: yaml.YAMLError, text: str, source: str) -> SourceError:
+    if marker := _CONFLICT_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        return SourceError(source, "a merge conflict is still marked here; resolve it", line, 1)
+    if isinstance(error, yaml.reader.ReaderError):
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        return SourceError(source, "this line holds a control character; remove it", line, 1)
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return SourceError(source, f"this is not valid YAML: {error}")
+    content = "".join(text.split("\n")[mark.line : mark.line + 1])
+    if re.match(r" *\t", content):
+        problem = "this line is indented with a tab; YAML allows only spaces"
+    else:
+        problem = f"this is not valid YAML: {getattr(error, 'problem', error)}"
+    return SourceError(source, problem, mark.line + 1, mark.column + 1)
