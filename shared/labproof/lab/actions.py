@@ -1,0 +1,117 @@
+"""What the holder of a lease can do to a device, and what comes of it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from labproof.lab.models import PowerState
+from labproof.messages import Digest, Message
+from labproof.ports import MAX_BLOB_BYTES, Blobs
+
+DEFAULT_OUTPUT_LIMIT = 8 * 1024 * 1024
+INLINE_BYTES = 256 * 1024
+
+_Limit = Annotated[int, Field(ge=0, le=MAX_BLOB_BYTES)]
+
+
+class Content(Message):
+    """Bytes: in the message when they are few, else in a blob."""
+
+    data: bytes = b""
+    digest: Digest | None = None
+    dropped: int = Field(0, description="How many more bytes there were, past the limit.")
+
+    @classmethod
+    async def of(cls, data: bytes, blobs: Blobs, dropped: int = 0) -> Self:
+        if len(data) <= INLINE_BYTES:
+            return cls(data=data, dropped=dropped)
+        return cls(digest=(await blobs.put_blobs([data]))[0], dropped=dropped)
+
+    async def read(self, blobs: Blobs) -> bytes:
+        return (await blobs.get_blobs([self.digest]))[0] if self.digest else self.data
+
+    @property
+    def truncated(self) -> bool:
+        return self.dropped > 0
+
+
+class _Action(Message):
+    timeout: float = Field(60, gt=0, le=7 * 86400, description="Seconds, connecting included.")
+    credential: str | None = Field(None, description="One of the device's, if not the first.")
+
+
+class Run(_Action):
+    """A command over SSH; on a device that has only a console, there. A list is quoted for you."""
+
+    kind: Literal["run"] = "run"
+    command: str | list[str]
+    stdin: Content | None = None
+    limit: _Limit = Field(DEFAULT_OUTPUT_LIMIT, description="Bytes kept of each stream.")
+
+
+class PutFile(_Action):
+    kind: Literal["put"] = "put"
+    path: str
+    content: Content
+    mode: int | None = Field(None, ge=0, le=0o7777)
+
+
+class GetFile(_Action):
+    """The file's bytes are the outcome's `stdout`."""
+
+    kind: Literal["get"] = "get"
+    path: str
+    limit: _Limit = MAX_BLOB_BYTES
+
+
+class Serial(_Action):
+    """On the console, in this order: log in, send, expect, run. `stdout` is what was seen.
+
+    `expect` reads on from `send`; without one, from the last match or power-on of this lease.
+    """
+
+    kind: Literal["serial"] = "serial"
+    login: bool = False
+    send: str | None = Field(None, description="Sent as it is; add the line ending yourself.")
+    expect: str | None = None
+    regex: bool = Field(False, description="`expect` is a regular expression, not plain text.")
+    run: str | None = Field(None, description="Logs in if need be, and gives an exit code.")
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if not (self.login or self.send or self.expect or self.run):
+            raise ValueError("give at least one of login, send, expect and run")
+        return self
+
+
+class Power(_Action):
+    kind: Literal["power"] = "power"
+    operation: Literal["on", "off", "cycle", "status"]
+
+
+class Wait(_Action):
+    """Until the device takes an SSH login, or until it no longer does."""
+
+    kind: Literal["wait"] = "wait"
+    until: Literal["ssh", "down"] = "ssh"
+
+
+Action = Annotated[Run | PutFile | GetFile | Serial | Power | Wait, Field(discriminator="kind")]
+
+
+class Outcome(Message):
+    """How an action ended, with whatever output it gave until then.
+
+    - `done`: it ran to its end, whatever the exit code.
+    - `timeout`, `cancelled`: it was stopped, and a command was killed.
+    - `failed`: it could not be carried out.
+    - `interrupted`: it began, but the link or the agent went away, so its effect is not known.
+    """
+
+    status: Literal["done", "timeout", "cancelled", "failed", "interrupted"] = "done"
+    error: str | None = Field(None, description="Why, for every status but `done`.")
+    exit_code: int | None = Field(None, description="128 + N after signal N.")
+    stdout: Content = Content()
+    stderr: Content = Content()
+    power: PowerState | None = None
+    seconds: float = 0
