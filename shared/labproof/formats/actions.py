@@ -1,0 +1,177 @@
+"""What a step can do. Each action happens on a device or, with none, on the executor's host."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+
+from labproof.messages import Digest, Message
+
+MAX_SECONDS = 24 * 3600
+
+Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
+EvidenceType = Literal[
+    "command_output", "file_content", "file_exists", "state_snapshot", "api_response"
+]
+
+
+class _Action(Message):
+    """`str(action)` is what the evidence and a dry run say that it does."""
+
+    kind: str
+
+    @model_serializer(mode="wrap")
+    def _always_name_the_kind(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {"kind": self.kind, **dump(self)}
+
+
+class Shell(_Action):
+    kind: Literal["shell"] = "shell"
+    command: str
+    exports: bool = Field(False, description="What it exports reaches later local steps.")
+
+    def __str__(self) -> str:
+        return self.command
+
+
+class Poll(_Action):
+    kind: Literal["poll"] = "poll"
+    command: str
+    every: Seconds
+
+    def __str__(self) -> str:
+        return f"every {self.every:g}s until it exits 0: {self.command}"
+
+
+class Sleep(_Action):
+    kind: Literal["sleep"] = "sleep"
+    seconds: Seconds
+
+    def __str__(self) -> str:
+        return f"wait {self.seconds:g}s"
+
+
+class WaitForSsh(_Action):
+    kind: Literal["wait-for-ssh"] = "wait-for-ssh"
+
+    def __str__(self) -> str:
+        return "wait for ssh"
+
+
+class Power(_Action):
+    kind: Literal["power"] = "power"
+    switch: Literal["on", "off", "cycle", "status"]
+
+    def __str__(self) -> str:
+        return f"power {self.switch}"
+
+
+class Serial(_Action):
+    kind: Literal["serial"] = "serial"
+    send: str | None = None
+    expect: str | None = None
+
+    def __str__(self) -> str:
+        parts = {"send": self.send, "expect": self.expect}
+        return "serial " + ", ".join(f"{k} {v!r}" for k, v in parts.items() if v is not None)
+
+
+class SerialShell(_Action):
+    kind: Literal["serial-shell"] = "serial-shell"
+    command: str
+
+    def __str__(self) -> str:
+        return f"serial run: {self.command}"
+
+
+class PutFile(_Action):
+    kind: Literal["put"] = "put"
+    source: str
+    sha256: Digest
+    path: str
+    mode: int | None = Field(None, ge=0, le=0o7777)
+
+    def __str__(self) -> str:
+        return f"put {self.source} at {self.path}"
+
+
+class GetFile(_Action):
+    kind: Literal["get"] = "get"
+    path: str
+
+    def __str__(self) -> str:
+        return f"get {self.path}"
+
+
+class FindFile(_Action):
+    kind: Literal["find"] = "find"
+    path: str
+
+    def __str__(self) -> str:
+        return f"look for {self.path}"
+
+
+class Http(_Action):
+    """Always sent from the executor's host."""
+
+    kind: Literal["http"] = "http"
+    url: str
+    method: str = "GET"
+    headers: dict[str, str] = Field(default_factory=dict)
+    body: str | None = None
+    verify: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.url}"
+
+
+class Prose(_Action):
+    """Words meant for a person. They are recorded, and nothing is done."""
+
+    kind: Literal["prose"] = "prose"
+    text: str
+    reason: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Action = Annotated[
+    Shell
+    | Poll
+    | Sleep
+    | WaitForSsh
+    | Power
+    | Serial
+    | SerialShell
+    | PutFile
+    | GetFile
+    | FindFile
+    | Http
+    | Prose,
+    Field(discriminator="kind"),
+]
+
+
+def evidence_type(action: Action) -> EvidenceType:
+    match action:
+        case GetFile():
+            return "file_content"
+        case FindFile():
+            return "file_exists"
+        case Http():
+            return "api_response"
+        case _:
+            return "command_output"
+
+
+def device_access(action: Action) -> Literal["ssh", "serial", "power"] | None:
+    """How the action reaches its step's device, if it does."""
+    match action:
+        case Power():
+            return "power"
+        case Serial() | SerialShell():
+            return "serial"
+        case Sleep() | Http() | Prose():
+            return None
+        case _:
+            return "ssh"

@@ -1,0 +1,215 @@
+"""The grammar that all plans share: `<subject> [<JSONPath>] <OPERATOR> [<value>]`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from labproof.formats.actions import EvidenceType
+from labproof.formats.suggest import did_you_mean
+from labproof.messages import Message
+
+Operator = Literal[
+    "CONTAINS",
+    "NOT_CONTAINS",
+    "MATCHES",
+    "EQUALS",
+    "EXISTS",
+    "NOT_EMPTY",
+    "COUNT_GTE",
+    "HUMAN_REVIEW",
+]
+OPERATORS: dict[str, Operator] = {name: name for name in get_args(Operator)}
+
+FIELDS: dict[EvidenceType, tuple[str, ...]] = {
+    "command_output": ("stdout", "stderr", "exit_code", "timed_out"),
+    "state_snapshot": ("stdout", "stderr", "exit_code", "timed_out"),
+    "file_content": ("content", "exists", "timed_out"),
+    "file_exists": ("exists", "timed_out"),
+    "api_response": ("body", "status_code", "headers", "timed_out"),
+}
+_SYNONYMS = {"status": "status_code", "file": "exists"}
+_WHOLE_ITEM = ("output", "lines", "json")
+
+_CLOSING_QUOTES = {
+    '"': '"\u201d',
+    "'": "'\u2019",
+    "`": "`",
+    "\u201c": '\u201d\u201c"',
+    "\u201d": '\u201d"',
+    "\u201e": "\u201c\u201d",
+    "\u2018": "\u2019'",
+    "\u00ab": "\u00bb",
+}
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"'}
+_WORD = re.compile(r"\s*(\S*)\s*")
+_SUBJECT = re.compile(r"(`[\w.-]+`[\w.]*|[\w.-]+)(?:\s+|$|(?=\$))")
+_REMARK = re.compile(r"\s*\.?|\s+([\u2014\u2013#]|--? ).*|\s+\(.*\)\.?")
+_CONJUNCTION = re.compile(r"(?<!\\)[\"'\u201d\u2019]\s+(AND|OR)\s", re.IGNORECASE)
+
+
+class Assertion(Message):
+    id: str
+    step: str
+    text: str
+    item: str
+    field: str | None = None
+    path: str | None = None
+    operator: Operator
+    value: str = ""
+    quoted: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The evidence that an assertion may name: its own step's, and the whole plan's."""
+
+    own: Mapping[str, EvidenceType]
+    plan: Mapping[str, EvidenceType]
+
+
+def parse_assertion(text: str, id: str, step: str, scope: Scope) -> Assertion:
+    """Raises `ValueError` with what is wrong and how to put it right."""
+    text = _unwrapped(text.strip())
+    subject, rest = _take_subject(text, scope)
+    item, field = _resolve(subject, scope)
+    path, rest = _take_path(rest)
+    if path is None and subject.rpartition(".")[2] == "json":
+        path = "$"
+    operator, rest = _take_operator(rest)
+    value, quoted = _read_value(rest, operator)
+    return Assertion(
+        id=id,
+        step=step,
+        text=_spell(subject, path, operator, value, quoted),
+        item=item,
+        field=field,
+        path=path,
+        operator=operator,
+        value=value,
+        quoted=quoted,
+    )
+
+
+def _unwrapped(text: str) -> str:
+    return text[1:-1] if re.fullmatch(r"`[^`]* [^`]*`", text) else text
+
+
+def _take_word(text: str) -> tuple[str, str]:
+    match = _WORD.match(text)
+    assert match
+    return match[1], text[match.end() :]
+
+
+def _take_subject(text: str, scope: Scope) -> tuple[str, str]:
+    match = _SUBJECT.match(text)
+    if not match or match[1].upper() in OPERATORS:
+        raise ValueError(f"{text!r} must start with a subject, such as stdout or step-1-output")
+    subject, rest = match[1].replace("`", "").removeprefix("evidence."), text[match.end() :]
+    word, after = _take_word(rest)
+    word = word.strip("`")
+    is_field = word in _SYNONYMS or any(word in fields for fields in FIELDS.values())
+    if subject in scope.plan and (is_field or word in _WHOLE_ITEM) and after:
+        return f"{subject}.{word}", after
+    return subject, rest
+
+
+def _resolve(subject: str, scope: Scope) -> tuple[str, str | None]:
+    name, _, field = subject.partition(".")
+    if name in scope.plan:
+        candidates = {name: scope.plan[name]}
+    elif field or "-" in name:
+        raise ValueError(f"unknown evidence id {name!r}{did_you_mean(name, scope.plan)}")
+    else:
+        candidates, field = dict(scope.own), name
+    if not field or field in _WHOLE_ITEM:
+        return next(iter(candidates)), None
+    wanted = _SYNONYMS.get(field, field)
+    for item, kind in candidates.items():
+        if wanted in FIELDS[kind]:
+            return item, None if field == "file" else wanted
+    known = list(dict.fromkeys(f for kind in candidates.values() for f in FIELDS[kind]))
+    hint = did_you_mean(field, [*known, *scope.plan]) or f"; it has {', '.join(known)}"
+    raise ValueError(f"this evidence has no {field!r}{hint}")
+
+
+def _take_path(text: str) -> tuple[str | None, str]:
+    text = re.sub(r"^JSON_?PATH\s+", "", text, flags=re.IGNORECASE)
+    if quoted := re.match(r'([`"])(\$.*?)\1\s+', text):
+        path, rest = quoted[2], text[quoted.end() :]
+    elif text.startswith("$"):
+        end = _end_of_path(text)
+        path, rest = text[:end], text[end:]
+    else:
+        return None, text
+    from labproof.formats.jsonpaths import compile_path  # slow to import, and often not needed
+
+    compile_path(path)
+    return path, rest
+
+
+def _end_of_path(text: str) -> int:
+    """The first space that is in no brackets and no string."""
+    depth = 0
+    for token in re.finditer(r"""'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|[\[\]\s]""", text):
+        depth += {"[": 1, "]": -1}.get(token[0], 0)
+        if depth <= 0 and token[0].isspace():
+            return token.start()
+    return len(text)
+
+
+def _take_operator(text: str) -> tuple[Operator, str]:
+    word, rest = _take_word(text)
+    if operator := OPERATORS.get(word.strip("`*.").replace("\\_", "_").upper()):
+        return operator, rest
+    problem = f"unknown operator {word!r}" if word else "the operator is missing"
+    raise ValueError(problem + (did_you_mean(word, OPERATORS) or f"; use {', '.join(OPERATORS)}"))
+
+
+def _read_value(text: str, operator: Operator) -> tuple[str, bool]:
+    if operator in ("EXISTS", "NOT_EMPTY"):
+        if text and not _REMARK.fullmatch(" " + text):
+            raise ValueError(f"{operator} takes no value, but {text!r} follows it")
+        return "", False
+    value, quoted = _unquote(text, raw=operator == "MATCHES")
+    if not value and operator != "HUMAN_REVIEW" and not (quoted and operator == "EQUALS"):
+        raise ValueError(f"{operator} needs a value after it")
+    if operator == "COUNT_GTE" and not re.fullmatch("[0-9]{1,18}", value):
+        raise ValueError(f"COUNT_GTE needs a whole number, not {value!r}")
+    if operator == "MATCHES":
+        _check_pattern(value)
+    return value, quoted
+
+
+def _unquote(text: str, *, raw: bool) -> tuple[str, bool]:
+    if (closing := _CLOSING_QUOTES.get(text[:1])) is None:
+        number = re.fullmatch(rf"(-?[0-9]+)(?:{_REMARK.pattern})", text)
+        return (number[1] if number else text), False
+    if _CONJUNCTION.search(text):
+        raise ValueError("an assertion checks one thing; write two, or use MATCHES with a|b")
+    ends = (at for at in range(len(text) - 1, 0, -1) if text[at] in closing)
+    end = next((at for at in ends if _REMARK.fullmatch(text, at + 1)), None)
+    if end is None:
+        raise ValueError(f"the value {text} must end with its closing quote")
+    value = text[1:end]
+    if text[0] == "`":
+        return value, False
+    if raw or text[0] in "'\u2018":
+        return value, True
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[0]), value), True
+
+
+def _check_pattern(pattern: str) -> None:
+    import regex
+
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+
+
+def _spell(subject: str, path: str | None, operator: Operator, value: str, quoted: bool) -> str:
+    """One spelling, however the assertion was typed."""
+    if quoted and operator != "MATCHES":
+        value = value.translate({ord(char): f"\\{name}" for name, char in _ESCAPES.items()})
+    return " ".join(filter(None, (subject, path, operator, f'"{value}"' if quoted else value)))

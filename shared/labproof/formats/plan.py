@@ -1,0 +1,128 @@
+"""The one model that every kind of plan file is read into.
+
+A `Procedure` is what to do and capture; a `Plan` adds what must be true. The executor decodes a
+stored plan as a `Procedure`, so the assertions never enter it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from labproof.formats.actions import (
+    Action,
+    EvidenceType,
+    Http,
+    Prose,
+    PutFile,
+    Seconds,
+    Sleep,
+)
+from labproof.formats.assertions import Assertion
+from labproof.formats.versioned import Versioned
+from labproof.messages import Message
+
+DEFAULT_TIMEOUT = 120.0
+MAX_STEPS = 5_000
+
+VARIABLE = re.compile(r"\$\{\{\s*([A-Za-z_][A-Za-z0-9_]*)\s*\}\}")
+RUN_VARIABLES = ("device", "run_id")
+"""Known only while a plan runs. Every other variable is filled in when it is read."""
+
+Phase = Literal["prerequisite", "setup", "step", "cleanup"]
+# Both become parts of file names.
+StepId = Annotated[
+    str, StringConstraints(pattern=r"^(PRE|SETUP|STEP|CLEANUP)-[0-9][0-9a-z.]{0,15}$")
+]
+EVIDENCE_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+EvidenceId = Annotated[str, StringConstraints(pattern=f"^{EVIDENCE_ID}$")]
+
+_PHASES: dict[str, Phase] = {
+    "PRE": "prerequisite",
+    "SETUP": "setup",
+    "STEP": "step",
+    "CLEANUP": "cleanup",
+}
+
+
+class Selector(Message):
+    """Every device that has all the given properties."""
+
+    name: str | None = None
+    role: str | None = None
+    group: str | None = None
+    platform: str | None = None
+
+    def __str__(self) -> str:
+        wanted = self.model_dump(exclude_none=True)
+        return self.name or ", ".join(f"{key} {value}" for key, value in wanted.items())
+
+
+class Capture(Message):
+    """One item of evidence."""
+
+    id: EvidenceId
+    type: EvidenceType
+    action: Action | None = Field(None, description="Left out, it is the step's own output.")
+
+
+class Step(Message):
+    id: StepId
+    description: str = ""
+    line: int | None = Field(None, description="Where the plan file names the step's device.")
+    device: Selector | None = None
+    action: Action
+    timeout: Seconds = DEFAULT_TIMEOUT
+    evidence: list[Capture]
+    tools: list[str] = Field(default_factory=list, description="It is skipped without these.")
+
+    @property
+    def phase(self) -> Phase:
+        return _PHASES[self.id.partition("-")[0]]
+
+    @property
+    def file(self) -> str:
+        return f"{self.id.lower()}.json"
+
+    @property
+    def actions(self) -> list[Action]:
+        return [self.action, *(item.action for item in self.evidence if item.action)]
+
+    @property
+    def uses_host(self) -> bool:
+        """Whether it uses the shell, files or network of the executor's own host."""
+        if self.device:
+            return any(isinstance(action, Http) for action in self.actions)
+        return not all(isinstance(action, Sleep | Prose) for action in self.actions)
+
+
+class Procedure(Versioned):
+    name: str = Field(min_length=1, max_length=200)
+    description: str = ""
+    variables: dict[str, str] = Field(default_factory=dict, description="As they were filled in.")
+    steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
+
+    @model_validator(mode="after")
+    def _names_each_step_once(self) -> Self:
+        if len({step.id for step in self.steps}) < len(self.steps):
+            raise ValueError("two steps have the same id")
+        return self
+
+    def file_digests(self) -> Iterator[str]:
+        for step in self.steps:
+            yield from (action.sha256 for action in step.actions if isinstance(action, PutFile))
+
+
+class Plan(Procedure):
+    assertions: list[Assertion] = Field(default_factory=list)
+    optional: list[StepId] = Field(default_factory=list, description="Skipping these is no fault.")
+
+    def encode(self) -> bytes:
+        """The bytes whose digest names the plan. A field added later leaves them as they are."""
+        return self.__pydantic_serializer__.to_json(self, exclude_defaults=True, indent=2) + b"\n"
+
+
+def fill_in(text: str, values: Mapping[str, str]) -> str:
+    """Replace each `${{ name }}` that has a value."""
+    return VARIABLE.sub(lambda match: values.get(match[1], match[0]), text)

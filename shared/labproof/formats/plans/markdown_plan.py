@@ -1,0 +1,160 @@
+"""The reader of Markdown test plans. Only what is written as code is ever run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from labproof.formats.actions import Action, Prose, Shell
+from labproof.formats.assertions import OPERATORS
+from labproof.formats.plan import DEFAULT_TIMEOUT, Selector
+from labproof.formats.plans.draft import Context, Draft, Line, parse_seconds
+from labproof.formats.plans.markdown_evidence import (
+    ManifestRow,
+    http_request,
+    read_capture,
+    read_manifest,
+)
+from labproof.formats.plans.outline import CODE_SPAN, Code, Section, StepHeading, split_label
+from labproof.formats.plans.sections import code_action, scripts, step_sections
+
+_Parts = dict[str, list[Line | Code]]
+
+_LABELS = {
+    **dict.fromkeys(("action", "check", "command"), "action"),
+    **dict.fromkeys(("evidence", "evidence required", "required evidence"), "evidence"),
+    **dict.fromkeys(("assertions", "assertion", "assert", "asserts"), "assertions"),
+    **dict.fromkeys(("device", "devices"), "device"),
+    "timeout": "timeout",
+}
+_TITLE = re.compile(r"^test plan\s*[:\u2013\u2014-]\s*", re.IGNORECASE)
+_INLINE_COMMAND = re.compile(rf"(?i:(?:run|execute):?\s+)?{CODE_SPAN.pattern}\.?")
+_SELECTOR = re.compile(r"\{?\s*(role|group|platform)\s*[:= ]\s*(.+?)\s*\}?", re.IGNORECASE)
+_FORMAL = re.compile(rf"\b({'|'.join(OPERATORS)})\b|^\S+\s+[A-Z_]{{5,}}\b")
+_ASSERTION = re.compile(rf"(\S+\s+){{1,2}}({'|'.join(OPERATORS)})(\s|$)")
+_NOTHING = re.compile(r"\(?(none|n/a)\)?\.?|[\u2014-]", re.IGNORECASE)
+
+
+def read_test_plan(sections: Sequence[Section], context: Context) -> Draft:
+    title = next((s.title for s in sections if s.level == 1 or _TITLE.match(s.title)), "")
+    draft = Draft(context, _TITLE.sub("", title))
+    defaults = _defaults(sections)
+    manifest = read_manifest(sections, context)
+    for id, code in scripts(sections):
+        line, settings = _settings(defaults, code.number, context)
+        exports = id.startswith("SETUP") and not settings["device"]
+        draft.add(id, line, Shell(command=code.text, exports=exports), **settings)
+    for heading, section in step_sections(sections, context):
+        _add_step(draft, heading, section, defaults | _parts(section, context), manifest)
+    return draft
+
+
+def _add_step(
+    draft: Draft,
+    heading: StepHeading,
+    section: Section,
+    parts: _Parts,
+    manifest: Mapping[str, ManifestRow],
+) -> None:
+    context = draft.context
+    action = _action(parts.get("action") or [p for p in parts[""] if isinstance(p, Code)])
+    if action is None:
+        raise context.error(section.number, f"{heading.id} has no **Action** line")
+    assertions = _lines(parts.get("assertions", []))
+    if heading.id.startswith("PRE"):
+        # The format lets a prerequisite say in words what must be true. It must then exit 0.
+        assertions = [line for line in assertions if _FORMAL.search(line.text)]
+    wanted = _lines(parts.get("evidence", []))
+    captures = (read_capture(line, action, manifest) for line in wanted)
+    line, settings = _settings(parts, section.number, context)
+    draft.add(
+        heading.id,
+        line,
+        action,
+        description=heading.description,
+        evidence=[capture for capture in captures if capture],
+        assertions=assertions,
+        **settings,
+    )
+
+
+def _defaults(sections: Sequence[Section]) -> _Parts:
+    """A **Device** or **Timeout** line above the first step holds for every step."""
+    defaults: _Parts = {}
+    for section in sections:
+        if section.step:
+            break
+        for part in section.body:
+            label, text = split_label(part.text) or ("", "")
+            if _LABELS.get(label) in ("device", "timeout"):
+                defaults[_LABELS[label]] = [Line(text, part.number)]
+    return defaults
+
+
+def _parts(section: Section, context: Context) -> _Parts:
+    """What stands under each label. What stands under none is under the empty one."""
+    parts: _Parts = defaultdict(list, {"": []})
+    current = ""
+    for part in section.body:
+        if isinstance(part, Line) and (halves := _split_known(part, context)):
+            current, part = halves[0], Line(halves[1], part.number)
+        is_assertion = isinstance(part, Line) and _ASSERTION.match(part.text)
+        if is_assertion and current not in ("assertions", "action"):
+            raise context.error(part.number, "put this assertion under **Assertions**")
+        if part.text:
+            parts[current].append(part)
+    return parts
+
+
+def _split_known(line: Line, context: Context) -> tuple[str, str] | None:
+    bare, colon, rest = line.text.partition(":")
+    if colon and bare.lower() in _LABELS:
+        return _LABELS[bare.lower()], rest.strip()
+    if not (halves := split_label(line.text)):
+        return None
+    label, text = halves
+    if label not in _LABELS and (close := get_close_matches(label, _LABELS, n=1, cutoff=0.8)):
+        problem = f"unknown label {label!r}; did you mean **{close[0].capitalize()}**?"
+        raise context.error(line.number, problem)
+    return _LABELS.get(label, "other"), text
+
+
+def _lines(parts: Sequence[Line | Code]) -> list[Line]:
+    lines = [
+        Line(text, number)
+        for part in parts
+        for number, text in enumerate(part.text.split("\n"), part.number + isinstance(part, Code))
+    ]
+    return [line for line in lines if line.text.strip() and not _NOTHING.fullmatch(line.text)]
+
+
+def _action(parts: Sequence[Line | Code]) -> Action | None:
+    if blocks := [part for part in parts if isinstance(part, Code)]:
+        return code_action(blocks)
+    if not (text := " ".join(part.text for part in parts)):
+        return None
+    spans = list(CODE_SPAN.finditer(text))
+    if len(spans) == 1 and _INLINE_COMMAND.fullmatch(text):
+        command = spans[0]["code"].strip()
+        return http_request(command) or Shell(command=command)
+    reason = "the action is prose; write the command alone, in backticks or a fenced block"
+    return Prose(text=text, reason=reason)
+
+
+def _settings(parts: _Parts, line: int, context: Context) -> tuple[int, dict[str, Any]]:
+    device, timeout = None, DEFAULT_TIMEOUT
+    for part in parts.get("timeout", [])[:1]:
+        try:
+            timeout = parse_seconds(part.text.strip("`"))
+        except ValueError as error:
+            raise context.error(part.number, str(error)) from None
+    for part in parts.get("device", [])[:1]:
+        device, line = _selector(part.text.replace("`", "").strip()), part.number
+    return line, {"device": device, "timeout": timeout}
+
+
+def _selector(text: str) -> Selector | None:
+    if match := _SELECTOR.fullmatch(text):
+        return Selector(**{match[1].lower(): match[2]})
+    return None if text.lower() == "local" else Selector(name=text)

@@ -1,0 +1,205 @@
+"""The YAML plan as it is written. The published JSON Schema is generated from these models."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    WithJsonSchema,
+    model_validator,
+)
+
+from labproof.formats.plan import EvidenceId
+from labproof.formats.plans.draft import parse_seconds
+
+
+def _shorthand(key: str, model: type[BaseModel]) -> BeforeValidator:
+    """Let a lone value stand for the mapping with that one key."""
+
+    def expand(value: object) -> object:
+        return value if isinstance(value, dict) else {key: _scalar_text(value)}
+
+    return BeforeValidator(expand, json_schema_input_type=str | model)
+
+
+def _scalar_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _one_or_more(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _wait(value: object) -> object:
+    try:
+        return value if value == "ssh" else parse_seconds(value)
+    except ValueError:
+        raise ValueError(f"{value!r} is neither ssh nor a duration such as 5s") from None
+
+
+def _http_url(url: str) -> str:
+    if not re.match(r"https?://[^/\s]", url, re.IGNORECASE):
+        raise ValueError(f"{url!r} must start with http:// or https://")
+    return url
+
+
+def _mode(value: object) -> int:
+    if not re.fullmatch("0?[0-7]{3}", str(value)):
+        raise ValueError(f"{value!r} is not a mode; write one such as 0644")
+    return int(str(value), 8)
+
+
+_NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
+Duration = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
+Text = Annotated[str, StringConstraints(min_length=1)]
+Scalar = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    choices: ClassVar[tuple[str, ...]] = ()
+    """Keys of which exactly one must be given."""
+
+    @model_validator(mode="after")
+    def _makes_one_choice(self) -> Self:
+        chosen = [key for key in self.choices if getattr(self, key) is not None]
+        if self.choices and not chosen:
+            raise ValueError(f"give one of {', '.join(self.choices)}")
+        if len(chosen) > 1:
+            raise ValueError(f"{' and '.join(chosen)} cannot go together; give each its own entry")
+        return self
+
+
+class DeviceSpec(_Spec):
+    """One device by its name, or every device that has these properties."""
+
+    name: Text | None = None
+    role: Text | None = None
+    group: Text | None = None
+    platform: Text | None = None
+
+    @model_validator(mode="after")
+    def _selects(self) -> Self:
+        if not (self.name or self.role or self.group or self.platform):
+            raise ValueError("give a device's name, or a role, group or platform")
+        return self
+
+
+class SerialSpec(_Spec):
+    """Use the console: send a line, wait for text, do both, or run a command."""
+
+    send: str | None = None
+    expect: Text | None = None
+    run: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_one_use(self) -> Self:
+        if (self.run is None) == (self.send is None and self.expect is None):
+            raise ValueError("give send, expect or both, or else run")
+        return self
+
+
+class PutSpec(_Spec):
+    """Write a file: one beside the plan, or the text given here."""
+
+    choices = ("source", "content")
+
+    source: Text | None = Field(None, alias="from")
+    content: str | None = None
+    to: Text
+    mode: Annotated[int, BeforeValidator(_mode), _NUMBER_OR_TEXT] | None = None
+
+
+class HttpSpec(_Spec):
+    """A request from the executor's host. Redirects are not followed."""
+
+    url: Annotated[str, AfterValidator(_http_url)]
+    method: str = Field("GET", pattern="^[A-Za-z]+$")
+    headers: dict[str, Scalar] = Field(default_factory=dict)
+    body: str | None = None
+    json_body: JsonValue = Field(None, alias="json")
+    verify: bool = Field(True, description="Check the server's certificate.")
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if self.body is not None and self.json_body is not None:
+            raise ValueError("give body or json, not both")
+        return self
+
+
+Device = Annotated[DeviceSpec, _shorthand("name", DeviceSpec)]
+Request = Annotated[HttpSpec, _shorthand("url", HttpSpec)]
+
+
+class EvidenceSpec(_Spec):
+    """More evidence, captured after the step's action and in the same place."""
+
+    choices = ("file", "exists", "snapshot", "http")
+
+    id: EvidenceId
+    file: Text | None = Field(None, description="A file's content.")
+    exists: Text | None = Field(None, description="Whether a path exists.")
+    snapshot: Text | None = Field(None, description="A command that prints some state.")
+    http: Request | None = None
+
+
+class StepSpec(_Spec):
+    """One action, its evidence, and what must be true of that."""
+
+    choices = ("run", "until", "wait", "power", "serial", "put", "get", "http")
+
+    description: str = ""
+    device: Device | None = Field(None, description="null is the executor's own host.")
+    run: Annotated[Scalar, StringConstraints(min_length=1)] | None = None
+    until: Text | None = Field(None, description="A command to repeat until it exits 0.")
+    every: Duration | None = Field(None, description="The pause between tries of until.")
+    wait: Annotated[Literal["ssh"] | float, BeforeValidator(_wait), _NUMBER_OR_TEXT] | None = None
+    power: Literal["on", "off", "cycle", "status"] | None = None
+    serial: SerialSpec | None = None
+    put: PutSpec | None = None
+    get: Text | None = Field(None, description="The path of a file to keep as evidence.")
+    http: Request | None = None
+    timeout: Duration | None = None
+    evidence: list[EvidenceSpec] = Field(default_factory=list)
+    assertions: Annotated[
+        list[str], BeforeValidator(_one_or_more, json_schema_input_type=str | list[str])
+    ] = Field(default_factory=list, alias="assert")
+
+    @model_validator(mode="after")
+    def _paces_only_polling(self) -> Self:
+        if self.every and not self.until:
+            raise ValueError("every goes only with until")
+        return self
+
+
+Steps = Annotated[list[StepSpec], BeforeValidator(lambda value: [] if value is None else value)]
+
+
+class PlanSpec(_Spec):
+    """An acceptance plan for labproof."""
+
+    model_config = ConfigDict(title="labproof plan")
+
+    version: Literal[1] = 1
+    name: str = ""
+    description: str = ""
+    vars: dict[str, Scalar | None] = Field(
+        default_factory=dict, description="Defaults for ${{ name }}; null makes --var required."
+    )
+    device: Device | None = Field(None, description="For the steps that name none.")
+    timeout: Duration | None = Field(None, description="For the steps that give none.")
+    prerequisites: Steps = Field(default_factory=list)
+    steps: list[StepSpec] = Field(min_length=1)
+    cleanup: Steps = Field(default_factory=list)
+
+
+def json_schema() -> dict[str, Any]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | PlanSpec.model_json_schema()
