@@ -25,6 +25,15 @@ class Extent:
     first: int
     last: int
 
+    def gap_after(self, after: int, stream: str | None) -> "Gap | None":
+        """What a follower has lost, who had read up to `after` in `stream`."""
+        if stream not in (None, self.stream) or after > self.last:
+            return Gap("the event stream was lost and made again", self.stream, 0)
+        if 0 < after < self.first - 1:
+            reason = f"events {after + 1} to {self.first - 1} have passed out of retention"
+            return Gap(reason, self.stream, self.first - 1)
+        return None
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -39,7 +48,6 @@ class Gap:
 class Delivery:
     """A message from a queue, unparsed. It comes again unless it is acknowledged."""
 
-    stream: str
     sequence: int
     stored_at: int
     subject: str

@@ -13,6 +13,7 @@ from labproof.messages import Message
 
 MAX_EVENT_BYTES = 256 * 1024
 SUBJECT_PREFIX = "labproof.events"
+REQUEST_SUFFIX = ".requested"
 TYPE_PATTERN = r"wicked(\.[a-z0-9_]+)+"
 DOMAIN_PATTERN = r"[A-Za-z0-9_-]{1,64}"
 
@@ -29,11 +30,20 @@ class Payload(Message):
     published_by: ClassVar[tuple[str, ...]] = ()
     """The services that may publish it."""
     handled_by: ClassVar[tuple[str, ...]] = ()
-    """For a request, the services that must be running for it to be answered."""
+    """The services that work on it. A request is answered only while they all run."""
 
     @classmethod
     def subject(cls) -> str:
         return f"{SUBJECT_PREFIX}.{cls.domain}.{cls.event_type}"
+
+    @classmethod
+    def is_request(cls) -> bool:
+        return cls.event_type.endswith(REQUEST_SUFFIX)
+
+    @classmethod
+    def queue(cls, service: str) -> str:
+        """The name of the queue from which a service's replicas take these events."""
+        return f"{service}_{cls.event_type.replace('.', '_')}"
 
 
 class Envelope(Message):

@@ -1,0 +1,1 @@
+"""Running labproof as separate processes: the servers' configuration, and a supervisor."""

@@ -1,0 +1,203 @@
+"""The store on Redis. `store.lua` has the layout, and everything that must be one act."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from redis import exceptions
+from redis.asyncio import BlockingConnectionPool, Redis
+
+from labproof.adapters.storing import FORMAT, OUTBOX_BATCH, check_format, no_blob, unmet
+from labproof.errors import DeniedError, InputError, UnavailableError
+from labproof.ids import digest_of
+from labproof.ports import Announce, Change, Claim, Delete, Expect, Put, PutBlob, Record
+from labproof.tasks import heeding_cancellation
+
+log = logging.getLogger(__name__)
+
+_SCRIPT = files(__package__).joinpath("store.lua").read_text()
+_SOCKET_SECONDS = 10
+_LONGEST_BLOCK_SECONDS = _SOCKET_SECONDS / 2
+_CONNECTIONS = 32
+_FULL_AT = 0.9
+_BATCH = 500
+
+
+class RedisStore:
+    """Every command is safe to repeat, so each is tried again while Redis is away."""
+
+    def __init__(self, redis: Redis, address: str) -> None:
+        self._redis, self._address = redis, address
+        self._sha = redis.register_script(_SCRIPT).sha
+        self._patience = 0.0
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, url: str, *, patience: float = 60) -> AsyncIterator[Self]:
+        """Fail at once if Redis is not there; later, ride out `patience` seconds without it."""
+        try:
+            pool = BlockingConnectionPool.from_url(
+                url,
+                protocol=2,
+                max_connections=_CONNECTIONS,
+                timeout=None,
+                socket_timeout=_SOCKET_SECONDS,
+                socket_connect_timeout=_SOCKET_SECONDS,
+            )
+        except ValueError as error:
+            raise InputError(f"the store's address is not a Redis URL: {error}") from None
+        async with Redis.from_pool(pool) as redis:
+            store = cls(redis, urlsplit(url).netloc.rpartition("@")[2])
+            await store._check_server()
+            store._patience = patience
+            yield store
+
+    async def commit(self, *changes: Change) -> None:
+        conditions = [change for change in changes if isinstance(change, Claim | Expect)]
+        writes = [change for change in changes if not isinstance(change, Claim | Expect)]
+        words = [word for change in (*conditions, *writes) for word in _words(change)]
+        if failed := await self._run("commit", secrets.token_hex(12), len(conditions), *words):
+            raise unmet(conditions[failed - 1])
+
+    async def get(self, table: str, key: str) -> Record | None:
+        stored = await self._call("HGET", f"labproof:values:{table}", key)
+        return None if stored is None else _record(key, stored)
+
+    async def scan(
+        self, table: str, *, prefix: str = "", after: str = "", limit: int, reverse: bool = False
+    ) -> list[Record]:
+        start, end, last = prefix.encode(), prefix.encode() + b"\xff", after.encode()
+        if reverse:
+            span = ("ZREVRANGEBYLEX", b"(" + min(end, last or end), b"[" + start)
+        else:
+            span = (
+                "ZRANGEBYLEX",
+                b"(" + last if after and last >= start else b"[" + start,
+                b"(" + end,
+            )
+        found = await self._run("scan", table, *span, limit)
+        return [_record(key.decode(), stored) for key, stored in found]
+
+    async def count(self, table: str) -> int:
+        return int(await self._call("HLEN", f"labproof:values:{table}"))
+
+    async def claim(self, name: str, seconds: float) -> Claim | None:
+        epoch = await self._run("claim", name, secrets.token_hex(12), round(seconds * 1000))
+        return Claim(name, int(epoch)) if epoch else None
+
+    async def renew(self, claim: Claim, seconds: float) -> bool:
+        return bool(await self._run("renew", claim.name, claim.epoch, round(seconds * 1000)))
+
+    async def read_outbox(self, outbox: str, after: str, wait: float) -> list[tuple[str, bytes]]:
+        milliseconds = round(min(wait, _LONGEST_BLOCK_SECONDS) * 1000)
+        block = ("BLOCK", milliseconds) if milliseconds else ()
+        streams = ("STREAMS", f"labproof:outbox:{outbox}", after or 0)
+        found = await self._call("XREAD", "COUNT", OUTBOX_BATCH, *block, *streams)
+        return [(at.decode(), entry[b"event"]) for _, entries in found for at, entry in entries]
+
+    async def trim_outbox(self, outbox: str, before: str, keep: float) -> None:
+        position = tuple(map(int, (before or "0-0").split("-")))
+        oldest = min(position, (round((await self._now() - keep) * 1000) + 1, 0))
+        await self._call("XTRIM", f"labproof:outbox:{outbox}", "MINID", "{}-{}".format(*oldest))
+
+    async def put_blobs(self, contents: Sequence[bytes]) -> list[str]:
+        if contents:
+            await self.commit(*map(PutBlob, contents))
+        return [digest_of(data) for data in contents]
+
+    async def get_blobs(self, digests: Sequence[str]) -> list[bytes]:
+        keys = [f"labproof:blob:{digest}" for digest in digests]
+        found: list[Any] = await self._call("MGET", *keys) if keys else []
+        if None in found:
+            raise no_blob(digests[found.index(None)])
+        return found
+
+    async def missing_blobs(self, digests: Sequence[str]) -> list[str]:
+        return [digest.decode() for digest in await self._run("missing", *digests)]
+
+    async def read_blob(self, digest: str, offset: int, length: int) -> tuple[bytes, int]:
+        if not (found := await self._run("read", digest, offset, offset + max(length, 1) - 1)):
+            raise no_blob(digest)
+        return found[0][:length], found[1]
+
+    async def collect_blobs(self, keep: float) -> int:
+        cutoff = round((await self._now() - keep) * 1e6)
+        unused = set(await self._call("ZRANGEBYSCORE", "labproof:blobs", "-inf", cutoff))
+        cursor = 0
+        while unused:
+            cursor, pins = await self._call("HSCAN", "labproof:pins", cursor, "COUNT", _BATCH)
+            unused.difference_update(*(digests.split() for digests in pins.values()))
+            if not cursor:
+                break
+        doomed = list(unused)
+        batches = (doomed[start : start + _BATCH] for start in range(0, len(doomed), _BATCH))
+        return sum([await self._run("sweep", cutoff, *batch) for batch in batches])
+
+    async def has_room(self) -> bool:
+        memory = await self._call("INFO", "memory")
+        return not memory["maxmemory"] or memory["used_memory"] < _FULL_AT * memory["maxmemory"]
+
+    async def _check_server(self) -> None:
+        where, info = f"Redis at {self._address}", await self._call("INFO")
+        if info["maxmemory"] and info["maxmemory_policy"] != "noeviction":
+            raise InputError(f"{where} would evict evidence; set maxmemory-policy noeviction")
+        if not info["aof_enabled"]:
+            log.warning("%s loses its latest writes if it is killed; set appendonly yes", where)
+        if found := await self._call("GET", "labproof:format"):
+            check_format(where, int(found))
+        else:
+            await self._call("SET", "labproof:format", FORMAT, "NX")
+
+    async def _now(self) -> float:
+        seconds, microseconds = await self._call("TIME")
+        return float(seconds + microseconds / 1e6)
+
+    async def _run(self, *words: str | bytes | int) -> Any:
+        while True:
+            try:
+                return await self._call("EVALSHA", self._sha, 0, *words)
+            except exceptions.NoScriptError:
+                await self._call("SCRIPT LOAD", _SCRIPT)
+
+    async def _call(self, *command: str | bytes | int) -> Any:
+        deadline, pause = time.monotonic() + self._patience, 0.02
+        while True:
+            try:
+                with heeding_cancellation():
+                    return await self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
+            except exceptions.AuthenticationError:
+                raise DeniedError(f"Redis at {self._address} refused the password") from None
+            except exceptions.OutOfMemoryError:
+                raise UnavailableError(f"Redis at {self._address} is full") from None
+            except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
+                if time.monotonic() > deadline:
+                    problem = f"Redis at {self._address} does not answer: {error}"
+                    raise UnavailableError(problem) from None
+            await asyncio.sleep(pause := min(pause * 2, 0.5))
+
+
+def _words(change: Change) -> tuple[str | bytes | int, ...]:
+    match change:
+        case Claim(name, epoch):
+            return "claim", name, epoch
+        case Expect(table, key, revision):
+            return "expect", table, key, revision
+        case Put(table, key, value, blobs):
+            return "put", table, key, value, " ".join(blobs)
+        case Delete(table, key):
+            return "delete", table, key
+        case PutBlob(data):
+            return "blob", digest_of(data), data
+        case Announce(outbox, event):
+            return "announce", outbox, event.encode()
+
+
+def _record(key: str, stored: bytes) -> Record:
+    revision, _, value = stored.partition(b":")
+    return Record(key, value, int(revision))

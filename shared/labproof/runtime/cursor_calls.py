@@ -1,0 +1,43 @@
+"""Named cursors. They are in the store, so they outlive the subscriber and the stream."""
+
+from labproof import admin
+from labproof.admin import Cursor, CursorName
+from labproof.errors import InputError, NotFoundError
+from labproof.messages import Nothing
+from labproof.ports import WORK_PREFIX, Store
+from labproof.runtime.parts import Endpoint, Part
+from labproof.tables import Table
+
+CURSORS = Table(f"{WORK_PREFIX}cursors", Cursor)
+MAX_CURSORS_OF_A_ROLE = 200
+
+
+def parts(store: Store) -> list[Part]:
+    async def get(question: CursorName, caller: str) -> Cursor:
+        if cursor := await CURSORS.get(store, f"{caller}/{question.cursor_id}"):
+            return cursor
+        raise NotFoundError(
+            f"WB-006 CURSOR_NOT_FOUND: the {caller} role has no cursor {question.cursor_id!r}; "
+            "`labproof status` lists them"
+        )
+
+    async def save(cursor: Cursor, caller: str) -> Nothing:
+        key, limit = f"{caller}/{cursor.cursor_id}", MAX_CURSORS_OF_A_ROLE
+        is_new = await store.get(CURSORS.name, key) is None
+        if is_new and len(await CURSORS.page(store, prefix=f"{caller}/", limit=limit)) == limit:
+            raise InputError(
+                f"the {caller} role has its limit of {limit} cursors; "
+                "remove one with `labproof events deregister`"
+            )
+        await store.commit(CURSORS.put(key, cursor.model_copy(update={"owner": caller})))
+        return Nothing()
+
+    async def drop(question: CursorName, caller: str) -> Nothing:
+        await store.commit(CURSORS.delete(f"{caller}/{question.cursor_id}"))
+        return Nothing()
+
+    return [
+        Endpoint(admin.GET_CURSOR, get),
+        Endpoint(admin.SAVE_CURSOR, save),
+        Endpoint(admin.DROP_CURSOR, drop),
+    ]

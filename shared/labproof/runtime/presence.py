@@ -1,0 +1,68 @@
+"""Each replica's heartbeat, and the status that is made of them."""
+
+import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from labproof import __version__, admin
+from labproof.admin import Replica, Status
+from labproof.errors import UnavailableError
+from labproof.ids import now_ms
+from labproof.messages import Nothing
+from labproof.ports import WORK_PREFIX
+from labproof.runtime.cursor_calls import CURSORS
+from labproof.runtime.ledger import DEAD_LETTERS
+from labproof.runtime.parts import Endpoint, Every, Lifespan, Part, Ports
+from labproof.tables import Table
+
+REPLICAS = Table(f"{WORK_PREFIX}replicas", Replica)
+_BEAT_SECONDS = 3
+_SILENCE_MS = 4 * _BEAT_SECONDS * 1000
+
+
+def parts(ports: Ports, count_jobs: Callable[[], int]) -> list[Part]:
+    store, key, started_at = ports.store, f"{ports.service}/{ports.replica}", now_ms()
+
+    async def beat() -> None:
+        replica = Replica(
+            service=ports.service,
+            id=ports.replica,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            version=__version__,
+            started_at=started_at,
+            seen_at=now_ms(),
+            jobs=count_jobs(),
+        )
+        await store.commit(REPLICAS.put(key, replica))
+
+    @asynccontextmanager
+    async def present() -> AsyncIterator[None]:
+        await beat()
+        yield
+        with suppress(UnavailableError):
+            await store.commit(REPLICAS.delete(key))
+
+    async def ping(question: Nothing, _caller: str) -> Nothing:
+        return question
+
+    async def status(_question: Nothing, _caller: str) -> Status:
+        extent, heard_since = await ports.bus.extent(), now_ms() - _SILENCE_MS
+        return Status(
+            replicas=[one async for _, one in REPLICAS.items(store) if one.seen_at > heard_since],
+            queues=await ports.bus.backlog(),
+            cursors=[cursor async for _, cursor in CURSORS.items(store)],
+            stream=extent.stream,
+            first_event_id=extent.first,
+            last_event_id=extent.last,
+            dead_letters=await store.count(DEAD_LETTERS.name),
+            store_has_room=await store.has_room(),
+        )
+
+    return [
+        Lifespan(present()),
+        Every(_BEAT_SECONDS, beat),
+        Endpoint(admin.PING.at(ports.service), ping),
+        Endpoint(admin.STATUS, status),
+    ]
