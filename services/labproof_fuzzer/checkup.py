@@ -1,0 +1,81 @@
+"""Whether a target is fit to be fuzzed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from labproof.events.fuzz import Settings
+from labproof_fuzzer.episode import Outcome, run_episode
+from labproof_fuzzer.protocol import Description, Event
+from labproof_fuzzer.schedule import Schedule
+from labproof_fuzzer.search.explorer import Explorer
+from labproof_fuzzer.targets.process import Target
+
+
+class Checkup(NamedTuple):
+    description: Description
+    episodes: int
+    identical: int
+    with_commits: int
+    problems: list[str]
+
+
+def check_target(command: Sequence[str], settings: Settings) -> Checkup:
+    """Run each schedule in two processes, in opposite orders, to show what one leaves to the next."""
+    with Target(command, settings.timeout) as target:
+        explorer = Explorer(target, settings)
+        schedules = [explorer.schedule(number) for number in range(settings.episodes or 1)]
+        first = _run_all(target, schedules, narrate=True)
+    with Target(command, settings.timeout) as target:
+        second = _run_all(target, schedules[::-1], narrate=False)[::-1]
+    differences = list(_differences(first, second))
+    with_commits = sum(map(_commits_a_write, first))
+    problems = [*differences[:1], *_losses(first + second)]
+    if not with_commits:
+        problems.append("no episode committed a write; check election_ticks, requests and the logs")
+    identical = len(schedules) - len(differences)
+    return Checkup(target.description, len(schedules), identical, with_commits, problems)
+
+
+def _run_all(target: Target, schedules: list[Schedule], narrate: bool) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    for schedule in schedules:
+        # Each further hang would cost a whole timeout, and say nothing new.
+        if outcomes and "hang" in outcomes[-1].violations:
+            outcomes.append(outcomes[-1])
+        else:
+            outcomes.append(run_episode(target, schedule, narrate=narrate))
+    return outcomes
+
+
+def _differences(first: list[Outcome], second: list[Outcome]) -> Iterator[str]:
+    for number, (one, other) in enumerate(zip(first, second, strict=True), 1):
+        for a, b in zip_longest(_unnarrated(one.events), _unnarrated(other.events)):
+            if a != b:
+                yield (
+                    f"episode {number} gave {a or 'no more'} once and {b or 'no more'} the next "
+                    "time; look for a clock, a random source, an unordered map or a global"
+                )
+                break
+
+
+def _unnarrated(events: list[Event]) -> Iterable[Event]:
+    return (event for event in events if event[0] not in ("send", "receive"))
+
+
+def _losses(outcomes: list[Outcome]) -> Iterator[str]:
+    for cause in ("hang", "death"):
+        lost = (each.violations[cause].summary for each in outcomes if cause in each.violations)
+        if summary := next(lost, None):
+            yield summary
+
+
+def _commits_a_write(outcome: Outcome) -> bool:
+    logs: dict[int, list[list[int]]] = {}
+    for event in outcome.events:
+        if event[0] == "state":
+            _, _, node, _, _, _, commit, log, _ = event
+            logs[node] = logs.get(node, []) if log is None else log
+            if any(write for _, write in logs[node][:commit]):
+                return True
+    return False

@@ -1,0 +1,77 @@
+"""One episode: a schedule goes to the target, and its events to the referee."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from labproof.ids import digest_of
+from labproof_fuzzer.invariants import Referee, Violation
+from labproof_fuzzer.protocol import Event, flaw_in
+from labproof_fuzzer.schedule import Op, Schedule, calm_ops
+from labproof_fuzzer.targets.process import Target, TargetLost
+
+
+_PATIENCE = 5
+"""A cluster that seems stuck gets so many times as long before it is blamed."""
+
+
+class Outcome(NamedTuple):
+    ops: list[Op]
+    """All that the target was given, the calm included."""
+    events: list[Event]
+    violations: dict[str, Violation]
+    """By cause, in the order in which they showed."""
+
+
+def run_episode(target: Target, schedule: Schedule, *, narrate: bool = False) -> Outcome:
+    """With `narrate` the events include each message, and their form is checked in full."""
+    outcome = _run(target, schedule, narrate)
+    if "progress" in outcome.violations:
+        return _run(target, schedule._replace(calm=schedule.calm * _PATIENCE), narrate)
+    return outcome
+
+
+def _run(target: Target, schedule: Schedule, narrate: bool) -> Outcome:
+    ops = schedule.ops
+    if schedule.calm:
+        ops = ops + calm_ops(schedule.nodes, target.description.election_ticks, schedule.calm)
+    episode = {"nodes": schedule.nodes, "config": schedule.config, "ops": ops, "narrate": narrate}
+    try:
+        events = target.run(episode)
+    except TargetLost as loss:
+        violation = Violation(loss.invariant, f"the target was lost: {loss}", len(ops))
+        return Outcome(ops, [], {violation.cause: violation})
+    if narrate and (flaw := flaw_in(events, schedule.nodes, len(ops))):
+        raise target.broke_protocol(flaw)
+    with blaming(target, events, schedule.nodes, len(ops)):
+        return Outcome(ops, events, _judge(schedule, events, len(ops)))
+
+
+@contextmanager
+def blaming(target: Target, events: list[Event], nodes: int, ops: int) -> Iterator[None]:
+    """Read events on trust, and if that fails, tell the user what is wrong with them."""
+    try:
+        yield
+    except (TypeError, ValueError, LookupError):
+        if flaw := flaw_in(events, nodes, ops):
+            raise target.broke_protocol(flaw) from None
+        raise
+
+
+def _judge(schedule: Schedule, events: list[Event], last_op: int) -> dict[str, Violation]:
+    referee = Referee(schedule.nodes)
+    referee.follow(events)
+    if events and events[-1][0] == "panic":
+        panic = _panic(*events[-1][1:])
+        referee.violations[panic.cause] = panic
+    elif schedule.calm:
+        writes = sum(op[0] == "request" for op in schedule.ops)
+        referee.judge_progress(last_op, first_calm_write=writes + 1)
+    return referee.violations
+
+
+def _panic(op: int, node: int, text: str) -> Violation:
+    """Panics whose texts differ only in their numbers have one cause."""
+    wording = re.sub(r"0x[0-9a-f]+|\d+", "N", text)
+    return Violation("panic", f"n{node} panicked: {text}", op, digest_of(wording.encode())[:6])

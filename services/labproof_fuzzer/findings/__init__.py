@@ -1,0 +1,1 @@
+"""From a violation to something that a maintainer can act on."""

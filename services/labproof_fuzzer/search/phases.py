@@ -1,0 +1,176 @@
+"""The default generator: phases of partitions, delayed links, leader changes and quick restarts.
+
+Uniform steps seldom finish an election, and Raft's bugs lie several elections deep. So each phase
+plays a piece of the protocol among the nodes that can reach each other, and may be cut short
+anywhere. The generator never sees the cluster: `leader` is only whom it last tried to elect.
+"""
+
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import TypeVar
+
+from labproof_fuzzer.protocol import Description
+from labproof_fuzzer.schedule import ALL, LEADER, LINK_FAULTS, Op
+
+T = TypeVar("T")
+
+_PHASES = (6, 20)
+
+
+def generate_phases(random: Random, nodes: int, description: Description) -> list[Op]:
+    return _Director(random, nodes, description).direct()
+
+
+class _Director:
+    def __init__(self, random: Random, nodes: int, description: Description) -> None:
+        self.random, self.chance = random, random.random
+        self.members = list(range(1, nodes + 1))
+        self.timeout = description.election_ticks
+        self.link_faults = [fault for fault in LINK_FAULTS if fault in description.faults]
+        self.crashes = "crash" in description.faults
+        self.ops: list[Op] = []
+        self.leader = self._any_node()
+        self.cut_off: set[int] = set()
+        self.delayed: set[tuple[int, int]] = set()
+        self.down: set[int] = set()
+        # Each episode has a temper of its own, since a fault that is always on hides others.
+        self.haste = self._rate(0.8)
+        self.trickle = self._rate(0.6)
+        self.loss = self._rate(1) if "drop" in self.link_faults else 0
+        self.noise = self._rate(0.6) if self.link_faults else 0
+        self.restarts = self._rate(0.6) if self.crashes else 0
+
+    def direct(self) -> list[Op]:
+        for node in self.members:
+            self._draw(node)
+        phases: dict[Callable[[], None], float] = {
+            self._change_leader: 1,
+            self._replicate: 0.2 + self.chance(),
+            self._contest: self._rate(0.6),
+            self._partition: self._rate(0.6),
+            self._delay_link: self._rate(0.4),
+            self._heal: self._rate(0.4),
+            self._outage: self._rate(0.3) if self.crashes else 0,
+        }
+        count = self.random.randint(*_PHASES)
+        chosen = self.random.choices(list(phases), list(phases.values()), k=count)
+        for phase in (self._change_leader, *chosen, self._heal, self._replicate):
+            start = len(self.ops)
+            phase()
+            self._disturb(start)
+        return self.ops
+
+    def _change_leader(self) -> None:
+        if self.chance() < 0.6:
+            self._isolate(self.leader)
+        self.leader = self._pick([n for n in self.members if n not in self.cut_off])
+        self._time_out(self.leader)
+        self._exchange(self.leader, self._rounds(6))
+
+    def _contest(self) -> None:
+        rivals = (self._any_node(), self._any_node())
+        for rival in rivals:
+            self._time_out(rival)
+        for _ in range(2 + self._rounds(6)):
+            self.leader = self._pick(rivals)
+            self._exchange(self.leader, 1, self._some(self._peers(self.leader)))
+
+    def _replicate(self) -> None:
+        for _ in range(self._below(3)):
+            client_of = self._pick((self.leader, self.leader, LEADER, self._any_node()))
+            self.ops.append(("request", client_of))
+        if self.chance() < 0.7:
+            self.ops.append(("tick", self.leader, 1))
+        self._exchange(self.leader, self._rounds(3))
+
+    def _partition(self) -> None:
+        self._heal()
+        self.cut_off = set(self.random.sample(self.members, len(self.members) // 2))
+
+    def _delay_link(self) -> None:
+        node = self._any_node()
+        self.delayed.add(self._pick(((self.leader, node), (node, self.leader))))
+
+    def _outage(self) -> None:
+        node = self._pick((self.leader, self._any_node()))
+        self.down.add(node)
+        self.ops.append(("crash", node))
+
+    def _heal(self) -> None:
+        self._reconnect()
+        self.delayed.clear()
+        self.ops += [("restart", node) for node in sorted(self.down)]
+        self.down.clear()
+
+    def _isolate(self, node: int) -> None:
+        """Move the partition so that the node is on the smaller side."""
+        self._reconnect()
+        spare = max(0, (len(self.members) - 1) // 2 - 1)
+        if len(self.members) > 1:
+            self.cut_off = {node, *(self._any_node() for _ in range(spare))}
+
+    def _reconnect(self) -> None:
+        """What was sent across the partition is lost, or else arrives late."""
+        for inside in sorted(self.cut_off):
+            for outside in self.members:
+                if outside not in self.cut_off and self.chance() < self.loss:
+                    self.ops += (("drop", inside, outside, ALL), ("drop", outside, inside, ALL))
+        self.cut_off = set()
+
+    def _time_out(self, node: int) -> None:
+        if node in self.down:
+            self.down.remove(node)
+            self.ops.append(("restart", node))
+        if self.chance() < 0.5:
+            # Time passes for the voters too, which ends any lease of the old leader.
+            self.ops += [("tick", peer, self.timeout) for peer in self._peers(node)]
+        if self.chance() < 0.2:
+            self._draw(node)
+        self.ops.append(("tick", node, 2 * self.timeout - 1))
+
+    def _exchange(self, hub: int, rounds: int, peers: list[int] | None = None) -> None:
+        """Round trips between one node and those that it can reach."""
+        peers = self._peers(hub) if peers is None else peers
+        if self.chance() < self.haste / 2:
+            peers = self._some(peers)
+        count = 1 if self.chance() < self.trickle else ALL
+        trip = [("deliver", hub, peer, count) for peer in peers if (hub, peer) not in self.delayed]
+        trip += [("deliver", peer, hub, count) for peer in peers if (peer, hub) not in self.delayed]
+        self.ops += trip * rounds
+
+    def _disturb(self, start: int) -> None:
+        """Put quick restarts and link faults at any point of the phase that began at `start`."""
+        while self.chance() < self.restarts:
+            node, at = self._any_node(), start + self._below(len(self.ops) - start + 1)
+            self.ops[at:at] = (("crash", node), ("restart", node))
+        while self.chance() < self.noise and len(self.ops) > start:
+            at = start + self._below(len(self.ops) - start)
+            if (op := self.ops[at])[0] == "deliver":
+                self.ops.insert(at, (self._pick(self.link_faults), *op[1:3], 1 + self._below(2)))
+
+    def _draw(self, node: int) -> None:
+        self.ops += (("integer", node, self._below(ALL + 1)), ("boolean", node, self._below(2)))
+
+    def _rounds(self, enough: int) -> int:
+        return self._below(enough) if self.chance() < self.haste else enough
+
+    def _peers(self, node: int) -> list[int]:
+        side = node in self.cut_off
+        return [peer for peer in self.members if peer != node and (peer in self.cut_off) == side]
+
+    def _some(self, nodes: list[int]) -> list[int]:
+        return [node for node in nodes if self.chance() < 0.5]
+
+    def _rate(self, highest: float) -> float:
+        """Zero in a third of the episodes."""
+        return max(0, 1.5 * self.chance() - 0.5) * highest
+
+    def _any_node(self) -> int:
+        return 1 + self._below(len(self.members))
+
+    def _below(self, limit: int) -> int:
+        # Five times as fast as randrange.
+        return int(self.chance() * limit)
+
+    def _pick(self, choices: Sequence[T]) -> T:
+        return choices[self._below(len(choices))]
