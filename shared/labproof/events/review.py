@@ -11,6 +11,7 @@ from labproof.messages import Digest, Identifier, Message
 from labproof.trees import Tree
 
 _Text = Annotated[str, StringConstraints(max_length=2048)]
+SideKind = Literal["tree", "folder", "git"]
 
 
 class Diagram(Message):
@@ -31,7 +32,9 @@ class ReviewOptions(Message):
     max_changes: int = Field(40, ge=1)
     max_findings: int = Field(25, ge=1)
     base_name: _Text = "base"
+    base_kind: SideKind = "folder"
     head_name: _Text = "head"
+    head_kind: SideKind = "folder"
     behind: int = Field(0, ge=0, description="How many commits of the base the head lacks.")
     path_prefix: _Text = Field("", description="The inventory's folder in its repository.")
     repository_url: _Text | None = None

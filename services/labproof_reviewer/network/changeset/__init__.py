@@ -1,0 +1,14 @@
+"""What differs between two inventories, in elements and fields rather than in lines."""
+
+from labproof_reviewer.network.changeset.compare import compare
+from labproof_reviewer.network.changeset.model import (
+    ABSENT,
+    Action,
+    Change,
+    Changeset,
+    Field,
+    address_of,
+)
+from labproof_reviewer.network.changeset.state import State
+
+__all__ = ["ABSENT", "Action", "Change", "Changeset", "Field", "State", "address_of", "compare"]

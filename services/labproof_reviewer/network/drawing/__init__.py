@@ -1,0 +1,1 @@
+"""A change as a graph, and the formats that it is drawn in."""

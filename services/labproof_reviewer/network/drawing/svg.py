@@ -1,0 +1,170 @@
+"""A plain SVG drawing that needs no Graphviz: columns of boxes, by distance from the core."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from statistics import fmean
+
+from labproof_reviewer.network.drawing.graph import Edge, Graph, Node
+from labproof_reviewer.network.drawing.style import (
+    COLOURS,
+    Style,
+    edge_lines,
+    look_of,
+    node_lines,
+    tooltip,
+)
+
+_LETTER, _LINE, _PADDING, _ROW_GAP, _MIN_COLUMN_GAP = 7.3, 15, 10, 22, 70
+_SMALL_LETTER, _SMALL_LINE = 6.1, 12
+_CORE_FIRST = {"router": 0, "firewall": 0, "switch": 1}
+
+
+@dataclass
+class _Box:
+    node: Node
+    lines: list[str]
+    column: int
+    x: float = 0
+    y: float = 0
+    """Of its middle."""
+    width: float = 0
+
+    @property
+    def height(self) -> float:
+        return len(self.lines) * _LINE + _PADDING
+
+
+def as_svg(graph: Graph, style: Style) -> str:
+    edges = graph.lines()
+    labels = {edge.id: edge_lines(edge, graph, style) for edge in edges}
+    widest = max((len(line) for lines in labels.values() for line in lines), default=0)
+    gap = _MIN_COLUMN_GAP + widest * _SMALL_LETTER
+    boxes = _place(graph, edges, style, gap)
+    last = max((box.column for box in boxes.values()), default=0)
+    loops_last = any(all(boxes[name].column == last for name in edge.nodes) for edge in edges)
+    width = max((box.x + box.width for box in boxes.values()), default=0) + _ROW_GAP
+    width += gap if loops_last else 0
+    height = max((box.y + box.height / 2 for box in boxes.values()), default=0) + 2 * _ROW_GAP
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
+        f'viewBox="0 0 {width:.0f} {height:.0f}" role="img" aria-label="The change, drawn" '
+        'font-family="ui-monospace,Menlo,Consolas,monospace" font-size="12" text-anchor="middle">',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+        *_edges(edges, labels, boxes, gap),
+        *map(_box, boxes.values()),
+        "</svg>",
+    ]
+    return "".join(f"{part}\n" for part in parts)
+
+
+def _place(graph: Graph, edges: list[Edge], style: Style, gap: float) -> dict[str, _Box]:
+    neighbours: dict[str, list[str]] = defaultdict(list)
+    for one, other in (edge.nodes for edge in edges):
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    boxes: dict[str, _Box] = {}
+    floors: dict[int, float] = defaultdict(lambda: _ROW_GAP)
+
+    def grow(root: str) -> None:
+        """Breadth first, so that each box lands beside the one that it hangs from."""
+        boxes[root] = _Box(graph.nodes[root], node_lines(graph.nodes[root], style), 0)
+        order, children = [root], defaultdict[str, list[str]](list)
+        for name in order:
+            for other in neighbours[name]:
+                if other not in boxes:
+                    node = graph.nodes[other]
+                    boxes[other] = _Box(node, node_lines(node, style), boxes[name].column + 1)
+                    children[name].append(other)
+                    order.append(other)
+        top = max(floors.values(), default=_ROW_GAP)
+        for name in _children_first(root, children):
+            box = boxes[name]
+            lowest = max(floors[box.column], top) + box.height / 2
+            if children[name]:
+                box.y = max(lowest, fmean(boxes[child].y for child in children[name]))
+            else:
+                box.y = max(lowest, *(floor + box.height / 2 for floor in floors.values()))
+            floors[box.column] = box.y + box.height / 2 + _ROW_GAP
+
+    def centrality(name: str) -> tuple[int, int]:
+        return _CORE_FIRST.get(graph.nodes[name].kind, 2), -len(neighbours[name])
+
+    for name in sorted(graph.nodes, key=centrality):
+        if name not in boxes:
+            grow(name)
+    _set_columns(list(boxes.values()), gap)
+    return boxes
+
+
+def _children_first(root: str, children: dict[str, list[str]]) -> list[str]:
+    order, stack = [], [root]
+    while stack:
+        order.append(name := stack.pop())
+        stack += children[name]
+    return order[::-1]
+
+
+def _set_columns(boxes: list[_Box], gap: float) -> None:
+    columns: dict[int, list[_Box]] = defaultdict(list)
+    for box in boxes:
+        columns[box.column].append(box)
+    x: float = _ROW_GAP
+    for _, column in sorted(columns.items()):
+        width = max(len(line) for box in column for line in box.lines) * _LETTER + 2 * _PADDING
+        for box in column:
+            box.x, box.width = x, width
+        x += width + gap
+
+
+def _edges(
+    edges: list[Edge], labels: dict[str, list[str]], boxes: dict[str, _Box], gap: float
+) -> Iterator[str]:
+    """The lines, then the labels, so that no line is drawn over a label."""
+    texts, parallel = [], Counter[frozenset[str]]()
+    for edge in edges:
+        left, right = sorted((boxes[name] for name in edge.nodes), key=lambda box: box.column)
+        shift = parallel[frozenset(edge.nodes)] * (2 * _SMALL_LINE + 2)
+        parallel[frozenset(edge.nodes)] += 1
+        start = left.x + left.width
+        if left.column == right.column:
+            bend, middle = start + gap / 3 + shift, (left.y + right.y) / 2
+            path = f"C{bend:.0f},{left.y:.0f} {bend:.0f},{right.y:.0f} {start:.0f},{right.y:.0f}"
+        else:
+            bend, middle = start + _MIN_COLUMN_GAP / 2, right.y + shift
+            path = f"L{bend:.0f},{middle:.0f} H{right.x - 14:.0f} L{right.x:.0f},{right.y:.0f}"
+        yield (
+            f'<path d="M{start:.0f},{left.y:.0f} {path}" fill="none" {_stroke(edge.mark)}>'
+            f"<title>{escape(tooltip(edge))}</title></path>"
+        )
+        lines = labels[edge.id]
+        text = _text(lines, start + gap / 2 + 10, middle, _SMALL_LINE, COLOURS[edge.mark].text)
+        texts.append(text)
+    yield '<g font-size="10" stroke="#fff" stroke-width="5" paint-order="stroke">'
+    yield from texts
+    yield "</g>"
+
+
+def _box(box: _Box) -> str:
+    look = look_of(box.node)
+    colours = COLOURS[look]
+    return (
+        f"<g><title>{escape(tooltip(box.node))}</title>"
+        f'<rect x="{box.x:.0f}" y="{box.y - box.height / 2:.0f}" width="{box.width:.0f}" '
+        f'height="{box.height:.0f}" rx="5" fill="{colours.fill}" {_stroke(look)}/>'
+        f"{_text(box.lines, box.x + box.width / 2, box.y, _LINE, colours.text)}</g>"
+    )
+
+
+def _stroke(look: str) -> str:
+    dashes = ' stroke-dasharray="6 4"' if look == "removed" else ""
+    return f'stroke="{COLOURS[look].stroke}" stroke-width="{1 + (look != "unchanged")}"{dashes}'
+
+
+def _text(lines: list[str], x: float, middle: float, spacing: int, colour: str) -> str:
+    first = middle - (len(lines) - 1) * spacing / 2 + 4
+    return "".join(
+        f'<text x="{x:.0f}" y="{first + row * spacing:.0f}" fill="{colour}">{escape(line)}</text>'
+        for row, line in enumerate(lines)
+    )

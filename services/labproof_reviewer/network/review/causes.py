@@ -1,0 +1,74 @@
+"""Gathers new findings by what caused them, so that one edit is one row."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from labproof_reviewer.network.changeset import Change
+from labproof_reviewer.network.findings import SEVERITIES, Finding
+from labproof_reviewer.network.inventory import Element, Place
+from labproof_reviewer.network.review.engine import Review
+
+
+@dataclass(frozen=True)
+class Group:
+    findings: list[Finding]
+    template: Place | None
+    """The line of a template that they all come from."""
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+
+def group_by_cause(review: Review) -> list[Group]:
+    """The gravest first, and among equals those that say who loses the network."""
+    causes = _Causes(review)
+    alone = [*review.head.inventory.errors, *(review.impact.findings if review.impact else ())]
+    groups = [Group([finding], None) for finding in alone]
+    listed = set(map(id, alone))
+    gathered: dict[Hashable, Group] = {}
+    for finding in review.new:
+        if id(finding) not in listed and not finding.is_load_error:
+            template = causes.template(finding)
+            cause = (template.file, template.document) if template else causes.element(finding)
+            key = finding.rule, finding.severity, cause
+            gathered.setdefault(key, Group([], template)).findings.append(finding)
+    groups += gathered.values()
+    return sorted(groups, key=lambda group: SEVERITIES.index(group.first.severity))
+
+
+class _Causes:
+    def __init__(self, review: Review) -> None:
+        self._elements = review.head.inventory.elements
+        edits = [c for c in review.changeset.changes if c.action in ("create", "update")]
+        self._edited = {change.element.name for change in edits}
+        self._templates = {c.element.name: place for c in edits if (place := _template_of(c))}
+
+    def template(self, finding: Finding) -> Place | None:
+        for name in finding.elements:
+            if name in self._templates:
+                return self._templates[name]
+        element = self._elements.get(finding.element or "")
+        return finding.place if element and _is_elsewhere(finding.place, element) else None
+
+    def element(self, finding: Finding) -> str | None:
+        """The edited element that it involves, a device before the cable that it is found on."""
+        edited = [name for name in finding.elements if name in self._edited]
+        return min(edited, key=self._is_link, default=finding.element)
+
+    def _is_link(self, name: str) -> bool:
+        element = self._elements.get(name)
+        return element is None or element.kind in ("cable", "tunnel")
+
+
+def _template_of(change: Change) -> Place | None:
+    """Where the edit was made, for an element that changed because its template did."""
+    element = change.element
+    if not (element.is_inherited and change.fields):
+        return None
+    places = [element.place(*field.steps) for field in change.fields]
+    return next((place for place in places if _is_elsewhere(place, element)), None)
+
+
+def _is_elsewhere(place: Place, element: Element) -> bool:
+    return (place.file, place.document) != (element.file, element.index)

@@ -1,0 +1,92 @@
+"""The part of the comment that says what is newly wrong."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote
+
+from labproof_reviewer.network.catalogue import find_rule
+from labproof_reviewer.network.findings import Finding
+from labproof_reviewer.network.inventory import Place
+from labproof_reviewer.network.plaintext import counted, first_few
+from labproof_reviewer.network.reports import help_url
+from labproof_reviewer.network.review.causes import Group
+from labproof_reviewer.network.review.engine import Review
+from labproof_reviewer.network.review.markdown import code, details, link, message, table
+
+_ICONS = {"error": "❌", "warning": "⚠️", "info": "💡"}
+_MESSAGE_WIDTH = 1200
+_MESSAGES_SHOWN = 3
+_NAMES_SHOWN = 5
+
+
+def findings_section(review: Review, groups: Sequence[Group], limit: int) -> Iterator[str]:
+    yield "#### Validation"
+    if groups:
+        rows = (_row(review, group) for group in groups[:limit])
+        yield table(("", "Rule", "Where", "What"), rows)
+    if rest := Counter(finding.rule for group in groups[limit:] for finding in group.findings):
+        rules = first_few([f"{count:,} of {rule}" for rule, count in rest.items()], 12)
+        yield f"…and {rest.total():,} more, left out here: {rules}. The SARIF file has them all."
+    yield _what_is_not_new(review, bool(groups))
+    yield from _unevaluated(review, limit)
+
+
+def _row(review: Review, group: Group) -> tuple[str, ...]:
+    first, count = group.first, len(group.findings)
+    rule = find_rule(first.rule)
+    names = [link(code(first.rule), help_url(first), rule.summary if rule else "")]
+    names += [code(first.alias)] if first.alias and first.alias != first.rule else []
+    severity = f"{_ICONS[first.severity]} {first.severity}" + (f" ({count:,})" if count > 1 else "")
+    return severity, " ".join(names), _where(review, group.template or first.place), _what(group)
+
+
+def _where(review: Review, place: Place) -> str:
+    settings = review.settings
+    path = posixpath.join(settings.path_prefix, place.file)
+    position = review.head.inventory.position(place)
+    label = code(f"{path}:{position.line}" if position else path)
+    if not (settings.repository_url and settings.head_sha):
+        return label
+    blob = f"{settings.repository_url.rstrip('/')}/blob/{settings.head_sha}"
+    anchor = f"#L{position.line}" if position else ""
+    return link(label, f"{blob}/{quote(path, errors='replace')}{anchor}")
+
+
+def _what(group: Group) -> str:
+    findings = group.findings
+    if len(findings) <= _MESSAGES_SHOWN:
+        return "<br>".join(message(finding.message, _MESSAGE_WIDTH) for finding in findings)
+    cause = "this template" if group.template else "one cause"
+    elements = [code(name) for name in _anchors(findings)]
+    return (
+        f"**{len(findings):,} findings from {cause}**, on {counted(len(elements), 'element')}: "
+        f"{first_few(elements, _NAMES_SHOWN)}.<br>"
+        f"The first: {message(group.first.message, _MESSAGE_WIDTH)}"
+    )
+
+
+def _anchors(findings: Sequence[Finding]) -> list[str]:
+    return list(dict.fromkeys(finding.element or finding.place.file for finding in findings))
+
+
+def _what_is_not_new(review: Review, has_rows: bool) -> str:
+    sentences = [] if has_rows else ["No new findings."]
+    if review.fixed:
+        sentences.append(f"The change fixes **{counted(review.fixed, 'finding')}**.")
+    if review.carried:
+        old = counted(review.carried, "pre-existing finding")
+        sentences.append(f"Not held against this change: {old}.")
+    elif not review.fixed and not review.base_absent and not review.broken:
+        sentences.append("The base had none.")
+    return " ".join(sentences)
+
+
+def _unevaluated(review: Review, limit: int) -> Iterator[str]:
+    if not (review.impact and (skipped := review.impact.unevaluated)):
+        return
+    rows = ((code(s.suite), code(s.name), message(s.reason, 200)) for s in skipped[:limit])
+    body = table(("Suite", "Assertion", "Why"), rows)
+    if len(skipped) > limit:
+        body += f"\n\n…and {len(skipped) - limit:,} more, left out here."
+    yield details(f"{counted(len(skipped), 'assertion')} not evaluated", body)

@@ -1,0 +1,55 @@
+"""Everything that a review can be written as. Each is made only when it is asked for."""
+
+from functools import cached_property
+
+from labproof_reviewer.network.changeset.output import as_document, as_json
+from labproof_reviewer.network.drawing.focus import summarise
+from labproof_reviewer.network.drawing.graph import Graph, Mark, Node
+from labproof_reviewer.network.drawing.overlay import overlay
+from labproof_reviewer.network.drawing.style import SUMMARY
+from labproof_reviewer.network.drawing.svg import as_svg
+from labproof_reviewer.network.reports import Report, as_sarif
+from labproof_reviewer.network.review.comment import MAX_NODES, as_comment
+from labproof_reviewer.network.review.engine import Review
+
+_UNCABLED_KINDS = ("pdu", "user", "group")
+_MARKS: dict[str, Mark] = {"create": "added", "delete": "removed"}
+
+
+class Documents:
+    def __init__(self, review: Review) -> None:
+        self._review = review
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The cabling of both sides, with the change and its victims marked."""
+        review = self._review
+        if not review.changeset.changes:
+            return Graph("physical")
+        graph = overlay(review.base.inventory, review.head.inventory, review.changeset, "physical")
+        for change in review.changeset.changes:
+            if (element := change.element).kind in _UNCABLED_KINDS:
+                node = Node(element.name, element.metadata.name, element.kind, element)
+                node.mark = _MARKS.get(change.action, "changed")
+                graph.nodes.setdefault(node.id, node)
+        for name in graph.nodes.keys() & (review.impact.cut_off if review.impact else ()):
+            graph.nodes[name].cut_off = True
+        return graph
+
+    def comment(self) -> str:
+        return as_comment(self._review, self.graph)
+
+    def plan(self) -> str | None:
+        review, settings = self._review, self._review.settings
+        if review.broken:
+            return None
+        sides = (settings.base, review.base), (settings.head, review.head)
+        return as_json(as_document(review.changeset, *sides))
+
+    def sarif(self) -> str:
+        review, prefix = self._review, self._review.settings.path_prefix
+        return as_sarif(Report(review.head.inventory, review.findings, prefix or ".", prefix))
+
+    def drawing(self) -> str | None:
+        graph = summarise(self.graph, MAX_NODES)
+        return as_svg(graph, SUMMARY) if graph.nodes else None

@@ -1,0 +1,126 @@
+"""Compares two inventories and judges what the change did."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from labproof.errors import InputError
+from labproof_reviewer.network.changeset import Changeset, State, compare
+from labproof_reviewer.network.changeset.output import TOOL
+from labproof_reviewer.network.config import Grading, read_grading
+from labproof_reviewer.network.findings import SEVERITIES, Finding
+from labproof_reviewer.network.impact.assessment import Impact, Side, assess
+from labproof_reviewer.network.inventory import FileTree, ParseCache, load, memory_tree
+from labproof_reviewer.network.review.delta import subtract
+from labproof_reviewer.network.review.settings import Settings
+from labproof_reviewer.network.validation import Validation, validate
+
+Verdict = Literal["passed", "warned", "failed", "broken"]
+
+
+class Snapshot(State):
+    """A loaded side, which remembers what was worked out about it for the next review."""
+
+    def __init__(self, tree: FileTree, cache: ParseCache) -> None:
+        super().__init__(load(tree, cache))
+        self._validated: tuple[Grading, Validation] | None = None
+
+    @cached_property
+    def grading(self) -> Grading:
+        return read_grading(self.inventory.tree)
+
+    @cached_property
+    def network(self) -> Side:
+        return Side(self.inventory)
+
+    def validation(self, grading: Grading) -> Validation:
+        if self._validated is None or self._validated[0] != grading:
+            self._validated = grading, validate(self.inventory, grading)
+        return self._validated[1]
+
+
+@dataclass(frozen=True)
+class Review:
+    settings: Settings
+    base: Snapshot
+    head: Snapshot
+    base_absent: bool
+    changeset: Changeset
+    """Empty when the head does not load: a rejected document would read as a deletion."""
+    findings: Sequence[Finding]
+    """Every finding of the head."""
+    new: Sequence[Finding]
+    carried: int
+    fixed: int
+    impact: Impact | None
+
+    @property
+    def broken(self) -> bool:
+        return bool(self.head.inventory.errors)
+
+    @cached_property
+    def severities(self) -> Counter[str]:
+        return Counter(finding.severity for finding in self.new)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.broken:
+            return "broken"
+        if self.severities["error"]:
+            return "failed"
+        return "warned" if self.new else "passed"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "schemaVersion": 1,
+            "tool": TOOL,
+            "verdict": self.verdict,
+            "broken": self.broken,
+            "changed": bool(self.changeset.changes),
+            "changes": len(self.changeset.changes),
+            "new": {name: self.severities[name] for name in SEVERITIES} | {"total": len(self.new)},
+            "fixed": self.fixed,
+            "carried": self.carried,
+            "baseAbsent": self.base_absent,
+        }
+
+
+def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
+    before = base or Snapshot(memory_tree({}), ParseCache())
+    broken = bool(head.inventory.errors)
+    # Both sides are graded as the head asks, or a rule silenced by the change would look fixed.
+    grading = head.grading.with_flags(strict=settings.strict, disable=settings.disable)
+    was, now = before.validation(grading), head.validation(grading)
+    changeset = compare(before, head, renames=settings.renames)
+    # However a rename is reported, it neither makes a finding new nor cuts anyone off.
+    renames = (changeset if settings.renames else compare(before, head)).renames
+    delta = subtract(was.findings, now.findings, renames)
+    new = subtract(was.echoes, delta.new, renames).new
+    impact = None
+    if settings.impact and not broken:
+        impact = assess(before.network, head.network, renames, _own(before, settings), grading)
+    caused = impact.findings if impact else ()
+    return Review(
+        settings=settings,
+        base=before,
+        head=head,
+        base_absent=base is None,
+        changeset=replace(changeset, changes=()) if broken else changeset,
+        findings=[*now.findings, *caused],
+        new=[*new, *caused],
+        carried=len(now.findings) - len(new),
+        fixed=0 if broken else len(delta.fixed),
+        impact=impact,
+    )
+
+
+def _own(base: Snapshot, settings: Settings) -> Grading:
+    """The base's own grading. If it was unusable, this change may be the one that mends it."""
+    grading = Grading()
+    with suppress(InputError):
+        grading = base.grading
+    return grading.with_flags(strict=settings.strict, disable=settings.disable)

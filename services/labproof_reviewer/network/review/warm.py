@@ -1,0 +1,60 @@
+"""Reviews one change after another, reusing what the earlier ones worked out."""
+
+import threading
+from collections import deque
+
+from labproof.events.review import ReviewCompleted, ReviewOptions, Summary
+from labproof.ids import digest_of
+from labproof_reviewer.network.inventory import FileTree, ParseCache
+from labproof_reviewer.network.review.devices import touched_devices
+from labproof_reviewer.network.review.documents import Documents
+from labproof_reviewer.network.review.engine import Snapshot, review
+from labproof_reviewer.network.review.settings import Settings
+
+_SIDES_KEPT = 4
+
+
+class WarmReviewer:
+    """Keeps each parsed file, and the last few sides whole: most changes share their base."""
+
+    def __init__(self) -> None:
+        self._files = ParseCache()
+        self._sides: deque[Snapshot] = deque(maxlen=_SIDES_KEPT)
+        self._turn = threading.Lock()
+
+    def answer(
+        self, review_id: str, base: FileTree | None, head: FileTree, options: ReviewOptions
+    ) -> tuple[ReviewCompleted, dict[str, bytes]]:
+        """The event, and by their digests the documents that it names."""
+        settings = Settings(**options.model_dump())
+        blobs: dict[str, bytes] = {}
+
+        def keep(document: str) -> str:
+            data = document.encode()
+            blobs[digest := digest_of(data)] = data
+            return digest
+
+        with self._turn:
+            result = review(self._side(base) if base else None, self._side(head), settings)
+            documents = Documents(result)
+            plan, drawing = documents.plan(), documents.drawing()
+            completed = ReviewCompleted(
+                review_id=review_id,
+                title=settings.heading,
+                summary=Summary.model_validate(result.summary),
+                comment=keep(documents.comment()),
+                sarif=keep(documents.sarif()),
+                plan=plan and keep(plan),
+                drawing=drawing and keep(drawing),
+                devices=keep(touched_devices(result).model_dump_json()),
+            )
+        return completed, blobs
+
+    def _side(self, tree: FileTree) -> Snapshot:
+        side = next((side for side in self._sides if side.inventory.tree.ids == tree.ids), None)
+        if side is None:
+            side = Snapshot(tree, self._files)
+        else:
+            self._sides.remove(side)
+        self._sides.append(side)
+        return side

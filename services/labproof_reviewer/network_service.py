@@ -1,0 +1,72 @@
+"""Answers requests to review a change to the network, and serves the reviews that it keeps."""
+
+import asyncio
+from collections.abc import Sequence
+
+from labproof.errors import NotFoundError
+from labproof.events.review import (
+    LIST_REVIEWS,
+    SHOW_REVIEW,
+    ListReviews,
+    ReviewPage,
+    ReviewRequested,
+    ShowReview,
+    StoredReview,
+)
+from labproof.ids import new_id, now_ms
+from labproof.ports import Blobs, PutBlob
+from labproof.runtime import Endpoint, Job, Part, Ports, Worker
+from labproof.tables import Table
+from labproof.trees import Tree
+from labproof_reviewer.network.inventory import FileTree
+from labproof_reviewer.network.review.warm import WarmReviewer
+
+REVIEWS = Table("reviews", StoredReview)
+
+
+def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
+    reviewer = WarmReviewer()
+
+    async def review(job: Job[ReviewRequested]) -> None:
+        request = job.payload
+        base = await _file_tree(request.base, ports.store) if request.base else None
+        head = await _file_tree(request.head, ports.store)
+        completed, blobs = await asyncio.to_thread(
+            reviewer.answer, new_id(), base, head, request.options
+        )
+        stored = StoredReview(
+            completed_at=now_ms(), correlation_id=job.event.correlation_id, review=completed
+        )
+        record = REVIEWS.put(completed.review_id, stored, list(blobs))
+        await job.finish(*map(PutBlob, blobs.values()), record, completed)
+
+    async def list_reviews(question: ListReviews, caller: str) -> ReviewPage:
+        found = await REVIEWS.page(
+            ports.store, after=question.after, limit=question.limit + 1, reverse=True
+        )
+        page = found[: question.limit]
+        more = len(found) > len(page)
+        return ReviewPage(reviews=tuple(r for _, r in page), next=page[-1][0] if more else None)
+
+    async def show_review(question: ShowReview, caller: str) -> StoredReview:
+        if (stored := await REVIEWS.get(ports.store, question.review_id)) is None:
+            raise NotFoundError(f"there is no review {question.review_id}")
+        return stored
+
+    return [
+        Worker(ReviewRequested, review, concurrency),
+        Endpoint(LIST_REVIEWS, list_reviews),
+        Endpoint(SHOW_REVIEW, show_review),
+    ]
+
+
+async def _file_tree(tree: Tree, blobs: Blobs) -> FileTree:
+    """The reviewing thread fetches through this only the files that it has not parsed yet."""
+    digests, loop = await tree.digests(blobs), asyncio.get_running_loop()
+
+    def read(paths: Sequence[str]) -> list[bytes]:
+        reading = tree.read(blobs, {path: digests[path] for path in paths})
+        content = asyncio.run_coroutine_threadsafe(reading, loop).result()
+        return [content[path] for path in paths]
+
+    return FileTree(digests, read)
