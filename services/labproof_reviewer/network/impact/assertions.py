@@ -1,0 +1,195 @@
+"""LP005: the test suites' reachability and VLAN assertions, graded on both sides."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, reduce
+from itertools import product
+from operator import and_
+from typing import NamedTuple
+
+from ..findings import Problem
+from ..inventory import Inventory, Node, Suite
+from ..inventory.schema.suites import Assertion
+from .change import Change
+from .network import Network
+from .reach import Reach
+from .selection import Endpoint, Selection, UnevaluableError
+from .wiring import set_bits
+from .wording import NAMED_AT_MOST, hosts_first, listed
+
+_PATH_KINDS = ("reachable", "not-reachable", "path-shorter-than")
+_VLAN_KINDS = ("same-vlan", "distinct-vlan")
+MAX_PAIRS = 20_000
+MAX_HOP_SEARCHES = 64
+
+
+class Unevaluated(NamedTuple):
+    suite: str
+    name: str
+    reason: str
+
+
+class _Breach(NamedTuple):
+    """`wording` has a `{}` for each of the nodes, and `detail` follows it."""
+
+    wording: str
+    nodes: tuple[Node, ...] = ()
+    detail: str = ""
+
+
+class Assertions:
+    """A breach is new unless the base has it too, under whatever name and in whichever suite."""
+
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self.broken: list[Problem] = []
+        self.unevaluated: list[Unevaluated] = []
+        grader = _Grader(change.head, lambda: change.after)
+        for suite, index, assertion in _assertions(change.head):
+            try:
+                self._refuse_stale_names(suite, assertion, grader)
+                breaches = grader.breaches(suite, assertion)
+            except UnevaluableError as error:
+                self.unevaluated.append(Unevaluated(suite.name, _title(assertion), str(error)))
+                continue
+            if new := [each for each in breaches if _key(assertion, each) not in self._known]:
+                self.broken.append(self._problem(suite, index, assertion, new))
+
+    @cached_property
+    def _known(self) -> set[Hashable]:
+        change, known = self._change, set()
+        grader = _Grader(change.base, lambda: change.before)
+        for suite, _, assertion in _assertions(change.base):
+            try:
+                breaches = grader.breaches(suite, assertion)
+            except UnevaluableError:
+                continue
+            for breach in breaches:
+                heirs = tuple(change.node_after(node) or node for node in breach.nodes)
+                known.add(_key(assertion, breach._replace(nodes=heirs)))
+        return known
+
+    def _refuse_stale_names(self, suite: Suite, assertion: Assertion, grader: "_Grader") -> None:
+        """A rename takes nobody off the network, even when the suite has not followed it."""
+        if not self._change.renames:
+            return
+        for term in filter(None, (assertion.from_, assertion.to, assertion.select)):
+            if not grader.selection.matches(term, suite.namespace, as_selector=not assertion.to):
+                was = self._base_selection.matches(
+                    term, suite.namespace, as_selector=not assertion.to
+                )
+                if was and all(end.node.name in self._change.renames for end in was):
+                    raise UnevaluableError(f"'{term}' was renamed; bring the assertion up to date")
+
+    @cached_property
+    def _base_selection(self) -> Selection:
+        return Selection(self._change.base)
+
+    def _problem(
+        self, suite: Suite, index: int, assertion: Assertion, new: list[_Breach]
+    ) -> Problem:
+        details = [
+            breach.wording.format(*map(self._change.name, breach.nodes)) + breach.detail
+            for breach in new[: NAMED_AT_MOST // 2]
+        ]
+        title = _title(assertion)
+        count = f" in {len(new)} cases" if len(new) > 1 else ""
+        message = (
+            f"assertion '{title}' of suite '{suite.name}' fails{count}: {listed(details, len(new))}"
+        )
+        victims = hosts_first(node for breach in new for node in breach.nodes)
+        return Problem(suite, ("spec", "assertions", index), message, title, victims)
+
+
+class _Grader:
+    def __init__(self, inventory: Inventory, network: Callable[[], Network]) -> None:
+        self.selection = Selection(inventory)
+        self._network = network
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self._network())
+
+    def breaches(self, suite: Suite, assertion: Assertion) -> list[_Breach]:
+        if assertion.assert_ not in (*_PATH_KINDS, *_VLAN_KINDS):
+            raise UnevaluableError(f"'{assertion.assert_}' is not a reachability or VLAN assertion")
+        if assertion.query:
+            raise UnevaluableError("it selects with 'query'; only 'select' is understood")
+        terms = list(filter(None, (assertion.from_, assertion.to, assertion.select)))
+        sides = [
+            self.selection.matches(term, suite.namespace, as_selector=not assertion.to)
+            for term in terms
+        ]
+        if empty := [term for term, side in zip(terms, sides, strict=True) if not side]:
+            return [_Breach("nothing matches", detail=f" '{term}'") for term in empty]
+        if assertion.assert_ in _PATH_KINDS:
+            return list(self._path_breaches(assertion, *sides))
+        vlans = {end.node: self.selection.vlans[end.node] for end in sides[0]}
+        is_shared = assertion.assert_ == "same-vlan"
+        return list(_strays(vlans, assertion.vlan) if is_shared else _sharers(vlans))
+
+    def _path_breaches(
+        self, assertion: Assertion, sources: list[Endpoint], targets: list[Endpoint]
+    ) -> Iterator[_Breach]:
+        if len(sources) * len(targets) > MAX_PAIRS:
+            raise UnevaluableError(f"it covers over {MAX_PAIRS:,} pairs; narrow 'from' or 'to'")
+        limit = assertion.hops - 1 if assertion.hops else assertion.max_hops
+        if limit is not None and min(len(sources), len(targets)) > MAX_HOP_SEARCHES:
+            raise UnevaluableError(f"hops are counted when one side has at most {MAX_HOP_SEARCHES}")
+        layer, vlan = assertion.layer or "any", assertion.vlan
+        for a, b in product(sources, targets):
+            if a == b:
+                continue
+            exists, hops = self._reach.exists(a, b, layer, vlan), 0
+            if exists and limit is not None:
+                ends = (a, b) if len(sources) > len(targets) else (b, a)
+                hops = self._reach.hops(*ends, layer, vlan)
+            is_near = exists and (limit is None or hops <= limit)
+            if assertion.assert_ == "not-reachable":
+                if is_near:
+                    yield _Breach("{} reaches {}", (a.node, b.node))
+            elif not exists:
+                yield _Breach("{} cannot reach {}", (a.node, b.node))
+            elif not is_near:
+                yield _Breach("{} is too far from {}", (a.node, b.node), f" ({hops} hops)")
+
+
+def _strays(vlans: dict[Node, int], wanted: int | None) -> Iterator[_Breach]:
+    if wanted is None and reduce(and_, vlans.values()):
+        return
+    if wanted is None:
+        members = Counter(vlan for bits in vlans.values() for vlan in set_bits(bits))
+        wanted = max(members, key=members.__getitem__, default=0)
+    for node, bits in vlans.items():
+        if not bits >> wanted & 1:
+            yield _Breach("{} is not in", (node,), f" VLAN {wanted}" if wanted else " any VLAN")
+
+
+def _sharers(vlans: dict[Node, int]) -> Iterator[_Breach]:
+    first_in: dict[int, Node] = {}
+    taken = 0
+    for node, bits in vlans.items():
+        if shared := bits & taken:
+            vlan = next(set_bits(shared))
+            yield _Breach("{} and {} share", (first_in[vlan], node), f" VLAN {vlan}")
+        first_in.update(dict.fromkeys(set_bits(bits & ~taken), node))
+        taken |= bits
+
+
+def _assertions(inventory: Inventory) -> Iterator[tuple[Suite, int, Assertion]]:
+    for suite in inventory.sidecars:
+        if isinstance(suite, Suite):
+            for index, assertion in enumerate(suite.spec.assertions):
+                yield suite, index, assertion
+
+
+def _key(assertion: Assertion, breach: _Breach) -> Hashable:
+    who = frozenset(breach.nodes) or breach.detail
+    return assertion.assert_, assertion.layer or "any", assertion.vlan, breach.wording, who
+
+
+def _title(assertion: Assertion) -> str:
+    if assertion.name:
+        return assertion.name
+    ends = f"{assertion.from_} to {assertion.to}" if assertion.to else None
+    return " ".join(filter(None, (assertion.assert_, ends or assertion.select or assertion.query)))

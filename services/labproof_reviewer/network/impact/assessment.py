@@ -1,0 +1,135 @@
+"""The one way in: `assess` compares two sides and grades what the change does."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from ..config import Grading
+from ..findings import SEVERITIES, Finding, Problem, Rule
+from ..inventory import Element, Node, collector_paused
+from ..validation import grade
+from . import outages, quorum, redundancy, silencing
+from .assertions import Assertions, Unevaluated
+from .change import Change, Side
+from .losses import Losses
+from .rules import RULES, findings_hidden, host_cut_off, next_hop_taken_away
+from .silencing import Concealment
+
+__all__ = ["Impact", "Side", "Unevaluated", "assess"]
+
+
+class Impact(NamedTuple):
+    """`findings` are graded, and all of them are new. Names are the head's, qualified.
+
+    `cut_off` lose connectivity; `affected` are all the devices that a harmful finding names.
+    """
+
+    findings: tuple[Finding, ...] = ()
+    cut_off: frozenset[str] = frozenset()
+    affected: frozenset[str] = frozenset()
+    unevaluated: tuple[Unevaluated, ...] = ()
+
+
+def assess(
+    base: Side, head: Side, renames: Mapping[str, str], base_grading: Grading, head_grading: Grading
+) -> Impact:
+    """`renames` maps old qualified names to new. Each grading includes the command line's flags.
+
+    The head must load without errors, or a rejected document would read as a removal.
+    """
+    analysis = Analysis(Change(base, head, renames), base_grading, head_grading)
+    with collector_paused():
+        findings = tuple(finding for rule in RULES for finding in analysis.findings(rule))
+        unevaluated = tuple(analysis.assertions.unevaluated)
+    reported = _named(findings, host_cut_off, next_hop_taken_away)
+    cut_off = (
+        frozenset(host.name for host in analysis.losers() if host.name in reported)
+        if reported
+        else reported
+    )
+    named = _named(findings, *(rule for rule in RULES if rule is not findings_hidden))
+    affected = frozenset(n for n in named if isinstance(head.inventory.elements.get(n), Node))
+    return Impact(findings, cut_off, affected, unevaluated)
+
+
+def _named(findings: Iterable[Finding], *rules: Rule) -> frozenset[str]:
+    ids = {rule.id for rule in rules}
+    return frozenset(name for each in findings if each.rule in ids for name in each.elements)
+
+
+class Analysis:
+    """What the rules share, each piece worked out once and only if a rule asks for it."""
+
+    def __init__(self, change: Change, base_grading: Grading, head_grading: Grading) -> None:
+        self._change = change
+        self._base_grading = base_grading
+        self._head_grading = head_grading
+        self._found: dict[Rule, list[Problem]] = {}
+
+    def findings(self, rule: Rule) -> Iterable[Finding]:
+        if rule is findings_hidden:
+            return self._grade_concealments()
+        is_on = self._head_grading.severity_of(rule)
+        return grade(rule, self._problems(rule), self._head_grading) if is_on else ()
+
+    def losers(self) -> set[Node]:
+        if self._losses is None:
+            return set()
+        return {loss.host for loss in self._losses.losses} | {o.host for o in self._losses.orphans}
+
+    def cut_off_hosts(self) -> Iterable[Problem]:
+        return outages.cut_off_hosts(self._change, self._losses.losses) if self._losses else ()
+
+    def orphaned_next_hops(self) -> Iterable[Problem]:
+        return (
+            outages.orphaned_next_hops(self._change, self._losses.orphans) if self._losses else ()
+        )
+
+    def new_single_points(self) -> Iterable[Problem]:
+        if self._losses is None:
+            return ()
+        return redundancy.new_single_points(self._change, self.losers())
+
+    def fragile_quorums(self) -> Iterable[Problem]:
+        return quorum.fragile_quorums(self._change)
+
+    @cached_property
+    def assertions(self) -> Assertions:
+        return Assertions(self._change)
+
+    def concealments(self) -> Iterator[Concealment]:
+        yield from silencing.regraded(self._base_grading, self._head_grading, self._problems)
+        yield from silencing.annotated(self._change, self._head_grading, self._problems)
+        yield from silencing.hidden_files(self._change, self._head_grading)
+
+    def _grade_concealments(self) -> Iterator[Finding]:
+        """Graded by the sterner side, since otherwise a change could hide its own hiding."""
+        grades = {g.severity_of(findings_hidden) for g in (self._base_grading, self._head_grading)}
+        severity = next((each for each in SEVERITIES if each in grades), None)
+        if severity is None:
+            return
+        for place, message, subject, element in self.concealments():
+            finding = Finding(findings_hidden.id, None, severity, message, place, subject=subject)
+            if element is None:
+                yield finding
+            elif findings_hidden.id not in self._ignored_before.get(element, ()):
+                yield finding._replace(
+                    elements=(element.name,), kind=element.kind, namespace=element.namespace
+                )
+
+    @cached_property
+    def _ignored_before(self) -> Mapping[Element, set[str]]:
+        return silencing.ignored_before(self._change)
+
+    @cached_property
+    def _losses(self) -> Losses | None:
+        return Losses(self._change) if self._change.alters_network else None
+
+    def _problems(self, rule: Rule) -> Iterable[Problem]:
+        if rule is findings_hidden:
+            return ()
+        if rule not in RULES:
+            return rule.check(self._change.head)
+        if rule not in self._found:
+            self._found[rule] = list(rule.check(self))
+        return self._found[rule]

@@ -1,0 +1,148 @@
+"""The two sides of a change, and what on one side corresponds to what on the other."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from ..inventory import Element, Inventory, Node, Port
+from .chassis import Relay
+from .network import Network
+from .routing import Presence
+from .wording import NAMED_AT_MOST, listed
+
+# Fields of a spec, at any depth, that the model never reads.
+_IRRELEVANT = {
+    *("description", "vendor", "model", "serial", "location", "style", "label"),
+    *("mtu", "mac", "speed", "duplex", "length_m", "category", "connector"),
+    *("vlans", "firewall", "zones", "draw_watts"),
+}
+
+
+class Side:
+    """An inventory whose network is modelled on first use. Keep it to review many changes to it."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+
+    @cached_property
+    def network(self) -> Network:
+        return Network(self.inventory)
+
+
+class Change:
+    def __init__(self, base: Side, head: Side, renames: Mapping[str, str]) -> None:
+        self.base = base.inventory
+        self.head = head.inventory
+        self.renames = renames
+        self._base_side = base
+
+    @property
+    def before(self) -> Network:
+        return self._base_side.network
+
+    @cached_property
+    def after(self) -> Network:
+        if not self.alters_network:
+            return Network(self.head)
+        grounded = (self.port_after(leg.port) for leg in self.before.legs if leg.underlay)
+        return Network(self.head, set(self._unbridged()), set(filter(None, grounded)))
+
+    @cached_property
+    def alters_network(self) -> bool:
+        """False only when both sides would give the same model, so that neither is built."""
+        old, new = self.base.elements, self.head.elements
+        return old.keys() != new.keys() or any(_differs(old[name], new[name]) for name in old)
+
+    @cached_property
+    def successors(self) -> dict[Presence, Presence]:
+        """What each address of the base has become. One that was withdrawn has no entry."""
+        successors: dict[Presence, Presence] = {}
+        now = self.after.routing.of_host
+        for host, old in self.before.routing.of_host.items():
+            heir = self.node_after(host)
+            if old and heir in now:
+                successors.update(_match(old, now[heir]))
+        return successors
+
+    def element_after(self, element: Element) -> Element | None:
+        return self.head.elements.get(self.renames.get(element.name, element.name))
+
+    def node_after(self, node: Node) -> Node | None:
+        heir = self.element_after(node)
+        return heir if isinstance(heir, Node) else None
+
+    def port_after(self, port: Port) -> Port | None:
+        owner = self.node_after(port.owner)
+        return owner.ports.get(port.name) if owner else None
+
+    def relay_after(self, relay: Relay) -> Relay | None:
+        owner = self.node_after(relay.owner) if relay.owner else None
+        chassis = self.after.wiring.chassis.get(owner) if owner else None
+        for bridge in chassis.bridges.values() if chassis else ():
+            if bridge.name == relay.bridge:
+                return bridge.relays.get(relay.vlan)
+        return None
+
+    def name(self, element: Element) -> str:
+        """The short name, unless that could mean another element."""
+        short = element.name.rpartition("/")[2]
+        is_clear = any(side.resolve(short, "") is element for side in (self.head, self.base))
+        return short if is_clear else element.name
+
+    def port_name(self, port: Port) -> str:
+        return f"{self.name(port.owner)}:{port.name}"
+
+    def names(self, elements: Iterable[Element]) -> str:
+        everyone = list(elements)
+        named = [self.name(element) for element in everyone[:NAMED_AT_MOST]]
+        return listed(named, len(everyone))
+
+    def _unbridged(self) -> Iterator[Port]:
+        for chassis in self.before.wiring.hosts:
+            heir = self.node_after(chassis.host) if chassis.masters else None
+            if heir and (kept := _bridge_members(heir)):
+                dropped = _bridge_members(chassis.host) - kept
+                yield from (heir.ports[name] for name in dropped if name in heir.ports)
+
+
+def _bridge_members(node: Node) -> set[str]:
+    bridges = (port for port in node.ports.values() if port.interface.type == "bridge")
+    return {name for bridge in bridges for name in bridge.interface.members or ()}
+
+
+def _differs(old: Element, new: Element) -> bool:
+    if old.spec is new.spec:
+        return False
+    before, after = (_relevant(element.document()["spec"]) for element in (old, new))
+    return old.kind != new.kind or bool(before != after)
+
+
+def _relevant(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _relevant(item) for key, item in value.items() if key not in _IRRELEVANT}
+    return [_relevant(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _match(old: list[Presence], new: list[Presence]) -> dict[Presence, Presence]:
+    """Pairs by address, then by interface. A host rebuilt from scratch keeps its first of each."""
+    if len(old) == len(new) == 1 and new[0].address:
+        return {old[0]: new[0]}
+    index: dict[object, Presence] = {}
+    for presence in new:
+        for key in _keys(presence):
+            index.setdefault(key, presence)
+    matched = {}
+    for presence in old:
+        if heir := next((index[key] for key in _keys(presence) if key in index), None):
+            matched[presence] = heir
+    if matched:
+        return matched
+    first = {(each.netns, each.family): each for each in reversed(new) if each.address or each.taps}
+    return {each: first[key] for each in old if (key := (each.netns, each.family)) in first}
+
+
+def _keys(presence: Presence) -> tuple[object, ...]:
+    by_interface = (presence.port.name, presence.family)
+    if presence.ip is None:
+        return (by_interface,)
+    return (by_interface, presence.ip), (presence.netns, presence.ip), by_interface

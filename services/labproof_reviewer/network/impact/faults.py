@@ -1,0 +1,245 @@
+"""What the change did to one link or one address, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..inventory import Element, Port, Run, Tunnel
+from .change import Change
+from .chassis import (
+    DOWN,
+    UNTAGGED,
+    Link,
+    Relay,
+    Socket,
+    parent_of,
+    untagged_vlan,
+)
+from .routing import Presence
+from .wording import listed
+
+Path = tuple[str | int, ...]
+
+_FAULTS_NAMED = 4
+
+
+class Fault(NamedTuple):
+    """`wording` has `{}` for the `subject`, `{s}` for a plural and `{vlans}`, so
+    that like faults can share one sentence.
+
+    `element` and `path` are the head's field at fault. What was removed has neither.
+    """
+
+    wording: str
+    subject: str
+    element: Element | None = None
+    path: Path = ()
+    link: Element | None = None
+    vlan: int = UNTAGGED
+
+
+class Faults:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._runs = {port: run for run in change.head.runs for port in (run.a, run.b)}
+        self._run_of: dict[Element, Run] = {c: run for run in change.head.runs for c in run.cables}
+        self._legs = {(leg.tunnel, leg.port) for leg in change.after.legs}
+
+    def of_link(self, link: Link, tag: int) -> list[Fault]:
+        ports = [port for port in (link.a, link.b) if port]
+        if gone := [self._removed(p.owner) for p in ports if not self._change.node_after(p.owner)]:
+            return gone
+        heirs = [self._change.port_after(port) for port in ports]
+        if link.run and not self._are_joined(heirs):
+            return self._of_run(link.run)
+        a, b = heirs[0], heirs[-1]
+        if a is None or b is None:
+            return [self._port_removed(p) for p in ports if not self._change.port_after(p)]
+        cable = self._runs[a].cables[0] if link.run else None
+        was = self._change.before.wiring.sockets(link)
+        now = self._change.after.wiring.sockets(Link(a, b if link.b else None))
+        faults = [
+            fault._replace(link=cable)
+            for port, old, new in zip((a, b)[: len(ports)], was, now, strict=False)
+            for fault in self._of_socket(port, tag, old, new)
+        ]
+        return faults or (self._of_tunnel(link.tunnel, a) if link.tunnel else [])
+
+    def of_presence(self, old: Presence) -> list[Fault]:
+        """What keeps an address from the subnet that it was on, short of its links."""
+        new = self._change.successors.get(old)
+        if new is None:
+            return [self._withdrawn(old)]
+        if shut := self._shut(new.port):
+            return [shut]
+        interface = new.port.interface
+        config = interface.ipv4 if new.family == 4 else interface.ipv6
+        if config and not config.enabled:
+            return [self._at(new.port, f"disabling IPv{new.family} on {{}}", f"ipv{new.family}")]
+        if old.address and (not new.address or new.address.network != old.address.network):
+            wording = f"readdressing {{}} from {_address(old)} to {_address(new)}"
+            return [self._at(new.port, wording, f"ipv{new.family}")]
+        was, now = untagged_vlan(old.port), untagged_vlan(new.port)
+        if interface.type == "vlan" and was != now:
+            return [self._at(new.port, f"moving {{}} from VLAN {was} to VLAN {now}", "vlan")]
+        return []
+
+    def of_forwarding(self, old: Presence) -> list[Fault]:
+        new = self._change.successors.get(old)
+        if new is None:
+            return [self._withdrawn(old)]
+        if not new.forwards:
+            wording = "turning off forwarding on {}"
+            return [Fault(wording, self._change.name(new.host), new.host, ("spec", "forwarding"))]
+        was, now = old.port.interface.vrf, new.port.interface.vrf
+        if was != now:
+            return [self._at(new.port, f"moving {{}} from {_vrf(was)} to {_vrf(now)}", "vrf")]
+        return []
+
+    def of_gateway(self, old: Presence) -> list[Fault]:
+        """An edit of the host's own gateway or default route."""
+        new = self._change.successors.get(old)
+        if new is None:
+            return []
+        was, now = (
+            {hop.ip for hop in side.next_hops.get(p.host, ()) if hop.is_default and hop.source is p}
+            for side, p in ((self._change.before, old), (self._change.after, new))
+        )
+        if not was - now:
+            return []
+        wording = f"removing the gateway {min(was - now)} of {{}}"
+        if now - was:
+            wording = f"changing the gateway of {{}} from {min(was - now)} to {min(now - was)}"
+        return [self._at(new.port, wording, f"ipv{new.family}", "gateway")]
+
+    def _are_joined(self, ports: list[Port | None]) -> bool:
+        run = self._runs.get(ports[0]) if ports[0] else None
+        return run is not None and {run.a, run.b} == set(ports)
+
+    def _of_run(self, run: Run) -> list[Fault]:
+        change = self._change
+        ends = f"{change.port_name(run.a)} to {change.port_name(run.b)}"
+        faults = []
+        for cable in run.cables:
+            heir = change.element_after(cable)
+            if heir is None:
+                faults.append(Fault("removing cable{s} {}", f"{change.name(cable)} ({ends})"))
+            elif heir.spec.endpoints != cable.spec.endpoints:
+                subject = f"{change.name(heir)} (was {ends}; {self._where_now(heir)})"
+                faults.append(Fault("moving cable{s} {}", subject, heir, ("spec", "endpoints")))
+        faults = faults or [
+            self._port_removed(p) for p in (run.a, run.b) if not change.port_after(p)
+        ]
+        return faults or [fault for panel in run.panels for fault in self._of_panel(panel)]
+
+    def _where_now(self, cable: Element) -> str:
+        if run := self._run_of.get(cable):
+            return f"now {self._with_vlan(run.a)} to {self._with_vlan(run.b)}"
+        return "now reaching no device"
+
+    def _with_vlan(self, port: Port) -> str:
+        vlan = untagged_vlan(port.effective)
+        return self._change.port_name(port) + (f" in VLAN {vlan}" if vlan else "")
+
+    def _of_panel(self, panel: Element) -> Iterator[Fault]:
+        heir = self._change.element_after(panel)
+        if heir is None:
+            yield self._removed(panel)
+        elif heir.spec != panel.spec:
+            yield Fault("rewiring patch panel{s} {}", self._change.name(heir), heir, ("spec",))
+
+    def _of_socket(self, port: Port, tag: int, old: Socket, new: Socket) -> Iterator[Fault]:
+        if shut := self._shut(port):
+            yield shut
+            return
+        was, now = old.end(tag), new.end(tag)
+        vlan = was.vlan if isinstance(was, Relay) else tag
+        config = port.effective
+        if new is DOWN and port.interface.wireless:
+            yield self._at(port, "changing the SSID of {}", "wireless")
+        elif isinstance(was, Relay) and not new.bridge and old.bridge:
+            yield self._at(config, "taking {} out of its bridge")
+        elif now is None and tag != UNTAGGED and tag == untagged_vlan(config):
+            yield self._at(config, f"untagging VLAN {tag} on {{}}", "vlan")
+        elif now is None and tag != UNTAGGED:
+            yield self._at(config, "dropping {vlans} from {}", "vlan", "trunk_vlans")._replace(
+                vlan=tag
+            )
+        elif now is None:
+            yield self._at(config, f"no longer carrying VLAN {vlan} untagged on {{}}", "vlan")
+        elif isinstance(now, Relay) and isinstance(was, Relay) and now.vlan != vlan:
+            who, field = (
+                ("the clients of ", "wireless") if port.interface.wireless else ("", "vlan")
+            )
+            yield self._at(config, f"moving {who}{{}} from VLAN {vlan} to VLAN {now.vlan}", field)
+        elif isinstance(now, Relay) and isinstance(was, Relay) and now.bridge != was.bridge:
+            yield self._at(config, "moving {} to another bridge")
+
+    def _of_tunnel(self, tunnel: Tunnel, port: Port) -> list[Fault]:
+        heir = self._change.element_after(tunnel)
+        if heir is None:
+            return [self._removed(tunnel)]
+        if (heir, port) in self._legs:
+            return []
+        if heir.spec.endpoints != tunnel.spec.endpoints:
+            wording, path = "changing the ends of tunnel {}", ("spec", "endpoints")
+            return [Fault(wording, self._change.name(heir), heir, path)]
+        return [Fault("cutting the path that tunnel {} runs over", self._change.name(heir), heir)]
+
+    def _shut(self, port: Port) -> Fault | None:
+        """The port, or what it is stacked on or in, if that is disabled."""
+        masters = self._change.after.wiring.chassis[port.owner].masters
+        for each in (port, parent_of(port), masters.get(port), masters.get(port.effective)):
+            if each and not each.interface.enabled:
+                return self._at(each, "shutting {}", "enabled")
+        return None
+
+    def _withdrawn(self, old: Presence) -> Fault:
+        owner = self._change.node_after(old.port.owner)
+        if owner is None:
+            return self._removed(old.port.owner)
+        port = self._change.port_after(old.port)
+        if port is None:
+            return self._port_removed(old.port)
+        if owner is not self._change.after.wiring.chassis[owner].host or owner.kind == "adapter":
+            return Fault(
+                "detaching adapter {}", self._change.name(owner), owner, ("spec", "upstream")
+            )
+        return self._at(port, f"removing {_address(old)} from {{}}")
+
+    def _removed(self, element: Element) -> Fault:
+        return Fault(f"removing {element.kind} {{}}", self._change.name(element))
+
+    def _port_removed(self, port: Port) -> Fault:
+        owner = self._change.node_after(port.owner)
+        return Fault("removing {}", self._change.port_name(port), owner, ("spec", "interfaces"))
+
+    def _at(self, port: Port, wording: str, *field: str) -> Fault:
+        return Fault(wording, self._change.port_name(port), port.owner, (*port.path, *field))
+
+
+def describe(faults: Iterable[Fault]) -> str:
+    """The subject of a sentence: `shutting a:1 and b:2 and removing cable c`."""
+    vlans: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+    for fault in faults:
+        vlans[fault.wording, fault.subject].add(fault.vlan)
+    subjects: defaultdict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)
+    for (wording, subject), ids in vlans.items():
+        subjects[wording, tuple(sorted(ids))].append(subject)
+    clauses = [
+        wording.format(
+            listed(names[:_FAULTS_NAMED], len(names)),
+            s="s" * (len(names) > 1),
+            vlans=f"VLAN{'s' * (len(ids) > 1)} {listed(list(map(str, ids)))}",
+        )
+        for (wording, ids), names in subjects.items()
+    ]
+    return listed(clauses[:_FAULTS_NAMED], len(clauses)) if clauses else "the change"
+
+
+def _address(presence: Presence) -> str:
+    return str(presence.address or "no address")
+
+
+def _vrf(name: str | None) -> str:
+    return f"VRF {name}" if name else "the global table"

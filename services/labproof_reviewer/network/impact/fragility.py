@@ -1,0 +1,99 @@
+"""A graph made of parts that can fail, and what each failure parts from the main piece."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Generic, TypeVar
+
+from .graph import Edge, Pieces, each_failure
+
+Part = TypeVar("Part", bound=Hashable)
+
+Cuts = dict[Part, int]
+"""Each part whose failure cuts something off, with the piece that it is then left in."""
+
+DEAD = -1
+
+# Three counts share one integer, so that the weights of vertices simply add up.
+_FIELD = 32
+HOST, ROUTING_SWITCH, ROUTER = 1, 1 << _FIELD, 1 << 2 * _FIELD
+
+
+class Fragility(Generic[Part]):
+    """The main piece has a router, else a switch that routes; among equals it is the largest."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._parts: dict[Part, int] = {}
+        self._weights: list[int] = []
+        self._needs: list[Sequence[Part]] = []
+        self._edges: list[Edge] = []
+        self._islands: list[int] = []
+        self._island_weights: list[int] = []
+        self._cuts: list[Cuts[Part]] = []
+
+    def vertex(self, key: Hashable, needs: Sequence[Part], weight: int = 0) -> int:
+        """Numbers the vertex on first sight, and adds to its weight."""
+        number = self._numbers.setdefault(key, len(self._numbers))
+        if number == len(self._weights):
+            self._weights.append(0)
+            self._needs.append(needs)
+        self._weights[number] += weight
+        return number
+
+    def connect(self, a: int, b: int, *, needs: Iterable[Part]) -> None:
+        parts = (*self._needs[a], *self._needs[b], *needs)
+        numbers = {self._parts.setdefault(part, len(self._parts)) for part in parts}
+        self._edges.append(Edge(a, b, tuple(numbers)))
+
+    def fail_each_part(self) -> None:
+        pieces = Pieces(self._weights)
+        mark = pieces.join(self._edges)
+        self._islands = [pieces.find(vertex) for vertex in range(len(self._weights))]
+        self._island_weights = list(pieces.weight)
+        pieces.undo(mark)
+        self._cuts = [dict.fromkeys(needs, DEAD) for needs in self._needs]
+        parts = list(self._parts)
+        for number, lost in each_failure(pieces, self._edges):
+            self._record(parts[number], lost, pieces)
+
+    def cuts_of(self, ways: Sequence[tuple[int, Sequence[Part]]]) -> tuple[int, Cuts[Part]]:
+        """The island and the cuts of something outside the graph that has these ways into it."""
+        if len(ways) > 1:
+            # A second link is no redundancy when it leads to a switch that has no uplink.
+            best = max(self._standing(vertex) for vertex, _ in ways)
+            ways = [way for way in ways if self._standing(way[0]) == best]
+        cuts = [self._cuts[vertex] | dict.fromkeys(needs, DEAD) for vertex, needs in ways]
+        return self._islands[ways[0][0]], common_cuts(cuts)
+
+    def cuts_at(self, key: Hashable) -> Cuts[Part]:
+        return self._cuts[self._numbers[key]] if key in self._numbers else {}
+
+    def _standing(self, vertex: int) -> int:
+        return min(self._island_weights[self._islands[vertex]], ROUTING_SWITCH)
+
+    def _record(self, part: Part, lost: list[Edge], pieces: Pieces) -> None:
+        alive: defaultdict[int, set[int]] = defaultdict(set)
+        for edge in lost:
+            for vertex in (edge.a, edge.b):
+                if part not in self._needs[vertex]:
+                    alive[self._islands[vertex]].add(pieces.find(vertex))
+        for island, roots in alive.items():
+            main = max(roots, key=lambda root: (_rank(pieces.weight[root]), -root))
+            lost_last_router = pieces.weight[main] < ROUTING_SWITCH <= self._island_weights[island]
+            for root in roots if lost_last_router else roots - {main}:
+                for vertex in pieces.members(root):
+                    self._cuts[vertex][part] = root
+
+
+def common_cuts(cuts: list[Cuts[Part]]) -> Cuts[Part]:
+    """The parts that close every one of several ways in."""
+    first, *others = cuts
+    for other in others:
+        first = {part: max(piece, other[part]) for part, piece in first.items() if part in other}
+    return first
+
+
+def _rank(weight: int) -> tuple[bool, bool, int]:
+    routers, rest = divmod(weight, ROUTER)
+    switches, hosts = divmod(rest, ROUTING_SWITCH)
+    return routers > 0, switches > 0 and not routers, routers + switches + hosts

@@ -1,0 +1,150 @@
+"""Layer 2: the devices' relays and terminals, joined by the links between them."""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+from ..inventory import Adapter, Inventory, Node, Port, Suite, Tunnel
+from .chassis import (
+    DOWN,
+    UNTAGGED,
+    Bridge,
+    Chassis,
+    Link,
+    Relay,
+    Socket,
+    Tap,
+    Terminal,
+    untagged_vlan,
+)
+from .graph import Groups
+
+
+class Span(NamedTuple):
+    """One VLAN of a link between two relays."""
+
+    a: Relay
+    b: Relay
+    link: Link
+    tag: int
+
+
+class Wiring:
+    """`domains.find(relay)` is the broadcast domain of a relay."""
+
+    def __init__(self, inventory: Inventory, unbridged: Container[Port]) -> None:
+        self.domains: Groups[Relay] = Groups()
+        self.spans: list[Span] = []
+        self.chassis = _assemble(inventory, unbridged)
+        self.hosts = [chassis for node, chassis in self.chassis.items() if chassis.host is node]
+        self._tags_in_use = _tags_in_use(inventory)
+        for link in _links(inventory):
+            self._connect(link, *self.sockets(link))
+
+    def sockets(self, link: Link) -> tuple[Socket, Socket]:
+        a, b = link.a, link.b
+        if b is None:
+            return self.socket(a), DOWN
+        if a.interface.wireless or b.interface.wireless:
+            return self._radio_socket(a, b), self._radio_socket(b, a)
+        return self.socket(a), self.socket(b)
+
+    def socket(self, port: Port) -> Socket:
+        return self.chassis[port.owner].socket(port)
+
+    def add_tunnel(self, tunnel: Tunnel, ends: Iterable[Port]) -> None:
+        hub = Bridge(None).open_socket()
+        for port in ends:
+            self._connect(Link(port, None, tunnel=tunnel), self.socket(port), hub)
+
+    def _radio_socket(self, port: Port, peer: Port) -> Socket:
+        """The SSID that the client has joined decides the VLAN at the access point."""
+        radio, other = port.interface.wireless, peer.interface.wireless
+        if radio is None or not radio.bss:
+            return self.socket(port)
+        joined = {bss.ssid for bss in other.bss} if other else set()
+        shared = [bss for bss in radio.bss if bss.ssid in joined or not joined]
+        return self.chassis[port.owner].socket(port, shared[0].vlan) if shared else DOWN
+
+    def _connect(self, link: Link, near: Socket, far: Socket) -> None:
+        self._join(near.untagged, far.untagged, link, UNTAGGED)
+        for tag in set_bits(near.tags & far.tags & self._tags_in_use):
+            self._join(near.end(tag), far.end(tag), link, tag)
+
+    def _join(
+        self, a: Relay | Terminal | None, b: Relay | Terminal | None, link: Link, tag: int
+    ) -> None:
+        if a is None or b is None:
+            return
+        if isinstance(a, Relay) and isinstance(b, Relay):
+            self.spans.append(Span(a, b, link, tag))
+            self.domains.join(a, b)
+            return
+        relay = a if isinstance(a, Relay) else b if isinstance(b, Relay) else Relay()
+        for end in (a, b):
+            if isinstance(end, Terminal):
+                end.taps.append(Tap(relay, link, tag))
+
+
+def set_bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+def _assemble(inventory: Inventory, unbridged: Container[Port]) -> dict[Node, Chassis]:
+    plugged_in: dict[Node, list[Node]] = {device: [] for device in inventory.devices}
+    for adapter in inventory.adapters:
+        plugged_in.setdefault(_host_of(adapter, inventory), []).append(adapter)
+    assembled: dict[Node, Chassis] = {}
+    for host, adapters in plugged_in.items():
+        ports = list(host.ports.values())
+        for each in adapters:
+            if each is not host:
+                ports.extend(each.ports.values())
+        chassis = assembled[host] = Chassis(host, ports, unbridged)
+        for each in adapters:
+            assembled[each] = chassis
+    return assembled
+
+
+def _host_of(adapter: Adapter, inventory: Inventory) -> Node:
+    """The device at the end of a chain of docks, or else the last adapter of the chain."""
+    node: Node = adapter
+    seen = set()
+    while isinstance(node, Adapter) and node in inventory.hosts:
+        if node in seen:
+            return adapter
+        seen.add(node)
+        node = inventory.hosts[node]
+    return node
+
+
+def _links(inventory: Inventory) -> Iterator[Link]:
+    for run in inventory.runs:
+        yield Link(run.a, run.b, run)
+    for port in inventory.ports:
+        peer = port.interface.peer
+        if peer and port.name < peer and peer in port.owner.ports:
+            yield Link(port, port.owner.ports[peer])
+
+
+def _tags_in_use(inventory: Inventory) -> int:
+    """The VLANs that frames can enter by, so that `trunk_vlans: all` does not cost 4,094 spans.
+
+    Each trunk's lowest VLAN is among them, so that two switches with no hosts yet are joined.
+    """
+    vlans = set()
+    lowest = 0
+    for port in inventory.ports:
+        config, radio = port.interface.vlan, port.interface.wireless
+        if config:
+            vlans.add(untagged_vlan(port))
+            if config.mode == "trunk":
+                lowest |= config.carried.bits & -config.carried.bits
+        if radio:
+            vlans.update(bss.vlan or UNTAGGED for bss in radio.bss)
+    for suite in inventory.sidecars:
+        if isinstance(suite, Suite):
+            vlans.update(assertion.vlan or UNTAGGED for assertion in suite.spec.assertions)
+    return lowest | sum(1 << vlan for vlan in vlans)
