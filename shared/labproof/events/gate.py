@@ -1,0 +1,139 @@
+"""Gates: one change goes through a review, plans and campaigns to one verdict."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from labproof import roles
+from labproof.events.envelope import Payload
+from labproof.events.fuzz import Settings
+from labproof.events.review import ReviewOptions
+from labproof.formats.actions import Seconds
+from labproof.formats.verdict import Outcome
+from labproof.messages import Digest, Identifier, Message
+from labproof.trees import Tree
+
+DEFAULT_TIMEOUT = 3600.0
+MAX_ENTRIES = 200
+
+GateId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=256)]
+Patterns = Annotated[
+    tuple[Label, ...],
+    Field(max_length=1000, description="Globs on a device's name, or KEY=GLOB on its labels."),
+]
+
+Phase = Literal[
+    "reviewing",
+    "scoping",
+    "queued",
+    "applying",
+    "testing",
+    "stopping",
+    "restoring",
+    "fuzzing",
+    "decided",
+]
+Kind = Literal["review", "apply", "check", "plan", "restore", "campaign"]
+Cause = Literal["cancelled", "superseded", "deadline", "lease-lost", "refused", "dry-run"]
+
+
+class PlanRef(Message):
+    path: Label = Field(description="What people call it.")
+    digest: Digest = Field(description="The uploaded plan.")
+
+
+class ChosenPlan(PlanRef):
+    when: Patterns | None = Field(None, description="Left out, it always runs.")
+
+
+class ChosenCampaign(Settings):
+    when: Patterns | None = Field(None, description="Left out, it always runs.")
+
+
+class GateRequested(Payload):
+    """Prove the change from `base` to `head`. The fields after `options` are labproof.yaml's."""
+
+    event_type = "wicked.gate.requested"
+    handled_by = (roles.GATE,)
+
+    gate_id: GateId | None = None
+    change: Label | None = Field(
+        None, description="Names the pull request. An older gate of the same one is cancelled."
+    )
+    dry_run: bool = Field(False, description="Review, say what would run, and stop.")
+    base: Tree | None = None
+    head: Tree
+    options: ReviewOptions = Field(default_factory=ReviewOptions)
+    apply: PlanRef | None = None
+    restore: PlanRef | None = None
+    plans: tuple[ChosenPlan, ...] = Field((), max_length=MAX_ENTRIES)
+    untested: Patterns = ()
+    fuzz: tuple[ChosenCampaign, ...] = Field((), max_length=MAX_ENTRIES)
+    timeout: Seconds = DEFAULT_TIMEOUT
+
+
+def task_id(gate_id: str, kind: Kind, number: int | None = None) -> str:
+    """Known before the gate starts, so that an operator can approve a plan for this run alone."""
+    return f"{gate_id}-{kind}" if number is None else f"{gate_id}-{kind}-{number}"
+
+
+class Task(Message):
+    """One thing that a gate asks of another service."""
+
+    id: Identifier = Field(description="For a plan its run id, for a campaign its campaign id.")
+    kind: Kind
+    name: str
+    why: str = ""
+    status: Literal["pending", "running", "done", "skipped"] = "pending"
+    verdict: Outcome | None = None
+    reason: str = ""
+    started_at: int | None = None
+    ended_at: int | None = None
+    plan: Digest | None = None
+    campaign: Settings | None = None
+    result: Digest | None = Field(
+        None, description="Its verdict.json, or the payload that ended the review or campaign."
+    )
+
+
+class Stop(Message):
+    """Why a gate did not do all that it was asked to."""
+
+    cause: Cause
+    reason: str
+
+
+class _GateEvent(Payload):
+    published_by = (roles.GATE,)
+
+    gate_id: GateId
+    change: str | None = None
+
+
+class GateProgressed(_GateEvent):
+    """A gate has entered a phase or, with `task`, one of its tasks has started or ended."""
+
+    event_type = "wicked.gate.progressed"
+
+    phase: Phase
+    note: str = Field("", description="Such as whom it waits for, or why it is stopping.")
+    task: Task | None = None
+
+
+class Documents(Message):
+    """The blobs that cover the review, the plans and the campaigns."""
+
+    comment: Digest = Field(description="Markdown.")
+    summary: Digest = Field(description="JSON.")
+    junit: Digest = Field(description="XML.")
+
+
+class GateDecided(Documents, _GateEvent):
+    """A gate's one verdict. Nothing follows it."""
+
+    event_type = "wicked.gate.decided"
+
+    verdict: Outcome
+    reason: str
+    stop: Stop | None = None
