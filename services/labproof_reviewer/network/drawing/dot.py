@@ -22,8 +22,8 @@ _FONT = "Helvetica,Arial,sans-serif"
 _SPLINES = {"spline": "true", "orthogonal": "ortho", "straight": "line"}
 _SHAPES = {
     "switch": "box3d",
-    "router": "octagon",
-    "firewall": "doubleoctagon",
+    "router": "component",
+    "firewall": "house",
     "server": "cylinder",
     "subnet": "ellipse",
     "tunnel": "hexagon",

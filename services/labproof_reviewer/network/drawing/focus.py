@@ -1,6 +1,5 @@
 """Cuts a graph down to the change and its surroundings."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
@@ -11,7 +10,7 @@ _NEIGHBOURS_SHOWN = 4
 
 def around_change(graph: Graph, hops: int) -> Graph:
     """Everything marked, and every node within so many hops of it."""
-    neighbours = _neighbours(graph)
+    neighbours = graph.neighbours()
     kept = frontier = set(_touched(graph))
     for _ in range(hops):
         frontier = {other for name in frontier for other in neighbours[name]} - kept
@@ -29,7 +28,7 @@ def summarise(graph: Graph, max_nodes: int) -> Graph:
     cut_off = [name for name, node in graph.nodes.items() if node.cut_off]
     if not touched and not cut_off:
         return Graph(graph.layer)
-    neighbours = _neighbours(graph)
+    neighbours = graph.neighbours()
     cut_off = _nearest_first(cut_off, touched, neighbours)
     subjects = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(touched, cut_off))))
     kept = dict.fromkeys(islice(subjects, max_nodes * 3 // 4))
@@ -49,15 +48,6 @@ def _touched(graph: Graph) -> Iterator[str]:
         if edge.mark != "unchanged":
             yield from (end.node for end in (*edge.ends, *(edge.moved_from or ())))
     yield from (name for name, node in graph.nodes.items() if node.mark != "unchanged")
-
-
-def _neighbours(graph: Graph) -> dict[str, list[str]]:
-    neighbours: dict[str, list[str]] = defaultdict(list)
-    for edge in graph.edges.values():
-        one, other = edge.nodes
-        neighbours[one].append(other)
-        neighbours[other].append(one)
-    return neighbours
 
 
 def _nearest_first(

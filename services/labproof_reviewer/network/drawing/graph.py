@@ -1,12 +1,15 @@
 """What is drawn: nodes and edges, each marked with what the change does to it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from labproof_reviewer.network.inventory import Element
 
 Mark = Literal["unchanged", "added", "changed", "removed"]
+
+_CORE_FIRST = {"pdu": 0, "group": 0, "router": 1, "firewall": 1, "switch": 2}
 
 
 class End(NamedTuple):
@@ -64,11 +67,43 @@ class Graph:
     def counts(self) -> Counter[Mark]:
         return Counter(part.mark for part in self.parts)
 
+    def neighbours(self) -> dict[str, list[str]]:
+        neighbours: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for one, other in (edge.nodes for edge in self._with_former_places()):
+            neighbours[one].append(other)
+            neighbours[other].append(one)
+        return neighbours
+
+    def forest(self) -> dict[str, str | None]:
+        """Each node with the one that it hangs from, breadth first from the network's core."""
+        neighbours = self.neighbours()
+
+        def centrality(name: str) -> tuple[int, int]:
+            return _CORE_FIRST.get(self.nodes[name].kind, len(_CORE_FIRST)), -len(neighbours[name])
+
+        parents: dict[str, str | None] = {}
+        for root in sorted(self.nodes, key=centrality):
+            queue = [] if root in parents else [root]
+            parents.setdefault(root, None)
+            for name in queue:
+                found = [other for other in dict.fromkeys(neighbours[name]) if other not in parents]
+                parents.update(dict.fromkeys(found, name))
+                queue += found
+        return parents
+
     def lines(self) -> list[Edge]:
-        """The edges to draw: one that moved to another node is also shown where it was."""
-        lines = list(self.edges.values())
+        """The edges to draw, each leading away from the core so that a layout finds the tiers."""
+        order = {name: number for number, name in enumerate(self.forest())}
+        return [
+            replace(edge, ends=edge.ends[::-1])
+            if order[edge.nodes[0]] > order[edge.nodes[1]]
+            else edge
+            for edge in self._with_former_places()
+        ]
+
+    def _with_former_places(self) -> Iterator[Edge]:
+        """An edge that moved to another node is also shown where it was."""
         for edge in self.edges.values():
+            yield edge
             if edge.moved_from and all(end.node in self.nodes for end in edge.moved_from):
-                was = Edge(f"{edge.id}#before", edge.kind, edge.moved_from, mark="removed")
-                lines.append(was)
-        return lines
+                yield Edge(f"{edge.id}#before", edge.kind, edge.moved_from, mark="removed")

@@ -121,7 +121,7 @@ def interfaces_of(node: Node) -> Sequence[Interface]:
 def _badge(part: Node | Edge, style: Style) -> list[str]:
     lines = [f"was {part.renamed_from}"] if part.renamed_from else []
     if style.show_fields:
-        lines += part.fields[:_FIELDS_SHOWN]
+        lines += [f"~ {path}" for path in part.fields[:_FIELDS_SHOWN]]
         if len(part.fields) > _FIELDS_SHOWN:
             lines.append(f"and {len(part.fields) - _FIELDS_SHOWN} more fields")
     return lines

@@ -18,7 +18,6 @@ from labproof_reviewer.network.drawing.style import (
 
 _LETTER, _LINE, _PADDING, _ROW_GAP, _MIN_COLUMN_GAP = 7.3, 15, 10, 22, 70
 _SMALL_LETTER, _SMALL_LINE = 6.1, 12
-_CORE_FIRST = {"router": 0, "firewall": 0, "switch": 1}
 
 
 @dataclass
@@ -41,7 +40,7 @@ def as_svg(graph: Graph, style: Style) -> str:
     labels = {edge.id: edge_lines(edge, graph, style) for edge in edges}
     widest = max((len(line) for lines in labels.values() for line in lines), default=0)
     gap = _MIN_COLUMN_GAP + widest * _SMALL_LETTER
-    boxes = _place(graph, edges, style, gap)
+    boxes = _place(graph, style, gap)
     last = max((box.column for box in boxes.values()), default=0)
     loops_last = any(all(boxes[name].column == last for name in edge.nodes) for edge in edges)
     width = max((box.x + box.width for box in boxes.values()), default=0) + _ROW_GAP
@@ -59,47 +58,29 @@ def as_svg(graph: Graph, style: Style) -> str:
     return "".join(f"{part}\n" for part in parts)
 
 
-def _place(graph: Graph, edges: list[Edge], style: Style, gap: float) -> dict[str, _Box]:
-    neighbours: dict[str, list[str]] = defaultdict(list)
-    for one, other in (edge.nodes for edge in edges):
-        neighbours[one].append(other)
-        neighbours[other].append(one)
+def _place(graph: Graph, style: Style, gap: float) -> dict[str, _Box]:
+    """Each leaf gets a row of its own, and each other box the middle of its children's."""
     boxes: dict[str, _Box] = {}
+    children: dict[str | None, list[str]] = defaultdict(list)
+    for name, parent in graph.forest().items():
+        column = 0 if parent is None else boxes[parent].column + 1
+        boxes[name] = _Box(graph.nodes[name], node_lines(graph.nodes[name], style), column)
+        children[parent].append(name)
     floors: dict[int, float] = defaultdict(lambda: _ROW_GAP)
-
-    def grow(root: str) -> None:
-        """Breadth first, so that each box lands beside the one that it hangs from."""
-        boxes[root] = _Box(graph.nodes[root], node_lines(graph.nodes[root], style), 0)
-        order, children = [root], defaultdict[str, list[str]](list)
-        for name in order:
-            for other in neighbours[name]:
-                if other not in boxes:
-                    node = graph.nodes[other]
-                    boxes[other] = _Box(node, node_lines(node, style), boxes[name].column + 1)
-                    children[name].append(other)
-                    order.append(other)
-        top = max(floors.values(), default=_ROW_GAP)
-        for name in _children_first(root, children):
-            box = boxes[name]
-            lowest = max(floors[box.column], top) + box.height / 2
-            if children[name]:
-                box.y = max(lowest, fmean(boxes[child].y for child in children[name]))
-            else:
-                box.y = max(lowest, *(floor + box.height / 2 for floor in floors.values()))
-            floors[box.column] = box.y + box.height / 2 + _ROW_GAP
-
-    def centrality(name: str) -> tuple[int, int]:
-        return _CORE_FIRST.get(graph.nodes[name].kind, 2), -len(neighbours[name])
-
-    for name in sorted(graph.nodes, key=centrality):
-        if name not in boxes:
-            grow(name)
+    for name in _children_first(children):
+        box = boxes[name]
+        box.y = floors[box.column] + box.height / 2
+        if children[name]:
+            box.y = max(box.y, fmean(boxes[child].y for child in children[name]))
+        else:
+            box.y = max(floors.values()) + box.height / 2
+        floors[box.column] = box.y + box.height / 2 + _ROW_GAP
     _set_columns(list(boxes.values()), gap)
     return boxes
 
 
-def _children_first(root: str, children: dict[str, list[str]]) -> list[str]:
-    order, stack = [], [root]
+def _children_first(children: dict[str | None, list[str]]) -> list[str]:
+    order, stack = [], list(children[None])
     while stack:
         order.append(name := stack.pop())
         stack += children[name]
