@@ -24,7 +24,7 @@ _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})|0x[0-9a-fA-F]{1,99}|0o[0-7]{1,99}")
+_INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,99})|0x[0-9a-fA-F]{1,99}|0o[0-7]{1,99}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
 _CORE_TAG = "tag:yaml.org,2002:"
@@ -77,15 +77,17 @@ class Document:
         return node
 
 
-def load_documents(text: str, source: str) -> Iterator[Document]:
-    """Every document in the text, empty ones included."""
+def load_documents(text: str, source: str, *, lines_before: int = 0) -> Iterator[Document]:
+    """Every document in the text, empty ones included. The text may be a later part of a file."""
     events = yaml.parse(text, Loader=_Parser)
     try:
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
-                yield Document(source, _Builder(events, source).node(next(events), depth=0))
+                builder = _Builder(events, source, lines_before)
+                yield Document(source, builder.node(next(events), depth=0))
     except yaml.YAMLError as error:
-        raise _explain(error, text, source) from None
+        problem, line, column = _explain(error, text)
+        raise SourceError(source, problem, line and lines_before + line, column) from None
 
 
 def load_document(text: str, source: str) -> Document:
@@ -108,14 +110,15 @@ def plain_scalar(text: str) -> Any:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], source: str) -> None:
+    def __init__(self, events: Iterator[Any], source: str, lines_before: int) -> None:
         self._events = events
+        self._first_line = lines_before + 1
         self._source = source
         self._anchors: dict[str, _Node] = {}
         self._aliased = 0
 
     def node(self, event: Any, depth: int) -> _Node:
-        position = Position(event.start_mark.line + 1, event.start_mark.column + 1)
+        position = Position(event.start_mark.line + self._first_line, event.start_mark.column + 1)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), position, depth)
         self._check_depth(depth, position)
@@ -192,19 +195,19 @@ class _Builder:
         return SourceError(self._source, problem, *position)
 
 
-def _explain(error: yaml.YAMLError, text: str, source: str) -> SourceError:
+def _explain(error: yaml.YAMLError, text: str) -> tuple[str, int | None, int | None]:
     if marker := _CONFLICT_MARKER.search(text):
         line = text.count("\n", 0, marker.start()) + 1
-        return SourceError(source, "a merge conflict is still marked here; resolve it", line, 1)
+        return "a merge conflict is still marked here; resolve it", line, 1
     if isinstance(error, yaml.reader.ReaderError):
         line = text.encode().count(b"\n", 0, error.position) + 1
-        return SourceError(source, "this line holds a control character; remove it", line, 1)
+        return "this line holds a control character; remove it", line, 1
     mark = getattr(error, "problem_mark", None)
     if mark is None:
-        return SourceError(source, f"this is not valid YAML: {error}")
+        return f"this is not valid YAML: {error}", None, None
     content = "".join(text.split("\n")[mark.line : mark.line + 1])
     if re.match(r" *\t", content):
         problem = "this line is indented with a tab; YAML allows only spaces"
     else:
         problem = f"this is not valid YAML: {getattr(error, 'problem', error)}"
-    return SourceError(source, problem, mark.line + 1, mark.column + 1)
+    return problem, mark.line + 1, mark.column + 1

@@ -1,0 +1,23 @@
+"""Every rule that can be named on the command line, in netviz.toml or in an annotation."""
+
+from . import rules
+from .findings import Rule
+
+CATALOGUE: tuple[Rule, ...] = (*rules.RULES,)
+WILDCARDS = ("*", "all", "any")
+
+_BY_NAME = {name: rule for rule in CATALOGUE for name in (rule.id, *rule.aliases)}
+_EVERY_ID = frozenset(rule.id for rule in CATALOGUE)
+
+
+def find_rule(name: str) -> Rule | None:
+    """By id or alias, in either case."""
+    return _BY_NAME.get(name.strip().upper())
+
+
+def select_rules(name: str) -> frozenset[str]:
+    """The ids that a name or a wildcard stands for; none if it is unknown."""
+    if name.strip().lower() in WILDCARDS:
+        return _EVERY_ID
+    rule = find_rule(name)
+    return frozenset([rule.id] if rule else [])

@@ -1,0 +1,111 @@
+"""Rules, the problems that they find, and the findings that those become once graded."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from .inventory import Element, Place
+
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+LOAD = "load"
+RULES_PAGE = "docs/validation-rules.md"
+
+_SEVERITY_BY_LETTER: dict[str, Severity] = {"E": "error", "W": "warning", "I": "info"}
+
+
+class Problem(NamedTuple):
+    """What a rule finds, at `path` in the document of `element`.
+
+    `subject` tells it from the rule's other problems with the same elements, and so holds no
+    count and no line. An annotation on `element` or on any of `others` silences it.
+    """
+
+    element: "Element"
+    path: tuple[str | int, ...]
+    message: str
+    subject: str = ""
+    others: Sequence["Element"] = ()
+
+
+Check = Callable[..., Iterable[Problem]]
+# When a rejected document could be the cause of a rule's findings: never, when it names one of
+# their elements, or always.
+Echo = Literal["never", "when-named", "always"]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    id: str
+    aliases: tuple[str, ...]
+    severity: Severity
+    title: str
+    check: Check
+    echo: Echo = "never"
+
+    @property
+    def summary(self) -> str:
+        return self._paragraphs[0]
+
+    @property
+    def explanation(self) -> str:
+        return "\n\n".join(self._paragraphs[1:])
+
+    @property
+    def help_url(self) -> str:
+        return f"{RULES_PAGE}#{self.id.lower()}"
+
+    @property
+    def _paragraphs(self) -> list[str]:
+        return [" ".join(p.split()) for p in re.split(r"\n\s*\n", self.check.__doc__ or self.title)]
+
+
+def rule(
+    id: str, *aliases: str, title: str, severity: Severity | None = None, echo: Echo = "never"
+) -> Callable[[Check], Rule]:
+    """Make a rule of a function. Its docstring is the rule's summary and write-up."""
+    grade = severity or _SEVERITY_BY_LETTER[id[0]]
+    return lambda check: Rule(id, aliases, grade, title, check, echo)
+
+
+class Finding(NamedTuple):
+    """`elements` starts with the element that the finding is about; a load error has none."""
+
+    rule: str
+    alias: str | None
+    severity: Severity
+    message: str
+    place: "Place"
+    elements: tuple[str, ...] = ()
+    subject: str = ""
+    kind: str | None = None
+    namespace: str | None = None
+
+    @property
+    def element(self) -> str | None:
+        return self.elements[0] if self.elements else None
+
+    @property
+    def is_load_error(self) -> bool:
+        return self.rule == LOAD
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """What stays the same while the problem does, whatever moves around it."""
+        return self.rule, self.elements, self.subject
+
+    @property
+    def fingerprint(self) -> str:
+        parts = (self.rule, self.element or self.place.file, self.subject)
+        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def load_error(place: "Place", problem: str, alias: str | None) -> Finding:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in place.path)
+    field = "".join(steps).removeprefix(".")
+    message = f"{field}: {problem}" if field else problem
+    subject = re.sub(r"\[\d+\]|line \d+", "", message)
+    return Finding(LOAD, alias, "error", message, place, subject=subject)

@@ -1,0 +1,72 @@
+"""The netviz inventory format: a tree of YAML files, read into typed elements."""
+
+from .elements import (
+    Adapter,
+    Area,
+    Cable,
+    Device,
+    Element,
+    End,
+    Feed,
+    Group,
+    Layout,
+    Legend,
+    Link,
+    Node,
+    Note,
+    PatchPanel,
+    Pdu,
+    Port,
+    Run,
+    Suite,
+    Tunnel,
+    User,
+)
+from .loader import ParseCache, collector_paused, load
+from .model import Inventory
+from .places import Place
+from .positions import Position
+from .schema.addresses import Address, Prefix
+from .schema.interfaces import Interface, VlanConfig
+from .schema.scalars import VlanSet
+from .trees import MAX_FILE_BYTES, FileTree, blob_id, folder_tree, is_relevant, memory_tree
+
+__all__ = [
+    "MAX_FILE_BYTES",
+    "Adapter",
+    "Address",
+    "Area",
+    "Cable",
+    "Device",
+    "Element",
+    "End",
+    "Feed",
+    "FileTree",
+    "Group",
+    "Interface",
+    "Inventory",
+    "Layout",
+    "Legend",
+    "Link",
+    "Node",
+    "Note",
+    "ParseCache",
+    "PatchPanel",
+    "Pdu",
+    "Place",
+    "Port",
+    "Position",
+    "Prefix",
+    "Run",
+    "Suite",
+    "Tunnel",
+    "User",
+    "VlanConfig",
+    "VlanSet",
+    "blob_id",
+    "collector_paused",
+    "folder_tree",
+    "is_relevant",
+    "load",
+    "memory_tree",
+]

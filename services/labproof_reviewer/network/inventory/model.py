@@ -1,0 +1,222 @@
+"""A loaded inventory: its elements, and how they refer to each other."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from .elements import (
+    Adapter,
+    Cable,
+    Device,
+    Element,
+    End,
+    Feed,
+    Group,
+    Link,
+    Node,
+    PatchPanel,
+    Pdu,
+    Port,
+    Run,
+    Tunnel,
+    User,
+)
+from .names import Names
+from .places import Place
+from .positions import Position, Positions
+from .schema.addresses import Address, Prefix
+from .trees import FileTree
+
+if TYPE_CHECKING:
+    from ..findings import Finding
+
+E = TypeVar("E", bound=Element)
+Subnet = tuple[str, Prefix]
+
+
+class Inventory:
+    """Read-only once loaded. Each index is built in linear time, when it is first asked for."""
+
+    def __init__(self, tree: FileTree) -> None:
+        self.tree = tree
+        self.files: list[str] = []
+        self.ignored: list[str] = []
+        self.errors: list[Finding] = []
+        self.names: Names[Element] = Names()
+        self.elements = self.names.qualified
+        self.sidecars: list[Element] = []
+        self.rejected = self.names.rejected
+        self.rejected_words: set[str] = set()
+        self._positions = Positions(tree)
+
+    def resolve(self, reference: str, namespace: str) -> Element | None:
+        return self.names.resolve(reference, namespace)
+
+    def position(self, place: Place) -> Position | None:
+        return self._positions.find(place)
+
+    def prepare_positions(self, places: Iterable[Place]) -> None:
+        """Read the files of many places in one batch, before asking for their positions."""
+        self._positions.read(place.file for place in places if place.document is not None)
+
+    def every(self, kind: type[E]) -> list[E]:
+        """The elements or sidecars of one class, in load order."""
+        return [e for e in (*self.elements.values(), *self.sidecars) if isinstance(e, kind)]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.every(Node)
+
+    @cached_property
+    def devices(self) -> list[Device]:
+        return self.every(Device)
+
+    @cached_property
+    def adapters(self) -> list[Adapter]:
+        return self.every(Adapter)
+
+    @cached_property
+    def panels(self) -> list[PatchPanel]:
+        return self.every(PatchPanel)
+
+    @cached_property
+    def cables(self) -> list[Cable]:
+        return self.every(Cable)
+
+    @cached_property
+    def tunnels(self) -> list[Tunnel]:
+        return self.every(Tunnel)
+
+    @cached_property
+    def pdus(self) -> list[Pdu]:
+        return self.every(Pdu)
+
+    @cached_property
+    def users(self) -> list[User]:
+        return self.every(User)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return self.every(Group)
+
+    @cached_property
+    def ports(self) -> list[Port]:
+        """The interfaces that devices and adapters declare."""
+        return [p for node in self.nodes for p in node.ports.values() if p.index is not None]
+
+    @cached_property
+    def links(self) -> list[Link]:
+        links = []
+        for cable in self.cables:
+            a, b = ends = self._ends(cable)
+            links.append(Link(cable, ends, (a.port, b.port) if a.port and b.port else None))
+        return links
+
+    @cached_property
+    def tunnel_ends(self) -> dict[Tunnel, tuple[End, ...]]:
+        return {tunnel: self._ends(tunnel) for tunnel in self.tunnels}
+
+    @cached_property
+    def cabling(self) -> dict[Port, list[Link]]:
+        """The cables on each cabled port."""
+        cabling: dict[Port, list[Link]] = {}
+        for link in self.links:
+            for end in link.ends:
+                if end.port:
+                    cabling.setdefault(end.port, []).append(link)
+        return cabling
+
+    @cached_property
+    def hosts(self) -> dict[Adapter, Node]:
+        """What each adapter is plugged into."""
+        plugged = ((adapter, adapter.spec.upstream.attached_to) for adapter in self.adapters)
+        found = ((a, self.resolve(name, a.namespace)) for a, name in plugged if name)
+        return {adapter: host for adapter, host in found if isinstance(host, Node)}
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Every unbroken run between two active ports."""
+        runs, spliced = [], set[Cable]()
+        for link in self.links:
+            if link.ports is None or link.cable in spliced:
+                continue
+            a, b = link.ports
+            if type(a.owner) is PatchPanel:
+                a, b = b, a
+            if type(b.owner) is not PatchPanel:
+                runs.append(Run(a, b, (link.cable,)))
+            elif type(a.owner) is not PatchPanel and (run := self._splice(a, link, b)):
+                runs.append(run)
+                spliced.update(run.cables)
+        return runs
+
+    @cached_property
+    def subnets(self) -> dict[Subnet, list[tuple[Port, Address]]]:
+        """The routable addresses in each prefix, by VRF; the global one is named ""."""
+        subnets = defaultdict(list)
+        for port in self.ports:
+            for address in port.interface.addresses:
+                if address.is_routable:
+                    subnets[port.interface.vrf or "", address.network].append((port, address))
+        return dict(subnets)
+
+    @cached_property
+    def uplinks(self) -> dict[Device, list[Port]]:
+        """For each device that is powered over PoE, the ports at the far end of its runs."""
+        uplinks: dict[Device, list[Port]] = {
+            d: [] for d in self.devices if d.spec.power and d.spec.power.powered_by == "poe"
+        }
+        for run in self.runs if uplinks else ():
+            for near, far in ((run.a, run.b), (run.b, run.a)):
+                if isinstance(near.owner, Device) and near.owner in uplinks:
+                    uplinks[near.owner].append(far)
+        return uplinks
+
+    @cached_property
+    def feeds(self) -> dict[Device, list[Feed]]:
+        """Where each device with a `power` block gets it: its cords, or its best PoE port."""
+        return {d: [*self._cords(d), *self._poe(d)] for d in self.devices if d.spec.power}
+
+    def next_segment(self, position: Port) -> tuple[Link, Port] | None:
+        """Through a panel's coupler: the cable on the other side, and the port where it ends."""
+        assert isinstance(position.owner, PatchPanel)
+        other_side = position.owner.coupled.get(position)
+        for link in self.cabling.get(other_side, ()) if other_side else ():
+            if link.ports:
+                return link, link.ports[link.ports[0] is other_side]
+        return None
+
+    def _ends(self, joiner: Cable | Tunnel) -> tuple[End, ...]:
+        ends = []
+        for index, reference in enumerate(joiner.spec.endpoints):
+            owner = self.names.resolve(reference.device, joiner.namespace)
+            port = owner.ports.get(reference.interface) if isinstance(owner, Node) else None
+            ends.append(End(reference, index, owner, port))
+        return tuple(sorted(ends, key=lambda end: end.reference))
+
+    def _splice(self, start: Port, link: Link, port: Port) -> Run | None:
+        cables, panels = {link.cable: None}, []
+        while isinstance(port.owner, PatchPanel):
+            panels.append(port.owner)
+            if (segment := self.next_segment(port)) is None or segment[0].cable in cables:
+                return None
+            link, port = segment
+            cables[link.cable] = None
+        return Run(start, port, tuple(cables), tuple(panels))
+
+    def _cords(self, device: Device) -> Iterator[Feed]:
+        for cord in device.spec.power.inputs if device.spec.power else ():
+            pdu = self.resolve(cord.pdu, device.namespace)
+            if isinstance(pdu, Pdu) and cord.outlet in pdu.spec.outlets.labels:
+                yield Feed(pdu, cord=cord)
+
+    def _poe(self, device: Device) -> Iterator[Feed]:
+        offers = {
+            port: poe.delivered_watts
+            for port in self.uplinks.get(device, ())
+            if (poe := port.interface.poe) and poe.enabled
+        }
+        best = max(offers, key=offers.__getitem__, default=None)
+        if best and isinstance(best.owner, Device):
+            yield Feed(best.owner, port=best)

@@ -1,0 +1,146 @@
+"""IP addresses and prefixes."""
+
+from ipaddress import IPv4Address, IPv6Address, ip_network
+from typing import Annotated, Any, Literal, Self
+
+from .reading import InvalidError, Reader, Value, expected, invalid, unknown_key, whole
+
+IPAddress = IPv4Address | IPv6Address
+Family = Literal["ipv4", "ipv6"]
+
+_BITS = {4: 32, 6: 128}
+_ADDRESS: dict[int, type[IPAddress]] = {4: IPv4Address, 6: IPv6Address}
+_PREFIX_LENGTH = {version: whole(0, bits) for version, bits in _BITS.items()}
+
+
+class Prefix(Value, frozen=True, order=True):
+    """A network. `ipaddress` has one too, but it hashes and compares twenty times slower."""
+
+    version: int
+    first: int
+    length: int
+
+    @classmethod
+    def around(cls, ip: IPAddress, length: int) -> Self:
+        host_bits = ip.max_prefixlen - length
+        return cls(ip.version, int(ip) >> host_bits << host_bits, length)
+
+    @classmethod
+    def read(cls, value: Any) -> Self:
+        try:
+            network = ip_network(value if type(value) is str else "")
+        except ValueError:
+            raise expected("a prefix such as 10.0.0.0/24, with no host bits set", value) from None
+        return cls.around(network.network_address, network.prefixlen)
+
+    @property
+    def host_bits(self) -> int:
+        return _BITS[self.version] - self.length
+
+    @property
+    def last(self) -> int:
+        return self.first + (1 << self.host_bits) - 1
+
+    def overlaps(self, other: "Prefix") -> bool:
+        same_family = self.version == other.version
+        return same_family and self.first <= other.last and other.first <= self.last
+
+    def __contains__(self, ip: IPAddress) -> bool:
+        return ip.version == self.version and self.first <= int(ip) <= self.last
+
+    def __str__(self) -> str:
+        return f"{_ADDRESS[self.version](self.first)}/{self.length}"
+
+
+class Address(Value, frozen=True):
+    """An interface's address. A loopback or link-local one is not routable."""
+
+    ip: IPAddress
+    value: int
+    network: Prefix
+    is_routable: bool
+
+    @classmethod
+    def of(cls, ip: IPAddress, length: int) -> Self:
+        routable = not (ip.is_loopback or ip.is_link_local)
+        return cls(ip, int(ip), Prefix.around(ip, length), routable)
+
+    @property
+    def prefix_length(self) -> int:
+        return self.network.length
+
+    def plain(self) -> Any:
+        return {"ip": str(self.ip), "prefix_length": self.prefix_length}
+
+    def __str__(self) -> str:
+        return f"{self.ip}/{self.prefix_length}"
+
+
+def family_of(value: IPAddress | Prefix) -> Family:
+    return "ipv4" if value.version == 4 else "ipv6"
+
+
+def _ip(value: Any, version: int | None = None) -> IPAddress:
+    try:
+        if type(value) is str and "%" not in value:
+            return _ADDRESS[version or (6 if ":" in value else 4)](value)
+    except ValueError:
+        pass
+    hint = "; leave out the prefix length" if "/" in str(value) else ""
+    raise expected(f"an IPv{version} address" if version else "an IP address", value, hint=hint)
+
+
+def _netmask_length(value: Any) -> int:
+    host_mask = int(_ip(value, 4)) ^ 0xFFFFFFFF
+    if host_mask & (host_mask + 1):
+        raise invalid(f"the ones of the netmask {value} are not contiguous", alias="NV-A003")
+    return 32 - host_mask.bit_length()
+
+
+def _from_text(value: str, version: int) -> Address:
+    ip, _, length = value.strip().partition("/")
+    if version == 4 and "." in length:
+        return Address.of(_ip(ip, 4), _netmask_length(length))
+    if not (length.isascii() and length.isdigit() and len(length) <= 3):
+        example = "10.0.0.1/24" if version == 4 else "2001:db8::1/64"
+        raise expected(f"an address with its prefix length, such as {example}", value, "NV-A001")
+    return Address.of(_ip(ip, version), _PREFIX_LENGTH[version](int(length)))
+
+
+def _from_mapping(value: dict[str, Any], version: int) -> Address:
+    lengths = {"prefix_length": _PREFIX_LENGTH[version]}
+    if version == 4:
+        lengths["netmask"] = _netmask_length
+    readers = {"ip": lambda ip: _ip(ip, version), **lengths}
+    read = {}
+    for key, entry in value.items():
+        if key not in readers:
+            raise InvalidError([unknown_key(key, readers)])
+        try:
+            read[key] = readers[key](entry)
+        except InvalidError as error:
+            raise InvalidError(error.under(key)) from None
+    if "ip" not in read:
+        raise invalid("this key is required", "ip")
+    ip = read.pop("ip")
+    if len(read) != 1:
+        raise invalid(f"give exactly one {' or '.join(lengths)}", alias="NV-A001")
+    return Address.of(ip, *read.values())
+
+
+def _address_reader(version: int) -> Reader:
+    def read(value: Any) -> Address:
+        if type(value) is str:
+            return _from_text(value, version)
+        if type(value) is dict:
+            return _from_mapping(value, version)
+        raise expected(f"an IPv{version} address with its prefix length", value)
+
+    return read
+
+
+Ip = Annotated[IPAddress, _ip]
+Ip4 = Annotated[IPAddress, lambda value: _ip(value, 4)]
+Ip6 = Annotated[IPAddress, lambda value: _ip(value, 6)]
+Address4 = Annotated[Address, _address_reader(4)]
+Address6 = Annotated[Address, _address_reader(6)]

@@ -1,0 +1,87 @@
+"""Patch panels and power strips: rows of numbered holes."""
+
+import re
+from typing import Annotated, Any, ClassVar, Self
+
+from .reading import Record, Value, expected, invalid, repeats, text
+from .scalars import Watts
+from .style import Style
+
+_SPAN = re.compile(r"([0-9]{1,9})(?:\s*-\s*([0-9]{1,9}))?")
+
+
+class Numbering(Value, frozen=True):
+    """A count, or spans such as `1-12,17-24`. A span's low end sets its zero padding."""
+
+    LIMIT: ClassVar[int]
+    ALIAS: ClassVar[str]
+
+    written: str
+    labels: tuple[str, ...]
+
+    @classmethod
+    def read(cls, value: Any) -> Self:
+        if type(value) is int and value > 0:
+            value = "1" if value == 1 else f"1-{value}"
+        labels: list[str] = []
+        for part in value.split(",") if type(value) is str else [""]:
+            span = _SPAN.fullmatch(part.strip())
+            if not span or int(span[1]) > int(span[2] or span[1]):
+                raise expected("a count, or rising spans such as 1-12,17-24", value, cls.ALIAS)
+            numbers = range(int(span[1]), int(span[2] or span[1]) + 1)
+            if len(labels) + len(numbers) > cls.LIMIT:
+                raise invalid(f"that is more than the limit of {cls.LIMIT}", alias=cls.ALIAS)
+            labels += (str(number).zfill(len(span[1])) for number in numbers)
+        for index in repeats(labels):
+            raise invalid(f"{labels[index]} is listed twice", alias=cls.ALIAS)
+        return cls("".join(value.split()), tuple(labels))
+
+    def __str__(self) -> str:
+        return self.written
+
+
+class Positions(Numbering, frozen=True):
+    LIMIT, ALIAS = 1024, "NV-P006"
+
+
+class Outlets(Numbering, frozen=True):
+    LIMIT, ALIAS = 512, "NV-E001"
+
+
+def _position(value: Any) -> str:
+    if type(value) not in (int, str):
+        raise expected("a position's number", value, "NV-P007")
+    return str(value)
+
+
+class PanelSpec(Record, kw_only=True):
+    vendor: str | None = None
+    model: str | None = None
+    serial: str | None = None
+    form_factor: str | None = None
+    ports: Positions
+    couplers: dict[str, Annotated[str, _position]] | None = None
+    style: Style | None = None
+
+    def __post_init__(self) -> None:
+        positions, taken = set(self.ports.labels), set()
+        for front, rear in (self.couplers or {}).items():
+            for position in (front, rear):
+                if position not in positions:
+                    problem = f"the panel has no position {position}; it has {self.ports}"
+                    raise invalid(problem, "couplers", front, alias="NV-P007")
+            if rear in taken:
+                problem = f"rear position {rear} is coupled twice"
+                raise invalid(problem, "couplers", front, alias="NV-P007")
+            taken.add(rear)
+
+
+class PduSpec(Record, kw_only=True):
+    vendor: str | None = None
+    model: str | None = None
+    serial: str | None = None
+    form_factor: str | None = None
+    outlets: Outlets
+    capacity_watts: Watts | None = None
+    input_feed: Annotated[str, text(most=64)] | None = None
+    style: Style | None = None
