@@ -1,0 +1,59 @@
+"""Uploads and downloads, by content."""
+
+import asyncio
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Response
+
+from labproof.errors import InputError
+from labproof.ids import digest_of
+from labproof.trees import Tree
+from labproof.uploads import RemoteBlobs
+from labproof_gateway import archives, openapi
+from labproof_gateway.callers import User
+
+router = APIRouter(tags=["files"])
+
+_Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$", description="The content's SHA-256.")]
+_BINARY = "application/octet-stream"
+
+
+@router.post(
+    "/trees",
+    response_model_exclude_none=True,
+    openapi_extra=openapi.takes(openapi.BYTES, "application/x-tar"),
+)
+async def upload_tree(caller: User) -> Tree:
+    """Upload a folder as a tar archive, gzipped or not. The answer stands for it in a request."""
+    caller.must_be_able_to_write()
+    limits = caller.gateway.limits
+    with caller.gateway.transfers.take(caller.role):
+        archive = await caller.body(limits.upload_bytes)
+        files = await asyncio.to_thread(archives.unpack, archive, limits.unpacked_bytes)
+        return await caller.wait_for(Tree.pack(RemoteBlobs(caller.bus), files))
+
+
+@router.put(
+    "/blobs/{digest}",
+    status_code=HTTPStatus.NO_CONTENT,
+    openapi_extra=openapi.takes(openapi.BYTES, _BINARY),
+)
+async def upload_blob(caller: User, digest: _Digest) -> None:
+    """Upload one file."""
+    caller.must_be_able_to_write()
+    with caller.gateway.transfers.take(caller.role):
+        content = await caller.body(caller.gateway.limits.upload_bytes)
+        if (actual := digest_of(content)) != digest:
+            raise InputError(f"the content sent as {digest} has the digest {actual}")
+        await caller.wait_for(RemoteBlobs(caller.bus).put_blobs([content]))
+
+
+@router.get(
+    "/blobs/{digest}", response_class=Response, responses=openapi.gives(_BINARY, openapi.BYTES)
+)
+async def download_blob(caller: User, digest: _Digest) -> Response:
+    """Download a comment, a drawing, a trace or a piece of evidence."""
+    with caller.gateway.transfers.take(caller.role):
+        [content] = await caller.wait_for(RemoteBlobs(caller.bus).get_blobs([digest]))
+    return Response(content, media_type=_BINARY, headers={"Content-Disposition": "attachment"})
