@@ -1,0 +1,237 @@
+"""Addresses and subnets."""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from ..findings import Problem, rule
+from ..inventory import (
+    Address,
+    Inventory,
+    Port,
+    Prefix,
+    VlanSet,
+)
+from ..inventory.schema.addresses import IPAddress
+from ..inventory.schema.interfaces import CABLEABLE
+from .graphs import clashes, grouped
+from .problems import on_link, on_port, owners, port_pairs
+from .topology import routable_prefixes
+from .wording import listing
+
+Holding = tuple[Port, Address]
+
+
+def _holdings(inventory: Inventory) -> Iterator[Holding]:
+    return ((port, address) for port in inventory.ports for address in port.interface.addresses)
+
+
+def _vlan_of(port: Port) -> int | None:
+    """The VLAN that an address on this port lives in, if its own document says."""
+    vlan = port.interface.vlan
+    return (vlan.access_vlan or vlan.native_vlan or 1) if vlan else None
+
+
+def _domain(vlan: int | None) -> str:
+    return f"VLAN {vlan}" if vlan else "no VLAN"
+
+
+def _subnet(vrf: str, prefix: Prefix) -> str:
+    return f"{prefix} of VRF '{vrf}'" if vrf else str(prefix)
+
+
+def _claimed_twice(inventory: Inventory) -> Iterator[tuple[str, list[Port]]]:
+    for (vrf, prefix), holdings in inventory.subnets.items():
+        for _, same in clashes(holdings, lambda holding: holding[1].value):
+            yield f"{same[0][1].ip} in {_subnet(vrf, prefix)}", [port for port, _ in same]
+
+
+def _scope(port: Port) -> tuple[int | None, str | None]:
+    return _vlan_of(port), port.interface.netns
+
+
+@rule("E004", "NV-A004", title="duplicate IP address")
+def duplicate_address(inventory: Inventory) -> Iterator[Problem]:
+    """Two interfaces have the same address in the same prefix, VLAN and VRF.
+
+    Both work some of the time. Annotate one of them for VRRP or anycast.
+    """
+    for address, holders in _claimed_twice(inventory):
+        for _, ports in clashes(holders, _scope):
+            message = f"{listing(ports)} share the address {address}; give each its own"
+            yield on_port(ports[0], message, detail=address, others=ports)
+
+
+@rule("E020", "NV-A013", title="gateway is not on-link")
+def gateway_off_link(inventory: Inventory) -> Iterator[Problem]:
+    """An interface's gateway lies in none of its prefixes.
+
+    The host cannot find it by ARP or neighbour discovery. A link-local IPv6 gateway is exempt.
+    """
+    for port in inventory.ports:
+        for key, family in (("ipv4", port.interface.ipv4), ("ipv6", port.interface.ipv6)):
+            if not (family and (gateway := family.gateway)) or is_always_on_link(gateway):
+                continue
+            if not any(gateway in address.network for address in family.addresses):
+                own = listing(address.network for address in family.addresses) or "none"
+                message = f"the gateway {gateway} of {port} is outside its {key} prefixes ({own})"
+                yield on_port(port, message, key, "gateway", detail=key)
+
+
+def is_always_on_link(next_hop: IPAddress) -> bool:
+    return next_hop.version == 6 and next_hop.is_link_local
+
+
+@rule("W105", "NV-A008", title="subnet with one member", echo="always")
+def lonely_subnet(inventory: Inventory) -> Iterator[Problem]:
+    """Only one element has an address in a prefix.
+
+    The prefix length is mistyped, or the neighbours are not in the inventory. Prefixes with room
+    for two hosts or fewer are exempt.
+    """
+    for (vrf, prefix), holdings in inventory.subnets.items():
+        port = holdings[0][0]
+        if prefix.host_bits > 2 and all(other.owner is port.owner for other, _ in holdings):
+            message = f"{port} is alone in {_subnet(vrf, prefix)}; check the prefix length"
+            yield on_port(port, f"{message}, or add its neighbours", detail=prefix)
+
+
+@rule("W106", "NV-A009", title="one address in several VLANs")
+def address_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
+    """Two elements have the same address in one prefix, in different VLANs.
+
+    They do not collide on the wire, but a route to the address can mean only one of them.
+    """
+    for address, ports in _claimed_twice(inventory):
+        if len(owners(ports)) > 1 and not any(clashes(ports, _scope)):
+            holders = listing(f"{port} ({_domain(_vlan_of(port))})" for port in ports)
+            message = f"{holders} all hold {address}, and routing cannot tell them apart"
+            yield on_port(ports[0], message, detail=address, others=ports)
+
+
+@rule("W110", "NV-A005", title="network or broadcast address")
+def reserved_address(inventory: Inventory) -> Iterator[Problem]:
+    """An address is the first of its prefix or, in IPv4, the last.
+
+    Those are not for hosts, except in a /31 or /127 and a host route.
+    """
+    for port, address in _holdings(inventory):
+        prefix = address.network
+        is_first = address.value == prefix.first
+        if (
+            is_first or (prefix.version == 4 and address.value == prefix.last)
+        ) and prefix.host_bits > 1:
+            first = "network" if prefix.version == 4 else "subnet-router anycast"
+            message = f"{port} has {address}, the {first if is_first else 'broadcast'} address"
+            yield on_port(port, f"{message} of {prefix}; pick a host address", detail=address)
+
+
+def _nested(prefixes: Iterable[Prefix]) -> Iterator[tuple[Prefix, Prefix]]:
+    """Every (outer, inner) pair among distinct prefixes."""
+    around: list[Prefix] = []
+    for prefix in sorted(prefixes):
+        while around and not around[-1].overlaps(prefix):
+            around.pop()
+        yield from ((outer, prefix) for outer in around)
+        around.append(prefix)
+
+
+@rule("W111", "NV-A006", title="overlapping prefixes on one element")
+def overlapping_prefixes(inventory: Inventory) -> Iterator[Problem]:
+    """Two interfaces of one element are in prefixes that overlap.
+
+    Which one the shared addresses are reached by is left to the operating system. VRFs and
+    network namespaces are judged apart.
+    """
+    routable = (holding for holding in _holdings(inventory) if holding[1].is_routable)
+    stacks = clashes(routable, lambda h: (h[0].owner, h[0].interface.vrf, h[0].interface.netns))
+    for _, holdings in stacks:
+        yield from _overlaps(holdings)
+
+
+def _overlaps(holdings: list[Holding]) -> Iterator[Problem]:
+    by_prefix = grouped(holdings, lambda holding: holding[1].network)
+    ports = {prefix: list(dict.fromkeys(p for p, _ in same)) for prefix, same in by_prefix.items()}
+    # Each port is set against the first in its prefix, so that the findings stay few.
+    pairs = [((same[0], p), (other, p)) for p, same in ports.items() for other in same[1:]]
+    for outer, inner in _nested(ports):
+        pairs += [((a, outer), (b, inner)) for a in ports[outer][:2] for b in ports[inner]]
+    for pair in pairs:
+        (a, one), (b, other) = sorted(pair, key=lambda side: side[0].index or 0)
+        if a is not b:
+            message = f"{a} in {one} overlaps {b} in {other}, so the way out is ambiguous"
+            yield on_port(a, message, detail=f"{one} {b.name} {other}")
+
+
+@rule("W112", "NV-A007", title="loopback with a subnet's prefix")
+def wide_loopback(inventory: Inventory) -> Iterator[Problem]:
+    """A routed loopback's address is not a /32 or /128.
+
+    Advertising it draws in traffic for a subnet that is on no wire. 127.0.0.0/8 is exempt.
+    """
+    for port in inventory.ports:
+        for address in port.interface.addresses if port.interface.type == "loopback" else ():
+            if address.network.host_bits and not address.ip.is_loopback:
+                host_route = f"{address.ip}/{address.ip.max_prefixlen}"
+                message = f"the loopback {port} has {address}; write {host_route}"
+                yield on_port(port, message, detail=address)
+
+
+def _by_vlan(holdings: list[Holding]) -> dict[int | None, list[Holding]]:
+    tagged = (holding for holding in holdings if holding[0].interface.vlan)
+    return grouped(tagged, lambda holding: _vlan_of(holding[0]))
+
+
+@rule("W130", "NV-A010", title="one prefix in several VLANs")
+def prefix_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
+    """Elements in different VLANs have addresses in the same prefix.
+
+    Each half takes the other to be on-link, so neither ARP nor a router joins them. Only
+    interfaces with a `vlan` block count.
+    """
+    for (vrf, prefix), holdings in inventory.subnets.items():
+        vlans = sorted(_by_vlan(holdings).items(), key=lambda item: item[0] or 0)
+        ports = [port for _, same in vlans for port, _ in same]
+        plans = {frozenset(address.value for _, address in same) for _, same in vlans}
+        if len(plans) > 1 and len(owners(ports)) > 1:
+            halves = listing(f"{_domain(vlan)} ({same[0][0]})" for vlan, same in vlans)
+            message = (
+                f"{_subnet(vrf, prefix)} is split over {halves}, which cannot reach each other"
+            )
+            anchor = min(holdings, key=lambda holding: holding[0].label)[0]
+            yield on_port(anchor, message, detail=prefix, others=[port for port, _ in holdings])
+
+
+@rule("W131", "NV-A011", title="nested prefix in another VLAN")
+def nested_prefix(inventory: Inventory) -> Iterator[Problem]:
+    """One prefix lies inside another, and the two share no VLAN.
+
+    Hosts in the wider one look for the narrower one on their own link, and find nothing.
+    """
+    subnets = inventory.subnets
+    vlans = {subnet: {*_by_vlan(holdings)} for subnet, holdings in subnets.items()}
+    for vrf, tagged in grouped((s for s in subnets if vlans[s]), lambda subnet: subnet[0]).items():
+        for outer, inner in _nested(prefix for _, prefix in tagged):
+            if vlans[vrf, outer].isdisjoint(vlans[vrf, inner]):
+                narrow, wide = (VlanSet.of(*vlans[vrf, prefix]) for prefix in (inner, outer))
+                message = f"{_subnet(vrf, inner)} (VLAN {narrow}) lies inside {outer} (VLAN {wide})"
+                ports = [port for port, _ in (*subnets[vrf, inner], *subnets[vrf, outer])]
+                message += ", whose hosts will not route to it"
+                yield on_port(ports[0], message, detail=f"{inner} {outer}", others=ports)
+
+
+@rule("W132", "NV-A012", title="ends of a cable in different subnets")
+def link_without_common_prefix(inventory: Inventory) -> Iterator[Problem]:
+    """Both ends of a cable have addresses, in prefixes that do not overlap.
+
+    They cannot exchange a packet. IPv4 and IPv6 are judged apart.
+    """
+    for link, a, b in port_pairs(inventory):
+        if not (a.effective.interface.addresses and b.effective.interface.addresses):
+            continue
+        if a.interface.type not in CABLEABLE or b.interface.type not in CABLEABLE:
+            continue
+        for version in (4, 6):
+            near, far = routable_prefixes(a, version), routable_prefixes(b, version)
+            if near and far and not any(x.overlaps(y) for x, y in product(near, far)):
+                message = f"{link.cable} joins {a} in {listing(near)} to {b} in {listing(far)}"
+                yield on_link(link, f"{message}, which cannot talk", subject=f"IPv{version}")

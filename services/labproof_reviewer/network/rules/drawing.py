@@ -1,0 +1,134 @@
+"""Layouts, notes and styles."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from ..findings import Problem, rule
+from ..inventory import (
+    Area,
+    Element,
+    Inventory,
+    Layout,
+    Note,
+)
+from ..inventory.names import qualify
+from ..inventory.schema.diagrams import Selector
+from ..inventory.schema.style import Style, resolve_colour
+from .wording import unresolved
+
+
+def _is_gone(inventory: Inventory, reference: str, namespace: str) -> bool:
+    found = inventory.resolve(reference, namespace)
+    return found is None and not inventory.names.is_rejected(reference, namespace)
+
+
+@rule("W138", "NV-Y001", title="layout places something that is gone")
+def stale_geometry(inventory: Inventory) -> Iterator[Problem]:
+    """A layout has an entry for an element or folder that does not exist.
+
+    It places nothing, and can be removed. Keys such as `subnet:10.0.0.0/24` are not checked.
+    """
+    layouts = [sidecar for sidecar in inventory.sidecars if isinstance(sidecar, Layout)]
+    folders = _folders(inventory) if layouts else set()
+    for layout in layouts:
+        for name, view in layout.spec.views.items():
+            placed = [*product(["nodes"], view.nodes), *product(["edges"], view.edges)]
+            declared = [
+                (section, key) for section, key in placed if ":" not in key and "#" not in key
+            ]
+            stale = [entry for entry in declared if _is_gone(inventory, entry[1], layout.namespace)]
+            for key in view.groups:
+                if folders.isdisjoint((key, qualify(layout.namespace, key))):
+                    stale.append(("groups", key))
+            for section, key in stale:
+                message = f"{layout} places '{key}' in its {name} view, but there is no such thing"
+                path = ("spec", "views", name, section, key)
+                yield Problem(layout, path, message, f"{name} {section} {key}")
+
+
+def _folders(inventory: Inventory) -> set[str]:
+    paths = [name.split("/") for name in {e.namespace for e in inventory.elements.values()}]
+    return {"/".join(parts[: depth + 1]) for parts in paths for depth in range(len(parts))}
+
+
+@rule("W142", "NV-G001", title="note or area about something that is gone")
+def stale_annotation(inventory: Inventory) -> Iterator[Problem]:
+    """A note's anchor or an area's member does not exist.
+
+    The drawing goes on explaining a network that has changed.
+    """
+    for sidecar in inventory.sidecars:
+        for path, reference in _mentions(sidecar):
+            if _is_gone(inventory, reference, sidecar.namespace):
+                why = unresolved(inventory, reference, sidecar.namespace)
+                message = f"{sidecar} is about '{reference}', but {why}"
+                yield Problem(sidecar, ("spec", *path), message, reference)
+
+
+def _mentions(sidecar: Element) -> list[tuple[tuple[str, str | int], str]]:
+    if isinstance(sidecar, Area):
+        return [(("members", index), name) for index, name in enumerate(sidecar.spec.members)]
+    if isinstance(sidecar, Note) and (anchor := sidecar.spec.anchor):
+        return [
+            (("anchor", "link" if anchor.link else "element"), anchor.link or anchor.element or "")
+        ]
+    return []
+
+
+@rule("W143", "NV-G004", title="area that selects nothing", echo="always")
+def empty_area(inventory: Inventory) -> Iterator[Problem]:
+    """An area's selector matches no element.
+
+    A label or folder was probably renamed. An area with a rectangle of its own is exempt.
+    """
+    for area in inventory.sidecars:
+        if (
+            isinstance(area, Area)
+            and (selector := area.spec.selector)
+            and not area.spec.is_rectangle
+        ):
+            elements = inventory.elements.values()
+            if not any(_selects(selector, area.namespace, element) for element in elements):
+                yield Problem(area, ("spec", "selector"), f"{area} selects no element")
+
+
+def _selects(selector: Selector, namespace: str, element: Element) -> bool:
+    if folder := (selector.namespace or "").strip("/"):
+        either = (f"{folder}/", f"{qualify(namespace, folder)}/")
+        if not element.name.startswith(either):
+            return False
+    if selector.kinds and element.kind not in selector.kinds:
+        return False
+    return selector.labels.items() <= element.metadata.labels.items()
+
+
+def _styles(inventory: Inventory) -> Iterator[tuple[Element, Style]]:
+    return ((e, e.spec.style) for e in inventory.elements.values() if e.spec.style)
+
+
+@rule("W144", "NV-Z003", title="invisible element")
+def invisible(inventory: Inventory) -> Iterator[Problem]:
+    """An element is styled with `opacity: 0`.
+
+    Its links are drawn to an empty spot.
+    """
+    for element, style in _styles(inventory):
+        if style.opacity == 0:
+            message = f"{element} has opacity 0, so it cannot be seen"
+            yield Problem(element, ("spec", "style", "opacity"), message)
+
+
+@rule("W145", "NV-Z005", title="label in the colour of its fill")
+def unreadable_label(inventory: Inventory) -> Iterator[Problem]:
+    """An element's `fontColor` is the same colour as its `fill`.
+
+    The label cannot be read. A transparent fill is exempt.
+    """
+    for element, style in _styles(inventory):
+        if style.fill and style.font_color:
+            fill = resolve_colour(style.fill)
+            if fill != "none" and fill == resolve_colour(style.font_color):
+                message = f"{element} has a label of {style.font_color} on a fill of {style.fill}"
+                yield Problem(
+                    element, ("spec", "style", "fontColor"), f"{message}, the same colour"
+                )

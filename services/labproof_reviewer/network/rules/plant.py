@@ -1,0 +1,156 @@
+"""Patch panels and racks."""
+
+from collections.abc import Iterator, Sequence
+
+from ..findings import Problem, rule
+from ..inventory import (
+    Cable,
+    Element,
+    Inventory,
+    PatchPanel,
+    Port,
+)
+from ..inventory.schema.metadata import Location
+from .adapters import ATTACHED_TO
+from .cables import overfull
+from .graphs import grouped, loops
+from .problems import ENDPOINTS, cabled_ends, on_end, owners
+from .wording import names
+
+_POSITION = ("metadata", "location", "position")
+
+
+@rule("E021", "NV-P001", title="unknown panel position")
+def unknown_position(inventory: Inventory) -> Iterator[Problem]:
+    """A cable ends on a position that the patch panel does not have.
+
+    Positions are written `front/N` and `rear/N`, padded as the panel's `ports` are.
+    """
+    for link in inventory.links:
+        for end in () if link.ports else link.ends:
+            if isinstance(end.owner, PatchPanel) and end.port is None:
+                message = f"{link.cable} ends on '{end.reference}', but {end.owner} has front/N and"
+                yield on_end(link.cable, end, f"{message} rear/N for N in {end.owner.spec.ports}")
+
+
+@rule("E022", "NV-P003", title="panel position cabled twice")
+def position_cabled_twice(inventory: Inventory) -> Iterator[Problem]:
+    """Several cable ends are plugged into one side of a panel position.
+
+    Only one of the runs through it can be real.
+    """
+    for port, links in inventory.cabling.items():
+        if len(links) > 1 and isinstance(port.owner, PatchPanel):
+            yield overfull(port, links)
+
+
+@rule("E023", "NV-P004", title="patch panel used as a host")
+def panel_as_host(inventory: Inventory) -> Iterator[Problem]:
+    """An adapter is attached to a patch panel, or a tunnel ends on one.
+
+    A panel is passive. Name the device on the other side of it.
+    """
+    for adapter, host in inventory.hosts.items():
+        if isinstance(host, PatchPanel):
+            message = f"{adapter} is attached to {host}, which is passive; use a cable"
+            yield Problem(adapter, ATTACHED_TO, message, others=[host])
+    for tunnel, ends in inventory.tunnel_ends.items():
+        for end in ends:
+            if isinstance(end.owner, PatchPanel):
+                yield on_end(tunnel, end, f"{tunnel} ends on {end.owner}, which is passive")
+
+
+@rule("E024", "NV-P005", title="patch run loops")
+def patch_loop(inventory: Inventory) -> Iterator[Problem]:
+    """A run through patch panels comes back to a cable that it has crossed.
+
+    It reaches no device. Often a tie cable was written once from each end.
+    """
+    onward: dict[Port, list[Port]] = {}
+    crossed: dict[Port, Cable] = {}
+    for _, _, port in cabled_ends(inventory) if inventory.panels else ():
+        if isinstance(port.owner, PatchPanel) and (segment := inventory.next_segment(port)):
+            crossed[port], onward[port] = segment[0].cable, [segment[1]]
+    order = {cable: index for index, cable in enumerate(inventory.cables if onward else ())}
+    # Every loop is found once in each direction.
+    for loop in {frozenset(crossed[p] for p in loop): loop for loop in loops(onward)}.values():
+        first, *others = cables = sorted({crossed[port] for port in loop}, key=order.__getitem__)
+        message = f"the patch run over {names(cables)} is a closed loop, and reaches no device"
+        yield Problem(first, ENDPOINTS, message, others=[*others, *owners(loop)])
+
+
+@rule("W133", "NV-P002", title="patch run stops in the panel", echo="when-named")
+def half_patched(inventory: Inventory) -> Iterator[Problem]:
+    """One side of a panel position has a cable and the other side has none.
+
+    The port at the cable's far end looks patched and is connected to nothing.
+    """
+    for link, end, port in cabled_ends(inventory) if inventory.panels else ():
+        if isinstance(port.owner, PatchPanel):
+            other_side = port.owner.coupled.get(port)
+            if other_side not in inventory.cabling:
+                why = f"{other_side} has no cable" if other_side else "nothing is coupled to it"
+                yield on_end(link.cable, end, f"{link.cable} stops at {port}, since {why}")
+
+
+def _racks(inventory: Inventory) -> Iterator[tuple[str, dict[Element, Location]]]:
+    located = ((element, element.metadata.location) for element in inventory.elements.values())
+    racked = ((element, at) for element, at in located if at and at.rack)
+    for address, members in grouped(
+        racked, lambda m: (m[1].site or "", m[1].room or "", m[1].rack)
+    ).items():
+        yield f"rack '{' / '.join(filter(None, address))}'", dict(members)
+
+
+def _units(location: Location) -> range:
+    lowest = location.position
+    return range(lowest, lowest + location.height) if lowest else range(0)
+
+
+def _span(units: Sequence[int]) -> str:
+    return f"U{units[0]}" if len(units) == 1 else f"U{units[0]}-U{units[-1]}"
+
+
+@rule("E025", "NV-U001", title="rack unit taken twice")
+def rack_collision(inventory: Inventory) -> Iterator[Problem]:
+    """Two elements take up the same unit of a rack.
+
+    `position` is the lowest unit, and `height` counts upwards from it.
+    """
+    for rack, members in _racks(inventory):
+        holders: dict[int, Element] = {}
+        for element, location in members.items():
+            holders = dict.fromkeys(_units(location), element) | holders
+            for holder, units in grouped(_units(location), holders.__getitem__).items():
+                if holder is not element:
+                    message = f"{holder} and {element} both take up {_span(units)} of {rack}"
+                    yield Problem(holder, _POSITION, message, element.metadata.name, [element])
+
+
+@rule("E026", "NV-U002", title="element above the top of its rack")
+def above_rack(inventory: Inventory) -> Iterator[Problem]:
+    """An element reaches above the `rack_height` of its rack.
+
+    Nothing is checked in a rack whose height nobody states.
+    """
+    for rack, members in _racks(inventory):
+        top = max(location.rack_height or 0 for location in members.values())
+        for element, location in members.items():
+            if top and (units := _units(location)) and units[-1] > top:
+                message = f"{element} takes up {_span(units)}, but {rack} ends at U{top}"
+                yield Problem(element, _POSITION, message)
+
+
+@rule("E027", "NV-U003", title="rack with two heights")
+def rack_heights_differ(inventory: Inventory) -> Iterator[Problem]:
+    """Elements in one rack give different values for `rack_height`.
+
+    One is wrong, or they are two racks that `site` and `room` should tell apart.
+    """
+    for rack, members in _racks(inventory):
+        stated = {element: at.rack_height for element, at in members.items() if at.rack_height}
+        if len(heights := grouped(stated, stated.__getitem__)) > 1:
+            claims = "; ".join(f"{height}U by {names(who)}" for height, who in heights.items())
+            first, *others = stated
+            path = ("metadata", "location", "rack_height")
+            yield Problem(first, path, f"{rack} is given several heights: {claims}", others=others)

@@ -1,0 +1,62 @@
+"""The usual places for a problem: on a port, on a cable, or on one end of it."""
+
+from collections.abc import Iterable, Iterator
+
+from ..findings import Problem
+from ..inventory import Element, End, Inventory, Link, Node, PatchPanel, Port
+from .wording import choices, unresolved
+
+ENDPOINTS = ("spec", "endpoints")
+
+
+def on_port(
+    port: Port, message: str, *path: str | int, detail: object = "", others: Iterable[Port] = ()
+) -> Problem:
+    subject = f"{port.name} {detail}".strip()
+    return Problem(port.owner, (*port.path, *path), message, subject, owners(others))
+
+
+def on_link(link: Link, message: str, key: str = "endpoints", subject: str = "") -> Problem:
+    ends = [end.owner for end in link.ends if end.owner]
+    return Problem(link.cable, ("spec", key), message, subject, ends)
+
+
+def on_end(joiner: Element, end: End, message: str) -> Problem:
+    others = [end.owner] if end.owner else []
+    return Problem(joiner, end.path, message, str(end.reference.interface), others)
+
+
+def owners(ports: Iterable[Port]) -> list[Node]:
+    return list(dict.fromkeys(port.owner for port in ports))
+
+
+def cabled_ends(inventory: Inventory) -> Iterator[tuple[Link, End, Port]]:
+    for link in inventory.links:
+        for end in link.ends:
+            if end.port:
+                yield link, end, end.port
+
+
+def port_pairs(inventory: Inventory) -> Iterator[tuple[Link, Port, Port]]:
+    for link in inventory.links:
+        if link.ports:
+            yield link, *link.ports
+
+
+def dangling(inventory: Inventory, joiner: Element, ends: Iterable[End]) -> Iterator[Problem]:
+    """The ends of a cable or tunnel that reach no port. Patch panels have rules of their own."""
+    for end in ends:
+        if end.port or isinstance(end.owner, PatchPanel):
+            continue
+        device, interface = end.reference.device, end.reference.interface
+        if isinstance(end.owner, Node):
+            why = f"{end.owner} has no such interface; {choices(interface, end.owner.ports)}"
+        elif end.owner:
+            why = f"{end.owner} has no interfaces"
+        elif not (why := unresolved(inventory, device, joiner.namespace) or ""):
+            continue
+        problem = on_end(joiner, end, f"{joiner} ends on '{end.reference}', but {why}")
+        if end.owner is None:
+            rivals = inventory.names.candidates(device)
+            problem = problem._replace(subject=str(end.reference), others=rivals)
+        yield problem

@@ -1,0 +1,139 @@
+"""Promises of redundancy."""
+
+from collections.abc import Iterator
+
+from ..findings import Problem, rule
+from ..inventory import (
+    Device,
+    Element,
+    Inventory,
+    Node,
+    Pdu,
+)
+from ..inventory.schema.addresses import IPAddress
+from ..inventory.schema.reading import suggestion
+from .addressing import is_always_on_link
+from .graphs import Separators
+from .power import false_redundancy
+from .routing import address_holders
+from .wording import listing, names
+
+_EXPECTATIONS = {
+    **dict.fromkeys(("gateway", "gateways", "default-gateway"), "gateway"),
+    **dict.fromkeys(("power", "feeds"), "power"),
+}
+
+
+def _promises(inventory: Inventory) -> Iterator[tuple[Element, str]]:
+    for element in inventory.elements.values():
+        if element.metadata.annotations:
+            yield from ((element, word) for word in element.metadata.directives("redundancy"))
+
+
+def _promising(inventory: Inventory, expectation: str) -> list[Node]:
+    elements = (
+        e for e, word in _promises(inventory) if _EXPECTATIONS.get(word.lower()) == expectation
+    )
+    return [element for element in dict.fromkeys(elements) if isinstance(element, Node)]
+
+
+def _broken(element: Element, message: str, subject: str = "") -> Problem:
+    keys = [
+        key
+        for key in ("netviz/redundancy", "netviz.dev/redundancy")
+        if key in element.metadata.annotations
+    ]
+    return Problem(element, ("metadata", "annotations", keys[0]), f"{element} {message}", subject)
+
+
+@rule("E047", title="gateway redundancy is not met", echo="always")
+def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
+    """One failure would cut an element with `netviz/redundancy: gateway` off from its gateway.
+
+    The gateway is whichever element has the address. The finding names each device and cable that
+    all paths cross, and is also made when there is no gateway or no path.
+    """
+    if not (nodes := _promising(inventory, "gateway")):
+        return
+    holders, separators = address_holders(inventory), Separators(_wiring(inventory))
+    promise = "promises a redundant path to its gateway"
+    for node in nodes:
+        if not (gateways := _gateways(node)):
+            yield _broken(node, f"{promise}, but names no gateway")
+        for gateway in gateways:
+            if (port := holders.get(gateway)) is None:
+                yield _broken(node, f"{promise}, but no element has {gateway}", str(gateway))
+            elif (weak := separators.between(node, port.owner)) is None:
+                yield _broken(node, f"{promise} {gateway}, but has no path at all", str(gateway))
+            elif weak:
+                points = listing(_describe(point) for point in weak)
+                yield _broken(node, f"{promise} {gateway}, but depends on {points}", str(gateway))
+
+
+def _gateways(node: Node) -> list[IPAddress]:
+    families = (
+        f for port in node.ports.values() for f in (port.interface.ipv4, port.interface.ipv6)
+    )
+    named = dict.fromkeys(family.gateway for family in families if family)
+    return [gateway for gateway in named if gateway and not is_always_on_link(gateway)]
+
+
+def _wiring(inventory: Inventory) -> Iterator[tuple[object, object]]:
+    """A graph in which links are vertices too, since a link can fail as a device can."""
+    for run in inventory.runs:
+        yield from ((run.a.owner, run.cables), (run.cables, run.b.owner))
+    for adapter, host in inventory.hosts.items():
+        plug = f"the plug of {adapter}"
+        yield from ((adapter, plug), (plug, host))
+
+
+def _describe(point: object) -> str:
+    return f"the run over {names(point)}" if isinstance(point, tuple) else str(point)
+
+
+@rule("E048", title="power redundancy is not met", echo="always")
+def power_not_redundant(inventory: Inventory) -> Iterator[Problem]:
+    """One failure would switch off an element with `netviz/redundancy: power`.
+
+    The whole chain counts: PoE switches, PDUs and their `input_feed`. What E042 reports is not
+    reported again.
+    """
+    if not (nodes := _promising(inventory, "power")):
+        return
+    reported = {problem.element for problem in false_redundancy.check(inventory)}
+    for node in nodes:
+        if node in reported:
+            continue
+        if weak := _sole_sources(inventory, node):
+            yield _broken(node, f"promises redundant power, but depends on {listing(weak)}")
+        elif not (isinstance(node, Device) and inventory.feeds.get(node)):
+            yield _broken(node, "promises redundant power, but has no feed")
+
+
+def _sole_sources(inventory: Inventory, node: Element) -> list[object]:
+    """What the node cannot do without. A device has either cords or one PoE source."""
+    switches: dict[object, None] = {}
+    while isinstance(node, Device) and (feeds := inventory.feeds.get(node)):
+        if isinstance(node := feeds[0].source, Device) and node not in switches:
+            switches[node] = None
+            continue
+        pdus = {feed.source for feed in feeds if isinstance(feed.source, Pdu)}
+        supplies = {pdu.spec.input_feed for pdu in pdus}
+        shared = [f"the feed {name!r}" for name in supplies if name and len(supplies) == 1]
+        return [*switches, *(pdus if len(pdus) == 1 else ()), *shared]
+    return list(switches)
+
+
+@rule("W141", title="unknown redundancy promise")
+def unknown_promise(inventory: Inventory) -> Iterator[Problem]:
+    """A `netviz/redundancy` annotation asks for something that cannot be checked.
+
+    The word is not `gateway` or `power`, or the element has no ports. It reads as a guarantee and
+    is none.
+    """
+    for element, word in dict.fromkeys(_promises(inventory)):
+        if word.lower() not in _EXPECTATIONS:
+            hint = suggestion(word, _EXPECTATIONS) or "; write gateway or power"
+            yield _broken(element, f"promises {word!r} redundancy, which is unknown{hint}", word)
+        elif not isinstance(element, Node):
+            yield _broken(element, f"has no ports, so its {word} redundancy is not checked", word)

@@ -1,0 +1,144 @@
+"""Wireless."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..findings import Problem, rule
+from ..inventory import (
+    Inventory,
+    Link,
+    Port,
+)
+from ..inventory.schema.wireless import Wireless
+from .graphs import clashes
+from .problems import on_link, on_port, port_pairs
+from .topology import joined_nodes
+from .wording import listing
+
+
+def _access_points(inventory: Inventory) -> dict[Port, Wireless]:
+    return {
+        p: radio for p in inventory.ports if (radio := p.interface.wireless) and radio.role == "ap"
+    }
+
+
+def _associations(inventory: Inventory) -> Iterator[tuple[Link, dict[Port, Wireless]]]:
+    """Each wireless link between two described radios, with any access point first."""
+    for link, a, b in port_pairs(inventory):
+        near, far = a.interface.wireless, b.interface.wireless
+        if near and far and a is not b and link.cable.spec.medium == "wireless":
+            yield link, {a: near, b: far} if near.role == "ap" else {b: far, a: near}
+
+
+@rule("E028", "NV-W007", title="wireless link is not an association")
+def not_an_association(inventory: Inventory) -> Iterator[Problem]:
+    """A wireless link joins two access points, or two clients.
+
+    One end must have `role: ap`, and the other `station` or `mesh`.
+    """
+    for link, radios in _associations(inventory):
+        if [radio.role for radio in radios.values()].count("ap") != 1:
+            ends = " to ".join(f"{port} ({radio.role})" for port, radio in radios.items())
+            yield on_link(link, f"{link.cable} joins {ends}, but exactly one end must be an ap")
+
+
+@rule("E029", "NV-W008", title="duplicate BSSID")
+def duplicate_bssid(inventory: Inventory) -> Iterator[Problem]:
+    """Two access point radios advertise the same BSSID.
+
+    Clients cannot tell them apart.
+    """
+    adverts = (
+        (bss.bssid, port, index)
+        for port, radio in _access_points(inventory).items()
+        for index, bss in enumerate(radio.bss)
+        if bss.bssid
+    )
+    for bssid, same in clashes(adverts, lambda advert: advert[0]):
+        ports, path = [port for _, port, _ in same], ("wireless", "bss", same[0][2], "bssid")
+        message = f"{listing(ports)} all advertise the BSSID {bssid}; give each its own"
+        yield on_port(ports[0], message, *path, detail=bssid, others=ports)
+
+
+@rule("E030", "NV-W009", title="SSID's VLAN leads nowhere")
+def ssid_vlan_not_carried(inventory: Inventory) -> Iterator[Problem]:
+    """An SSID is bridged into a VLAN that no interface of its access point carries.
+
+    Clients associate and then reach nothing. Add the VLAN to the uplink.
+    """
+    for port, radio in _access_points(inventory).items():
+        carried = [p.interface.vlan.carried for p in port.owner.ports.values() if p.interface.vlan]
+        for index, bss in enumerate(radio.bss):
+            if bss.vlan and not any(bss.vlan in vlans for vlans in carried):
+                message = (
+                    f"{port} bridges the SSID {bss.ssid!r} into VLAN {bss.vlan}, which no port"
+                )
+                message += f" of {port.owner} carries"
+                yield on_port(port, message, "wireless", "bss", index, "vlan", detail=bss.ssid)
+
+
+@rule("E031", "NV-W010", title="client joins an unknown SSID")
+def unknown_ssid(inventory: Inventory) -> Iterator[Problem]:
+    """A client names an SSID that the access point at the other end does not advertise.
+
+    An access point that lists no SSID at all is not checked.
+    """
+    for link, radios in _associations(inventory):
+        (ap, beacon), (client, joined) = radios.items()
+        offered = [bss.ssid for bss in beacon.bss]
+        if beacon.role == "ap" and joined.role != "ap" and offered and joined.bss:
+            if (ssid := joined.bss[0].ssid) in offered:
+                continue
+            message = (
+                f"{client} joins the SSID {ssid!r}, but {ap} offers {listing(map(repr, offered))}"
+            )
+            problem = on_port(client, message, "wireless", "bss", 0, "ssid")
+            yield problem._replace(others=[ap.owner, link.cable])
+
+
+class _Beacon(NamedTuple):
+    port: Port
+    radio: Wireless
+    low: int
+    high: int
+    vlans: frozenset[int | None]
+
+    def __str__(self) -> str:
+        return f"{self.port} (channel {self.radio.channel}, {self.low}-{self.high} MHz)"
+
+
+@rule("W134", "NV-W011", title="access points on overlapping channels")
+def overlapping_channels(inventory: Inventory) -> Iterator[Problem]:
+    """Two connected access points serve the same VLAN on frequencies that overlap.
+
+    They take turns where they could work side by side. The inventory records no distances, so
+    silence this for radios that are far apart.
+    """
+    beacons = [
+        _Beacon(port, radio, *span, frozenset([bss.vlan for bss in radio.bss] or [None]))
+        for port, radio in _access_points(inventory).items()
+        if (span := radio.spectrum)
+    ]
+    if len(beacons) > 1:
+        island = joined_nodes(inventory)
+        for _, near in clashes(beacons, lambda b: (island(b.port.owner), b.radio.band)):
+            yield from _interference(near)
+
+
+def _interference(beacons: list[_Beacon]) -> Iterator[Problem]:
+    """Each radio against the next one on every channel plan, not against all of them."""
+    later: dict[tuple[int, int, int | None], _Beacon] = {}
+    for a in reversed(beacons):
+        rivals = {
+            b.port: b
+            for (low, high, vlan), b in later.items()
+            if vlan in a.vlans
+            and low < a.high
+            and a.low < high
+            and b.port.owner is not a.port.owner
+        }
+        for b in rivals.values():
+            message = f"{a} and {b} serve the same VLAN on overlapping frequencies"
+            detail = f"{b.port.owner.metadata.name}:{b.port.name}"
+            yield on_port(a.port, message, "wireless", "channel", detail=detail, others=[b.port])
+        later |= {(a.low, a.high, vlan): a for vlan in a.vlans}

@@ -1,0 +1,43 @@
+"""Phrases that the rules' messages share."""
+
+from collections.abc import Iterable
+
+from ..inventory import Element, Inventory
+from ..inventory.schema.reading import suggestion
+
+_MAX_LISTED = 8
+
+
+def listing(things: Iterable[object]) -> str:
+    shown = list(things)
+    more = f" and {len(shown) - _MAX_LISTED} more" if len(shown) > _MAX_LISTED else ""
+    return ", ".join(map(str, shown[:_MAX_LISTED])) + more
+
+
+def names(things: Iterable[Element | str]) -> str:
+    return listing(f"'{thing if isinstance(thing, str) else thing.name}'" for thing in things)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def chain(loop: Iterable[str]) -> str:
+    first, *rest = (f"'{name}'" for name in loop)
+    return " -> ".join([first, *rest, first])
+
+
+def choices(wanted: str, available: Iterable[str]) -> str:
+    """What an element has, for a message about a port that it lacks."""
+    available = list(available)
+    hint = suggestion(wanted, available) if len(available) <= 256 else ""
+    return f"it has {names(available)}{hint}"
+
+
+def unresolved(inventory: Inventory, reference: str, namespace: str) -> str | None:
+    """Why a reference leads nowhere; None if it only names a document that was rejected."""
+    if inventory.names.is_rejected(reference, namespace):
+        return None
+    if rivals := inventory.names.candidates(reference):
+        return f"'{reference}' could be any of {names(rivals)}; write it with its folder"
+    return f"nothing in the inventory is named '{reference}'"
