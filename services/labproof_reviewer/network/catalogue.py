@@ -1,9 +1,10 @@
 """Every rule that can be named on the command line, in netviz.toml or in an annotation."""
 
-from . import rules
 from .findings import Rule
+from .impact.rules import RULES as IMPACT_RULES
+from .rules import RULES
 
-CATALOGUE: tuple[Rule, ...] = (*rules.RULES,)
+CATALOGUE: tuple[Rule, ...] = (*RULES, *IMPACT_RULES)
 WILDCARDS = ("*", "all", "any")
 
 _BY_NAME = {name: rule for rule in CATALOGUE for name in (rule.id, *rule.aliases)}

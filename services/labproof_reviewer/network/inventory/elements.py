@@ -125,13 +125,13 @@ class PatchPanel(Node, eq=False):
 
     def __post_init__(self) -> None:
         labels, couplers = self.spec.ports.labels, self.spec.couplers or {}
+        fronts = {rear: front for front, rear in couplers.items()}
         for name in (f"{side}/{label}" for side in ("front", "rear") for label in labels):
             self.ports[name] = Port(self, Interface(name=name, type="ethernet"), name)
-        crossed = set(couplers.values())
-        straight = {label: label for label in labels if label not in crossed}
-        for front_label, rear_label in (straight | couplers).items():
-            front, rear = self.ports[f"front/{front_label}"], self.ports[f"rear/{rear_label}"]
-            self.coupled[front], self.coupled[rear] = rear, front
+        for label in labels:
+            front, rear = self.ports[f"front/{label}"], self.ports[f"rear/{label}"]
+            self.coupled[front] = self.ports[f"rear/{couplers.get(label, label)}"]
+            self.coupled[rear] = self.ports[f"front/{fronts.get(label, label)}"]
 
 
 class Cable(Element, eq=False):

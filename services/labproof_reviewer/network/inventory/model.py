@@ -181,8 +181,8 @@ class Inventory:
     def next_segment(self, position: Port) -> tuple[Link, Port] | None:
         """Through a panel's coupler: the cable on the other side, and the port where it ends."""
         assert isinstance(position.owner, PatchPanel)
-        other_side = position.owner.coupled.get(position)
-        for link in self.cabling.get(other_side, ()) if other_side else ():
+        other_side = position.owner.coupled[position]
+        for link in self.cabling.get(other_side, ()):
             if link.ports:
                 return link, link.ports[link.ports[0] is other_side]
         return None

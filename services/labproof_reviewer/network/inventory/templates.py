@@ -31,7 +31,7 @@ class Source(NamedTuple):
 def ancestry(source: Source, templates: Names[Source]) -> list[Source]:
     """The document itself, then each template above it."""
     chain = [source]
-    while "from" in chain[-1].written.spec:
+    while chain[-1].written.spec.get("from") is not None:
         try:
             parent = _parent(chain[-1], templates)
         except InvalidError as error:

@@ -33,11 +33,10 @@ def attached_twice(inventory: Inventory) -> Iterator[Problem]:
 
     It has one plug. Keep whichever of the two is current.
     """
-    for adapter in inventory.adapters:
-        host = adapter.spec.upstream.attached_to
-        for link in dict.fromkeys(inventory.cabling.get(adapter.upstream, ()) if host else ()):
+    for adapter, host in inventory.hosts.items():
+        for link in dict.fromkeys(inventory.cabling.get(adapter.upstream, ())):
             message = (
-                f"{link.cable} ends on {adapter.upstream}, which is attached to '{host}' already"
+                f"{link.cable} ends on {adapter.upstream}, which is attached to {host} already"
             )
             yield from (
                 on_end(link.cable, e, message) for e in link.ends if e.port is adapter.upstream

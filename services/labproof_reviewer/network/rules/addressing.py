@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from ..findings import Problem, rule
-from ..inventory import (
+from ..inventory import Node, (
     Address,
     Inventory,
     Port,
@@ -13,8 +13,8 @@ from ..inventory import (
 )
 from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.interfaces import CABLEABLE
-from .graphs import clashes, grouped
-from .problems import on_link, on_port, owners, port_pairs
+from .graphs import MAX_PARTNERS, near_pairs, clashes, grouped
+from .problems import by_label, on_link, on_port, owners, port_pairs
 from .topology import routable_prefixes
 from .wording import listing
 
@@ -35,18 +35,22 @@ def _domain(vlan: int | None) -> str:
     return f"VLAN {vlan}" if vlan else "no VLAN"
 
 
-def _subnet(vrf: str, prefix: Prefix) -> str:
+def _subnet(vrf: str | None, prefix: Prefix) -> str:
     return f"{prefix} of VRF '{vrf}'" if vrf else str(prefix)
 
 
-def _claimed_twice(inventory: Inventory) -> Iterator[tuple[str, list[Port]]]:
-    for (vrf, prefix), holdings in inventory.subnets.items():
-        for _, same in clashes(holdings, lambda holding: holding[1].value):
-            yield f"{same[0][1].ip} in {_subnet(vrf, prefix)}", [port for port, _ in same]
+def _stack(port: Port) -> tuple[Node, str] | None:
+    """A network namespace is private to its machine. Every initial one faces the network."""
+    return (port.owner, port.interface.netns) if port.interface.netns else None
 
 
-def _scope(port: Port) -> tuple[int | None, str | None]:
-    return _vlan_of(port), port.interface.netns
+def _claimed_twice(inventory: Inventory) -> Iterator[tuple[str, Address, list[Port]]]:
+    for _, same_ip in clashes(_holdings(inventory), lambda holding: holding[1].value):
+        for _, same in clashes(same_ip, lambda h: (h[1].network, h[0].interface.vrf, _stack(h[0]))):
+            port, address = same[0]
+            if not address.ip.is_loopback:
+                where = f"{address.ip} in {_subnet(port.interface.vrf, address.network)}"
+                yield where, address, by_label(port for port, _ in same)
 
 
 @rule("E004", "NV-A004", title="duplicate IP address")
@@ -55,8 +59,8 @@ def duplicate_address(inventory: Inventory) -> Iterator[Problem]:
 
     Both work some of the time. Annotate one of them for VRRP or anycast.
     """
-    for address, holders in _claimed_twice(inventory):
-        for _, ports in clashes(holders, _scope):
+    for address, _, holders in _claimed_twice(inventory):
+        for _, ports in clashes(holders, _vlan_of):
             message = f"{listing(ports)} share the address {address}; give each its own"
             yield on_port(ports[0], message, detail=address, others=ports)
 
@@ -90,7 +94,8 @@ def lonely_subnet(inventory: Inventory) -> Iterator[Problem]:
     """
     for (vrf, prefix), holdings in inventory.subnets.items():
         port = holdings[0][0]
-        if prefix.host_bits > 2 and all(other.owner is port.owner for other, _ in holdings):
+        neighbours = (p for p, _ in holdings if p.owner is not port.owner or _stack(p) != _stack(port))
+        if prefix.host_bits > 2 and not any(neighbours):
             message = f"{port} is alone in {_subnet(vrf, prefix)}; check the prefix length"
             yield on_port(port, f"{message}, or add its neighbours", detail=prefix)
 
@@ -101,11 +106,11 @@ def address_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
 
     They do not collide on the wire, but a route to the address can mean only one of them.
     """
-    for address, ports in _claimed_twice(inventory):
-        if len(owners(ports)) > 1 and not any(clashes(ports, _scope)):
+    for where, address, ports in _claimed_twice(inventory):
+        if address.is_routable and len(owners(ports)) > 1 and not any(clashes(ports, _vlan_of)):
             holders = listing(f"{port} ({_domain(_vlan_of(port))})" for port in ports)
-            message = f"{holders} all hold {address}, and routing cannot tell them apart"
-            yield on_port(ports[0], message, detail=address, others=ports)
+            message = f"{holders} all hold {where}, and routing cannot tell them apart"
+            yield on_port(ports[0], message, detail=where, others=ports)
 
 
 @rule("W110", "NV-A005", title="network or broadcast address")
@@ -151,10 +156,9 @@ def overlapping_prefixes(inventory: Inventory) -> Iterator[Problem]:
 def _overlaps(holdings: list[Holding]) -> Iterator[Problem]:
     by_prefix = grouped(holdings, lambda holding: holding[1].network)
     ports = {prefix: list(dict.fromkeys(p for p, _ in same)) for prefix, same in by_prefix.items()}
-    # Each port is set against the first in its prefix, so that the findings stay few.
-    pairs = [((same[0], p), (other, p)) for p, same in ports.items() for other in same[1:]]
+    pairs = [((a, p), (b, p)) for p, same in ports.items() for a, b in near_pairs(same)]
     for outer, inner in _nested(ports):
-        pairs += [((a, outer), (b, inner)) for a in ports[outer][:2] for b in ports[inner]]
+        pairs += [((a, outer), (b, inner)) for a in ports[outer][:MAX_PARTNERS] for b in ports[inner]]
     for pair in pairs:
         (a, one), (b, other) = sorted(pair, key=lambda side: side[0].index or 0)
         if a is not b:

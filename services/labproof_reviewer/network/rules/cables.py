@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
+from ..inventory import Node, (
     Inventory,
     Link,
     PatchPanel,
@@ -51,13 +51,9 @@ def medium_mismatch(inventory: Inventory) -> Iterator[Problem]:
 
     `medium: wireless` needs `type: wifi` at both ends, and any other medium at neither.
     """
-    for link in inventory.links:
+    for link, a, b in port_pairs(inventory):
         medium = link.cable.spec.medium
-        wrong = [
-            end.port
-            for end in link.ends
-            if end.port and (end.port.interface.type == "wifi") != (medium == "wireless")
-        ]
+        wrong = [port for port in (a, b) if (port.interface.type == "wifi") != (medium == "wireless")]
         if wrong:
             nature = "not a radio" if medium == "wireless" else "a radio"
             message = f"{link.cable} is {medium}, but ends on {listing(wrong)}, which is {nature}"
@@ -107,9 +103,11 @@ def cable_to_itself(inventory: Inventory) -> Iterator[Problem]:
 
     That is right for a loopback plug. More often the cable was copied and one end not edited.
     """
-    for link, a, b in port_pairs(inventory):
-        if a.owner is b.owner and a is not b:
-            yield on_link(link, f"{link.cable} joins {a} to {b}, and so never leaves {a.owner}")
+    for link in inventory.links:
+        a, b = link.ends
+        if a.owner is b.owner and isinstance(a.owner, Node) and a.reference.interface != b.reference.interface:
+            message = f"{link.cable} joins '{a.reference}' to '{b.reference}', and so never leaves"
+            yield on_link(link, f"{message} {a.owner}")
 
 
 @rule("W118", "NV-C008", title="cable speed differs from its port's")

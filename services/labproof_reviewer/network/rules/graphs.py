@@ -1,8 +1,10 @@
 """Linear, non-recursive graph searches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, TypeVar
+
+MAX_PARTNERS = 16
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -18,6 +20,12 @@ def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 def clashes(things: Iterable[T], key: Callable[[T], K]) -> Iterator[tuple[K, list[T]]]:
     """Each key that several things share, with those things."""
     return ((shared, group) for shared, group in grouped(things, key).items() if len(group) > 1)
+
+
+def near_pairs(things: Sequence[T]) -> Iterator[tuple[T, T]]:
+    """Every pair, up to `MAX_PARTNERS` for each thing, so that a crowd costs linear time."""
+    for index, first in enumerate(things):
+        yield from ((first, second) for second in things[index + 1 : index + 1 + MAX_PARTNERS])
 
 
 class Islands(Generic[K]):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from ..findings import Problem, rule
 from ..inventory import (
@@ -11,7 +12,7 @@ from ..inventory import (
 )
 from ..inventory.schema.interfaces import AGGREGATES
 from .graphs import Islands, clashes, grouped, loops
-from .problems import on_port, owners
+from .problems import by_label, on_port
 from .wording import chain, listing
 
 
@@ -23,10 +24,10 @@ def duplicate_mac(inventory: Inventory) -> Iterator[Problem]:
     such as a LAG and its members, may share one.
     """
     with_mac = (port for port in inventory.ports if port.interface.mac)
-    stacks: dict[Node, Islands[Port]] = {}
+    stack_of = cache(_stacks)
     for mac, ports in clashes(with_mac, lambda port: port.interface.mac):
-        stacks |= {node: _stacks(node) for node in owners(ports) if node not in stacks}
-        users = [same[0] for same in grouped(ports, lambda p: stacks[p.owner](p)).values()]
+        stacks = grouped(ports, lambda port: stack_of(port.owner)(port))
+        users = by_label(stack[0] for stack in stacks.values())
         if len(users) > 1:
             message = f"{listing(users)} share the MAC address {mac}; give each its own"
             yield on_port(users[0], message, "mac", detail=mac, others=users)
@@ -117,9 +118,16 @@ def _netns(port: Port) -> str:
 def idle_interface(inventory: Inventory) -> Iterator[Problem]:
     """An enabled interface has no address and no VLAN.
 
-    It neither routes nor switches. Hub ports, and ports that carry another interface, are exempt.
+    It neither routes nor switches. Hub ports, ports that carry another interface and the ends of
+    a layer-2 tunnel are exempt.
     """
     carriers = {p.owner.ports[name] for p in inventory.ports for name in p.interface.lower}
+    carriers.update(
+        end.port
+        for tunnel, ends in inventory.tunnel_ends.items()
+        for end in ends
+        if end.port and tunnel.spec.encapsulation.carries_frames
+    )
     for port in inventory.ports:
         interface = port.interface
         if interface.vlan or interface.addresses or not interface.enabled:

@@ -13,7 +13,7 @@ from ..inventory import (
 from ..inventory.schema.metadata import Location
 from .adapters import ATTACHED_TO
 from .cables import overfull
-from .graphs import grouped, loops
+from .graphs import grouped, loops, near_pairs
 from .problems import ENDPOINTS, cabled_ends, on_end, owners
 from .wording import names
 
@@ -87,15 +87,19 @@ def half_patched(inventory: Inventory) -> Iterator[Problem]:
     """
     for link, end, port in cabled_ends(inventory) if inventory.panels else ():
         if isinstance(port.owner, PatchPanel):
-            other_side = port.owner.coupled.get(port)
+            other_side = port.owner.coupled[port]
             if other_side not in inventory.cabling:
-                why = f"{other_side} has no cable" if other_side else "nothing is coupled to it"
-                yield on_end(link.cable, end, f"{link.cable} stops at {port}, since {why}")
+                message = f"{link.cable} stops at {port}, since {other_side} has no cable"
+                yield on_end(link.cable, end, message)
 
 
 def _racks(inventory: Inventory) -> Iterator[tuple[str, dict[Element, Location]]]:
-    located = ((element, element.metadata.location) for element in inventory.elements.values())
-    racked = ((element, at) for element, at in located if at and at.rack)
+    located = (
+        (element, element.metadata.location)
+        for element in inventory.elements.values()
+        if element.metadata.location
+    )
+    racked = sorted(((e, at) for e, at in located if at and at.rack), key=lambda m: m[0].name)
     for address, members in grouped(
         racked, lambda m: (m[1].site or "", m[1].room or "", m[1].rack)
     ).items():
@@ -118,13 +122,13 @@ def rack_collision(inventory: Inventory) -> Iterator[Problem]:
     `position` is the lowest unit, and `height` counts upwards from it.
     """
     for rack, members in _racks(inventory):
-        holders: dict[int, Element] = {}
-        for element, location in members.items():
-            holders = dict.fromkeys(_units(location), element) | holders
-            for holder, units in grouped(_units(location), holders.__getitem__).items():
-                if holder is not element:
-                    message = f"{holder} and {element} both take up {_span(units)} of {rack}"
-                    yield Problem(holder, _POSITION, message, element.metadata.name, [element])
+        placed = sorted(
+            (e for e in members if members[e].position), key=lambda e: members[e].position or 0
+        )
+        for low, high in near_pairs(placed):
+            if units := [unit for unit in _units(members[high]) if unit in _units(members[low])]:
+                message = f"{low} and {high} both take up {_span(units)} of {rack}"
+                yield Problem(low, _POSITION, message, high.metadata.name, [high])
 
 
 @rule("E026", "NV-U002", title="element above the top of its rack")
@@ -151,6 +155,6 @@ def rack_heights_differ(inventory: Inventory) -> Iterator[Problem]:
         stated = {element: at.rack_height for element, at in members.items() if at.rack_height}
         if len(heights := grouped(stated, stated.__getitem__)) > 1:
             claims = "; ".join(f"{height}U by {names(who)}" for height, who in heights.items())
-            first, *others = stated
+            first, *others = sorted(stated, key=lambda element: stated[element] or 0)
             path = ("metadata", "location", "rack_height")
             yield Problem(first, path, f"{rack} is given several heights: {claims}", others=others)

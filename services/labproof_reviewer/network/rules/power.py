@@ -13,7 +13,7 @@ from ..inventory import (
 )
 from ..inventory.schema.power import Power
 from .graphs import clashes
-from .problems import owners
+from .problems import by_name, owners
 from .wording import listing, names, unresolved
 
 # Watts are summed as floats, and a load that exactly fills its budget fits.
@@ -32,8 +32,8 @@ def outlet_claimed_twice(inventory: Inventory) -> Iterator[Problem]:
     """
     cords = ((d, feed) for d, feeds in inventory.feeds.items() for feed in feeds if feed.cord)
     for (pdu, outlet), same in clashes(cords, lambda cord: (cord[1].source, cord[1].outlet)):
-        first, *others = devices = list(dict.fromkeys(device for device, _ in same))
-        if others and first.spec.power and (cord := same[0][1].cord):
+        first, *others = devices = by_name(device for device, _ in same)
+        if others and first.spec.power and (cord := dict(same)[first].cord):
             path = ("spec", "power", "inputs", first.spec.power.inputs.index(cord))
             message = f"{names(devices)} are all plugged into outlet {outlet} of {pdu}"
             yield Problem(first, path, message, f"{pdu.metadata.name}:{outlet}", [*others, pdu])

@@ -1,10 +1,13 @@
 """The usual places for a problem: on a port, on a cable, or on one end of it."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from ..findings import Problem
 from ..inventory import Element, End, Inventory, Link, Node, PatchPanel, Port
 from .wording import choices, unresolved
+
+E = TypeVar("E", bound=Element)
 
 ENDPOINTS = ("spec", "endpoints")
 
@@ -24,6 +27,15 @@ def on_link(link: Link, message: str, key: str = "endpoints", subject: str = "")
 def on_end(joiner: Element, end: End, message: str) -> Problem:
     others = [end.owner] if end.owner else []
     return Problem(joiner, end.path, message, str(end.reference.interface), others)
+
+
+def by_name(elements: Iterable[E]) -> list[E]:
+    """A finding about several elements stands on the first by name, wherever their files are."""
+    return sorted(set(elements), key=lambda element: element.name)
+
+
+def by_label(ports: Iterable[Port]) -> list[Port]:
+    return sorted(ports, key=lambda port: (port.owner.name, port.name))
 
 
 def owners(ports: Iterable[Port]) -> list[Node]:

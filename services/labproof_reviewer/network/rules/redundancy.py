@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
+from ..inventory import Adapter, (
     Device,
     Element,
     Inventory,
@@ -13,7 +13,7 @@ from ..inventory import (
 from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.reading import suggestion
 from .addressing import is_always_on_link
-from .graphs import Separators
+from .graphs import grouped, Separators
 from .power import false_redundancy
 from .routing import address_holders
 from .wording import listing, names
@@ -30,11 +30,11 @@ def _promises(inventory: Inventory) -> Iterator[tuple[Element, str]]:
             yield from ((element, word) for word in element.metadata.directives("redundancy"))
 
 
-def _promising(inventory: Inventory, expectation: str) -> list[Node]:
+def _promising(inventory: Inventory, expectation: str) -> list[Element]:
     elements = (
         e for e, word in _promises(inventory) if _EXPECTATIONS.get(word.lower()) == expectation
     )
-    return [element for element in dict.fromkeys(elements) if isinstance(element, Node)]
+    return list(dict.fromkeys(elements))
 
 
 def _broken(element: Element, message: str, subject: str = "") -> Problem:
@@ -53,7 +53,7 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     The gateway is whichever element has the address. The finding names each device and cable that
     all paths cross, and is also made when there is no gateway or no path.
     """
-    if not (nodes := _promising(inventory, "gateway")):
+    if not (nodes := [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]):
         return
     holders, separators = address_holders(inventory), Separators(_wiring(inventory))
     promise = "promises a redundant path to its gateway"
@@ -128,12 +128,14 @@ def _sole_sources(inventory: Inventory, node: Element) -> list[object]:
 def unknown_promise(inventory: Inventory) -> Iterator[Problem]:
     """A `netviz/redundancy` annotation asks for something that cannot be checked.
 
-    The word is not `gateway` or `power`, or the element has no ports. It reads as a guarantee and
+    The word is not `gateway` or `power`, or the element is no device. It reads as a guarantee and
     is none.
     """
-    for element, word in dict.fromkeys(_promises(inventory)):
-        if word.lower() not in _EXPECTATIONS:
+    for element, same in grouped(_promises(inventory), lambda promise: promise[0]).items():
+        words = dict.fromkeys(word for _, word in same)
+        unknown = [word for word in words if word.lower() not in _EXPECTATIONS]
+        for word in unknown:
             hint = suggestion(word, _EXPECTATIONS) or "; write gateway or power"
             yield _broken(element, f"promises {word!r} redundancy, which is unknown{hint}", word)
-        elif not isinstance(element, Node):
-            yield _broken(element, f"has no ports, so its {word} redundancy is not checked", word)
+        if len(unknown) < len(words) and not isinstance(element, Device | Adapter):
+            yield _broken(element, "promises redundancy, which only a device or adapter can have")

@@ -12,6 +12,7 @@ from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.routing import FAMILIES, Neighbor
 from .addressing import is_always_on_link
 from .graphs import clashes
+from .problems import by_name
 from .wording import choices, names
 
 
@@ -60,11 +61,10 @@ def unknown_ospf_interface(inventory: Inventory) -> Iterator[Problem]:
     """
     for device in inventory.devices:
         ospf = device.spec.routing.ospf if device.spec.routing else None
-        for name in ospf.interfaces if ospf else ():
-            if name not in device.ports:
-                message = f"{device} runs OSPF on '{name}', which it lacks"
-                path = ("spec", "routing", "ospf", "interfaces")
-                yield Problem(device, path, f"{message}; {choices(name, device.ports)}", name)
+        if ospf and (unknown := [name for name in ospf.interfaces if name not in device.ports]):
+            message = f"{device} runs OSPF on {names(unknown)}, which it lacks"
+            path = ("spec", "routing", "ospf", "interfaces")
+            yield Problem(device, path, f"{message}; {choices(unknown[0], device.ports)}")
 
 
 def address_holders(inventory: Inventory) -> dict[IPAddress, Port]:
@@ -114,7 +114,7 @@ def duplicate_router_id(inventory: Inventory) -> Iterator[Problem]:
         if protocol and protocol.router_id
     }
     for router_id, same in clashes(claims, lambda claim: claim[0]):
-        first, *others = devices = [device for _, device in same]
+        first, *others = devices = by_name(device for _, device in same)
         message = f"{names(devices)} share the router id {router_id}, so they cannot peer"
         yield Problem(first, ("spec", "routing"), message, str(router_id), others)
 

@@ -9,7 +9,7 @@ from ..inventory import (
     Tunnel,
 )
 from .graphs import clashes, grouped, loops
-from .problems import dangling, on_end, on_port
+from .problems import by_name, dangling, on_end, on_port
 from .wording import chain, names, unresolved
 
 _OVER = ("spec", "over")
@@ -93,7 +93,8 @@ def beyond_underlay(inventory: Inventory) -> Iterator[Problem]:
     """
     for tunnel, underlay in _underlays(inventory).items():
         reached = set(_terminators(inventory, underlay))
-        if stranded := [node for node in _terminators(inventory, tunnel) if node not in reached]:
+        stranded = [node for node in _terminators(inventory, tunnel) if node not in reached]
+        if reached and stranded:
             message = f"{tunnel} runs over {underlay}, which does not reach {names(stranded)}"
             yield Problem(tunnel, _OVER, message, others=[underlay, *stranded])
 
@@ -167,7 +168,7 @@ def shared_vni(inventory: Inventory) -> Iterator[Problem]:
     numbered = (tunnel for tunnel in inventory.tunnels if tunnel.spec.vni is not None)
     uses = ((node, tunnel) for tunnel in numbered for node in _terminators(inventory, tunnel))
     for (node, vni), same in clashes(uses, lambda use: (use[0], use[1].spec.vni)):
-        first, *others = tunnels = [tunnel for _, tunnel in same]
+        first, *others = tunnels = by_name(tunnel for _, tunnel in same)
         message = f"{names(tunnels)} all use VNI {vni} on {node}, which joins them"
         yield Problem(first, ("spec", "vni"), message, node.metadata.name, [*others, node])
 

@@ -1,5 +1,6 @@
 """Wireless."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,16 +11,15 @@ from ..inventory import (
     Port,
 )
 from ..inventory.schema.wireless import Wireless
-from .graphs import clashes
-from .problems import on_link, on_port, port_pairs
+from .graphs import MAX_PARTNERS, clashes
+from .problems import by_label, on_link, on_port, port_pairs
 from .topology import joined_nodes
 from .wording import listing
 
 
 def _access_points(inventory: Inventory) -> dict[Port, Wireless]:
-    return {
-        p: radio for p in inventory.ports if (radio := p.interface.wireless) and radio.role == "ap"
-    }
+    ports = by_label(port for port in inventory.ports if port.interface.wireless)
+    return {p: radio for p in ports if (radio := p.interface.wireless) and radio.role == "ap"}
 
 
 def _associations(inventory: Inventory) -> Iterator[tuple[Link, dict[Port, Wireless]]]:
@@ -126,19 +126,19 @@ def overlapping_channels(inventory: Inventory) -> Iterator[Problem]:
 
 
 def _interference(beacons: list[_Beacon]) -> Iterator[Problem]:
-    """Each radio against the next one on every channel plan, not against all of them."""
-    later: dict[tuple[int, int, int | None], _Beacon] = {}
+    """Each radio against the next few on every channel and VLAN, so that a campus stays linear."""
+    later: dict[int | None, dict[tuple[int, int], list[_Beacon]]] = defaultdict(dict)
     for a in reversed(beacons):
         rivals = {
             b.port: b
-            for (low, high, vlan), b in later.items()
-            if vlan in a.vlans
-            and low < a.high
-            and a.low < high
-            and b.port.owner is not a.port.owner
+            for vlan in a.vlans
+            for (low, high), plan in later[vlan].items()
+            if low < a.high and a.low < high
+            for b in plan[-MAX_PARTNERS:]
         }
-        for b in rivals.values():
-            message = f"{a} and {b} serve the same VLAN on overlapping frequencies"
-            detail = f"{b.port.owner.metadata.name}:{b.port.name}"
-            yield on_port(a.port, message, "wireless", "channel", detail=detail, others=[b.port])
-        later |= {(a.low, a.high, vlan): a for vlan in a.vlans}
+        for port in by_label(rivals):
+            message = f"{a} and {rivals[port]} serve the same VLAN on overlapping frequencies"
+            detail = f"{port.owner.metadata.name}:{port.name}"
+            yield on_port(a.port, message, "wireless", "channel", detail=detail, others=[port])
+        for vlan in a.vlans:
+            later[vlan].setdefault((a.low, a.high), []).append(a)

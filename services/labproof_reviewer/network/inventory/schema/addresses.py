@@ -117,7 +117,8 @@ def _from_mapping(value: dict[str, Any], version: int) -> Address:
         if key not in readers:
             raise InvalidError([unknown_key(key, readers)])
         try:
-            read[key] = readers[key](entry)
+            if entry is not None:
+                read[key] = readers[key](entry)
         except InvalidError as error:
             raise InvalidError(error.under(key)) from None
     if "ip" not in read:

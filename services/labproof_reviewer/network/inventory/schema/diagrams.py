@@ -9,7 +9,7 @@ from .scalars import Reference
 from .style import HexColour
 
 _VIEWS = (
-    *("physical", "l1", "l2", "l3", "ipam", "overlay", "routing"),
+    *("physical", "l1", "l2", "l3", "overlay", "routing"),
     *("rack", "power", "identity", "netns", "security"),
 )
 

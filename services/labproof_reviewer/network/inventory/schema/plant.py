@@ -32,7 +32,7 @@ class Numbering(Value, frozen=True):
             if len(labels) + len(numbers) > cls.LIMIT:
                 raise invalid(f"that is more than the limit of {cls.LIMIT}", alias=cls.ALIAS)
             labels += (str(number).zfill(len(span[1])) for number in numbers)
-        for index in repeats(labels):
+        for index in repeats(map(int, labels)):
             raise invalid(f"{labels[index]} is listed twice", alias=cls.ALIAS)
         return cls("".join(value.split()), tuple(labels))
 
