@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from ..findings import Problem, rule
-from ..inventory import Node, (
+from ..inventory import (
     Address,
     Inventory,
+    Node,
     Port,
     Prefix,
     VlanSet,
 )
 from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.interfaces import CABLEABLE
-from .graphs import MAX_PARTNERS, near_pairs, clashes, grouped
+from .graphs import MAX_PARTNERS, clashes, grouped, near_pairs
 from .problems import by_label, on_link, on_port, owners, port_pairs
 from .topology import routable_prefixes
 from .wording import listing
@@ -94,7 +95,9 @@ def lonely_subnet(inventory: Inventory) -> Iterator[Problem]:
     """
     for (vrf, prefix), holdings in inventory.subnets.items():
         port = holdings[0][0]
-        neighbours = (p for p, _ in holdings if p.owner is not port.owner or _stack(p) != _stack(port))
+        neighbours = (
+            p for p, _ in holdings if p.owner is not port.owner or _stack(p) != _stack(port)
+        )
         if prefix.host_bits > 2 and not any(neighbours):
             message = f"{port} is alone in {_subnet(vrf, prefix)}; check the prefix length"
             yield on_port(port, f"{message}, or add its neighbours", detail=prefix)
@@ -158,7 +161,9 @@ def _overlaps(holdings: list[Holding]) -> Iterator[Problem]:
     ports = {prefix: list(dict.fromkeys(p for p, _ in same)) for prefix, same in by_prefix.items()}
     pairs = [((a, p), (b, p)) for p, same in ports.items() for a, b in near_pairs(same)]
     for outer, inner in _nested(ports):
-        pairs += [((a, outer), (b, inner)) for a in ports[outer][:MAX_PARTNERS] for b in ports[inner]]
+        pairs += [
+            ((a, outer), (b, inner)) for a in ports[outer][:MAX_PARTNERS] for b in ports[inner]
+        ]
     for pair in pairs:
         (a, one), (b, other) = sorted(pair, key=lambda side: side[0].index or 0)
         if a is not b:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import Node, (
+from ..inventory import (
     Inventory,
     Link,
+    Node,
     PatchPanel,
     Port,
 )
@@ -53,7 +54,9 @@ def medium_mismatch(inventory: Inventory) -> Iterator[Problem]:
     """
     for link, a, b in port_pairs(inventory):
         medium = link.cable.spec.medium
-        wrong = [port for port in (a, b) if (port.interface.type == "wifi") != (medium == "wireless")]
+        wrong = [
+            port for port in (a, b) if (port.interface.type == "wifi") != (medium == "wireless")
+        ]
         if wrong:
             nature = "not a radio" if medium == "wireless" else "a radio"
             message = f"{link.cable} is {medium}, but ends on {listing(wrong)}, which is {nature}"
@@ -105,7 +108,11 @@ def cable_to_itself(inventory: Inventory) -> Iterator[Problem]:
     """
     for link in inventory.links:
         a, b = link.ends
-        if a.owner is b.owner and isinstance(a.owner, Node) and a.reference.interface != b.reference.interface:
+        if (
+            a.owner is b.owner
+            and isinstance(a.owner, Node)
+            and a.reference.interface != b.reference.interface
+        ):
             message = f"{link.cable} joins '{a.reference}' to '{b.reference}', and so never leaves"
             yield on_link(link, f"{message} {a.owner}")
 

@@ -85,12 +85,12 @@ def half_patched(inventory: Inventory) -> Iterator[Problem]:
 
     The port at the cable's far end looks patched and is connected to nothing.
     """
-    for link, end, port in cabled_ends(inventory) if inventory.panels else ():
+    for port, (link, *_) in inventory.cabling.items() if inventory.panels else ():
         if isinstance(port.owner, PatchPanel):
             other_side = port.owner.coupled[port]
             if other_side not in inventory.cabling:
                 message = f"{link.cable} stops at {port}, since {other_side} has no cable"
-                yield on_end(link.cable, end, message)
+                yield on_end(link.cable, next(e for e in link.ends if e.port is port), message)
 
 
 def _racks(inventory: Inventory) -> Iterator[tuple[str, dict[Element, Location]]]:

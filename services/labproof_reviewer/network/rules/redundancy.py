@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import Adapter, (
+from ..inventory import (
+    Adapter,
     Device,
     Element,
     Inventory,
@@ -13,7 +14,7 @@ from ..inventory import Adapter, (
 from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.reading import suggestion
 from .addressing import is_always_on_link
-from .graphs import grouped, Separators
+from .graphs import Separators, grouped
 from .power import false_redundancy
 from .routing import address_holders
 from .wording import listing, names
@@ -53,7 +54,9 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     The gateway is whichever element has the address. The finding names each device and cable that
     all paths cross, and is also made when there is no gateway or no path.
     """
-    if not (nodes := [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]):
+    if not (
+        nodes := [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]
+    ):
         return
     holders, separators = address_holders(inventory), Separators(_wiring(inventory))
     promise = "promises a redundant path to its gateway"
