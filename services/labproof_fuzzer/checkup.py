@@ -21,7 +21,7 @@ class Checkup(NamedTuple):
 
 
 def check_target(command: Sequence[str], settings: Settings) -> Checkup:
-    """Run each schedule in two processes, in opposite orders, to show what one leaves to the next."""
+    """Run each schedule in two processes, in opposite orders, to show any leftover state."""
     with Target(command, settings.timeout) as target:
         explorer = Explorer(target, settings)
         schedules = [explorer.schedule(number) for number in range(settings.episodes or 1)]

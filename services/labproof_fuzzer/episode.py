@@ -11,7 +11,6 @@ from labproof_fuzzer.protocol import Event, flaw_in
 from labproof_fuzzer.schedule import Op, Schedule, calm_ops
 from labproof_fuzzer.targets.process import Target, TargetLost
 
-
 _PATIENCE = 5
 """A cluster that seems stuck gets so many times as long before it is blamed."""
 

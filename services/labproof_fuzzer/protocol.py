@@ -39,7 +39,7 @@ class Description(Message):
     library: str = Field(max_length=200)
     faults: frozenset[Fault]
     election_ticks: int = Field(ge=2, le=40)
-    options: dict[str, Annotated[list[Option], Field(min_length=1)]] = {}
+    options: dict[str, Annotated[list[Option], Field(min_length=1)]] = Field({})
     """The values to try for each setting of the library, its default first."""
 
     def survives(self, op: Op) -> bool:

@@ -23,6 +23,14 @@ class Report(Message):
     account: str
     diagram: str
 
+    def files(self) -> dict[str, bytes]:
+        """By the field of `Finding` that names each."""
+        return {
+            "trace": self.trace,
+            "account": self.account.encode(),
+            "diagram": self.diagram.encode(),
+        }
+
 
 def investigate(target: Target, name: str, schedule: Schedule, cause: str) -> Report | None:
     """Shrink a schedule that showed a cause. None if the cause does not come back."""

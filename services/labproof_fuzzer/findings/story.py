@@ -117,7 +117,7 @@ class _Teller:
 def _op_text(op: Op, write: int) -> str:
     kind, node = op[:2]
     if len(op) == 4:
-        some = "all messages" if op[3] >= ALL else _counted(op[3], "message")
+        some = "all messages" if op[3] >= ALL else counted(op[3], "message")
         verb = {
             "deliver": "delivers",
             "drop": "loses",
@@ -128,7 +128,7 @@ def _op_text(op: Op, write: int) -> str:
     if kind == "request":
         return f"A client sends w{write} to {f'n{node}' if node else 'the leader, if any'}"
     if kind == "tick":
-        return f"n{node}'s clock runs for {_counted(op[2], 'tick')}"
+        return f"n{node}'s clock runs for {counted(op[2], 'tick')}"
     if kind in ("crash", "restart"):
         return f"n{node} {'crashes' if kind == 'crash' else 'restarts from its disk'}"
     return (
@@ -150,11 +150,12 @@ def _changes(node: int, old: View, new: View) -> Iterator[str]:
     if new.log != old.log:
         yield f"has log {log_text(new.log)}"
     if new.commit != old.commit:
-        yield f"{'commits' if new.commit > old.commit else 'falls back to commit'} index {new.commit}"
+        verb = "commits" if new.commit > old.commit else "falls back to commit"
+        yield f"{verb} index {new.commit}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _abridge(moments: list[Moment]) -> list[Moment]:

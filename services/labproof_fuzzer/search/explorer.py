@@ -1,4 +1,4 @@
-"""The search loop. It is a function of the seed, the episode's number and what was learnt before."""
+"""The search loop: a function of the seed, the episode's number and what was learnt before."""
 
 from collections import deque
 from collections.abc import Iterable

@@ -1,0 +1,157 @@
+"""`labproof fuzz`: campaigns against Raft libraries, and their findings."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from labproof_cli.options import remote_option
+
+_TARGET_HELP = "pysyncobj, etcd, an installed target of your own, or a command such as ./adapter."
+
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_out_option = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the findings and the coverage plot.  [default: .labproof/fuzz/ID]",
+)
+_timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, 300, min_open=True),
+    default=5,
+    show_default=True,
+    help="Seconds after which an episode is a hang.",
+)
+
+
+@click.group("fuzz")
+def command() -> None:
+    """Fuzz a Raft library with replayable schedules."""
+
+
+@command.command()
+@click.option("--target", required=True, help=_TARGET_HELP)
+@click.option("--nodes", type=int, default=3, show_default=True, help="The size of the cluster.")
+@click.option("--episodes", type=int, help="Stop after so many episodes.")
+@click.option("--seconds", type=float, help="Stop after so long.  [default: 60]")
+@click.option("--seed", type=int, help="Decides every schedule.  [default: a new one]")
+@click.option(
+    "--workers",
+    type=int,
+    help="Processes.  [default: one a core; with --seed and --episodes 1, to be repeatable]",
+)
+@click.option(
+    "--generator",
+    type=click.Choice(["phases", "steps"]),
+    default="phases",
+    show_default=True,
+    help="How new schedules are made.",
+)
+@click.option(
+    "--guide",
+    type=click.Choice(["state", "trace", "none"]),
+    default="state",
+    show_default=True,
+    help="What makes a schedule worth mutating.",
+)
+@click.option("--fail-fast", is_flag=True, help="Stop at the first finding.")
+@_timeout_option
+@_out_option
+@_json_option
+@remote_option
+def run(target: str, out: Path | None, as_json: bool, remote: bool, **settings: Any) -> None:
+    """Run a campaign. Exits 1 if it finds a violation."""
+    from labproof_cli.fuzzing.campaigns import Session
+
+    raise SystemExit(Session(remote, as_json, out, target).start(settings))
+
+
+@command.command()
+@click.argument("campaign_id", metavar="[ID]", required=False)
+@click.option("--target", help="The command again, if the target was one.")
+@_out_option
+@_json_option
+@remote_option
+def resume(
+    campaign_id: str | None, target: str | None, out: Path | None, as_json: bool, remote: bool
+) -> None:
+    """Go on with a campaign that was stopped; by default, the latest."""
+    from labproof_cli.fuzzing.campaigns import Session
+
+    raise SystemExit(Session(remote, as_json, out, target).resume(campaign_id))
+
+
+@command.command("list")
+@click.option("--limit", type=click.IntRange(1, 200), default=20, show_default=True)
+@_json_option
+@remote_option
+def list_campaigns(limit: int, as_json: bool, remote: bool) -> None:
+    """List the latest campaigns."""
+    from labproof_cli.fuzzing.campaigns import Session
+
+    Session(remote, as_json).list(limit)
+
+
+@command.command()
+@click.argument("campaign_id", metavar="ID")
+@_out_option
+@_json_option
+@remote_option
+def show(campaign_id: str, out: Path | None, as_json: bool, remote: bool) -> None:
+    """Show a campaign so far, and save its findings."""
+    from labproof_cli.fuzzing.campaigns import Session
+
+    Session(remote, as_json, out).show(campaign_id)
+
+
+@command.command()
+@click.argument("campaign_id", metavar="ID")
+@_json_option
+@remote_option
+def cancel(campaign_id: str, as_json: bool, remote: bool) -> None:
+    """Stop a campaign. It can be resumed."""
+    from labproof_cli.fuzzing.campaigns import Session
+
+    Session(remote, as_json).cancel(campaign_id)
+
+
+@command.command()
+@click.argument("trace", type=click.Path(path_type=Path))
+@click.option("--target", help=f"{_TARGET_HELP}  [default: the trace's; for choices, etcd]")
+@click.option("--nodes", type=click.IntRange(1, 9), help="The size of the cluster.")
+@_timeout_option
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Save the account and the diagram of a violation in this folder.",
+)
+@_json_option
+def replay(
+    trace: Path,
+    target: str | None,
+    nodes: int | None,
+    timeout: float,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    """Run a trace again. Exits 1 on a violation."""
+    from labproof_cli.fuzzing.replays import replay_file
+
+    raise SystemExit(replay_file(trace, target, nodes, timeout, out, as_json))
+
+
+@command.command("check-target")
+@click.argument("argument", metavar="TARGET", required=False)
+@click.option("--target", help=_TARGET_HELP)
+@click.option("--nodes", type=int, default=3, show_default=True, help="The size of the cluster.")
+@click.option("--episodes", type=int, default=100, show_default=True, help="Each is run twice.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Decides every schedule.")
+@_timeout_option
+@_json_option
+def check_target(argument: str | None, target: str | None, as_json: bool, **settings: Any) -> None:
+    """Test that a target follows the protocol and is deterministic. Exits 1 if it is not."""
+    from labproof_cli.fuzzing.replays import check
+
+    if not (target := argument or target):
+        raise click.UsageError("name the target to check")
+    raise SystemExit(check(target, settings, as_json))

@@ -1,0 +1,1 @@
+"""What `labproof fuzz` does and prints."""

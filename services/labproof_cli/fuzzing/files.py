@@ -1,0 +1,38 @@
+"""Where findings are saved."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from labproof.errors import InputError
+
+FILE_NAMES = {"trace": "trace.json", "account": "account.md", "diagram": "diagram.svg"}
+
+
+def save(folder: Path, files: Mapping[str, bytes]) -> None:
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+
+
+def save_finding(out: Path, cause: str, contents: Mapping[str, bytes]) -> dict[str, str]:
+    """Save in a folder named for the cause, and give the paths. Another trace is never replaced."""
+    with _explained(out):
+        folder, copy = out / cause, 1
+        while (old := folder / FILE_NAMES["trace"]).exists() and old.read_bytes() != contents[
+            "trace"
+        ]:
+            folder = out / f"{cause}-{(copy := copy + 1)}"
+    save(folder, {FILE_NAMES[kind]: data for kind, data in contents.items()})
+    return {kind: str((folder / name).absolute()) for kind, name in FILE_NAMES.items()}
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"cannot write in {folder}: {error.strerror}; choose another --out"
+        ) from None

@@ -1,0 +1,1 @@
+"""A campaign has no coordinator: any replica leases episodes and merges them back."""

@@ -1,0 +1,172 @@
+"""The fuzzer service: it accepts campaigns, works on all that run, and answers for them."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from labproof import campaigns
+from labproof.campaigns import (
+    Campaign,
+    CampaignDetail,
+    CampaignPage,
+    CampaignQuestion,
+    FindingDetail,
+    FindingQuestion,
+    ListQuestion,
+)
+from labproof.errors import ConflictError, InputError, NotFoundError
+from labproof.events import Envelope
+from labproof.events.fuzz import FuzzRequested, Settings
+from labproof.ids import new_id, now_ms
+from labproof.runtime.parts import Effect, Endpoint, Every, Job, Lifespan, Part, Ports, Worker
+from labproof_fuzzer.campaign.crew import MAX_RUNNING, Crew
+from labproof_fuzzer.campaign.ledger import Ledger
+from labproof_fuzzer.campaign.records import (
+    BY_TIME,
+    LEDGERS,
+    RUNNING,
+    Pointer,
+    Records,
+    save,
+    time_key,
+)
+from labproof_fuzzer.targets.catalog import installed_command
+from labproof_fuzzer.targets.process import Target
+
+_POLL_SECONDS = 0.5
+_TIDY_SECONDS = 3600
+_MAX_WAITING_REQUESTS = 8
+
+
+def parts(
+    ports: Ports,
+    *,
+    workers: int | None = None,
+    concurrency: int = 2,
+    max_seconds: float | None = 3600,
+    max_episodes: int | None = 10_000_000,
+    programs: Mapping[str, list[str]] | None = None,
+) -> list[Part]:
+    """Each of `concurrency` campaigns gets `workers` processes here, by default one a core.
+
+    `programs` gives names to further targets; a request itself can never bring a command.
+    """
+
+    def find(name: str) -> list[str]:
+        return (programs or {}).get(name) or installed_command(name)
+
+    records = Records(ports)
+    crew = Crew(records, find, workers or _cores(), concurrency)
+    intake = _Intake(records, crew, find, max_seconds, max_episodes)
+    desk = _Desk(records)
+    return [
+        Lifespan(crew),
+        Worker(FuzzRequested, intake.accept, concurrency=4),
+        Every(_POLL_SECONDS, crew.look_for_work),
+        Every(_TIDY_SECONDS, records.forget_old),
+        Endpoint(campaigns.LIST, desk.list),
+        Endpoint(campaigns.SHOW, desk.show),
+        Endpoint(campaigns.FINDING, desk.finding),
+        Endpoint(campaigns.CANCEL, desk.cancel),
+    ]
+
+
+@dataclass(frozen=True)
+class _Intake:
+    records: Records
+    crew: Crew
+    find: Callable[[str], list[str]]
+    max_seconds: float | None
+    max_episodes: int | None
+
+    async def accept(self, job: Job[FuzzRequested]) -> None:
+        settings = self._within_limits(Settings(**dict(job.payload)))
+        library = await asyncio.to_thread(self._library, settings.target)
+        if await job.ports.store.count(RUNNING.name) >= MAX_RUNNING:
+            raise InputError(
+                f"{MAX_RUNNING} campaigns are waiting already; cancel some, or try later"
+            )
+        campaign = Campaign(
+            campaign_id=job.payload.campaign_id or new_id(),
+            settings=settings,
+            library=library,
+            correlation_id=job.event.correlation_id,
+            requested_at=now_ms(),
+        )
+        request = job.event.model_copy(update={"payload": {}, "metadata": None})
+        while not job.finished:
+            known, unchanged = await LEDGERS.watch(job.ports.store, campaign.campaign_id)
+            with suppress(ConflictError):
+                await job.finish(unchanged, *_opening(known, campaign, request))
+        await self.crew.look_for_work()
+
+    def _within_limits(self, settings: Settings) -> Settings:
+        for name, asked, limit in (
+            ("seconds", settings.seconds, self.max_seconds),
+            ("episodes", settings.episodes, self.max_episodes),
+        ):
+            if asked and limit and asked > limit:
+                raise InputError(f"{asked:,.0f} {name} is over this fuzzer's limit of {limit:,.0f}")
+        return settings.model_copy(update={"seconds": settings.seconds or self.max_seconds})
+
+    def _library(self, target: str) -> str:
+        with Target(self.find(target)) as running:
+            return running.description.library
+
+
+def _opening(ledger: Ledger | None, wanted: Campaign, request: Envelope) -> Iterator[Effect]:
+    """Start a campaign, resume it, or tell again how it ended."""
+    ledger = ledger or Ledger(campaign=wanted, requests=[])
+    if (ledger.campaign.settings, ledger.campaign.library) != (wanted.settings, wanted.library):
+        raise InputError(
+            f"the campaign {ledger.id} was begun on {ledger.campaign.library}, and cannot go on "
+            "with another library or other settings; start one with a new id"
+        )
+    if ledger.campaign.status == "completed":
+        yield ledger.finished()
+        return
+    waiting = ledger.requests if ledger.running else []
+    ledger.requests = [*waiting, request][-_MAX_WAITING_REQUESTS:]
+    ledger.resume()
+    yield ledger.announce(now_ms())
+    yield save(ledger)
+    yield from (t.put(time_key(ledger), Pointer(campaign_id=ledger.id)) for t in (BY_TIME, RUNNING))
+
+
+@dataclass(frozen=True)
+class _Desk:
+    records: Records
+
+    async def list(self, question: ListQuestion, caller: str) -> CampaignPage:
+        store, limit = self.records.ports.store, question.limit
+        page = await BY_TIME.page(store, after=question.after, limit=limit + 1, reverse=True)
+        ledgers = [await LEDGERS.get(store, pointer.campaign_id) for _, pointer in page[:limit]]
+        return CampaignPage(
+            campaigns=[ledger.campaign for ledger in ledgers if ledger],
+            next=page[limit - 1][0] if len(page) > limit else None,
+        )
+
+    async def show(self, question: CampaignQuestion, caller: str) -> CampaignDetail:
+        return (await self.records.get(question.campaign_id)).detail()
+
+    async def finding(self, question: FindingQuestion, caller: str) -> FindingDetail:
+        ledger = await self.records.get(question.campaign_id)
+        if (finding := ledger.findings.get(question.finding_id)) is None:
+            raise NotFoundError(
+                f"the campaign {ledger.id} has no finding {question.finding_id!r}; "
+                f"it has: {', '.join(ledger.findings) or 'none'}"
+            )
+        store = self.records.ports.store
+        account, diagram = await store.get_blobs([finding.account, finding.diagram])
+        return FindingDetail(finding=finding, account=account.decode(), diagram=diagram.decode())
+
+    async def cancel(self, question: CampaignQuestion, caller: str) -> Campaign:
+        return (await self.records.stop(question.campaign_id, "cancelled")).campaign
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
