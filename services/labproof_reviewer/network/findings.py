@@ -83,10 +83,17 @@ class Finding(NamedTuple):
     subject: str = ""
     kind: str | None = None
     namespace: str | None = None
+    path: tuple[str | int, ...] = ()
 
     @property
     def element(self) -> str | None:
         return self.elements[0] if self.elements else None
+
+    @property
+    def pointer(self) -> str | None:
+        """`path`, which leads into the merged and expanded document, as in RFC 6901."""
+        steps = (str(step).replace("~", "~0").replace("/", "~1") for step in self.path)
+        return "".join(f"/{step}" for step in steps) or None
 
     @property
     def is_load_error(self) -> bool:
@@ -108,4 +115,4 @@ def load_error(place: "Place", problem: str, alias: str | None) -> Finding:
     field = "".join(steps).removeprefix(".")
     message = f"{field}: {problem}" if field else problem
     subject = re.sub(r"\[\d+\]|line \d+", "", message)
-    return Finding(LOAD, alias, "error", message, place, subject=subject)
+    return Finding(LOAD, alias, "error", message, place, subject=subject, path=place.path)

@@ -129,7 +129,7 @@ def _json_finding(finding: Finding, line: int | None, column: int | None) -> dic
         "document": finding.place.document,
         "line": line,
         "column": column,
-        "pointer": finding.place.pointer,
+        "pointer": finding.pointer,
         "help": help_url(finding),
     }
 

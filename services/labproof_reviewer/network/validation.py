@@ -90,4 +90,5 @@ def _finding(rule: Rule, problem: Problem, severity: Severity) -> Finding:
         subject=problem.subject,
         kind=element.kind,
         namespace=element.namespace,
+        path=problem.path,
     )

@@ -211,7 +211,7 @@ class Run(NamedTuple):
 class Feed(NamedTuple):
     """Power that reaches a device: a cord into a PDU, or PoE from a port."""
 
-    source: Pdu | Device
+    source: Pdu | Node
     cord: PowerInput | None = None
     port: Port | None = None
 

@@ -218,5 +218,5 @@ class Inventory:
             if (poe := port.interface.poe) and poe.enabled
         }
         best = max(offers, key=offers.__getitem__, default=None)
-        if best and isinstance(best.owner, Device):
+        if best:
             yield Feed(best.owner, port=best)

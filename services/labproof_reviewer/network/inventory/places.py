@@ -14,12 +14,6 @@ class Place(NamedTuple):
     line: int | None = None
     column: int | None = None
 
-    @property
-    def pointer(self) -> str | None:
-        """The path as an RFC 6901 pointer."""
-        steps = (str(step).replace("~", "~0").replace("/", "~1") for step in self.path)
-        return "".join(f"/{step}" for step in steps) or None
-
 
 class Written(NamedTuple):
     """A spec with its ranges expanded, and the index of the entry that gave each interface."""

@@ -99,6 +99,7 @@ def lonely_subnet(inventory: Inventory) -> Iterator[Problem]:
             p for p, _ in holdings if p.owner is not port.owner or _stack(p) != _stack(port)
         )
         if prefix.host_bits > 2 and not any(neighbours):
+            port = by_label(holder for holder, _ in holdings)[0]
             message = f"{port} is alone in {_subnet(vrf, prefix)}; check the prefix length"
             yield on_port(port, f"{message}, or add its neighbours", detail=prefix)
 

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Generic, TypeVar
 
 MAX_PARTNERS = 16
+_MAX_LOOPS = 1000
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -44,22 +46,22 @@ class Islands(Generic[K]):
 
 
 def loops(successors: Mapping[K, Iterable[K]]) -> Iterator[list[K]]:
-    """Loops that share no member, each from the member where the search entered it."""
+    """Each loop from the member where the search entered it. A tangle gives only the first few."""
+    return islice(_loops(successors), _MAX_LOOPS)
+
+
+def _loops(successors: Mapping[K, Iterable[K]]) -> Iterator[list[K]]:
     done: set[K] = set()
-    reported: set[K] = set()
     for start in successors:
         path = {} if start in done else {start: iter(successors[start])}
         while path:
-            current = next(reversed(path))
-            following = next(path[current], None)
+            following = next(path[next(reversed(path))], None)
             if following is None:
                 done.add(path.popitem()[0])
-            elif following in path and reported.isdisjoint((following, current)):
+            elif following in path:
                 members = list(path)
-                loop = members[members.index(following) :]
-                reported.update(loop)
-                yield loop
-            elif following not in path and following not in done:
+                yield members[members.index(following) :]
+            elif following not in done:
                 path[following] = iter(successors.get(following, ()))
 
 

@@ -11,7 +11,6 @@ from ..inventory import (
     User,
 )
 from .graphs import clashes, loops
-from .problems import by_name
 from .wording import chain, names, unresolved
 
 
@@ -78,7 +77,7 @@ def duplicate_account(inventory: Inventory) -> Iterator[Problem]:
     ]
     for (key, value), same in clashes(claims, lambda claim: claim[:2]):
         if value is not None:
-            first, *others = holders = by_name(element for _, _, element in same)
+            first, *others = holders = [element for _, _, element in same]
             message = f"{names(holders)} share the {key} {value}, and so are one account"
             yield Problem(first, ("spec", key), message, f"{key} {value}", others)
 

@@ -78,9 +78,9 @@ def member_not_free(inventory: Inventory) -> Iterator[Problem]:
             if (kind, aggregate.interface.type) != ("lag", "bridge"):
                 message = f"{member} is a {kind} itself, so it cannot be a member of {aggregate}"
                 yield on_port(member, message, detail=f"in {aggregate.name}")
-        if member in children:
-            message = f"{member} is a member of {aggregates[0]}, which takes the frames meant for"
-            yield on_port(member, f"{message} {listing(children[member])}", detail="tagged")
+        for child in children.get(member, ()):
+            message = f"{member} is a member of {aggregates[0]}, which takes the frames of {child}"
+            yield on_port(member, message, detail=f"under {child.name}")
 
 
 @rule("E010", "NV-I009", title="multicast MAC address")
@@ -131,6 +131,8 @@ def idle_interface(inventory: Inventory) -> Iterator[Problem]:
     for port in inventory.ports:
         interface = port.interface
         if interface.vlan or interface.addresses or not interface.enabled:
+            continue
+        if (radio := interface.wireless) and radio.role == "ap" and any(b.vlan for b in radio.bss):
             continue
         if port not in carriers and port.owner.kind != "hub":
             yield on_port(port, f"{port} has no address and no VLAN; configure it or disable it")

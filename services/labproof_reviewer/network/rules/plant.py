@@ -99,7 +99,10 @@ def _racks(inventory: Inventory) -> Iterator[tuple[str, dict[Element, Location]]
         for element in inventory.elements.values()
         if element.metadata.location
     )
-    racked = sorted(((e, at) for e, at in located if at and at.rack), key=lambda m: m[0].name)
+    racked = sorted(
+        ((e, at) for e, at in located if at and at.rack),
+        key=lambda m: (m[1].position or 0, m[0].name),
+    )
     for address, members in grouped(
         racked, lambda m: (m[1].site or "", m[1].room or "", m[1].rack)
     ).items():
@@ -122,10 +125,7 @@ def rack_collision(inventory: Inventory) -> Iterator[Problem]:
     `position` is the lowest unit, and `height` counts upwards from it.
     """
     for rack, members in _racks(inventory):
-        placed = sorted(
-            (e for e in members if members[e].position), key=lambda e: members[e].position or 0
-        )
-        for low, high in near_pairs(placed):
+        for low, high in near_pairs([element for element, at in members.items() if at.position]):
             if units := [unit for unit in _units(members[high]) if unit in _units(members[low])]:
                 message = f"{low} and {high} both take up {_span(units)} of {rack}"
                 yield Problem(low, _POSITION, message, high.metadata.name, [high])
@@ -155,6 +155,6 @@ def rack_heights_differ(inventory: Inventory) -> Iterator[Problem]:
         stated = {element: at.rack_height for element, at in members.items() if at.rack_height}
         if len(heights := grouped(stated, stated.__getitem__)) > 1:
             claims = "; ".join(f"{height}U by {names(who)}" for height, who in heights.items())
-            first, *others = sorted(stated, key=lambda element: stated[element] or 0)
+            first, *others = stated
             path = ("metadata", "location", "rack_height")
             yield Problem(first, path, f"{rack} is given several heights: {claims}", others=others)

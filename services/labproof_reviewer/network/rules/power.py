@@ -9,11 +9,10 @@ from ..inventory import (
     Element,
     Inventory,
     Pdu,
-    Port,
 )
 from ..inventory.schema.power import Power
 from .graphs import clashes
-from .problems import by_name, owners
+from .problems import owners
 from .wording import listing, names, unresolved
 
 # Watts are summed as floats, and a load that exactly fills its budget fits.
@@ -32,7 +31,7 @@ def outlet_claimed_twice(inventory: Inventory) -> Iterator[Problem]:
     """
     cords = ((d, feed) for d, feeds in inventory.feeds.items() for feed in feeds if feed.cord)
     for (pdu, outlet), same in clashes(cords, lambda cord: (cord[1].source, cord[1].outlet)):
-        first, *others = devices = by_name(device for device, _ in same)
+        first, *others = devices = list(dict(same))
         if others and first.spec.power and (cord := dict(same)[first].cord):
             path = ("spec", "power", "inputs", first.spec.power.inputs.index(cord))
             message = f"{names(devices)} are all plugged into outlet {outlet} of {pdu}"
@@ -115,20 +114,18 @@ def no_poe_supply(inventory: Inventory) -> Iterator[Problem]:
     are followed through patch panels.
     """
     for device, uplinks in inventory.uplinks.items():
-        if why := _poe_shortfall(inventory, device, uplinks):
-            message = f"{device} is powered over PoE, but {why}"
-            yield Problem(device, ("spec", "power", "powered_by"), message, others=owners(uplinks))
-
-
-def _poe_shortfall(inventory: Inventory, device: Device, uplinks: list[Port]) -> str | None:
-    port = next((feed.port for feed in inventory.feeds[device]), None)
-    if port is None or port.interface.poe is None:
-        return f"no power comes from {listing(uplinks)}" if uplinks else "no run leads to a port"
-    draw = device.spec.power.draw_watts if device.spec.power else None
-    offered = port.interface.poe.delivered_watts
-    if draw and (needed := draw.maximum or draw.typical) > offered + _ROUNDING:
-        return f"it draws {needed:g} W and {port} delivers {offered:g} W"
-    return None
+        port = next((feed.port for feed in inventory.feeds[device]), None)
+        draw = device.spec.power.draw_watts if device.spec.power else None
+        if not (port and (poe := port.interface.poe)):
+            key = "powered_by"
+            why = f"no power comes from {listing(uplinks)}" if uplinks else "no run leads to a port"
+        elif draw and draw.typical > poe.delivered_watts + _ROUNDING:
+            key = "draw_watts"
+            why = f"it draws {draw.typical:g} W and {port} delivers {poe.delivered_watts:g} W"
+        else:
+            continue
+        message = f"{device} is powered over PoE, but {why}"
+        yield Problem(device, ("spec", "power", key), message, others=owners(uplinks))
 
 
 @rule("E042", "NV-E015", title="redundant power has one source")

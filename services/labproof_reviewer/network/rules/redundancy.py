@@ -1,6 +1,7 @@
 """Promises of redundancy."""
 
 from collections.abc import Iterator
+from itertools import chain, filterfalse, pairwise
 
 from ..findings import Problem, rule
 from ..inventory import (
@@ -17,7 +18,7 @@ from .addressing import is_always_on_link
 from .graphs import Separators, grouped
 from .power import false_redundancy
 from .routing import address_holders
-from .wording import listing, names
+from .wording import listing
 
 _EXPECTATIONS = {
     **dict.fromkeys(("gateway", "gateways", "default-gateway"), "gateway"),
@@ -63,13 +64,13 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     for node in nodes:
         if not (gateways := _gateways(node)):
             yield _broken(node, f"{promise}, but names no gateway")
-        for gateway in gateways:
+        for gateway in filterfalse(is_always_on_link, gateways):
             if (port := holders.get(gateway)) is None:
                 yield _broken(node, f"{promise}, but no element has {gateway}", str(gateway))
             elif (weak := separators.between(node, port.owner)) is None:
                 yield _broken(node, f"{promise} {gateway}, but has no path at all", str(gateway))
             elif weak:
-                points = listing(_describe(point) for point in weak)
+                points = listing(weak)
                 yield _broken(node, f"{promise} {gateway}, but depends on {points}", str(gateway))
 
 
@@ -78,28 +79,25 @@ def _gateways(node: Node) -> list[IPAddress]:
         f for port in node.ports.values() for f in (port.interface.ipv4, port.interface.ipv6)
     )
     named = dict.fromkeys(family.gateway for family in families if family)
-    return [gateway for gateway in named if gateway and not is_always_on_link(gateway)]
+    return [gateway for gateway in named if gateway]
 
 
 def _wiring(inventory: Inventory) -> Iterator[tuple[object, object]]:
     """A graph in which links are vertices too, since a link can fail as a device can."""
     for run in inventory.runs:
-        yield from ((run.a.owner, run.cables), (run.cables, run.b.owner))
+        stops = (*run.panels, run.b.owner)
+        yield from pairwise([run.a.owner, *chain(*zip(run.cables, stops, strict=True))])
     for adapter, host in inventory.hosts.items():
         plug = f"the plug of {adapter}"
         yield from ((adapter, plug), (plug, host))
-
-
-def _describe(point: object) -> str:
-    return f"the run over {names(point)}" if isinstance(point, tuple) else str(point)
 
 
 @rule("E048", title="power redundancy is not met", echo="always")
 def power_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     """One failure would switch off an element with `netviz/redundancy: power`.
 
-    The whole chain counts: PoE switches, PDUs and their `input_feed`. What E042 reports is not
-    reported again.
+    The whole chain counts: a switch that powers it over PoE, and that switch's PDU. What E042
+    reports is not reported again.
     """
     if not (nodes := _promising(inventory, "power")):
         return
@@ -121,9 +119,7 @@ def _sole_sources(inventory: Inventory, node: Element) -> list[object]:
             switches[node] = None
             continue
         pdus = {feed.source for feed in feeds if isinstance(feed.source, Pdu)}
-        supplies = {pdu.spec.input_feed for pdu in pdus}
-        shared = [f"the feed {name!r}" for name in supplies if name and len(supplies) == 1]
-        return [*switches, *(pdus if len(pdus) == 1 else ()), *shared]
+        return [*switches, *(pdus if len(pdus) == 1 else ())]
     return list(switches)
 
 

@@ -9,7 +9,7 @@ from ..inventory import (
     Port,
 )
 from ..inventory.schema.addresses import IPAddress
-from ..inventory.schema.routing import FAMILIES, Neighbor
+from ..inventory.schema.routing import Neighbor
 from .addressing import is_always_on_link
 from .graphs import clashes
 from .problems import by_name
@@ -189,17 +189,14 @@ def shadowed_policy(inventory: Inventory) -> Iterator[Problem]:
     It is never consulted. Give it a lower priority number.
     """
     for device in inventory.devices:
-        for family in FAMILIES if device.spec.routing_policy else ():
-            last = None
-            for index, policy in sorted(
-                enumerate(device.spec.routing_policy), key=lambda p: p[1].priority
-            ):
-                if family not in policy.families:
-                    continue
-                if last is not None:
-                    message = f"{device} never reaches its {family} policy rule {policy.priority},"
-                    message += f" since rule {last} takes every packet"
-                    path = ("spec", "routing_policy", index, "priority")
-                    yield Problem(device, path, message, f"{family} {policy.priority}")
-                elif policy.matches_everything and policy.action != "goto":
-                    last = policy.priority
+        closers: dict[str, int] = {}
+        for index, policy in sorted(
+            enumerate(device.spec.routing_policy), key=lambda p: p[1].priority
+        ):
+            if closed := [family for family in policy.families if family in closers]:
+                message = f"{device} never reaches its {closed[0]} policy rule {policy.priority},"
+                message += f" since rule {closers[closed[0]]} takes every packet"
+                path = ("spec", "routing_policy", index, "priority")
+                yield Problem(device, path, message, f"{closed[0]} {policy.priority}")
+            if policy.matches_everything and policy.action != "goto":
+                closers = dict.fromkeys(policy.families, policy.priority) | closers

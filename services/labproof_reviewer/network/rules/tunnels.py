@@ -167,10 +167,14 @@ def shared_vni(inventory: Inventory) -> Iterator[Problem]:
     """
     numbered = (tunnel for tunnel in inventory.tunnels if tunnel.spec.vni is not None)
     uses = ((node, tunnel) for tunnel in numbered for node in _terminators(inventory, tunnel))
-    for (node, vni), same in clashes(uses, lambda use: (use[0], use[1].spec.vni)):
-        first, *others = tunnels = by_name(tunnel for _, tunnel in same)
-        message = f"{names(tunnels)} all use VNI {vni} on {node}, which joins them"
-        yield Problem(first, ("spec", "vni"), message, node.metadata.name, [*others, node])
+    found = clashes(uses, lambda use: (use[0], use[1].spec.vni))
+    sharers = ((by_name(tunnel for _, tunnel in same), node) for (node, _), same in found)
+    for (first, *others), where in grouped(sharers, lambda sharer: tuple(sharer[0])).items():
+        nodes = [node for _, node in where]
+        message = f"{names([first, *others])} all use VNI {first.spec.vni} on {names(nodes)}"
+        yield Problem(
+            first, ("spec", "vni"), f"{message}, which joins them", others=[*others, *nodes]
+        )
 
 
 @rule("I003", "NV-T015", title="tunnel on an unusual port")

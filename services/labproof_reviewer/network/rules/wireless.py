@@ -22,12 +22,12 @@ def _access_points(inventory: Inventory) -> dict[Port, Wireless]:
     return {p: radio for p in ports if (radio := p.interface.wireless) and radio.role == "ap"}
 
 
-def _associations(inventory: Inventory) -> Iterator[tuple[Link, dict[Port, Wireless]]]:
+def _associations(inventory: Inventory) -> Iterator[tuple[Link, list[tuple[Port, Wireless]]]]:
     """Each wireless link between two described radios, with any access point first."""
     for link, a, b in port_pairs(inventory):
         near, far = a.interface.wireless, b.interface.wireless
-        if near and far and a is not b and link.cable.spec.medium == "wireless":
-            yield link, {a: near, b: far} if near.role == "ap" else {b: far, a: near}
+        if near and far and link.cable.spec.medium == "wireless":
+            yield link, sorted([(a, near), (b, far)], key=lambda end: end[1].role != "ap")
 
 
 @rule("E028", "NV-W007", title="wireless link is not an association")
@@ -37,8 +37,8 @@ def not_an_association(inventory: Inventory) -> Iterator[Problem]:
     One end must have `role: ap`, and the other `station` or `mesh`.
     """
     for link, radios in _associations(inventory):
-        if [radio.role for radio in radios.values()].count("ap") != 1:
-            ends = " to ".join(f"{port} ({radio.role})" for port, radio in radios.items())
+        if [radio.role for _, radio in radios].count("ap") != 1:
+            ends = " to ".join(f"{port} ({radio.role})" for port, radio in radios)
             yield on_link(link, f"{link.cable} joins {ends}, but exactly one end must be an ap")
 
 
@@ -54,7 +54,9 @@ def duplicate_bssid(inventory: Inventory) -> Iterator[Problem]:
         for index, bss in enumerate(radio.bss)
         if bss.bssid
     )
-    for bssid, same in clashes(adverts, lambda advert: advert[0]):
+    for bssid, same in clashes(
+        sorted(adverts, key=lambda advert: advert[1].label), lambda advert: advert[0]
+    ):
         ports, path = [port for _, port, _ in same], ("wireless", "bss", same[0][2], "bssid")
         message = f"{listing(ports)} all advertise the BSSID {bssid}; give each its own"
         yield on_port(ports[0], message, *path, detail=bssid, others=ports)
@@ -84,7 +86,7 @@ def unknown_ssid(inventory: Inventory) -> Iterator[Problem]:
     An access point that lists no SSID at all is not checked.
     """
     for link, radios in _associations(inventory):
-        (ap, beacon), (client, joined) = radios.items()
+        (ap, beacon), (client, joined) = radios
         offered = [bss.ssid for bss in beacon.bss]
         if beacon.role == "ap" and joined.role != "ap" and offered and joined.bss:
             if (ssid := joined.bss[0].ssid) in offered:

@@ -10,7 +10,7 @@ from .reading import Count, Record, expected, invalid, require_unique, whole
 from .scalars import UINT32, Name, PortName, Uint32
 
 RESERVED_TABLES = {"main": 254, "local": 255, "default": 253}
-FAMILIES: tuple[Family, ...] = ("ipv4", "ipv6")
+_FAMILIES: tuple[Family, ...] = ("ipv4", "ipv6")
 
 _DISTINGUISHER = re.compile(r"([0-9]{1,10}|[0-9.]{7,15}):([0-9]{1,10})")
 _MARK = re.compile(r"0x[0-9a-f]{1,8}|[0-9]{1,10}")
@@ -72,7 +72,7 @@ def common_families(alias: str, **stated: Family | None) -> tuple[Family, ...]:
             raise invalid(
                 f"this is {family}, but '{known[0][0]}' is {known[0][1]}", key, alias=alias
             )
-    return (known[0][1],) if known else FAMILIES
+    return (known[0][1],) if known else _FAMILIES
 
 
 def require_distinct_priorities(rules: Iterable[Prioritised], alias: str, key: str) -> None:
