@@ -1,1 +1,23 @@
-"""The landscape agent: owns the lab's devices."""
+"""A lab's devices as Python objects, and the agent that offers them on the bus."""
+
+from labproof_landscape.coordinators import Coordinator, SshCoordinator
+from labproof_landscape.declaration.services import ServiceReference
+from labproof_landscape.device import LandscapeDevice
+from labproof_landscape.errors import DeviceError, DeviceTimeoutError, LinkLostError
+from labproof_landscape.extension import Extension
+from labproof_landscape.landscape import Landscape, load_landscape
+from labproof_landscape.results import Result
+
+__all__ = [
+    "Coordinator",
+    "DeviceError",
+    "DeviceTimeoutError",
+    "Extension",
+    "Landscape",
+    "LandscapeDevice",
+    "LinkLostError",
+    "Result",
+    "ServiceReference",
+    "SshCoordinator",
+    "load_landscape",
+]

@@ -11,6 +11,7 @@ from labproof.ports import MAX_BLOB_BYTES, Blobs
 DEFAULT_OUTPUT_LIMIT = 8 * 1024 * 1024
 INLINE_BYTES = 256 * 1024
 
+Status = Literal["done", "timeout", "cancelled", "failed", "interrupted"]
 _Limit = Annotated[int, Field(ge=0, le=MAX_BLOB_BYTES)]
 
 
@@ -46,7 +47,10 @@ class Run(_Action):
     kind: Literal["run"] = "run"
     command: str | list[str]
     stdin: Content | None = None
-    limit: _Limit = Field(DEFAULT_OUTPUT_LIMIT, description="Bytes kept of each stream.")
+    limit: Status = Literal["done", "timeout", "cancelled", "failed", "interrupted"]
+
+
+_Limit = Field(DEFAULT_OUTPUT_LIMIT, description="Bytes kept of each stream.")
 
 
 class PutFile(_Action):
@@ -61,7 +65,10 @@ class GetFile(_Action):
 
     kind: Literal["get"] = "get"
     path: str
-    limit: _Limit = MAX_BLOB_BYTES
+    limit: Status = Literal["done", "timeout", "cancelled", "failed", "interrupted"]
+
+
+_Limit = MAX_BLOB_BYTES
 
 
 class Serial(_Action):
@@ -108,10 +115,11 @@ class Outcome(Message):
     - `interrupted`: it began, but the link or the agent went away, so its effect is not known.
     """
 
-    status: Literal["done", "timeout", "cancelled", "failed", "interrupted"] = "done"
+    status: Status = "done"
     error: str | None = Field(None, description="Why, for every status but `done`.")
     exit_code: int | None = Field(None, description="128 + N after signal N.")
     stdout: Content = Content()
     stderr: Content = Content()
     power: PowerState | None = None
+    missing: bool = Field(False, description="A get failed because there is no such file.")
     seconds: float = 0

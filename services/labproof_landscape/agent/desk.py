@@ -1,0 +1,122 @@
+"""The calls that any agent answers for the whole lab: its devices and its leases."""
+
+import time
+
+from labproof.errors import DeniedError, NotFoundError
+from labproof.formats.suggest import did_you_mean
+from labproof.ids import now_ms
+from labproof.lab import DeviceInfo, Fence, LeaseRequest, calls
+from labproof.messages import Nothing
+from labproof.runtime import Ports
+from labproof_landscape.agent.directory import Directory
+from labproof_landscape.agent.ledger import Ledger
+from labproof_landscape.leases import LeaseBook, NotHeldError
+
+_OUT_OF_TOUCH_SECONDS = 4
+_GRACE_SECONDS = 8
+
+
+class Desk:
+    def __init__(self, ports: Ports, ledger: Ledger, directory: Directory) -> None:
+        self._ports, self._ledger, self._directory = ports, ledger, directory
+        self._in_touch_since = self._last_touch = time.monotonic()
+
+    async def devices(self, page: calls.Page) -> calls.Devices:
+        await self._directory.refresh()
+        await self._ledger.refresh()
+        devices = list(self._directory.devices.values())
+        shown = [self._with_lease(d) for d in devices[page.offset : page.offset + page.limit]]
+        return calls.Devices(devices=shown, total=len(devices))
+
+    async def leases(self, page: calls.Page) -> calls.Leases:
+        await self._ledger.refresh()
+        book = self._ledger.book
+        shown = list(book.entries.values())[page.offset : page.offset + page.limit]
+        return calls.Leases(leases=list(map(book.describe, shown)), total=len(book.entries))
+
+    async def acquire(self, request: LeaseRequest) -> calls.Grant:
+        fence = Fence(name=request.name, epoch=request.epoch)
+        await self._directory.refresh()
+        devices = list(self._directory.devices.values())
+
+        def edit(book: LeaseBook) -> None:
+            book.acquire(request, devices, now_ms(), self._ports.replica)
+            entry = book.entries[request.name]
+            wanted = [name for need in entry.needs for name in need.candidates]
+            self._directory.check_unambiguous([*wanted, *entry.devices])
+
+        await self._ledger.change(edit, await self._ledger.reopen(fence))
+        return await self._grant(fence)
+
+    async def renew(self, question: calls.Renew) -> calls.Grant:
+        fence, deadline = question.fence, time.monotonic() + question.hold
+        try:
+            await self._ledger.change(lambda book: book.renew(fence, now_ms(), self._ports.replica))
+        except NotHeldError:
+            await self._ledger.check(fence)
+        while (await self._ledger.check(fence)).needs and (left := deadline - time.monotonic()) > 0:
+            await self._ledger.news(left)
+        await self._directory.refresh()
+        return await self._grant(fence)
+
+    async def release(self, fence: Fence) -> Nothing:
+        """A lease that has ended or passed to another is left as it is."""
+
+        def edit(book: LeaseBook) -> None:
+            try:
+                book.check(fence)
+            except DeniedError:
+                return
+            book.end(fence.name, "released", now_ms())
+
+        await self._ledger.change(edit)
+        return Nothing()
+
+    async def revoke(self, question: calls.Revoke) -> Nothing:
+        def edit(book: LeaseBook) -> None:
+            if question.name not in book.entries:
+                hint = did_you_mean(question.name, book.entries) or "; see labproof lab lease list"
+                raise NotFoundError(f"no lease is named {question.name!r}{hint}")
+            book.end(question.name, "revoked", now_ms())
+
+        await self._ledger.change(edit)
+        return Nothing()
+
+    async def keep_in_touch(self) -> None:
+        """Prove that a renewal could get through, by asking a question over the bus."""
+        await calls.LEASES(self._ports.bus, calls.Page(limit=1), timeout=2, patience=0)
+        if time.monotonic() - self._last_touch > _OUT_OF_TOUCH_SECONDS:
+            self._in_touch_since = time.monotonic()
+        self._last_touch = time.monotonic()
+
+    async def expire(self) -> None:
+        """End the leases whose holders are silent, unless it is we who could not hear."""
+
+        def edit(book: LeaseBook) -> None:
+            for name in self._lapsed(book):
+                book.end(name, "expired", now_ms())
+
+        if self._lapsed(self._ledger.book):
+            await self._ledger.change(edit)
+
+    def _lapsed(self, book: LeaseBook) -> list[str]:
+        if time.monotonic() - self._last_touch > _OUT_OF_TOUCH_SECONDS:
+            return []
+        listening, now = time.monotonic() - self._in_touch_since, now_ms()
+        lapsed = [
+            entry
+            for entry in book.entries.values()
+            if entry.expires_at < now and listening > min(entry.ttl, _GRACE_SECONDS)
+        ]
+        # Those that wait go first, or they would be granted what the others leave.
+        return [entry.name for entry in sorted(lapsed, key=lambda entry: not entry.needs)]
+
+    async def _grant(self, fence: Fence) -> calls.Grant:
+        entry, known = await self._ledger.check(fence), self._directory.devices
+        agents = {name: known[name].agent for name in entry.devices if name in known}
+        return calls.Grant(lease=self._ledger.book.describe(entry), agents=agents)
+
+    def _with_lease(self, device: DeviceInfo) -> DeviceInfo:
+        if not (leases := self._ledger.holders.get(device.name)):
+            return device
+        return device.model_copy(update={"lease": leases[0].name, "holder": leases[0].holder})

@@ -1,0 +1,154 @@
+"""The lease book in the store, and the record of actions that it fences."""
+
+import asyncio
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+
+from labproof.calls import patiently
+from labproof.errors import ConflictError, DeniedError, NoAnswerError, UnavailableError
+from labproof.events.device import Ending
+from labproof.ids import now_ms
+from labproof.lab import Fence, Outcome
+from labproof.messages import Message
+from labproof.ports import Expect
+from labproof.runtime import Ports
+from labproof.runtime.parts import Effect
+from labproof.tables import Table
+from labproof_landscape.leases import Entry, LeaseBook, NotHeldError, stale
+
+REMEMBERED_MS = 3600 * 1000
+_STORE_PATIENCE = 30
+_BATCH = 500
+
+
+class _Book(Message):
+    entries: list[Entry]
+
+
+class _Ended(Message):
+    epoch: int
+    ending: Ending
+    at: int
+
+
+class Intent(Message):
+    """Written before an action starts, so that no agent starts it again."""
+
+    agent: str
+    attempt: str
+    outcome: Outcome | None = None
+
+
+_BOOK = Table("lab.leases", _Book)
+_ENDED = Table("lab.ended", _Ended)
+_INTENTS = Table("lab.actions", Intent)
+_KEY = "book"
+
+
+class Ledger:
+    """Every write expects the book's revision, so it is void if a lease changed meanwhile."""
+
+    def __init__(self, ports: Ports) -> None:
+        self._ports = ports
+        self._unchanged: Expect = _BOOK.absent(_KEY)
+        self._turn = asyncio.Lock()
+        self._news = asyncio.Event()
+        self.book = LeaseBook()
+        self.holders = self.book.holders()
+
+    async def refresh(self) -> None:
+        async with self._turn:
+            await self._load()
+
+    async def news(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._news.wait()
+
+    async def change(self, edit: Callable[[LeaseBook], object], *also: Effect) -> None:
+        """Apply an edit to the latest book, and announce what came of it."""
+        async with self._turn:
+            while True:
+                await self._load()
+                edit(draft := LeaseBook(self.book.entries.values()))
+                if draft.entries == self.book.entries:
+                    return None
+                with suppress(ConflictError):
+                    await self._ports.commit(self._unchanged, *also, *_effects(draft))
+                    return await self._load()
+
+    async def reopen(self, fence: Fence) -> Effect:
+        """Refuse an epoch below that of an ended lease; else, what makes the name live again."""
+        ended = await _ENDED.get(self._ports.store, fence.name)
+        if ended and fence.epoch < ended.epoch:
+            raise stale(fence, ended.epoch)
+        return _ENDED.delete(fence.name)
+
+    async def check(self, fence: Fence, device: str | None = None) -> Entry:
+        """The lease, or why it is refused. A refusal never rests on an old copy of the book."""
+        with suppress(DeniedError):
+            return self.book.check(fence, device)
+        await self.refresh()
+        try:
+            return self.book.check(fence, device)
+        except NotHeldError:
+            if (ended := await _ENDED.get(self._ports.store, fence.name)) is None:
+                raise
+        how = "has expired" if ended.ending == "expired" else f"was {ended.ending}"
+        raise DeniedError(f"the lease {fence.name} {how}")
+
+    async def intend(self, fence: Fence, device: str, key: str) -> Intent | None:
+        """Record an action under the fence. If it is on record already, give that record."""
+        intent = Intent(agent=self._ports.replica, attempt=uuid.uuid4().hex)
+
+        async def attempt() -> Intent | None:
+            try:
+                return await self._record(fence, device, key, intent)
+            except UnavailableError as error:
+                raise NoAnswerError(str(error)) from None
+
+        return await patiently(attempt, _STORE_PATIENCE)
+
+    async def bequeath(self, key: str, outcome: Outcome) -> None:
+        """Leave an outcome for the next agent to deliver."""
+        intent = Intent(agent=self._ports.replica, attempt="", outcome=outcome)
+        await self._ports.commit(_INTENTS.put(key, intent))
+
+    async def prune(self) -> None:
+        store = self._ports.store
+        async for name, ended in _ENDED.items(store):
+            if now_ms() - ended.at < REMEMBERED_MS or name in self.book.entries:
+                continue
+            while old := await store.scan(_INTENTS.name, prefix=f"{name}/", limit=_BATCH):
+                await self._ports.commit(*(_INTENTS.delete(record.key) for record in old))
+            await self._ports.commit(_ENDED.delete(name))
+
+    async def _record(self, fence: Fence, device: str, key: str, intent: Intent) -> Intent | None:
+        while True:
+            await self.check(fence, device)
+            with suppress(ConflictError):
+                record = _INTENTS.absent(key), _INTENTS.put(key, intent)
+                await self._ports.commit(self._unchanged, *record)
+                return None
+            await self.refresh()
+            await self.check(fence, device)
+            if earlier := await _INTENTS.get(self._ports.store, key):
+                # Our own commit may have gone through though its answer was lost.
+                return None if earlier.attempt == intent.attempt else earlier
+
+    async def _load(self) -> None:
+        stored, unchanged = await _BOOK.watch(self._ports.store, _KEY)
+        if unchanged != self._unchanged:
+            self._unchanged, self.book = unchanged, LeaseBook(stored.entries if stored else ())
+            self.holders = self.book.holders()
+            self._news.set()
+            self._news = asyncio.Event()
+
+
+def _effects(book: LeaseBook) -> list[Effect]:
+    endings = (
+        _ENDED.put(entry.name, _Ended(epoch=entry.epoch, ending=ending, at=now_ms()))
+        for entry, ending in book.ended
+    )
+    return [_BOOK.put(_KEY, _Book(entries=list(book.entries.values()))), *endings, *book.events]

@@ -1,0 +1,72 @@
+"""One device, kept in step with the leases that hold it."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+
+from labproof.calls import CHUNK_BYTES
+from labproof.ids import new_id
+from labproof.lab import Fence, calls
+from labproof_landscape.device import LandscapeDevice
+
+_log = logging.getLogger(__name__)
+
+
+class Station:
+    def __init__(self, device: LandscapeDevice, fences: Callable[[], Sequence[Fence]]) -> None:
+        self.device, self._fences = device, fences
+        self.working: dict[asyncio.Task[Exception | None], Fence] = {}
+        self._aligned: Sequence[Fence] = []
+        self._console_starts: dict[str, int] = {}
+        self._capture = new_id()
+        self._turn = asyncio.Lock()
+
+    @property
+    def out_of_step(self) -> bool:
+        return self._aligned != self._fences()
+
+    async def align(self) -> None:
+        """Stop the work of every fence that has fallen, before a new holder may begin."""
+        async with self._turn:
+            while (fences := self._fences()) != self._aligned:
+                fallen = [task for task, fence in self.working.items() if fence not in fences]
+                await stop(fallen, "its lease has ended or was taken over")
+                await self._follow({fence.name for fence in fences})
+                self._aligned = fences
+
+    async def read_console(self, question: calls.ReadConsole) -> calls.ConsoleOutput:
+        console = self.device.serial.console
+        start = self._console_starts.get(question.fence.name, console.end)
+        at, end = max(start + question.offset, console.first), console.settled_end()
+        if at >= end and question.hold:
+            await console.news(min(question.hold, 0.25) if end < console.end else question.hold)
+            at, end = max(at, console.first), console.settled_end()
+        return calls.ConsoleOutput(
+            data=console.masked(at, min(end, at + CHUNK_BYTES)),
+            offset=at - start,
+            end=max(0, end - start),
+            capture=self._capture,
+            problem=console.problem,
+        )
+
+    async def _follow(self, leases: set[str]) -> None:
+        began = leases - set(self._console_starts)
+        now = self.device.serial.console.end if "serial" in self.device.extensions else 0
+        self._console_starts = {name: self._console_starts.get(name, now) for name in leases}
+        for name, extension in self.device.hooked().items():
+            try:
+                if began:
+                    await extension.lease_began()
+                elif not leases:
+                    await extension.lease_ended()
+            except Exception:
+                _log.exception("%s of %s failed to follow its lease", name, self.device.name)
+
+
+async def stop(tasks: Sequence[asyncio.Task[Exception | None]], reason: str) -> None:
+    """Cancel each only once, since a second time would cut short the killing of its command."""
+    for task in tasks:
+        if not task.cancelling():
+            task.cancel(f"the action was stopped: {reason}")
+    if tasks:
+        await asyncio.wait(tasks)

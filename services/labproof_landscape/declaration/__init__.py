@@ -1,0 +1,1 @@
+"""The Landscape and credentials files, read with the line of every value."""

@@ -1,0 +1,111 @@
+"""The services that devices are wired to, and the references that features make to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from labproof.formats.suggest import did_you_mean
+from labproof_landscape.declaration.credentials import Credentials, Keyring
+from labproof_landscape.declaration.entries import Entry
+from labproof_landscape.declaration.fields import Declared, Word
+
+_TYPE_KEYS = ("serviceType", "powerType", "serialType")
+_PORT_KEYS = ("port", "switch", "outlet")
+
+
+class _Fields(Declared):
+    name: Word
+    service_type: Word = Field(validation_alias=AliasChoices(*_TYPE_KEYS))
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    service_type: str
+    entry: Entry
+    credentials: Keyring
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Everything that was declared, known or not."""
+        return dict(self.entry.data)
+
+
+@dataclass(frozen=True)
+class ServiceReference:
+    """A service, and which of its ports or outlets is meant."""
+
+    service: Service
+    port: str | None
+    entry: Entry
+
+    def number(self) -> int:
+        if not (self.port and self.port.isdecimal()):
+            raise self.entry.error(
+                f'{self.service.name} needs a port number, as in "{self.service.name}: 1"'
+            )
+        return int(self.port)
+
+    def unsupported(self, purpose: str, types: Iterable[str]) -> Exception:
+        service, types = self.service, list(types)
+        hint = did_you_mean(service.service_type, types) or f"; use one of {', '.join(types)}"
+        return self.entry.error(
+            f"{service.name} (line {service.entry.line}) has the type {service.service_type!r}, "
+            f"which gives no {purpose}{hint}"
+        )
+
+
+class Site:
+    """What a Landscape's devices share: its services and credentials, and who has which port."""
+
+    def __init__(self, folder: Path, entries: Iterable[Entry], credentials: Credentials) -> None:
+        self.folder, self.credentials = folder, credentials
+        self.masker = credentials.masker
+        self.services: dict[str, Service] = {}
+        self.devices: dict[str, Entry] = {}
+        self.shared: dict[object, Any] = {}
+        """Connections that several devices use, such as that to a jump host."""
+        self._claims: dict[str, tuple[str, int]] = {}
+        for entry in entries:
+            fields = entry.parse(_Fields)
+            if other := self.services.get(fields.name):
+                raise entry["name"].error(
+                    f"the service {fields.name!r} is already declared on line {other.entry.line}"
+                )
+            keyring = credentials.of(entry)
+            self.services[fields.name] = Service(fields.name, fields.service_type, entry, keyring)
+
+    def resolve(self, entry: Entry) -> ServiceReference:
+        name, port = _name_and_port(entry)
+        if name not in self.services:
+            hint = did_you_mean(name, self.services) or "; declare it in infrastructure.services"
+            raise entry.error(f"unknown service {name!r}{hint}")
+        return ServiceReference(self.services[name], port, entry)
+
+    def claim(self, what: str, device: str, entry: Entry) -> None:
+        """Refuse a second device on one outlet or console."""
+        owner, line = self._claims.setdefault(what, (device, entry.line))
+        if owner != device:
+            raise entry.error(
+                f"{what} is claimed twice: by {device} here and by {owner} on line {line}"
+            )
+
+
+def _name_and_port(entry: Entry) -> tuple[str, str | None]:
+    match entry.data:
+        case str(text):
+            name, colon, port = text.partition(": " if ": " in text else ":")
+            return name.strip(), port.strip() if colon else None
+        case {"name": str() | int() as name, **rest}:
+            ports = (rest[key] for key in _PORT_KEYS if rest.get(key) is not None)
+            return str(name), next(map(str, ports), None)
+        case dict(pair) if len(pair) == 1 and isinstance(next(iter(pair.values())), str | int):
+            ((name, port),) = pair.items()
+            return str(name), str(port)
+    raise entry.error(
+        f'{entry.path[-1]} must name a service and its port, as "NAME: 1" or '
+        "{name: NAME, port: 1}"
+    )

@@ -1,0 +1,135 @@
+"""A Landscape file, loaded into devices."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from labproof.errors import InputError
+from labproof.formats.suggest import did_you_mean
+from labproof.lab import Want
+from labproof_landscape.coordinators import COORDINATORS, Coordinator
+from labproof_landscape.declaration.credentials import Credentials
+from labproof_landscape.declaration.entries import (
+    Entry,
+    device_entries,
+    read_landscape,
+    service_entries,
+)
+from labproof_landscape.declaration.fields import DeviceFields
+from labproof_landscape.declaration.services import Site
+from labproof_landscape.device import LandscapeDevice
+from labproof_landscape.plugins import Plugins, installed_plugins
+
+
+class Landscape:
+    """Nothing is connected until it is used; leaving `async with` closes it all."""
+
+    def __init__(self, devices: Iterable[LandscapeDevice], site: Site) -> None:
+        self._devices = {device.name: device for device in devices}
+        self.site = site
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def devices(self) -> list[LandscapeDevice]:
+        return list(self._devices.values())
+
+    def device(self, name: str) -> LandscapeDevice:
+        if name not in self._devices:
+            Want(name=name).candidates([device.describe() for device in self.devices])
+        return self._devices[name]
+
+    def select(self, **wanted: Any) -> list[LandscapeDevice]:
+        """The devices that are not skipped and fit a role, group, platform and features."""
+        want = Want.model_validate(wanted, extra="forbid")
+        return [d for d in self.devices if not d.skip and want.matches(d.describe())]
+
+    def devices_by_role(self, role: str) -> list[LandscapeDevice]:
+        return self.select(role=role)
+
+    def credential_problems(self) -> list[str]:
+        """What would keep a device that is not skipped from using its primary credential."""
+        problems: dict[str, None] = {}
+        for device in self.select():
+            try:
+                if device.credentials.names:
+                    device.credentials.choose().verify()
+            except InputError as error:
+                problems[str(error)] = None
+        return list(problems)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(device.close() for device in self.devices))
+        await asyncio.gather(*(shared.close() for shared in self.site.shared.values()))
+
+
+def load_landscape(
+    path: str | PathLike[str],
+    credentials: str | PathLike[str] | None = None,
+    *,
+    verify: bool = True,
+) -> Landscape:
+    """Read a Landscape, with credentials.yaml beside it unless other credentials are named.
+
+    With `verify`, a key file or environment variable that is missing is an error at once.
+    """
+    path = Path(path)
+    root = read_landscape(path)
+    beside = path.with_name("credentials.yaml")
+    keys = Credentials(Path(credentials) if credentials else beside if beside.exists() else None)
+    site = Site(root.folder, service_entries(root), keys)
+    for entry in device_entries(root):
+        name = _name_of(entry)
+        if other := site.devices.get(name):
+            raise entry["name"].error(
+                f"the name {name!r} is already used by the device on line {other.line}; "
+                "give each device a name of its own"
+            )
+        site.devices[name] = entry
+    plugins = installed_plugins()
+    landscape = Landscape([_build(name, site, plugins) for name in site.devices], site)
+    if verify and (problems := landscape.credential_problems()):
+        raise InputError("\n".join(problems[:10]))
+    return landscape
+
+
+def _name_of(entry: Entry) -> str:
+    fields = entry.parse(DeviceFields)
+    if fields.name:
+        return fields.name
+    port = entry.data.get("port")
+    place = [part for part in (fields.host, None if port == 22 else port) if part]
+    parts = [fields.device_type.rpartition("/")[2], *(place or [fields.features.get("serial")])]
+    return re.sub(r"[^\w.]+", "-", "-".join(str(part) for part in parts if part)).strip("-")
+
+
+def _build(name: str, site: Site, plugins: Plugins) -> LandscapeDevice:
+    entry = site.devices[name]
+    device_type = entry.parse(DeviceFields).device_type
+    coordinators: dict[str, type[Coordinator]] = COORDINATORS | plugins.device_types
+    if device_type not in coordinators:
+        hint = did_you_mean(device_type, coordinators) or f"; use one of {', '.join(coordinators)}"
+        raise entry["deviceType"].error(f"unknown deviceType {device_type!r}{hint}")
+    coordinator = coordinators[device_type]()
+    subclasses = [cls for kind, cls in plugins.device_classes if kind in ("all", device_type)]
+    device = _combined([*subclasses, coordinator.device_class])(name, entry, site, plugins.features)
+    device.platform = device.platform or coordinator.platform
+    coordinator.attach_primary(device)
+    device.attach_features()
+    return device
+
+
+def _combined(classes: list[type]) -> type[LandscapeDevice]:
+    """One class that is all of these, so that two projects' subclasses work together."""
+    distinct = dict.fromkeys(classes)
+    leaves = tuple(
+        c for c in distinct if not any(o is not c and issubclass(o, c) for o in distinct)
+    )
+    return leaves[0] if len(leaves) == 1 else type(leaves[0].__name__, leaves, {})

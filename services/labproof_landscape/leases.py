@@ -1,0 +1,188 @@
+"""Who holds which devices and who is next, with no I/O and no clock of its own.
+
+    (none) --acquire--> waiting --all its devices are free--> held
+    waiting, held --acquire with a higher epoch--> the same, under that epoch
+    waiting, held --release, revoke, expire, or its parent ends--> (none)
+
+A lease gets all of its devices in one step, so none holds some while it waits for others, and
+there is no deadlock. One that waits keeps later ones off the devices it needs, so none starves.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from labproof.errors import DeniedError, InputError, UnavailableError
+from labproof.events.device import DeviceLeased, DeviceReleased, Ending
+from labproof.lab import DeviceInfo, Fence, LeaseInfo, LeaseRequest, Want
+from labproof.messages import Message
+
+MAX_LEASES = 1000
+
+
+class Need(Message):
+    candidates: list[str]
+    count: int
+
+
+class Entry(Message):
+    """A lease. It waits for as long as it has `needs`."""
+
+    name: str
+    epoch: int
+    holder: str
+    within: str | None
+    ttl: float
+    wanted: list[str]
+    needs: list[Need]
+    picks: list[list[str]]
+    requested_at: int
+    granted_at: int | None = None
+    expires_at: int
+    via: str
+    """The agent that last heard from the holder."""
+
+    @property
+    def devices(self) -> list[str]:
+        return list(dict.fromkeys(name for pick in self.picks for name in pick))
+
+
+class NotHeldError(DeniedError):
+    """There is no lease of that name."""
+
+
+class LeaseBook:
+    """Each change adds to `events` and `ended` what must be recorded with it."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries = {entry.name: entry for entry in entries}
+        self.events: list[DeviceLeased | DeviceReleased] = []
+        self.ended: list[tuple[Entry, Ending]] = []
+
+    def acquire(
+        self, request: LeaseRequest, devices: Sequence[DeviceInfo], now: int, via: str
+    ) -> None:
+        if known := self.entries.get(request.name):
+            self._take_over(known, request)
+        else:
+            self._enqueue(request, devices, now, via)
+        self.renew(Fence(name=request.name, epoch=request.epoch), now, via)
+        self._grant(now)
+
+    def renew(self, fence: Fence, now: int, via: str) -> None:
+        entry = self.check(fence)
+        self._update(entry, expires_at=now + round(entry.ttl * 1000), via=via)
+
+    def end(self, name: str, ending: Ending, now: int) -> None:
+        self._remove(name, ending)
+        self._grant(now)
+
+    def check(self, fence: Fence, device: str | None = None) -> Entry:
+        """The lease, if the fence is its current one and it holds the device."""
+        if (entry := self.entries.get(fence.name)) is None:
+            raise NotHeldError(f"the lease {fence.name} is not held")
+        if entry.epoch != fence.epoch:
+            raise stale(fence, entry.epoch)
+        if device is not None and device not in entry.devices:
+            raise DeniedError(f"the lease {fence.name} does not hold {device}")
+        return entry
+
+    def holders(self) -> dict[str, list[Entry]]:
+        """The leases on each device, the outermost first."""
+        holders = defaultdict(list)
+        for entry in self.entries.values():
+            for device in entry.devices:
+                holders[device].append(entry)
+        return dict(holders)
+
+    def describe(self, entry: Entry) -> LeaseInfo:
+        fields = entry.model_dump(exclude={"needs", "via"})
+        state = "waiting" if entry.needs else "held"
+        return LeaseInfo.model_validate({**fields, "state": state, "behind": self._behind(entry)})
+
+    def _behind(self, entry: Entry) -> list[str]:
+        wanted = {name for need in entry.needs for name in need.candidates}
+        rivals = []
+        for other in self.entries.values() if wanted else ():
+            ahead = other.needs if other.requested_at < entry.requested_at else ()
+            claimed = {*other.devices, *(name for need in ahead for name in need.candidates)}
+            if other.within == entry.within and wanted & claimed:
+                rivals.append(other.holder or other.name)
+        return rivals[:5]
+
+    def _take_over(self, known: Entry, request: LeaseRequest) -> None:
+        if request.epoch < known.epoch:
+            raise stale(Fence(name=request.name, epoch=request.epoch), known.epoch)
+        if request.epoch > known.epoch:
+            changes = request.model_dump(include={"epoch", "holder", "ttl"})
+            self._announce_grant(self._update(known, **changes))
+        elif request.holder != known.holder:
+            raise DeniedError(f"the lease {known.name} belongs to {known.holder}; use another name")
+
+    def _enqueue(
+        self, request: LeaseRequest, devices: Sequence[DeviceInfo], now: int, via: str
+    ) -> None:
+        if len(self.entries) >= MAX_LEASES:
+            raise UnavailableError(f"{MAX_LEASES} leases are held or waiting; try again later")
+        self.entries[request.name] = Entry(
+            **request.model_dump(exclude={"wants"}),
+            wanted=[want.name or str(want) for want in request.wants],
+            needs=[self._need(want, devices, request.within) for want in request.wants],
+            picks=[],
+            requested_at=now,
+            expires_at=now,
+            via=via,
+        )
+
+    def _need(self, want: Want, devices: Sequence[DeviceInfo], within: str | None) -> Need:
+        names = [device.name for device in want.candidates(devices)]
+        count = len(names) if want.count == "all" else want.count
+        if within is not None:
+            if (parent := self.entries.get(within)) is None or parent.needs:
+                raise DeniedError(f"the lease {within} is not held, so nothing can work under it")
+            names = [name for name in names if name in parent.devices]
+            if len(names) < count:
+                held = ", ".join(parent.devices)
+                raise InputError(f"{want} is wanted, but the lease {within} holds only {held}")
+        return Need(candidates=names, count=count)
+
+    def _grant(self, now: int) -> None:
+        taken: dict[str | None, set[str]] = defaultdict(set)
+        for entry in self.entries.values():
+            taken[entry.within].update(entry.devices)
+        for entry in [entry for entry in self.entries.values() if entry.needs]:
+            picks = [_pick(need, taken[entry.within]) for need in entry.needs]
+            for need, pick in zip(entry.needs, picks, strict=True):
+                taken[entry.within].update(pick or need.candidates)
+            if all(picks):
+                self._announce_grant(self._update(entry, needs=[], picks=picks, granted_at=now))
+
+    def _remove(self, name: str, ending: Ending) -> None:
+        for child in [entry for entry in self.entries.values() if entry.within == name]:
+            self._remove(child.name, "revoked")
+        if entry := self.entries.pop(name, None):
+            self.ended.append((entry, ending))
+            self.events += [DeviceReleased(**fields, reason=ending) for fields in _tidings(entry)]
+
+    def _update(self, entry: Entry, **changes: object) -> Entry:
+        self.entries[entry.name] = entry = entry.model_copy(update=changes)
+        return entry
+
+    def _announce_grant(self, entry: Entry) -> None:
+        self.events += [DeviceLeased(**fields) for fields in _tidings(entry)]
+
+
+def stale(fence: Fence, epoch: int) -> DeniedError:
+    return DeniedError(
+        f"the lease {fence.name} was taken over: epoch {fence.epoch} is stale, it is now {epoch}"
+    )
+
+
+def _pick(need: Need, taken: set[str]) -> list[str]:
+    free = [name for name in need.candidates if name not in taken]
+    return free[: need.count] if len(free) >= need.count else []
+
+
+def _tidings(entry: Entry) -> list[dict[str, Any]]:
+    shared = {"lease": entry.name, **entry.model_dump(include={"epoch", "holder", "within"})}
+    return [{"device": device, **shared} for device in entry.devices]

@@ -1,0 +1,1 @@
+"""Power outlets, with one small driver for each kind of switch."""

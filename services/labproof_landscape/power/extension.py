@@ -1,0 +1,81 @@
+"""`device.power`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Annotated
+
+from pydantic import Field
+
+from labproof.lab.models import PowerState
+from labproof_landscape.declaration.fields import Declared
+from labproof_landscape.declaration.services import Service
+from labproof_landscape.errors import DeviceError, DeviceTimeoutError
+from labproof_landscape.extension import Extension
+from labproof_landscape.power.outlets import Outlet
+
+_READ_SECONDS = 10
+_RESTORE_SECONDS = 10
+
+
+class _Settings(Declared):
+    cycle_delay: Annotated[float, Field(ge=0, le=3600)] = 2
+
+
+class PowerExtension(Extension):
+    def __init__(
+        self,
+        device: str,
+        outlet: Outlet,
+        service: Service,
+        forewarn: Callable[[bool], Awaitable[None]],
+    ) -> None:
+        self._title = f"the power of {device} ({service.name})"
+        self._outlet, self._forewarn = outlet, forewarn
+        self._delay = service.entry.parse(_Settings).cycle_delay
+        self._switching = asyncio.Lock()
+
+    async def on(self, *, timeout: float = 60) -> None:
+        async with self._within(timeout, "switched on"), self._switching:
+            await self._switch(on=True)
+
+    async def off(self, *, timeout: float = 60) -> None:
+        async with self._within(timeout, "switched off"), self._switching:
+            await self._switch(on=False)
+
+    async def cycle(self, *, timeout: float = 60) -> None:
+        """Off, a pause, then on. Stopped halfway, it still switches the device on again."""
+        async with self._within(timeout, "cycled"), self._switching:
+            try:
+                await self._switch(on=False)
+                await asyncio.sleep(self._delay)
+            except asyncio.CancelledError:
+                await asyncio.wait_for(self._switch(on=True), _RESTORE_SECONDS)
+                raise
+            await self._switch(on=True)
+
+    async def status(self, *, timeout: float = _READ_SECONDS) -> PowerState:
+        """`unknown` if the switch cannot tell, or does not answer."""
+        try:
+            return await self.read(timeout=timeout)
+        except DeviceError:
+            return "unknown"
+
+    async def read(self, *, timeout: float = _READ_SECONDS) -> PowerState:
+        """Like `status`, but a switch that does not answer is an error that says why."""
+        async with self._within(timeout, "read"):
+            return await self._outlet.read()
+
+    async def _switch(self, *, on: bool) -> None:
+        await self._forewarn(on)
+        await self._outlet.switch(on)
+
+    @asynccontextmanager
+    async def _within(self, timeout: float, verb: str) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(timeout):
+                yield
+        except TimeoutError:
+            raise DeviceTimeoutError(f"{self._title} was not {verb} in {timeout:g} s") from None
+        except DeviceError as error:
+            raise DeviceError(f"{self._title} cannot be {verb}: {error}") from None

@@ -1,0 +1,60 @@
+"""What a command printed, within a limit, and how it ended."""
+
+from labproof.lab.actions import DEFAULT_OUTPUT_LIMIT
+from labproof_landscape.masking import Masker
+
+
+class Capture:
+    """The first `limit` bytes of a stream, and a count of the rest."""
+
+    def __init__(self, masker: Masker, limit: int) -> None:
+        self._masker, self._limit = masker, limit
+        self._kept = bytearray()
+        self.size = self._lost = 0
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        self._kept += data[: self._limit + self._masker.reach - len(self._kept)]
+
+    def lose(self, count: int) -> None:
+        """Count bytes that were never seen."""
+        self._lost += count
+
+    @property
+    def data(self) -> bytes:
+        return self._masker.mask(self._kept, 0, self._limit)
+
+    @property
+    def full(self) -> bool:
+        return self.size > self._limit + self._masker.reach
+
+    @property
+    def dropped(self) -> int:
+        return max(0, self.size - self._limit) + self._lost
+
+
+class Result:
+    """Is filled as the command runs, so it holds the output so far if the command is stopped."""
+
+    def __init__(self, masker: Masker, limit: int = DEFAULT_OUTPUT_LIMIT) -> None:
+        self.out, self.err = Capture(masker, limit), Capture(masker, limit)
+        self.exit_code: int | None = None
+
+    @property
+    def stdout(self) -> bytes:
+        return self.out.data
+
+    @property
+    def stderr(self) -> bytes:
+        return self.err.data
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self.out.dropped or self.err.dropped)
+
+    def __repr__(self) -> str:
+        return f"Result({self.exit_code}, {self.stdout[:200]!r}, {self.stderr[:200]!r})"

@@ -1,0 +1,1 @@
+"""Serial consoles: on a local port, or behind a concentrator."""

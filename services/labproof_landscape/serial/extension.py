@@ -1,0 +1,249 @@
+"""`device.serial`."""
+
+import asyncio
+import math
+import re
+import shlex
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Annotated
+
+from pydantic import Field
+
+from labproof.errors import InputError
+from labproof_landscape.declaration.credentials import Credential, Keyring
+from labproof_landscape.declaration.entries import Entry
+from labproof_landscape.declaration.fields import Declared
+from labproof_landscape.errors import DeviceError, DeviceTimeoutError
+from labproof_landscape.extension import Extension
+from labproof_landscape.masking import Masker
+from labproof_landscape.results import Result
+from labproof_landscape.serial.console import PATIENCE_SECONDS, Console
+from labproof_landscape.serial.framing import Frame
+from labproof_landscape.serial.keyboard import ENTER, ERASE_LINE, INTERRUPT, Keyboard
+from labproof_landscape.serial.noise import find, without_noise
+from labproof_landscape.serial.ports import Port
+
+_LOGIN = re.compile(rb"(?i)(?<!last )(login|username): ?\Z")
+_PASSWORD = re.compile(rb"(?i)password: ?\Z")
+_CONTINUATION = re.compile(rb"> ")
+_LOOK_BACK = 16 * 1024
+_SETTLE_SECONDS = 0.03
+_NUDGE_SECONDS = 0.3
+# Longer than a boot loader's countdown ticks, since a key would stop it.
+_BOOT_NUDGE_SECONDS = 5.0
+
+
+class _Settings(Declared):
+    prompt: re.Pattern[str] = re.compile(r"[#$>%] ?")
+    char_delay: Annotated[float, Field(ge=0, le=1)] = 0
+
+
+class SerialExtension(Extension):
+    """Output is captured from the lease's start, or else from the first use or power-on."""
+
+    def __init__(
+        self, device: str, port: Port, entry: Entry, credentials: Keyring, masker: Masker
+    ) -> None:
+        settings = entry.parse(_Settings)
+        self.console = Console(device, port, masker)
+        self._credentials, self._masker = credentials, masker
+        self._keyboard = Keyboard(self.console, settings.char_delay)
+        self._prompt = re.compile(settings.prompt.pattern.encode() + rb"[ \t]*\Z")
+        self._typing = asyncio.Lock()
+        self._start = self._cursor = self._current = 0
+        self._booting = self._in_use = False
+
+    @property
+    def log(self) -> bytes:
+        """All that has been captured in this lease, with secrets masked."""
+        return self.console.masked(self._start, self.console.end)
+
+    async def write(self, data: str | bytes, *, timeout: float = 60) -> None:
+        """Send the bytes as they are. The next `expect` reads on from here."""
+        async with self._within(timeout, "sending"), self._typing:
+            self._cursor = self.console.end
+            await self._keyboard.press(data.encode() if isinstance(data, str) else data)
+
+    async def expect(
+        self, wanted: str | re.Pattern[str], *, timeout: float = 60, into: Result | None = None
+    ) -> bytes:
+        """Read on from the last match, write or power-on, up to the text or the pattern."""
+        text = wanted if isinstance(wanted, str) else wanted.pattern
+        pattern = _for_bytes(wanted)
+        start, end = self._cursor, None
+        try:
+            async with self._within(timeout, f"waiting for {text!r}"):
+                _, end = await self._find(pattern, start)
+        finally:
+            seen = self.console.masked(start, end or self.console.end)
+            if into:
+                into.out.add(seen)
+        self._cursor = end
+        return seen
+
+    async def login(self, *, credential: str | None = None, timeout: float = 60) -> None:
+        """Get to a shell's prompt, logging in if the console asks for it."""
+        async with self._within(timeout, "waiting for a login or shell prompt"), self._typing:
+            await self._reach_shell(credential)
+            self._cursor = self.console.end
+
+    async def run_cmd(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float = 60,
+        credential: str | None = None,
+        into: Result | None = None,
+    ) -> Result:
+        """Run a command in the console's shell. A timeout or a cancellation sends Ctrl-C.
+
+        Both of its streams are in `stdout`; kernel lines that cut in are moved to `stderr`.
+        """
+        frame = Frame(command if isinstance(command, str) else shlex.join(command))
+        result = into or Result(self._masker)
+        async with self._within(timeout, "running the command"), self._typing:
+            await self._reach_shell(credential)
+            try:
+                await self._run(frame, result)
+            except asyncio.CancelledError:
+                with suppress(DeviceError):
+                    self.console.write(INTERRUPT)
+                raise
+        return result
+
+    async def lease_began(self) -> None:
+        self._start = self._cursor = self.console.end
+        await self._open()
+
+    async def lease_ended(self) -> None:
+        await self.close()
+
+    async def powering(self, on: bool) -> None:
+        await self._open()
+        self._cursor = self._current = self.console.end
+        self._booting = on
+
+    async def check(self) -> None:
+        try:
+            await self.console.open()
+            await self.console.connected(patience=0)
+        finally:
+            if not self._in_use:
+                await self.console.close()
+
+    async def close(self) -> None:
+        self._in_use = False
+        await self.console.close()
+
+    async def _open(self) -> None:
+        if not self._in_use:
+            self._current, self._booting, self._in_use = self.console.end, False, True
+        await self.console.open()
+
+    async def _connected(self) -> None:
+        # A USB console comes and goes with its device's power.
+        await self.console.connected(math.inf if self._booting else PATIENCE_SECONDS)
+
+    @asynccontextmanager
+    async def _within(self, timeout: float, doing: str) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(timeout):
+                await self._open()
+                await self._connected()
+                yield
+        except TimeoutError:
+            if self.console.problem:
+                raise DeviceError(self.console.problem) from None
+            end = self.console.end
+            tail = without_noise(self.console.masked(max(self._current, end - 200), end))[-80:]
+            last = f"it last printed {tail.decode(errors='replace')!r}" if tail else "it is silent"
+            raise DeviceTimeoutError(
+                f"{doing} on {self.console} timed out after {timeout:g} s; {last}"
+            ) from None
+
+    async def _find(self, pattern: re.Pattern[bytes], start: int) -> tuple[int, int]:
+        while True:
+            start = max(start, self.console.first)
+            if span := find(pattern, self.console.raw(start)):
+                return start + span[0], start + span[1]
+            start = max(start, self.console.end - _LOOK_BACK)
+            await self.console.news()
+            await self._connected()
+
+    async def _run(self, frame: Frame, result: Result) -> None:
+        typed_at = self.console.end
+        *continued, last = frame.lines()
+        for line in continued:
+            await self._keyboard.enter(line)
+            await self._find(_CONTINUATION, self.console.end)
+        await self._keyboard.enter(last)
+        _, start = await self._find(frame.begin, typed_at)
+        end = None
+        try:
+            end, self._cursor = await self._find(frame.end, start)
+            ending = without_noise(self.console.raw(end, self._cursor) + b"\n")
+            result.exit_code = int(re.findall(rb">(\d+)", ending)[0])
+        finally:
+            output, kernel = frame.split(self.console.masked(start, end or self.console.end))
+            result.out.add(output)
+            result.out.lose(max(0, self.console.first - start))
+            result.err.add(kernel)
+
+    async def _reach_shell(self, name: str | None) -> None:
+        since, answered, quiet = self._current, set[str](), _NUDGE_SECONDS
+        while True:
+            await self._connected()
+            asked = await self._question(since)
+            if asked == "shell":
+                self._booting = False
+                return
+            if asked is None:
+                if not await self.console.news(_BOOT_NUDGE_SECONDS if self._booting else quiet):
+                    # After a password, silence is the device thinking, and a key could spoil it.
+                    await self._keyboard.press(b"" if answered else ERASE_LINE + ENTER)
+                    quiet = 2.0
+                continue
+            since = self.console.end
+            await self._answer(asked, answered, name)
+
+    async def _answer(self, asked: str, answered: set[str], name: str | None) -> None:
+        credential = self._login_credential(name)
+        if asked in answered:
+            raise DeviceError(
+                f"{self.console} refuses the credential {credential.identifier}; check its password"
+            )
+        if asked == "login":
+            await self._keyboard.enter(credential.username.encode())
+        else:
+            await self._keyboard.press((credential.password or "").encode() + ENTER)
+        # A password prompt that was left by someone else says nothing about our credential.
+        if asked == "login" or answered:
+            answered.add(asked)
+
+    async def _question(self, since: int) -> str | None:
+        """What the console's last words ask for, once they have stood for a moment."""
+        if self._last_prompt(since):
+            await asyncio.sleep(_SETTLE_SECONDS)
+        return self._last_prompt(since)
+
+    def _last_prompt(self, since: int) -> str | None:
+        tail = self.console.raw(max(since, self.console.end - _LOOK_BACK))
+        prompts = {"login": _LOGIN, "password": _PASSWORD, "shell": self._prompt}
+        return next((name for name, prompt in prompts.items() if find(prompt, tail)), None)
+
+    def _login_credential(self, name: str | None) -> Credential:
+        """A key is of no use on a console, so by default take the first that has a password."""
+        if name is None:
+            with_password = (c for c in self._credentials.all() if c.password is not None)
+            return next(with_password, None) or self._credentials.choose()
+        return self._credentials.choose(name)
+
+
+def _for_bytes(pattern: str | re.Pattern[str]) -> re.Pattern[bytes]:
+    if isinstance(pattern, str):
+        return re.compile(re.escape(pattern.encode()))
+    try:
+        return re.compile(pattern.pattern.encode(), pattern.flags & ~re.UNICODE)
+    except re.error as error:
+        raise InputError(f"{pattern.pattern!r} cannot be matched on a console: {error}") from None
