@@ -21,6 +21,13 @@ COMMANDS = (
     "runs",
     "lab",
     "fuzz",
+    "gate",
+    "init",
+    "events",
+    "status",
+    "up",
+    "serve",
+    "provision",
 )
 
 

@@ -16,6 +16,8 @@ class Replica(Message):
     started_at: int
     seen_at: int
     jobs: int
+    monitor: str | None = None
+    """The URL of its health checks and metrics."""
 
 
 class Cursor(Message):
@@ -29,6 +31,11 @@ class Cursor(Message):
     owner: str = ""
 
 
+class CursorStatus(Cursor):
+    lag: int
+    """How many events of any type lie ahead of it."""
+
+
 class CursorName(Message):
     cursor_id: Identifier
 
@@ -37,7 +44,7 @@ class Status(Message):
     replicas: list[Replica]
     queues: dict[str, int]
     """Requests that no replica has accepted yet."""
-    cursors: list[Cursor]
+    cursors: list[CursorStatus]
     stream: str
     first_event_id: int
     last_event_id: int

@@ -28,8 +28,8 @@ class Extent:
     def gap_after(self, after: int, stream: str | None) -> "Gap | None":
         """What a follower has lost, who had read up to `after` in `stream`."""
         if stream not in (None, self.stream) or after > self.last:
-            return Gap("the event stream was lost and made again", self.stream, 0)
-        if 0 < after < self.first - 1:
+            return Gap("the event stream was lost and made again", self.stream, self.first - 1)
+        if (after or stream) and after < self.first - 1:
             reason = f"events {after + 1} to {self.first - 1} have passed out of retention"
             return Gap(reason, self.stream, self.first - 1)
         return None

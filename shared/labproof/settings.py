@@ -23,18 +23,15 @@ def make_data_dir(folder: Path) -> None:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
 
 
-def setting(name: str) -> str | None:
-    """A variable, or the content of the file that `<name>_FILE` names."""
-    if path := os.environ.get(f"{name}_FILE"):
-        return read_text(Path(path)).strip()
-    return os.environ.get(name) or None
+def read_env_file(path: Path) -> dict[str, str]:
+    lines = (line.partition("=") for line in read_text(path).splitlines())
+    return {name: value for name, _, value in lines if value}
 
 
 def connection() -> dict[str, str]:
     """How to reach the services: from the environment, else as `labproof up` wrote it down."""
-    found = {name: value for name in (BUS, URL, TOKEN) if (value := setting(name))}
+    found = {name: value for name in (BUS, URL, TOKEN) if (value := os.environ.get(name))}
     written = data_dir() / "env"
     if BUS in found or URL in found or not os.access(written, os.R_OK):
         return found
-    lines = (line.partition("=") for line in read_text(written).splitlines())
-    return {name: value for name, _, value in lines if value} | found
+    return read_env_file(written) | found

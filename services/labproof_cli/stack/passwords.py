@@ -3,6 +3,7 @@
 import os
 import secrets
 from pathlib import Path
+from urllib.parse import quote
 
 from labproof import roles
 
@@ -30,11 +31,16 @@ class Passwords:
             write_private(path, f"p{secrets.token_hex(20)}")
         return path.read_text().strip()
 
-    def bus_url(self, role: str, address: str) -> str:
-        return f"nats://{role}:{self[role]}@{address}"
+    def bus_url(self, role: str, address: str, authority: str | None = None) -> str:
+        """With the file of a certificate authority, the URL asks for TLS."""
+        rest = f"{role}:{self[role]}@{address}"
+        return f"tls://{rest}?ca={quote(authority)}" if authority else f"nats://{rest}"
 
-    def store_url(self, address: str) -> str:
-        return f"redis://:{self[REDIS]}@{address}"
+    def store_url(self, address: str, authority: str | None = None) -> str:
+        rest = f":{self[REDIS]}@{address}"
+        return (
+            f"rediss://{rest}?ssl_ca_certs={quote(authority)}" if authority else f"redis://{rest}"
+        )
 
     def tokens(self) -> dict[str, str]:
         """The gateway's token for each kind of user."""

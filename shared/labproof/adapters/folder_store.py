@@ -145,7 +145,8 @@ class FolderStore:
     async def read_blob(self, digest: str, offset: int, length: int) -> tuple[bytes, int]:
         row = self._of_blob("rowid", digest)
         with self._explained(), self._db.blobopen("blobs", "data", row, readonly=True) as blob:
-            return blob[offset : offset + length], len(blob)
+            blob.seek(min(offset, len(blob)))
+            return blob.read(length), len(blob)
 
     async def collect_blobs(self, keep: float) -> int:
         with self._transaction():

@@ -58,6 +58,7 @@ class Envelope(Message):
     idempotency_key: _Key | None = Field(None, description="The same key twice is one event.")
     event_id: int | None = Field(None, description="The stream sequence, filled in on delivery.")
     emitted_at: int | None = Field(None, description="Epoch milliseconds.")
+    expires_at: int | None = Field(None, description="Subscribers pass over it after this time.")
     correlation_id: _Key | None = Field(None, description="An answer carries its request's.")
     parent_event_id: int | None = Field(None, description="The event that caused this one.")
     parent_key: _Key | None = Field(None, description="That event's idempotency key.")

@@ -27,14 +27,20 @@ _LAST_EVENTS_SECONDS = 3
 
 
 class Host:
-    def __init__(self, ports: Ports, parts: Sequence[Part], policy: Policy | None = None) -> None:
+    def __init__(
+        self,
+        ports: Ports,
+        parts: Sequence[Part],
+        policy: Policy | None = None,
+        monitor: str | None = None,
+    ) -> None:
         self.ports, self._policy = ports, policy or Policy()
         self._parts = [
             *parts,
             *blob_calls.parts(ports.store),
             *cursor_calls.parts(ports.store),
             *dead_letter_calls.parts(ports.store),
-            *presence.parts(ports, lambda: len(self._jobs())),
+            *presence.parts(ports, lambda: len(self._jobs()), monitor),
             Every(janitor.TIDY_SECONDS / 10, partial(janitor.tidy_if_due, ports.store)),
         ]
         workers = (part for part in parts if isinstance(part, Worker))

@@ -1,16 +1,17 @@
 """Each replica's heartbeat, and the status that is made of them."""
 
+import asyncio
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from labproof import __version__, admin
-from labproof.admin import Replica, Status
+from labproof.admin import Cursor, CursorStatus, Replica, Status
 from labproof.errors import UnavailableError
 from labproof.ids import now_ms
 from labproof.messages import Nothing
-from labproof.ports import WORK_PREFIX
+from labproof.ports import WORK_PREFIX, Extent
 from labproof.runtime.cursor_calls import CURSORS
 from labproof.runtime.ledger import DEAD_LETTERS
 from labproof.runtime.parts import Endpoint, Every, Lifespan, Part, Ports
@@ -21,7 +22,7 @@ _BEAT_SECONDS = 3
 _SILENCE_MS = 4 * _BEAT_SECONDS * 1000
 
 
-def parts(ports: Ports, count_jobs: Callable[[], int]) -> list[Part]:
+def parts(ports: Ports, count_jobs: Callable[[], int], monitor: str | None) -> list[Part]:
     store, key, started_at = ports.store, f"{ports.service}/{ports.replica}", now_ms()
 
     async def beat() -> None:
@@ -34,6 +35,7 @@ def parts(ports: Ports, count_jobs: Callable[[], int]) -> list[Part]:
             started_at=started_at,
             seen_at=now_ms(),
             jobs=count_jobs(),
+            monitor=monitor,
         )
         await store.commit(REPLICAS.put(key, replica))
 
@@ -41,8 +43,9 @@ def parts(ports: Ports, count_jobs: Callable[[], int]) -> list[Part]:
     async def present() -> AsyncIterator[None]:
         await beat()
         yield
-        with suppress(UnavailableError):
-            await store.commit(REPLICAS.delete(key))
+        with suppress(UnavailableError, TimeoutError):
+            async with asyncio.timeout(1):
+                await store.commit(REPLICAS.delete(key))
 
     async def ping(question: Nothing, _caller: str) -> Nothing:
         return question
@@ -52,7 +55,7 @@ def parts(ports: Ports, count_jobs: Callable[[], int]) -> list[Part]:
         return Status(
             replicas=[one async for _, one in REPLICAS.items(store) if one.seen_at > heard_since],
             queues=await ports.bus.backlog(),
-            cursors=[cursor async for _, cursor in CURSORS.items(store)],
+            cursors=[_with_lag(cursor, extent) async for _, cursor in CURSORS.items(store)],
             stream=extent.stream,
             first_event_id=extent.first,
             last_event_id=extent.last,
@@ -66,3 +69,8 @@ def parts(ports: Ports, count_jobs: Callable[[], int]) -> list[Part]:
         Endpoint(admin.PING.at(ports.service), ping),
         Endpoint(admin.STATUS, status),
     ]
+
+
+def _with_lag(cursor: Cursor, extent: Extent) -> CursorStatus:
+    read = cursor.last_event_id if cursor.stream == extent.stream else 0
+    return CursorStatus(**dict(cursor), lag=max(extent.last - read, 0))

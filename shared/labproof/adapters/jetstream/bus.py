@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import orjson
 from nats.aio.msg import Msg
@@ -94,7 +94,7 @@ class NatsBus:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def backlog(self) -> dict[str, int]:
-        consumers = []
+        consumers: list[dict[str, Any]] = []
         while True:
             page = await self._stream.ask(names.consumer_api("LIST"), {"offset": len(consumers)})
             consumers += page["consumers"] or ()

@@ -52,7 +52,7 @@ class Follower:
                         self._after = max(self._after, extent.last)
                         break
                     stamp, count = Stamp.of(message), count + 1
-                    if stamp.count != count:
+                    if stamp.nth != count:
                         raise NoAnswerError("a delivery was dropped on the way")
                     self._after = stamp.sequence
                     if event := _decode(message.data, message.subject):
@@ -66,8 +66,7 @@ class Follower:
             extent = await self._stream.extent()
         gap = extent.gap_after(self._after, self._identity)
         self._identity = extent.stream
-        if gap:
-            self._after = gap.after
+        self._after = gap.after if gap else max(self._after, extent.first - 1)
         return gap or extent
 
     async def _make(self, consumer: str) -> None:

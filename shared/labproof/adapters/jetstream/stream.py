@@ -41,14 +41,14 @@ class Stamp(NamedTuple):
     """What the server tells of a delivery, in the subject for its acknowledgement."""
 
     sequence: int
-    count: int
+    nth: int
     stored_at: int
 
     @classmethod
     def of(cls, message: Msg) -> Self:
         tokens = message.reply.split(".")
-        sequence, count, nanoseconds = tokens[5:8] if len(tokens) == 9 else tokens[7:10]
-        return cls(int(sequence), int(count), int(nanoseconds) // 1_000_000)
+        sequence, nth, nanoseconds = tokens[5:8] if len(tokens) == 9 else tokens[7:10]
+        return cls(int(sequence), int(nth), int(nanoseconds) // 1_000_000)
 
 
 class Stream:

@@ -1,0 +1,54 @@
+BIN := .venv/bin
+MERMAID := mermaid@11.17.2
+BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' bench/*.py)))
+
+.PHONY: demo up test lint bench chaos docs pins programs
+
+demo: .venv/runtime.installed
+	@$(BIN)/python examples/demo/demo.py
+
+up: .venv/runtime.installed
+	@scripts/install-programs servers
+	$(BIN)/labproof up --demo-lab
+
+test: programs lint .venv/mermaid.installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: programs .venv/dev.installed .venv/peers.installed
+	@for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m bench.$$name || exit; done
+
+chaos: programs .venv/dev.installed
+	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
+
+# Writes the generated pages again, after a change to the events or the rules.
+docs: .venv/dev.installed
+	$(BIN)/python -m labproof.events.asyncapi docs
+
+# Needs uv.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --extra draw --group dev --output-file requirements/dev.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --constraint requirements/dev.txt --output-file requirements/runtime.txt
+
+programs:
+	@scripts/install-programs tests
+
+.venv/runtime.installed .venv/dev.installed: .venv/%.installed: requirements/%.txt pyproject.toml
+	@scripts/make-venv .venv --requirement $< --editable .
+	@$(BIN)/python -m compileall -q shared services
+	@touch $@
+
+.venv/peers.installed: requirements/peers.txt | .venv/dev.installed
+	@scripts/make-venv .venv/peers --requirement $<
+	@touch $@
+
+.venv/mermaid.installed: Makefile | .venv/dev.installed programs
+	npm install --silent --no-save --no-package-lock --prefix .venv/mermaid $(MERMAID)
+	@touch $@

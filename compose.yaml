@@ -1,0 +1,93 @@
+# Run deploy/provision once, then `docker compose up --detach --build`. See docs/deploy.md.
+name: labproof
+
+x-service: &service
+  image: labproof
+  build: {context: ., dockerfile: deploy/Dockerfile}
+  restart: unless-stopped
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 35s
+  environment:
+    LABPROOF_MONITOR: 0.0.0.0:9100
+  depends_on:
+    nats: {condition: service_healthy}
+    redis: {condition: service_healthy}
+  healthcheck: &ready
+    test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9100/readyz"]
+    interval: 10s
+    start_period: 30s
+
+services:
+  nats:
+    image: nats:2.11-alpine
+    command: [nats-server, --config, /etc/labproof/nats.conf, --http_port, "8222"]
+    restart: unless-stopped
+    ports: ["${LABPROOF_PUBLISH_ON:-127.0.0.1}:4222:4222"]
+    volumes:
+      - ./deploy/site/config/nats.conf:/etc/labproof/nats.conf:ro
+      - nats:/data
+    healthcheck:
+      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:8222/healthz"]
+      interval: 5s
+
+  redis:
+    image: redis:7.2-alpine
+    command: [redis-server, /etc/labproof/redis.conf]
+    restart: unless-stopped
+    ports: ["${LABPROOF_PUBLISH_ON:-127.0.0.1}:6379:6379"]
+    volumes:
+      - ./deploy/site/config/redis.conf:/etc/labproof/redis.conf:ro
+      - redis:/data
+    healthcheck:
+      # Asking for the password is all the proof needed that it is serving.
+      test: [CMD-SHELL, "redis-cli ping | grep -q NOAUTH"]
+      interval: 5s
+
+  reviewer:
+    <<: *service
+    command: [serve, reviewer]
+    env_file: deploy/site/access/reviewer.env
+    deploy: {replicas: 2}
+
+  executor:
+    <<: *service
+    command: [serve, executor]
+    env_file: deploy/site/access/executor.env
+    deploy: {replicas: 3}
+
+  fuzzer:
+    <<: *service
+    command: [serve, fuzzer]
+    env_file: deploy/site/access/fuzzer.env
+    deploy: {replicas: 2}
+
+  gate:
+    <<: *service
+    command: [serve, gate]
+    env_file: deploy/site/access/gate.env
+    deploy: {replicas: 2}
+
+  # For a lab that this host can reach. Otherwise run it beside the lab: deploy/systemd.
+  landscape-agent:
+    <<: *service
+    profiles: [lab]
+    command: [serve, landscape-agent, --landscape, /lab/landscape.yaml]
+    env_file: deploy/site/access/landscape-agent.env
+    volumes: ["${LABPROOF_LAB:-./deploy/site/lab}:/lab:ro"]
+
+  gateway:
+    <<: *service
+    command: [serve, gateway]
+    env_file: deploy/site/access/gateway.env
+    environment:
+      LABPROOF_LISTEN: 0.0.0.0:8080
+    ports: ["${LABPROOF_PUBLISH_ON:-127.0.0.1}:8080:8080"]
+    healthcheck:
+      <<: *ready
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/readyz"]
+
+volumes:
+  nats:
+  redis:

@@ -1,0 +1,189 @@
+"""`labproof serve`: one replica of one service. This is where each service is wired."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from labproof import roles
+from labproof_cli.options import ADDRESS, allow_local_shell_option, lab_file_options
+
+if TYPE_CHECKING:
+    from labproof.runtime import Part, Ports
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PROBE_SECONDS = 30
+
+_log_option = click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning"]),
+    default="info",
+    envvar="LABPROOF_LOG_LEVEL",
+    help="Logs are JSON lines on standard error.",
+)
+_REPLICA_OPTIONS = (
+    _log_option,
+    click.option(
+        "--monitor",
+        type=ADDRESS,
+        default="127.0.0.1:0",
+        envvar="LABPROOF_MONITOR",
+        help="Where to serve /healthz, /readyz and /metrics; port 0 is any.",
+    ),
+    click.option(
+        "--retention-hours",
+        type=click.FloatRange(0.001, 1e6),
+        default=168,
+        envvar="LABPROOF_RETENTION_HOURS",
+        help="How long events are kept, if this replica makes the stream.",
+    ),
+    click.option(
+        "--retention-megabytes",
+        type=click.IntRange(1),
+        default=1024,
+        envvar="LABPROOF_RETENTION_MEGABYTES",
+        help="And how much of them.",
+    ),
+    click.option(
+        "--stream-replicas",
+        type=click.IntRange(1, 5),
+        default=1,
+        envvar="LABPROOF_STREAM_REPLICAS",
+        help="And on how many servers of a NATS cluster.",
+    ),
+)
+
+
+def _replica_options(function: F) -> F:
+    for option in reversed(_REPLICA_OPTIONS):
+        function = option(function)
+    return function
+
+
+def _concurrency_option(default: int, what: str) -> Callable[[F], F]:
+    kind = click.IntRange(1, 1000)
+    return click.option("--concurrency", type=kind, default=default, help=f"{what} at once.")
+
+
+def _run(
+    service: str,
+    parts: Callable[["Ports"], Sequence["Part"]],
+    *,
+    log_level: str,
+    monitor: tuple[str, int],
+    retention_hours: float,
+    retention_megabytes: int,
+    stream_replicas: int,
+) -> None:
+    import asyncio
+
+    from labproof.adapters.jetstream.stream import Retention
+    from labproof.runtime.logs import log_as_json
+    from labproof_cli.stack.replica import run_service
+
+    log_as_json(service, log_level)
+    retention = Retention(retention_hours, retention_megabytes, stream_replicas)
+    asyncio.run(run_service(service, parts, monitor, retention))
+
+
+@click.group("serve", context_settings={"show_default": True})
+def command() -> None:
+    """Run one replica of a service, on LABPROOF_BUS and LABPROOF_STORE. SIGTERM drains it."""
+
+
+@command.command(roles.REVIEWER)
+@_concurrency_option(2, "Reviews")
+@_replica_options
+def reviewer(concurrency: int, **options: Any) -> None:
+    """Review changes to the inventory, and judge evidence."""
+    from labproof_reviewer import evidence_service, network_service
+
+    def parts(ports: "Ports") -> list["Part"]:
+        reviews = network_service.parts(ports, concurrency=concurrency)
+        return [*reviews, *evidence_service.parts(ports)]
+
+    _run(roles.REVIEWER, parts, **options)
+
+
+@command.command(roles.EXECUTOR)
+@allow_local_shell_option
+@_concurrency_option(8, "Runs")
+@_replica_options
+def executor(allow_local_shell: bool, concurrency: int, **options: Any) -> None:
+    """Run plans and record evidence."""
+    from labproof_executor.service import parts
+
+    _run(
+        roles.EXECUTOR,
+        lambda ports: parts(ports, allow_local_shell=allow_local_shell, concurrency=concurrency),
+        **options,
+    )
+
+
+@command.command(roles.LANDSCAPE_AGENT)
+@lab_file_options
+@_replica_options
+def landscape_agent(landscape: Path | None, credentials: Path | None, **options: Any) -> None:
+    """Own the devices of one Landscape: SSH, serial consoles and power."""
+    from labproof_landscape import Landscape, load_landscape
+    from labproof_landscape.service import parts
+
+    lab = load_landscape(landscape, credentials) if landscape else Landscape.empty()
+    _run(
+        roles.LANDSCAPE_AGENT,
+        lambda ports: parts(ports, landscape=lab, probe_seconds=_PROBE_SECONDS),
+        **options,
+    )
+
+
+@command.command(roles.FUZZER)
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 1024),
+    default=os.cpu_count(),
+    help="Processes for each campaign.",
+)
+@_concurrency_option(2, "Campaigns")
+@_replica_options
+def fuzzer(workers: int | None, concurrency: int, **options: Any) -> None:
+    """Run fuzzing campaigns on the targets that are installed here."""
+    from labproof_fuzzer.service import parts
+
+    _run(
+        roles.FUZZER,
+        lambda ports: parts(ports, workers=workers, concurrency=concurrency),
+        **options,
+    )
+
+
+@command.command(roles.GATE)
+@_concurrency_option(64, "Gates")
+@_replica_options
+def gate(concurrency: int, **options: Any) -> None:
+    """Take each change through review, plans and campaigns to one verdict."""
+    from labproof_gate.service import parts
+
+    _run(roles.GATE, lambda ports: parts(ports, concurrency=concurrency), **options)
+
+
+@command.command("gateway")
+@click.option(
+    "--listen",
+    type=ADDRESS,
+    default="127.0.0.1:8080",
+    envvar="LABPROOF_LISTEN",
+    help="Where to serve the API, the dashboard, health and metrics.",
+)
+@_log_option
+def gateway(listen: tuple[str, int], log_level: str) -> None:
+    """Serve the HTTP API and the dashboard."""
+    import asyncio
+
+    from labproof.runtime.logs import log_as_json
+    from labproof_cli.stack.replica import run_gateway
+
+    log_as_json("gateway", log_level)
+    asyncio.run(run_gateway(*listen))

@@ -1,0 +1,20 @@
+"""`labproof status`."""
+
+import click
+
+
+@click.command("status")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Show the services, queue depths and cursor lag. Exit 1 if a service is missing."""
+    import asyncio
+
+    from labproof_cli import status_report
+
+    report = asyncio.run(status_report.fetch())
+    if as_json:
+        click.echo(report.model_dump_json())
+    else:
+        status_report.show(report)
+    context.exit(1 if report.missing else 0)
