@@ -12,7 +12,13 @@ from labproof_reviewer.network.plaintext import one_line, shorten
 _LIVE = re.compile(r"(?<=[@<])(?=[\w/!?])|(?<=\])(?=\()|(?<=:)(?=//)|(?<=\bwww)(?=\.)", re.I)
 _REFERENCE = re.compile(r"(?<=[#!])(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=[\w+-]+:)", re.I)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
-_QUOTED = re.compile(r"(?<!\w)'([^']+)'(?!\w)|((?<![\w:])[\da-f]*(?::[\da-f]*){2,}(?:/\d+)?)")
+_CODE = re.compile(
+    r"""(?<!\w)'([^']+)'(?!\w)                            # a quoted name
+    | ((?<![\w:])[\da-f]*(?::[\da-f]*){2,}(?:/\d+)?    # an IPv6 or MAC address
+    | (?<!\S)[^\s']*(?:://|www\.|@)[^\s']*)            # what would become a link or a mention
+    """,
+    re.VERBOSE,
+)
 _NO_WIDTH = "\u200b"
 
 
@@ -31,9 +37,9 @@ def code(words: str, width: int = 200) -> str:
 
 
 def message(words: str, width: int) -> str:
-    """A finding's message, with the names that it quotes, and IPv6 or MAC addresses, as code."""
+    """A finding's message, with its names and addresses as code."""
     words, parts, done = shorten(words, width), [], 0
-    for found in _QUOTED.finditer(words):
+    for found in _CODE.finditer(words):
         # Two spans that touched would be read as one with a longer fence.
         between = text(words[done : found.start()]) or (_NO_WIDTH if done else "")
         parts += [between, code(found[1] or found[2])]
