@@ -126,6 +126,9 @@ class Device(Message):
     previous_name: str | None = Field(None, description="Its qualified name before a rename.")
     cut_off: bool = False
     interfaces: tuple[Interface, ...] = Field((), description="As the head declares them.")
+    previous_interfaces: tuple[Interface, ...] = Field(
+        (), description="As the base declares them, for an update or a rename."
+    )
 
 
 class Devices(Message):

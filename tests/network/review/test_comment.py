@@ -1,3 +1,4 @@
+import itertools
 import re
 from html.parser import HTMLParser
 
@@ -6,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from labproof_reviewer.network.review import markdown
+from labproof.formats import markdown
 from tests.network.inventory.builder import cable, device, document, port
 from tests.network.review.office import comment_of, host, run, write
 
+LIVE = re.compile(r"@\w|#\d|\bwww\.")
 HOSTILE = "@team <img src=x> [a](http://evil.example) www.evil.example #1 `|` **b** &lt; -->\n::x::"
 
 
@@ -19,8 +21,9 @@ class Page(HTMLParser):
     def __init__(self, comment):
         super().__init__()
         self.tags, self.targets, self.prose, self.text, self._in_code = [], [], "", "", False
+        # Of addresses with no scheme, GitHub links only what LIVE finds.
         renderer = MarkdownIt("gfm-like")
-        renderer.linkify.set({"fuzzy_link": False})  # Of bare domains, GitHub links only www.
+        renderer.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
         self.feed(renderer.render(comment))
 
     def handle_starttag(self, tag, attributes):
@@ -57,7 +60,7 @@ def test_errors_come_first_and_link_to_their_lines(base, head):
     where = {"repository_url": "https://git.example/o/r/", "head_sha": "abc", "path_prefix": "net"}
     comment = comment_of(base, head, **where)
     assert "— 2 elements change, **2 new errors and 1 new warning** introduced" in comment
-    error, warning, *_ = finding_rows(comment)
+    error, _, warning = finding_rows(comment)
     assert "E001" in error and "(https://git.example/o/r/blob/abc/net/z%20z.yaml#L" in error
     assert "W102" in warning and "validation-rules.md#w102" in warning
 
@@ -74,6 +77,21 @@ def test_findings_on_cables_are_traced_to_the_template_that_caused_them():
     assert "**62 findings from this template**" in row and "template.yaml:" in row
 
 
+@pytest.mark.parametrize("with_cables", [False, True])
+def test_the_findings_that_one_removal_leaves_behind_are_one_row(with_cables):
+    def star(*hubs, cabled):
+        documents = [device(hub, *(port(f"p{n}") for n in range(9))) for hub in hubs]
+        for hub, n in itertools.product("ab", range(9)):
+            documents.append(device(f"{hub}{n}", port("e"), kind="server"))
+            documents += [cable(f"{hub}{n}:e", f"{hub}:p{n}")] * (hub in cabled)
+        return {"net.yaml": documents}
+
+    head = star(cabled="" if with_cables else "ab")
+    rows = finding_rows(comment_of(star("a", "b", cabled="ab"), head))
+    rule = "I002" if with_cables else "E001"
+    assert ["**9 findings from one cause**" in row for row in rows if rule in row] == [True, True]
+
+
 def test_changed_fields_show_before_and_after(base, head):
     head.port("web", "eth0")["ipv4"]["addresses"] = ["10.0.10.21/24"]
     for version, last in ((base, "old"), (head, "new")):
@@ -84,7 +102,7 @@ def test_changed_fields_show_before_and_after(base, head):
 
 
 def test_the_limits_say_what_they_left_out(base, head):
-    head["new.yaml"] = [cable(f"a{n}:p", "web:eth9", f"c{n}") for n in range(5)]
+    head["new.yaml"] = [cable(f"a{n}:p", f"b{n}:p", f"c{n}") for n in range(5)]
     comment = comment_of(base, head, max_changes=2, max_findings=1)
     assert len(finding_rows(comment)) == 1
     assert "…and 3 more, left out" in comment and "8 of E001" in comment
@@ -113,7 +131,7 @@ def test_text_from_the_inventory_stays_text(base, head, broken):
     page = Page(body)
     assert marker.count("-->") == 1
     assert "img" not in page.tags and "evil" not in "".join(page.targets)
-    assert not re.search(r"@\w|#\d|www\.", page.prose)
+    assert not LIVE.search(page.prose)
     assert not re.search(r"^\s*::", comment, re.MULTILINE)
     assert "**b**" in page.text
 
@@ -124,6 +142,7 @@ def test_any_text_survives_in_a_cell_as_it_was_written(pieces):
     for form in (markdown.text, markdown.code, lambda w: markdown.message(w, 10_000)):
         page = Page(markdown.table(("h", "i"), [(form(words[:190]), "end")]))
         assert set(page.tags) <= {"table", "thead", "tbody", "tr", "th", "td", "code"}
+        assert not LIVE.search(page.prose)
         shown = re.sub("[\u200b'\\s]", "", page.text)
         assert shown == "hi" + re.sub("['\\s]", "", words[:190]) + "end"
 

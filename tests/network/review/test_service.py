@@ -158,6 +158,7 @@ def test_the_devices_that_a_change_touches(base, head):
     assert actions == {"db": "delete", "edge": "affected", "www": "update"}
     www = devices["www"]
     assert (www.previous_name, www.labels) == ("floor/web", {"role": "web"})
+    assert www.previous_interfaces == www.interfaces[:1]
     assert www.interfaces[0].gateways == ("10.0.10.1",)
     assert www.interfaces[1] == Interface(
         name="eth0.7", type="vlan", enabled=True, addresses=["fd00::7/64"], vlan_id=7, parent="eth0"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from labproof import __version__
+from labproof.formats.plaintext import one_line, shorten
 from labproof_reviewer.network.changeset.model import (
     ABSENT,
     SIGILS,
@@ -16,7 +17,6 @@ from labproof_reviewer.network.changeset.model import (
 )
 from labproof_reviewer.network.changeset.state import State
 from labproof_reviewer.network.inventory import Element
-from labproof_reviewer.network.plaintext import one_line, shorten
 
 TOOL = {"name": "labproof", "version": __version__}
 OriginKind = Literal["tree", "folder", "git"]

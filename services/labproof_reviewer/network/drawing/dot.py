@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from labproof.errors import InputError
+from labproof.formats.plaintext import one_line
 from labproof_reviewer.network.drawing.graph import Edge, Graph, Node
 from labproof_reviewer.network.drawing.style import (
     COLOURS,
@@ -16,7 +17,6 @@ from labproof_reviewer.network.drawing.style import (
     tooltip,
 )
 from labproof_reviewer.network.inventory import Element, Inventory
-from labproof_reviewer.network.plaintext import one_line
 
 _FONT = "Helvetica,Arial,sans-serif"
 _SPLINES = {"spline": "true", "orthogonal": "ortho", "straight": "line"}

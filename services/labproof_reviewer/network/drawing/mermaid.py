@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from labproof.formats.plaintext import one_line
 from labproof_reviewer.network.drawing.graph import Graph, Node
 from labproof_reviewer.network.drawing.style import (
     COLOURS,
@@ -12,7 +13,6 @@ from labproof_reviewer.network.drawing.style import (
     look_of,
     node_lines,
 )
-from labproof_reviewer.network.plaintext import one_line
 
 # Mermaid reads a label as Markdown and then as HTML, so all but these goes as a character code.
 _SPECIAL = re.compile(r"[^\w ,./↔…-]|_|^-|(?<=^\d)\.|(?<=www)\.")

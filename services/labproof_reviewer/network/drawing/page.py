@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from html import escape
 
+from labproof.formats.plaintext import one_line
 from labproof_reviewer.network.changeset import ABSENT, Change, Changeset, address_of
 from labproof_reviewer.network.changeset.output import flow, tally
 from labproof_reviewer.network.drawing.style import COLOURS, SIGILS
-from labproof_reviewer.network.plaintext import one_line
 
 _PAGE = """<!doctype html>
 <html lang="en">

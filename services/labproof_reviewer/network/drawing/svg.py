@@ -1,8 +1,8 @@
 """A plain SVG drawing that needs no Graphviz: columns of boxes, by distance from the core."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from statistics import fmean
 
@@ -17,7 +17,7 @@ from labproof_reviewer.network.drawing.style import (
 )
 
 _LETTER, _LINE, _PADDING, _ROW_GAP, _MIN_COLUMN_GAP = 7.3, 15, 10, 22, 70
-_SMALL_LETTER, _SMALL_LINE = 6.1, 12
+_SMALL_LETTER, _SMALL_LINE, _LANE = 6.1, 14, 34
 
 
 @dataclass
@@ -29,6 +29,12 @@ class _Box:
     y: float = 0
     """Of its middle."""
     width: float = 0
+    arriving: list[Edge] = field(default_factory=list)
+    """The edges that end here, each in a lane of its own."""
+
+    @property
+    def room(self) -> float:
+        return max(self.height, len(self.arriving) * _LANE)
 
     @property
     def height(self) -> float:
@@ -40,25 +46,25 @@ def as_svg(graph: Graph, style: Style) -> str:
     labels = {edge.id: edge_lines(edge, graph, style) for edge in edges}
     widest = max((len(line) for lines in labels.values() for line in lines), default=0)
     gap = _MIN_COLUMN_GAP + widest * _SMALL_LETTER
-    boxes = _place(graph, style, gap)
+    boxes = _place(graph, edges, style, gap)
     last = max((box.column for box in boxes.values()), default=0)
     loops_last = any(all(boxes[name].column == last for name in edge.nodes) for edge in edges)
     width = max((box.x + box.width for box in boxes.values()), default=0) + _ROW_GAP
     width += gap if loops_last else 0
-    height = max((box.y + box.height / 2 for box in boxes.values()), default=0) + 2 * _ROW_GAP
+    height = max((box.y + box.room / 2 for box in boxes.values()), default=0) + 2 * _ROW_GAP
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}" role="img" aria-label="The change, drawn" '
         'font-family="ui-monospace,Menlo,Consolas,monospace" font-size="12" text-anchor="middle">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        *_edges(edges, labels, boxes, gap),
+        *_edges(labels, boxes, gap),
         *map(_box, boxes.values()),
         "</svg>",
     ]
     return "".join(f"{part}\n" for part in parts)
 
 
-def _place(graph: Graph, style: Style, gap: float) -> dict[str, _Box]:
+def _place(graph: Graph, edges: list[Edge], style: Style, gap: float) -> dict[str, _Box]:
     """Each leaf gets a row of its own, and each other box the middle of its children's."""
     boxes: dict[str, _Box] = {}
     children: dict[str | None, list[str]] = defaultdict(list)
@@ -66,15 +72,17 @@ def _place(graph: Graph, style: Style, gap: float) -> dict[str, _Box]:
         column = 0 if parent is None else boxes[parent].column + 1
         boxes[name] = _Box(graph.nodes[name], node_lines(graph.nodes[name], style), column)
         children[parent].append(name)
+    for edge in edges:
+        boxes[edge.nodes[1]].arriving.append(edge)
     floors: dict[int, float] = defaultdict(lambda: _ROW_GAP)
     for name in _children_first(children):
         box = boxes[name]
-        box.y = floors[box.column] + box.height / 2
+        box.y = floors[box.column] + box.room / 2
         if children[name]:
             box.y = max(box.y, fmean(boxes[child].y for child in children[name]))
         else:
-            box.y = max(floors.values()) + box.height / 2
-        floors[box.column] = box.y + box.height / 2 + _ROW_GAP
+            box.y = max(floors.values()) + box.room / 2
+        floors[box.column] = box.y + box.room / 2 + _ROW_GAP
     _set_columns(list(boxes.values()), gap)
     return boxes
 
@@ -99,30 +107,29 @@ def _set_columns(boxes: list[_Box], gap: float) -> None:
         x += width + gap
 
 
-def _edges(
-    edges: list[Edge], labels: dict[str, list[str]], boxes: dict[str, _Box], gap: float
-) -> Iterator[str]:
+def _edges(labels: dict[str, list[str]], boxes: dict[str, _Box], gap: float) -> Iterator[str]:
     """The lines, then the labels, so that no line is drawn over a label."""
-    texts, parallel = [], Counter[frozenset[str]]()
-    for edge in edges:
-        left, right = sorted((boxes[name] for name in edge.nodes), key=lambda box: box.column)
-        shift = parallel[frozenset(edge.nodes)] * (2 * _SMALL_LINE + 2)
-        parallel[frozenset(edge.nodes)] += 1
-        start = left.x + left.width
-        if left.column == right.column:
-            bend, middle = start + gap / 3 + shift, (left.y + right.y) / 2
-            path = f"C{bend:.0f},{left.y:.0f} {bend:.0f},{right.y:.0f} {start:.0f},{right.y:.0f}"
-        else:
-            bend, middle = start + _MIN_COLUMN_GAP / 2, right.y + shift
-            path = f"L{bend:.0f},{middle:.0f} H{right.x - 14:.0f} L{right.x:.0f},{right.y:.0f}"
-        yield (
-            f'<path d="M{start:.0f},{left.y:.0f} {path}" fill="none" {_stroke(edge.mark)}>'
-            f"<title>{escape(tooltip(edge))}</title></path>"
-        )
-        lines = labels[edge.id]
-        text = _text(lines, start + gap / 2 + 10, middle, _SMALL_LINE, COLOURS[edge.mark].text)
-        texts.append(text)
-    yield '<g font-size="10" stroke="#fff" stroke-width="5" paint-order="stroke">'
+    texts = []
+    for far in boxes.values():
+        lanes = sorted(far.arriving, key=lambda edge: boxes[edge.nodes[0]].y)
+        for lane, edge in enumerate(lanes):
+            near = boxes[edge.nodes[0]]
+            start, y = near.x + near.width, far.y + (lane - (len(lanes) - 1) / 2) * _LANE
+            if near.column == far.column:
+                bend, y = start + gap / 2, (near.y + far.y) / 2 + lane * _LANE
+                path = f"Q{bend:.0f},{near.y:.0f} {bend:.0f},{y:.0f} "
+                path += f"Q{bend:.0f},{far.y:.0f} {start:.0f},{far.y:.0f}"
+            else:
+                path = f"L{start + _MIN_COLUMN_GAP / 2:.0f},{y:.0f} H{far.x - 14:.0f} "
+                path += f"L{far.x:.0f},{far.y:.0f}"
+            yield (
+                f'<path d="M{start:.0f},{near.y:.0f} {path}" fill="none" {_stroke(edge.mark)}>'
+                f"<title>{escape(tooltip(edge))}</title></path>"
+            )
+            lines, colour = labels[edge.id], COLOURS[edge.mark].text
+            y -= len(lines) % 2 * _SMALL_LINE / 2
+            texts.append(_text(lines, start + gap / 2 + 10, y, _SMALL_LINE, colour))
+    yield '<g font-size="10" stroke="#fff" stroke-width="3" paint-order="stroke">'
     yield from texts
     yield "</g>"
 

@@ -42,6 +42,7 @@ class _Causes:
         self._elements = review.head.inventory.elements
         edits = [c for c in review.changeset.changes if c.action in ("create", "update")]
         self._edited = {change.element.name for change in edits}
+        self._removals = _left_by_removals(review)
         self._templates = {c.element.name: place for c in edits if (place := _template_of(c))}
 
     def template(self, finding: Finding) -> Place | None:
@@ -52,13 +53,26 @@ class _Causes:
         return finding.place if element and _is_elsewhere(finding.place, element) else None
 
     def element(self, finding: Finding) -> str | None:
-        """The edited element that it involves, a device before the cable that it is found on."""
+        """The edited element that it involves, a device before a cable; else a removed one."""
         edited = [name for name in finding.elements if name in self._edited]
-        return min(edited, key=self._is_link, default=finding.element)
+        unedited = self._removals.get(finding.element or "", finding.element)
+        return min(edited, key=self._is_link, default=unedited)
 
     def _is_link(self, name: str) -> bool:
         element = self._elements.get(name)
         return element is None or element.kind in ("cable", "tunnel")
+
+
+def _left_by_removals(review: Review) -> dict[str, str]:
+    """Each cable and device of the base that lost a neighbour, and the name that is gone."""
+    if not any(change.action in ("delete", "rename") for change in review.changeset.changes):
+        return {}
+    left = {}
+    for link in review.base.inventory.links:
+        names = [*(end.owner.name for end in link.ends if end.owner), link.cable.name]
+        if gone := next((n for n in names if n not in review.head.inventory.elements), None):
+            left.update(dict.fromkeys(names, gone))
+    return left
 
 
 def _template_of(change: Change) -> Place | None:

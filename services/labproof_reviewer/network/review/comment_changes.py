@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from labproof.formats.markdown import code, details, table
+from labproof.formats.plaintext import counted
 from labproof_reviewer.network.changeset import ABSENT, Action, Change, Changeset, Field, address_of
 from labproof_reviewer.network.changeset.model import SIGILS
 from labproof_reviewer.network.changeset.output import flow
-from labproof_reviewer.network.plaintext import counted
-from labproof_reviewer.network.review.markdown import code, details, table
 
 _COLUMNS: dict[Action, str] = {
     "create": "Added",

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
+from labproof.formats.markdown import code, details, link, message, table
+from labproof.formats.plaintext import counted, first_few
 from labproof_reviewer.network.catalogue import find_rule
 from labproof_reviewer.network.findings import Finding
 from labproof_reviewer.network.inventory import Place
-from labproof_reviewer.network.plaintext import counted, first_few
 from labproof_reviewer.network.reports import help_url
 from labproof_reviewer.network.review.causes import Group
 from labproof_reviewer.network.review.engine import Review
-from labproof_reviewer.network.review.markdown import code, details, link, message, table
 
 _ICONS = {"error": "❌", "warning": "⚠️", "info": "💡"}
 _MESSAGE_WIDTH = 1200
@@ -78,7 +78,7 @@ def _what_is_not_new(review: Review, has_rows: bool) -> str:
         old = counted(review.carried, "pre-existing finding")
         sentences.append(f"Not held against this change: {old}.")
     elif not review.fixed and not review.base_absent and not review.broken:
-        sentences.append("The base had none.")
+        sentences.append("The base had no findings.")
     return " ".join(sentences)
 
 

@@ -61,6 +61,7 @@ def _device(device: Device, change: Change | None, cut_off: bool) -> events.Devi
         previous_name=previous.name if previous and previous.name != device.name else None,
         cut_off=cut_off,
         interfaces=() if deleted else tuple(map(_interface, device.spec.interfaces)),
+        previous_interfaces=tuple(map(_interface, previous.spec.interfaces)) if previous else (),
     )
 
 

@@ -1,4 +1,4 @@
-"""Small helpers for putting an inventory's text into a report."""
+"""Small helpers for putting other people's text into a report."""
 
 import re
 from collections.abc import Sequence

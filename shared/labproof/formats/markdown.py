@@ -1,10 +1,10 @@
-"""Keeps an inventory's text from being anything but text in a Markdown comment."""
+"""Keeps other people's text from being anything but text in a Markdown comment."""
 
 import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from labproof_reviewer.network.plaintext import one_line, shorten
+from labproof.formats.plaintext import one_line, shorten
 
 # GitHub and GitLab look for mentions, references and addresses after they have undone every
 # Markdown escape, and a workflow finds its comment by a search of the raw text. Only a character
