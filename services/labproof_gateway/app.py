@@ -13,7 +13,7 @@ from labproof_gateway import openapi
 from labproof_gateway.callers import Gateway
 from labproof_gateway.middleware import RequestMetrics, SecurityHeaders
 from labproof_gateway.refusals import explain_failures
-from labproof_gateway.routes import calls, events, files, probes, reviews
+from labproof_gateway.routes import calls, events, files, probes, reviews, runs
 
 DASHBOARD = Path(__file__).with_name("dashboard")
 
@@ -27,7 +27,7 @@ def make_app(gateway: Gateway) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.gateway = gateway
-    for subject in (events, calls, files, reviews):
+    for subject in (events, runs, reviews, files, calls):
         app.include_router(subject.router, prefix="/api", responses=openapi.REFUSALS)
     registry = _registry(gateway)
     app.include_router(probes.router(probes.Readiness(gateway.buses.values()), registry))

@@ -1,0 +1,154 @@
+// The pieces that views are made of.
+
+import { save } from "./blobs.js";
+import { h } from "./dom.js";
+import { ago, number } from "./format.js";
+import { address } from "./router.js";
+
+const MAX_OUTPUT = 20_000;
+const TONES = {
+  good: "PASS passed up on covered create",
+  bad: "FAIL failed broken down error uncovered delete",
+  warn: "PARTIAL INCONCLUSIVE warned warning stalled interrupted waiting queued stopping update gap",
+  busy: "running judging reviewing scoping applying testing restoring fuzzing",
+};
+
+export const toneOf = (word) => Object.keys(TONES).find((t) => TONES[t].split(" ").includes(word));
+
+export const badge = (word) => h("span", { class: "badge", "data-tone": toneOf(word) }, word);
+
+export const muted = (...parts) => h("span", { class: "muted" }, parts);
+
+export const code = (text) => text && h("code", text);
+
+/** A second, quieter line in a cell. */
+export const aside = (...parts) => h("small", parts);
+
+/** Shows `this` as code, as the services' messages mean it. */
+export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? code(part) : part));
+
+export const notice = (text, tone = "warn") =>
+  h("p", { class: "notice", "data-tone": tone }, prose(text));
+
+export const empty = (text) => h("p", { class: "empty" }, prose(text));
+
+export const link = (path, text, query) => h("a", { href: address(path, query) }, text);
+
+/** The link that a click anywhere on its row follows, and that j and k stop at. */
+export const rowLink = (path, text, query) =>
+  h("a", { class: "row", href: address(path, query) }, text);
+
+export function when(time) {
+  const date = new Date(time);
+  return h("time", { title: date.toLocaleString() }, ago(date));
+}
+
+export function heading(title, { status, above, tools } = {}) {
+  return h(
+    "header",
+    above && h("p", { class: "above" }, above),
+    h(
+      "div",
+      h("h1", { tabindex: -1 }, title),
+      status && badge(status),
+      h("div", { class: "tools" }, tools),
+    ),
+  );
+}
+
+export function card(title, ...parts) {
+  return h("section", { class: "card", "data-key": title }, title && h("h2", title), parts);
+}
+
+/** Names and values in a row. Those with no value are left out. */
+export function facts(values, look = "facts") {
+  const known = Object.entries(values).filter(([, value]) => value || value === 0);
+  return h(
+    "dl",
+    { class: look },
+    known.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
+}
+
+export const tiles = (values) => facts(values, "tiles");
+
+/** `columns` maps each heading to what makes its cell of a row. */
+export function table(rows, columns, { key, none = "None." } = {}) {
+  if (!rows.length) return empty(none);
+  const cells = (row) => Object.values(columns).map((cell) => h("td", cell(row)));
+  return h(
+    "div",
+    { class: "table" },
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          Object.keys(columns).map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) => h("tr", { "data-key": key?.(row) }, cells(row))),
+      ),
+    ),
+  );
+}
+
+export function panel(key, isOpen, summary, ...parts) {
+  const state = { "data-key": key, "data-starts-open": isOpen, open: isOpen };
+  return h("details", state, h("summary", summary), h("div", parts));
+}
+
+export function output(text) {
+  const rest = text.length - MAX_OUTPUT;
+  return [
+    h("pre", { tabindex: 0 }, text.slice(0, MAX_OUTPUT)),
+    rest > 0 && aside(`${number(rest)} more characters are not shown here.`),
+  ];
+}
+
+/** In an img, a drawing can run no script and load nothing. */
+export function drawing(source, alt) {
+  const src = `data:image/svg+xml,${encodeURIComponent(source)}`;
+  return h("div", { class: "drawing", tabindex: 0 }, h("img", { src, alt }));
+}
+
+export function download(label, digest, name) {
+  const onclick = () =>
+    save(digest, name).catch((error) => alert(`No download: ${error.message}.`));
+  return digest && h("button", { class: "download", title: `Download ${name}`, onclick }, label);
+}
+
+/** Links to the first page and the next, which `query[name]` selects. */
+export function pager(path, query, name, next, [toFirst, toNext] = ["Newest", "Older"]) {
+  const page = (text, value) =>
+    h("a", { "data-key": text, href: address(path, { ...query, [name]: value }) }, text);
+  const links = [query[name] && page(toFirst), next && page(toNext, next)];
+  return links.some(Boolean) && h("nav", { class: "pager", "aria-label": "Pages" }, links);
+}
+
+/** A form whose fields are the query of the address. */
+export function filters(path, ...fields) {
+  const apply = (event) => {
+    event.preventDefault();
+    location.hash = address(path, Object.fromEntries(new FormData(event.currentTarget)));
+  };
+  const onchange = (event) => event.target.matches("select") && apply(event);
+  return h("form", { role: "search", onsubmit: apply, onchange }, fields, h("button", "Filter"));
+}
+
+export function field(label, name, value, attributes) {
+  return h(
+    "label",
+    label,
+    h("input", { name, value, spellcheck: "false", autocomplete: "off" }, attributes),
+  );
+}
+
+export function choice(label, name, value, options) {
+  const option = (each) => h("option", { value: each, selected: each === value }, each);
+  const any = Object.assign(h("option", "Any"), { value: "" });
+  return h("label", label, h("select", { name }, any, options.map(option)));
+}

@@ -1,0 +1,98 @@
+// Shows one view, and draws it again when an event concerns it.
+//
+// A view is a function of {id, query, signal, refresh} that gives
+//   render():        its elements, from fresh answers of the services
+//   concerns(event): whether the event may have changed them
+//   pollMs:          how soon to look again anyway, for what no event announces
+
+import { h } from "./dom.js";
+import { sentence } from "./format.js";
+import { morphChildren } from "./morph.js";
+import { heading, notice } from "./parts.js";
+import { sleep } from "./waiting.js";
+
+const REST_MS = 250;
+const POLL_MS = 10_000;
+const RETRY_MS = 2000;
+
+export class Screen {
+  #main;
+  #trouble;
+  #visit;
+
+  constructor(main, trouble) {
+    this.#main = main;
+    this.#trouble = trouble;
+  }
+
+  open(route, makeView) {
+    const isNewPage = this.#visit?.path !== route.path || !this.#visit.isDrawn;
+    this.#visit?.over.abort();
+    const visit = { path: route.path, isNewPage, over: new AbortController() };
+    visit.view = makeView({ ...route, signal: visit.over.signal, refresh: () => this.refresh() });
+    this.#visit = visit;
+    this.#main.ariaBusy = "true";
+    this.#keepDrawn(visit);
+  }
+
+  /** With no event, some were lost, and anything may have changed. */
+  hear(event) {
+    if (!event || this.#visit.view.concerns?.(event)) this.refresh();
+  }
+
+  refresh() {
+    this.#visit.wake?.();
+  }
+
+  focus() {
+    this.#main.querySelector("h1")?.focus();
+  }
+
+  // However many events come, there is one request at a time, and a rest after each.
+  async #keepDrawn(visit) {
+    while (!visit.over.signal.aborted) {
+      const woken = new Promise((wake) => (visit.wake = wake));
+      const waitMs = document.hidden && visit.isDrawn ? POLL_MS : await this.#draw(visit);
+      await sleep(REST_MS);
+      await Promise.race([woken, sleep(waitMs)]);
+    }
+  }
+
+  async #draw(visit) {
+    try {
+      this.#show(visit, await visit.view.render());
+      return visit.view.pollMs ?? POLL_MS;
+    } catch (error) {
+      if (visit.hasContent) this.#warn(visit, `This page may be out of date: ${error.message}.`);
+      else this.#show(visit, [heading("Nothing to show"), notice(sentence(error.message))], false);
+      return RETRY_MS;
+    }
+  }
+
+  #show(visit, parts, hasContent = true) {
+    if (visit !== this.#visit) return;
+    const isFirst = !visit.isDrawn;
+    if (isFirst && visit.isNewPage) this.#main.replaceChildren();
+    morphChildren(this.#main, [...h("div", parts).childNodes]);
+    Object.assign(visit, { isDrawn: true, hasContent });
+    this.#warn(visit, "");
+    this.#main.ariaBusy = null;
+    document.title = `${this.#main.querySelector("h1").textContent} · labproof`;
+    if (isFirst) this.#arrive(visit);
+  }
+
+  #arrive(visit) {
+    // After Back, the filters must show what the address says, not what was last typed.
+    for (const form of this.#main.querySelectorAll("form")) form.reset();
+    if (visit.isNewPage || !this.#main.contains(document.activeElement)) {
+      this.focus();
+      scrollTo(0, 0);
+    }
+  }
+
+  #warn(visit, text) {
+    if (visit !== this.#visit || this.#trouble.textContent === text) return;
+    this.#trouble.textContent = text;
+    this.#trouble.hidden = !text;
+  }
+}

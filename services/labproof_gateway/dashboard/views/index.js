@@ -1,0 +1,26 @@
+// Which view an address shows.
+
+import { empty, heading } from "../parts.js";
+import { campaign, campaigns } from "./campaigns.js";
+import { events } from "./events.js";
+import { gate, gates } from "./gates.js";
+import { lab } from "./lab.js";
+import { overview } from "./overview.js";
+import { review, reviews } from "./reviews.js";
+import { run, runs } from "./runs.js";
+
+const SECTIONS = new Map([
+  ["", [overview]],
+  ["gates", [gates, gate]],
+  ["runs", [runs, run]],
+  ["reviews", [reviews, review]],
+  ["lab", [lab]],
+  ["campaigns", [campaigns, campaign]],
+  ["events", [events]],
+]);
+
+const unknown = () => ({
+  render: () => [heading("No such page"), empty("Choose a section from the menu.")],
+});
+
+export const viewOf = ({ section, id }) => SECTIONS.get(section)?.[id ? 1 : 0] ?? unknown;

@@ -1,0 +1,26 @@
+"""The stored runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+
+from labproof.messages import Identifier
+from labproof.runs import calls
+from labproof_gateway.callers import User
+
+router = APIRouter(tags=["runs"])
+
+
+@router.get("/runs")
+async def list_runs(caller: User, wanted: Annotated[calls.ListRuns, Query()]) -> calls.RunPage:
+    """Runs, the newest first."""
+    return await caller.wait_for(calls.LIST(caller.bus, wanted, patience=0))
+
+
+@router.get("/runs/{run_id}")
+async def show_run(
+    caller: User, run_id: Annotated[Identifier, Path()], offset: Annotated[int, Query(ge=0)] = 0
+) -> calls.RunDetail:
+    """A run and a page of its steps, each with its evidence and its assertions' results."""
+    question = calls.ShowRun(run_id=run_id, offset=offset)
+    return await caller.wait_for(calls.SHOW(caller.bus, question, patience=0))
