@@ -47,10 +47,7 @@ class Run(_Action):
     kind: Literal["run"] = "run"
     command: str | list[str]
     stdin: Content | None = None
-    limit: Status = Literal["done", "timeout", "cancelled", "failed", "interrupted"]
-
-
-_Limit = Field(DEFAULT_OUTPUT_LIMIT, description="Bytes kept of each stream.")
+    limit: _Limit = Field(DEFAULT_OUTPUT_LIMIT, description="Bytes kept of each stream.")
 
 
 class PutFile(_Action):
@@ -65,10 +62,7 @@ class GetFile(_Action):
 
     kind: Literal["get"] = "get"
     path: str
-    limit: Status = Literal["done", "timeout", "cancelled", "failed", "interrupted"]
-
-
-_Limit = MAX_BLOB_BYTES
+    limit: _Limit = MAX_BLOB_BYTES
 
 
 class Serial(_Action):
