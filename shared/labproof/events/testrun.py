@@ -2,9 +2,13 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from labproof import roles
 from labproof.events.envelope import Payload
-from labproof.messages import Identifier
+from labproof.formats.evidence import StepStatus, Summary
+from labproof.formats.verdict import Outcome
+from labproof.messages import Digest, Identifier
 
 
 class _RunEvent(Payload):
@@ -15,17 +19,86 @@ class _RunEvent(Payload):
 
 
 class RunRequested(_RunEvent):
-    """Run a plan."""
+    """Run an uploaded plan that an operator has approved. A run id is used once."""
 
     event_type = "wicked.testrun.requested"
     published_by = (roles.GATE,)
     handled_by = (roles.EXECUTOR, roles.REVIEWER)
 
+    plan: Digest
+    source: str = Field("", max_length=1024, description="The plan's file, for messages.")
+    evidence_path: str = Field("", max_length=4096, description="Where the requester keeps a copy.")
+    lease: Identifier | None = Field(None, description="Borrow the devices from this lease.")
+    cancel_lock: Digest | None = Field(None, description="Of a key with which anyone may cancel.")
+
+
+class RunStarted(_RunEvent):
+    """An executor has accepted the run."""
+
+    event_type = "wicked.testrun.started"
+
+    plan: Digest
+    steps: int
+    devices: list[str]
+    summary: Summary
+
+
+class RunWaiting(_RunEvent):
+    """The run is queued for its devices."""
+
+    event_type = "wicked.testrun.waiting"
+
+    behind: list[str]
+
 
 class RunStep(_RunEvent):
-    """A step's evidence is recorded."""
+    """A step's evidence is recorded: `file` has the content `sha256`."""
 
     event_type = "wicked.testrun.step"
 
     step: str
-    status: Literal["captured", "skipped", "interrupted"]
+    status: StepStatus
+    description: str = ""
+    duration_ms: int = 0
+    file: str = Field("", pattern=r"^([a-z0-9][a-z0-9.-]*)?$")
+    sha256: str = ""
+
+
+class RunFinished(_RunEvent):
+    """Every step is recorded. This says nothing of whether the run passed."""
+
+    event_type = "wicked.testrun.finished"
+
+    status: Literal["completed", "cancelled"]
+    started_at: str
+    finished_at: str
+    steps_executed: int
+    steps_skipped: int
+    evidence_path: str
+
+
+class EvidenceCaptured(_RunEvent):
+    """The evidence is sealed: the blob `seal` gives the digest of each file."""
+
+    event_type = "wicked.evidence.captured"
+    handled_by = (roles.REVIEWER,)
+
+    seal: Digest
+    artifact_count: int
+    evidence_path: str
+
+
+class VerdictRecorded(_RunEvent):
+    """The reviewer has judged the evidence, or judged it again after a person's decision."""
+
+    event_type = "wicked.verdict.recorded"
+    published_by = (roles.REVIEWER,)
+
+    verdict: Outcome
+    reason: str
+    reviewer: str
+    scenario: str
+    seal: Digest
+    document: Digest = Field(description="The blob that holds verdict.json.")
+    decisions: Digest | None = Field(None, description="The blob that holds decisions.json.")
+    evidence_path: str

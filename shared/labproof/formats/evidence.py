@@ -22,8 +22,8 @@ RunPath = Annotated[str, StringConstraints(pattern=r"^(artifacts/)?[A-Za-z0-9][A
 """A file in a run's folder. No such path leads out of it."""
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or datetime.now(UTC)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 class Artifact(Message):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import jsonpath
 import regex
 from jsonpath.function_extensions import ExpressionType, FilterFunction
 
-MATCH_SECONDS = 2.0
+from labproof.formats.assertions import MATCH_SECONDS
 
 
 class _TimedMatch(FilterFunction):
@@ -43,7 +44,7 @@ def compile_path(path: str) -> jsonpath.JSONPath:
     return compiled
 
 
-def select(path: str, document: object) -> list[object]:
+def select(path: str, document: Any) -> list[object]:
     """The values at a path. Raises `ValueError` or `TimeoutError` if they cannot be found out."""
     if isinstance(document, str):  # the library would parse it a second time
         return [document] if path == "$" else []

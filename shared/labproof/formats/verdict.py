@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from labproof.formats.assertions import Operator
 from labproof.formats.evidence import StepStatus
 from labproof.formats.versioned import Versioned
 from labproof.messages import Digest, Message
@@ -29,6 +30,7 @@ class AssertionResult(Message):
 
     id: str
     assertion: str
+    operator: Operator
     device: str | None = None
     verdict: Outcome
     expected: str

@@ -31,7 +31,8 @@ _ENTRY = re.compile(rf"(?:`({EVIDENCE_ID})`|(?=\w+-)({EVIDENCE_ID})(?=[\s:]|$))[
 _REQUEST = re.compile(r"(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) +(https?://\S+)")
 _BARE_PATH = re.compile(r"(?<!\S)(?:\.{1,2}|~)?/[^\s,;]*[^\s,;.:)]")
 _INTRODUCES_A_COMMAND = re.compile(
-    r"(^|[:\u2013\u2014]|\b(run|running|execute|command|output of|result of|via|using|snapshot))\s*$",
+    r"(^|[:\u2013\u2014]|\b(run|running|execute|command"
+    r"|output of|result of|via|using|snapshot))\s*$",
     re.IGNORECASE,
 )
 _HOW_TO_NAME = {

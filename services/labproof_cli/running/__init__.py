@@ -1,0 +1,1 @@
+"""What the `run`, `judge` and `runs` commands share."""

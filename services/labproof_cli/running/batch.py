@@ -1,0 +1,114 @@
+"""`labproof run`: every plan is checked before the first one runs."""
+
+import asyncio
+import json
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from labproof.client import Client
+from labproof.errors import InputError, SourceError
+from labproof.formats import junit
+from labproof.formats.plans import PlanFile, read_plan
+from labproof.formats.suggest import did_you_mean
+from labproof.formats.verdict import EXIT_CODES, Verdict, worst
+from labproof.lab import Lab
+from labproof.runs.client import Runs
+from labproof.runs.reports import HTML_FILE, write_file
+from labproof.runs.targets import Targets, needs_devices, resolve
+from labproof.tasks import background
+from labproof_cli.running import showing
+from labproof_cli.running.mounts import agent_mount, run_mounts
+from labproof_cli.signals import stop_event
+from labproof_cli.wiring import open_client
+
+_AGENT_PATIENCE = 5
+
+
+def read_plans(paths: Sequence[Path], variables: Mapping[str, str]) -> list[PlanFile]:
+    files = [read_plan(path, variables) for path in paths]
+    declared = {name for file in files for name in file.plan.variables}
+    for name in variables.keys() - declared:
+        hint = did_you_mean(name, declared) or "; declare it under vars"
+        raise InputError(f"--var {name}: no plan has that variable{hint}")
+    return files
+
+
+@dataclass(frozen=True)
+class Batch:
+    files: Sequence[PlanFile]
+    remote: bool
+    landscape: Path | None
+    credentials: Path | None
+    evidence_dir: Path
+    junit: Path | None
+    as_json: bool
+
+    async def dry_run(self) -> int:
+        mounts = {} if self.remote else agent_mount(self.landscape, self.credentials)
+        async with open_client(self.remote, mounts, keep=False) as client:
+            resolved = await self._targets(client)
+        for file, targets in zip(self.files, resolved, strict=True):
+            if self.as_json:
+                facts = {"source": file.source, "digest": file.digest, "devices": targets.active}
+                click.echo(json.dumps({**facts, "plan": file.plan.model_dump(mode="json")}))
+            else:
+                showing.show_dry_run(file, targets)
+        return 0
+
+    async def run(self) -> int:
+        verdicts: list[Verdict] = []
+        mounts = {} if self.remote else run_mounts(self.landscape, self.credentials)
+        async with open_client(self.remote, mounts) as client:
+            await self._targets(client)
+            self._write_junit(verdicts)
+            stop = stop_event()
+            async with background(_acknowledge(stop)):
+                for file in self.files:
+                    if not stop.is_set():
+                        verdicts.append(await self._run_one(Runs(client), file, stop))
+                        self._write_junit(verdicts)
+        outcomes = [verdict.verdict for verdict in verdicts]
+        if len(verdicts) < len(self.files):
+            outcomes.append("INCONCLUSIVE")
+        return EXIT_CODES[worst(outcomes)]
+
+    async def _targets(self, client: Client) -> list[Targets]:
+        wanting = [file for file in self.files if needs_devices(file.plan)]
+        if wanting and not (self.remote or self.landscape):
+            step = next(step for step in wanting[0].plan.steps if step.device)
+            problem = f"unknown device {step.device}: give --landscape FILE, or --remote"
+            raise SourceError(wanting[0].source, problem, step.line)
+        devices = await Lab(client.bus, patience=_AGENT_PATIENCE).devices() if wanting else []
+        return [resolve(file.plan, devices, file.source) for file in self.files]
+
+    async def _run_one(self, runs: Runs, file: PlanFile, stop: asyncio.Event) -> Verdict:
+        listener = showing.tell_of_waiting if self.as_json else showing.Progress(file.plan)
+        verdict = await runs.run(file, self.evidence_dir.absolute(), on_event=listener, cancel=stop)
+        folder = self.evidence_dir / verdict.run_id
+        if self.as_json:
+            facts = verdict.model_dump(include={"run_id", "scenario", "verdict", "reason", "seal"})
+            click.echo(json.dumps({**facts, "evidence_dir": str(folder.absolute())}))
+        else:
+            showing.show_verdict(verdict, every_step=False)
+            click.echo(f"Evidence: {folder}\nReport:   {folder / HTML_FILE}")
+            if verdict.verdict == "PARTIAL":
+                click.echo(f"Settle it with: labproof judge {folder} --accept (or --reject)")
+        return verdict
+
+    def _write_junit(self, verdicts: Sequence[Verdict]) -> None:
+        """From the start, so that a bad path is found early and an old result never stands."""
+        if self.junit:
+            unproved = [junit.Case("run", "error", "the plan has not run to a verdict")]
+            rest = (junit.Suite(file.plan.name, unproved) for file in self.files[len(verdicts) :])
+            write_file(self.junit, junit.to_xml([*map(junit.Suite.of, verdicts), *rest]))
+
+
+async def _acknowledge(stop: asyncio.Event) -> None:
+    await stop.wait()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, os._exit, 128 + signal.SIGINT)
+    click.echo("Cancelling; the cleanup still runs. Ctrl-C again leaves at once.", err=True)

@@ -1,0 +1,115 @@
+"""Plans, progress and verdicts in a terminal. What a device printed can never steer it."""
+
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from labproof.events import Envelope
+from labproof.events.testrun import RunStarted, RunStep, RunWaiting
+from labproof.formats.actions import Prose
+from labproof.formats.junit import printable
+from labproof.formats.plan import Plan, Step
+from labproof.formats.plans import PlanFile
+from labproof.formats.verdict import Outcome, StepVerdict, Verdict
+from labproof.runs.targets import Targets
+
+_COLOURS = {"PASS": "green", "FAIL": "red", "PARTIAL": "yellow", "INCONCLUSIVE": "yellow"}
+_SHOWN_RESULTS = 10
+_SHOWN_DEVICES = 6
+
+
+def styled(outcome: Outcome | str, width: int = 0) -> str:
+    return click.style(outcome.ljust(width), fg=_COLOURS.get(outcome), bold=outcome in _COLOURS)
+
+
+def clean(text: str) -> str:
+    return printable(text).replace("\r", "")
+
+
+def duration(milliseconds: int) -> str:
+    return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+
+
+class Progress:
+    """Prints each step as it is recorded."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._titles = {step.id: _title(step) for step in plan.steps}
+
+    def __call__(self, event: Envelope) -> None:
+        if event.holds(RunStep):
+            step = event.read(RunStep)
+            took = duration(step.duration_ms) if step.status == "captured" else step.status
+            click.echo(f"  {step.step:<10} {took:>11}  {self._titles[step.step]}")
+        elif event.holds(RunStarted):
+            name = click.style(clean(self._plan.name), bold=True)
+            click.echo(f"{name} (run {event.payload['run_id']})")
+        else:
+            tell_of_waiting(event)
+
+
+def tell_of_waiting(event: Envelope) -> None:
+    if event.holds(RunWaiting):
+        holders = clean(", ".join(event.read(RunWaiting).behind))
+        click.echo(f"  waiting for devices, behind {holders}", err=True)
+
+
+def show_verdict(verdict: Verdict, *, every_step: bool) -> None:
+    for step in verdict.steps:
+        if every_step or step.reason:
+            click.echo("\n".join(step_lines(step)))
+    click.echo(f"{styled(verdict.verdict)} {clean(verdict.scenario)}: {clean(verdict.reason)}")
+
+
+def show_dry_run(file: PlanFile, targets: Targets) -> None:
+    click.echo(f"{click.style(clean(file.plan.name), bold=True)} (digest {file.digest})")
+    for step in file.plan.steps:
+        click.echo(clean(f"  {step.id} {_where(step, targets)}: {step.description}".rstrip(": ")))
+        checks = (f"assert {each.text}" for each in file.plan.assertions if each.step == step.id)
+        for line in (*_deeds(step), *checks):
+            click.echo(textwrap.indent(clean(line), "      "))
+    if not file.plan.assertions:
+        click.echo("  The plan has no assertion, so its verdict would be INCONCLUSIVE.")
+
+
+def step_lines(step: StepVerdict) -> Iterator[str]:
+    label = styled(step.verdict or step.status or "", 12)
+    yield f"  {label} " + clean(f"{step.step_id}: {step.description}".rstrip(": "))
+    unmet = [result for result in step.assertions if result.verdict != "PASS"]
+    if step.reason and not any(str(result)[:100] == step.reason[:100] for result in unmet):
+        yield f"      {clean(step.reason)}"
+    for result in unmet[:_SHOWN_RESULTS] if step.status == "captured" else ():
+        yield f"      {result.id}  {clean(str(result))}"
+        yield from (f"        | {line}" for line in clean(result.excerpt).splitlines())
+    if len(unmet) > _SHOWN_RESULTS:
+        yield f"      and {len(unmet) - _SHOWN_RESULTS} more"
+
+
+def _title(step: Step) -> str:
+    text = " ".join((step.description or str(step.action)).split())
+    text = clean(text if len(text) <= 70 else f"{text[:67]}...")
+    return f"{text} [{step.device}]" if step.device else text
+
+
+def _where(step: Step, targets: Targets) -> str:
+    names = [f"{name} (skipped)" if name in targets.skipped else name for name in targets.of(step)]
+    if len(names) > _SHOWN_DEVICES:
+        names[_SHOWN_DEVICES:] = [f"{len(names) - _SHOWN_DEVICES} more"]
+    place = f"on {', '.join(names)}" if names else "on the executor's host"
+    return f"{place}, within {step.timeout:g}s"
+
+
+def _deeds(step: Step) -> Iterator[str]:
+    if step.tools:
+        yield f"skipped without {', '.join(step.tools)}"
+    if isinstance(step.action, Prose):
+        yield f"not executable: {step.action.reason}"
+    else:
+        yield str(step.action)
+    for item in step.evidence:
+        if isinstance(item.action, Prose):
+            yield f"{item.id} cannot be captured: {item.action.reason}"
+        elif item.action:
+            yield f"capture {item.id}: {item.action}"

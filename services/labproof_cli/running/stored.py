@@ -1,0 +1,138 @@
+"""The subcommands of `labproof runs`."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+import orjson
+
+from labproof import settings
+from labproof.errors import InputError, NotFoundError
+from labproof.formats.evidence import timestamp
+from labproof.formats.verdict import Outcome
+from labproof.runs import calls
+from labproof.runs.client import Runs
+from labproof.runs.records import RunInfo
+from labproof_cli.running.batch import read_plans
+from labproof_cli.running.mounts import run_mounts
+from labproof_cli.running.showing import clean, step_lines, styled
+from labproof_cli.wiring import open_client
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_PAGE = 500
+
+
+async def with_runs(act: Callable[..., Awaitable[None]], *, remote: bool, **options: Any) -> None:
+    if not re.fullmatch(
+        r"[A-Za-z0-9][\w.-]{0,127}", run_id := options.get("run_id", "0"), re.ASCII
+    ):
+        raise NotFoundError(f"{run_id!r} is not a run's id; see labproof runs list")
+    keep = act is approve or settings.data_dir().is_dir()
+    async with open_client(remote, {} if remote else run_mounts(), keep=keep) as client:
+        await act(Runs(client), **options)
+
+
+async def list_runs(
+    runs: Runs, limit: int, verdict: Outcome | None, scenario: str | None, as_json: bool
+) -> None:
+    wanted = calls.ListRuns(limit=min(limit, _PAGE), verdict=verdict, scenario=scenario)
+    found = await runs.newest(wanted, limit)
+    if not as_json:
+        click.echo(
+            f"{'RUN':<36}  {'STARTED (UTC)':<19}  {'VERDICT':<12}  PLAN" if found else "No runs."
+        )
+    for run in found:
+        started = run.started_at[:19].replace("T", " ")
+        row = f"{run.run_id:<36}  {started}  {styled(_standing(run), 12)}  {clean(run.scenario)}"
+        click.echo(run.encode() if as_json else row)
+
+
+async def show(runs: Runs, run_id: str, as_json: bool) -> None:
+    detail = await runs.show(run_id)
+    run = detail.run
+    if as_json:
+        steps = {"steps": [step.model_dump(mode="json") for step in detail.steps]}
+        click.echo(orjson.dumps(run.model_dump(mode="json") | steps))
+        return
+    click.echo(f"{clean(run.scenario)} (run {run.run_id}, started {run.started_at})")
+    for step in detail.steps:
+        if step.verdict:
+            click.echo("\n".join(step_lines(step.verdict)))
+        else:
+            status = step.status or ("in flight" if step.step == run.current_step else "to come")
+            click.echo(clean(f"  {status:<12} {step.step}: {step.description}".rstrip(": ")))
+    click.echo(f"{styled(_standing(run))}: {clean(run.reason)}".rstrip(": "))
+
+
+async def export(runs: Runs, run_id: str, evidence_dir: Path) -> None:
+    await runs.export(run_id, evidence_dir)
+    click.echo(evidence_dir / run_id)
+
+
+async def cancel(runs: Runs, run_id: str) -> None:
+    if (await runs.ask(calls.CANCEL, calls.Cancel(run_id=run_id))).already_over:
+        click.echo(f"Run {run_id} is already over.")
+    else:
+        click.echo(f"Cancelling run {run_id}; its cleanup still runs.")
+
+
+async def prune(
+    runs: Runs, older_than: str | None, keep: int | None, keep_failed: bool, dry_run: bool
+) -> None:
+    before = _time_ago(older_than or "0s")
+    if keep and (kept := await runs.newest(calls.ListRuns(limit=min(keep, _PAGE)), keep)):
+        before = min(before, kept[-1].position)
+    count, cursor = 0, ""
+    while True:
+        question = calls.Prune(
+            before=before, keep_failed=keep_failed, dry_run=dry_run, cursor=cursor
+        )
+        page = await runs.ask(calls.PRUNE, question)
+        count += len(page.run_ids)
+        for run_id in page.run_ids if dry_run else ():
+            click.echo(run_id)
+        if not (cursor := page.next or ""):
+            break
+    click.echo(f"{'Would remove' if dry_run else 'Removed'} {count} run{'s' * (count != 1)}.")
+
+
+async def approve(
+    runs: Runs, plans: Sequence[str], variables: Mapping[str, str], revoke: bool
+) -> None:
+    digests = [plan for plan in plans if re.fullmatch("[0-9a-f]{64}", plan)]
+    files = read_plans([Path(plan) for plan in plans if plan not in digests], variables)
+    digests += [await runs.upload(file) for file in files]
+    for digest in digests:
+        if revoke:
+            await runs.ask(calls.REVOKE, calls.PlanDigest(plan=digest))
+            click.echo(f"Revoked {digest}")
+        else:
+            approval = await runs.ask(calls.APPROVE, calls.PlanDigest(plan=digest))
+            click.echo(f"Approved {digest} ({clean(approval.scenario)})")
+
+
+async def approvals(runs: Runs, as_json: bool) -> None:
+    cursor: str | None = ""
+    while cursor is not None:
+        page = await runs.ask(calls.APPROVALS, calls.ListApprovals(cursor=cursor))
+        if not (page.approvals or cursor or as_json):
+            click.echo("No plan is approved.")
+        for each in page.approvals:
+            row = f"{each.plan}  {each.approved_at}  {clean(each.scenario)}"
+            click.echo(each.encode() if as_json else row)
+        cursor = page.next
+
+
+def _standing(run: RunInfo) -> str:
+    return run.verdict or run.state
+
+
+def _time_ago(age: str) -> str:
+    match = re.fullmatch(r"([0-9]{1,4})\s*([smhdw])|0", age.strip().lower())
+    if not match:
+        raise InputError(f"--older-than {age}: write an age such as 90m, 12h or 30d")
+    span = timedelta(**{_UNITS[match[2]]: int(match[1])}) if match[1] else timedelta()
+    return timestamp(datetime.now(UTC) - span)

@@ -1,0 +1,49 @@
+"""Everything that can reject a request. It all comes before the first step."""
+
+from labproof.errors import DeniedError, InputError, SourceError
+from labproof.events.testrun import RunRequested
+from labproof.formats.plan import Procedure
+from labproof.lab import Lab
+from labproof.runs.records import RUN_KEYS
+from labproof.runs.targets import Targets, needs_devices, resolve
+from labproof.runtime import Job, Ports
+from labproof_executor.approvals import ALLOWANCES, Approvals, load_procedure
+from labproof_executor.journal import PROGRESS, Journal
+from labproof_executor.signals import pulse
+
+
+async def admit(job: Job[RunRequested], *, allow_local_shell: bool) -> Journal:
+    """The journal of a new run, or of the one that an earlier attempt at this job began."""
+    store, request = job.ports.store, job.payload
+    if key := await RUN_KEYS.get(store, request.run_id):
+        progress = await PROGRESS.get(store, request.run_id)
+        if key.job != job.id or not progress:
+            raise InputError(f"the run id {request.run_id} has been used; choose a new one")
+        return await Journal.resume(job, await load_procedure(store, request.plan), progress)
+    procedure, targets = await vet(job.ports, request, allow_local_shell=allow_local_shell)
+    spent = ALLOWANCES.delete(request.run_id)
+    return await Journal.begin(job, procedure, targets, spent, pulse(request.run_id))
+
+
+async def vet(
+    ports: Ports, request: RunRequested, *, allow_local_shell: bool
+) -> tuple[Procedure, Targets]:
+    store = ports.store
+    await Approvals(store).require(request)
+    procedure = await load_procedure(store, request.plan)
+    source = request.source or procedure.name
+    if not allow_local_shell:
+        _refuse_local_steps(procedure, source)
+    if missing := await store.missing_blobs(list(procedure.file_digests())):
+        raise InputError(f"{source} puts the file {missing[0]}, which has not been uploaded")
+    devices = await Lab(ports.bus).devices() if needs_devices(procedure) else []
+    return procedure, resolve(procedure, devices, source)
+
+
+def _refuse_local_steps(procedure: Procedure, source: str) -> None:
+    if step := next((step for step in procedure.steps if step.uses_host), None):
+        problem = (
+            f"{step.id} would use the executor's own shell, files or network; give it a device, "
+            "or start the executor with --allow-local-shell"
+        )
+        raise DeniedError(str(SourceError(source, problem, step.line)))

@@ -1,0 +1,136 @@
+"""Reading and pruning the stored runs."""
+
+from dataclasses import dataclass
+
+from labproof.calls import CHUNK_BYTES
+from labproof.formats.evidence import StepRecord
+from labproof.formats.plan import Step
+from labproof.formats.verdict import VERDICT_FILE, StepVerdict, Verdict
+from labproof.ids import now_ms
+from labproof.ports import Store
+from labproof.runs import calls
+from labproof.runs.records import RUN_KEYS, RUNS, STEPS, RunInfo, StepEntry, find_run, step_key
+from labproof.runtime.policy import KEEP_SECONDS
+from labproof_executor.approvals import ALLOWANCES, load_procedure
+from labproof_executor.journal import PROGRESS
+from labproof_executor.signals import CANCELS, PULSES, is_stalled
+
+_SEARCHED_AT_ONCE = 1_000
+_PRUNED_AT_ONCE = 100
+_MAX_TEXT = 2_000
+
+
+@dataclass(frozen=True)
+class Archive:
+    store: Store
+
+    async def page(self, question: calls.ListRuns, caller: str) -> calls.RunPage:
+        size = _SEARCHED_AT_ONCE if question.verdict or question.scenario else question.limit + 1
+        found = await RUNS.page(self.store, after=question.cursor, limit=size, reverse=True)
+        runs: list[RunInfo] = []
+        room, searched = CHUNK_BYTES, 0
+        for _, run in found:
+            if len(runs) == question.limit or room < 0:
+                break
+            searched += 1
+            if question.verdict in (None, run.verdict) and question.scenario in (
+                None,
+                run.scenario,
+            ):
+                runs.append(await self._as_it_stands(run))
+                room -= len(run.encode())
+        more = searched < len(found) or len(found) == size
+        total = await self.store.count(RUNS.name)
+        return calls.RunPage(runs=runs, next=found[searched - 1][0] if more else None, total=total)
+
+    async def show(self, question: calls.ShowRun, caller: str) -> calls.RunDetail:
+        run = await self._as_it_stands((await find_run(self.store, question.run_id)).run)
+        steps = await self._steps(run, question.offset, question.limit) if question.limit else []
+        end = question.offset + len(steps)
+        return calls.RunDetail(run=run, steps=steps, next=end if end < run.steps else None)
+
+    async def prune(self, question: calls.Prune, caller: str) -> calls.Pruned:
+        page = await RUNS.page(self.store, after=question.cursor, limit=_PRUNED_AT_ONCE)
+        old = [run for position, run in page if position < question.before]
+        pruned = []
+        for run in old:
+            if await self._is_over(run) and not (question.keep_failed and run.verdict == "FAIL"):
+                if not question.dry_run:
+                    await self._forget(run)
+                pruned.append(run.run_id)
+        more = len(old) == _PRUNED_AT_ONCE
+        return calls.Pruned(run_ids=pruned, next=old[-1].position if more else None)
+
+    async def sweep(self) -> None:
+        """Drop the allowances and cancellations of runs that never came."""
+        oldest = now_ms() - KEEP_SECONDS * 1000
+        for table in (ALLOWANCES, CANCELS):
+            async for key, record in table.items(self.store):
+                if record.at < oldest:
+                    await self.store.commit(table.delete(key))
+
+    async def _as_it_stands(self, run: RunInfo) -> RunInfo:
+        if run.state == "running" and await is_stalled(self.store, run.run_id):
+            return run.model_copy(update={"state": "stalled"})
+        return run
+
+    async def _steps(self, run: RunInfo, offset: int, limit: int) -> list[calls.StepDetail]:
+        planned = (await load_procedure(self.store, run.plan)).steps[offset : offset + limit]
+        after = step_key(run.run_id, offset - 1) if offset else ""
+        page = await STEPS.page(self.store, prefix=f"{run.run_id}/", after=after, limit=limit)
+        entries = {entry.step: entry for _, entry in page}
+        verdicts = await self._verdicts(run)
+        details: list[calls.StepDetail] = []
+        room = CHUNK_BYTES
+        for step in planned:
+            detail = _fitted(await self._detail(step, entries.get(step.id), verdicts.get(step.id)))
+            if (room := room - len(detail.encode())) < 0 and details:
+                break
+            details.append(detail)
+        return details
+
+    async def _verdicts(self, run: RunInfo) -> dict[str, StepVerdict]:
+        if not run.document:
+            return {}
+        [data] = await self.store.get_blobs([run.document])
+        return {step.step_id: step for step in Verdict.decode(data, VERDICT_FILE).steps}
+
+    async def _detail(
+        self, step: Step, entry: StepEntry | None, verdict: StepVerdict | None
+    ) -> calls.StepDetail:
+        record = None
+        if entry:
+            [data] = await self.store.get_blobs([entry.sha256])
+            record = StepRecord.decode(data, entry.file)
+        return calls.StepDetail(
+            step=step.id,
+            description=step.description[:_MAX_TEXT],
+            action=str(step.action)[:_MAX_TEXT],
+            status=entry.status if entry else None,
+            file=step.file,
+            sha256=entry.sha256 if entry else None,
+            record=record,
+            verdict=verdict,
+        )
+
+    async def _is_over(self, run: RunInfo) -> bool:
+        """An embedded run that was killed leaves no progress for anyone to take over."""
+        if run.state == "running":
+            stalled = await is_stalled(self.store, run.run_id)
+            return stalled and not await PROGRESS.get(self.store, run.run_id)
+        return run.state == "judged"
+
+    async def _forget(self, run: RunInfo) -> None:
+        steps = (STEPS.delete(step_key(run.run_id, index)) for index in range(run.steps_done))
+        keys = (RUNS.delete(run.position), RUN_KEYS.delete(run.run_id), PULSES.delete(run.run_id))
+        await self.store.commit(*keys, *steps)
+
+
+def _fitted(detail: calls.StepDetail) -> calls.StepDetail:
+    """What is too large for an answer is left to be fetched by its digest."""
+    if len(detail.encode()) > CHUNK_BYTES:
+        detail = detail.model_copy(update={"record": None})
+    if detail.verdict and len(detail.encode()) > CHUNK_BYTES:
+        verdict = detail.verdict.model_copy(update={"assertions": []})
+        return detail.model_copy(update={"verdict": verdict})
+    return detail

@@ -1,0 +1,89 @@
+"""A lab device as a site, reached through the landscape agent under the run's lease."""
+
+import shlex
+from dataclasses import dataclass, replace
+
+from labproof import lab
+from labproof.errors import DeniedError, NoAnswerError
+from labproof.formats import actions
+from labproof.ports import Blobs
+from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
+
+_ANSWERS = {b"yes": True, b"no": False}
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    lease: lab.Lease
+    blobs: Blobs
+
+    async def perform(self, action: actions.Action, timeout: float, key: str) -> Observation:
+        if isinstance(action, actions.FindFile):
+            return await self._find(action.path, timeout, key)
+        seen = await self._act(self._translate(action, timeout), key)
+        return _as_file(seen, action.path) if isinstance(action, actions.GetFile) else seen
+
+    def _translate(self, action: actions.Action, timeout: float) -> lab.Action:
+        match action:
+            case actions.Shell():
+                return lab.Run(command=action.command, timeout=timeout, limit=MAX_OUTPUT_BYTES)
+            case actions.Power():
+                return lab.Power(operation=action.switch, timeout=timeout)
+            case actions.WaitForSsh():
+                return lab.Wait(timeout=timeout)
+            case actions.Serial():
+                line = None if action.send is None else f"{action.send}\r"
+                return lab.Serial(send=line, expect=action.expect, timeout=timeout)
+            case actions.SerialShell():
+                return lab.Serial(run=action.command, timeout=timeout)
+            case actions.GetFile():
+                path = _from_home(action.path)
+                return lab.GetFile(path=path, timeout=timeout, limit=MAX_OUTPUT_BYTES)
+            case actions.PutFile():
+                path, content = _from_home(action.path), lab.Content(digest=action.sha256)
+                return lab.PutFile(path=path, content=content, mode=action.mode, timeout=timeout)
+        raise TypeError(f"a device is never asked to {action}")
+
+    async def _act(self, action: lab.Action, key: str) -> Observation:
+        try:
+            return await self._observe(await self.lease.act(self.name, action, key))
+        except (DeniedError, NoAnswerError) as error:
+            return Observation(interrupted=True, error=str(error))
+
+    async def _observe(self, outcome: lab.Outcome) -> Observation:
+        stdout, stderr = outcome.stdout, outcome.stderr
+        seen = Observation(
+            output=Output(await stdout.read(self.blobs), stdout.truncated),
+            stderr=Output(await stderr.read(self.blobs), stderr.truncated),
+            exit_code=outcome.exit_code,
+            exists=False if outcome.missing else None,
+            timed_out=outcome.status == "timeout",
+            interrupted=outcome.status in ("interrupted", "cancelled"),
+            error=None if outcome.status == "done" else outcome.error or outcome.status,
+        )
+        if outcome.power:
+            seen.output = Output(outcome.power.encode())
+        if outcome.status == "done" and outcome.exit_code is None:
+            seen.exit_code = 0
+        return seen
+
+    async def _find(self, path: str, timeout: float, key: str) -> Observation:
+        test = f"if [ -e {shlex.quote(_from_home(path))} ]; then echo yes; else echo no; fi"
+        seen = await self._act(lab.Run(command=test, timeout=timeout), key)
+        words = (seen.output or Output()).data.split()
+        seen.exists = _ANSWERS.get(words[-1]) if words else None
+        if seen.exists is None and not seen.error:
+            seen.error = f"cannot tell whether {path} exists: the device has no POSIX shell"
+        return seen
+
+
+def _as_file(seen: Observation, path: str) -> Observation:
+    if seen.exists is False:
+        return no_such_file(path)
+    return replace(seen, output=None) if seen.error else replace(seen, exists=True)
+
+
+def _from_home(path: str) -> str:
+    """A session starts in the home directory, and SFTP knows no `~`."""
+    return path.removeprefix("~/")

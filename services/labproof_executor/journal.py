@@ -1,0 +1,197 @@
+"""A run's durable record. Every write is fenced, and carries the events that announce it."""
+
+import platform
+from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import Field
+
+from labproof import __version__
+from labproof.events.testrun import (
+    EvidenceCaptured,
+    RunFinished,
+    RunRequested,
+    RunStarted,
+    RunStep,
+)
+from labproof.formats import evidence_report
+from labproof.formats.evidence import (
+    PLAN_FILE,
+    REPORT_FILE,
+    SUMMARY_FILE,
+    Seal,
+    StepRecord,
+    Summary,
+    timestamp,
+)
+from labproof.formats.plan import Procedure, Step
+from labproof.ids import digest_of
+from labproof.messages import Message
+from labproof.ports import WORK_PREFIX, Put, PutBlob
+from labproof.runs.records import RUN_KEYS, STEPS, RunInfo, RunKey, StepEntry, find_run, step_key
+from labproof.runs.targets import Targets
+from labproof.runtime import Job
+from labproof.runtime.parts import Effect
+from labproof.tables import Table
+
+_MAX_REPORT_CHARACTERS = 16 * 1024 * 1024
+_MAX_DESCRIPTION = 200
+
+
+class Progress(Message):
+    """What a successor needs, besides the recorded steps, to go on with a run."""
+
+    targets: Targets
+    exports: dict[str, str] = Field(default_factory=dict)
+
+
+PROGRESS = Table(f"{WORK_PREFIX}runs", Progress)
+
+
+@dataclass
+class Journal:
+    job: Job[RunRequested]
+    procedure: Procedure
+    run: RunInfo
+    progress: Progress
+    has_acted: bool = False
+    """Some step has been begun, so there may be something to clean up."""
+    _summary: Summary = field(init=False)
+    _files: dict[str, str] = field(init=False)
+    _report: list[str] = field(default_factory=list)
+    _report_size: int = 0
+
+    def __post_init__(self) -> None:
+        self._files = {PLAN_FILE: self.run.plan}
+        self._summary = Summary(
+            scenario=self.run.scenario,
+            run_id=self.run.run_id,
+            started_at=self.run.started_at,
+            evidence_directory=self.run.evidence_path,
+            source=self.run.source,
+            environment={"os": platform.system().lower(), "labproof": __version__},
+        )
+
+    @classmethod
+    async def begin(
+        cls, job: Job[RunRequested], procedure: Procedure, targets: Targets, *also: Effect
+    ) -> Self:
+        request = job.payload
+        run = RunInfo(
+            run_id=request.run_id,
+            scenario=procedure.name,
+            source=request.source,
+            correlation_id=job.event.correlation_id,
+            plan=request.plan,
+            evidence_path=request.evidence_path or f".wicked-testing/evidence/{request.run_id}",
+            devices=targets.active,
+            started_at=timestamp(),
+            steps=len(procedure.steps),
+        )
+        journal = cls(job, procedure, run, Progress(targets=targets))
+        started = RunStarted(
+            run_id=run.run_id,
+            plan=run.plan,
+            steps=run.steps,
+            devices=run.devices,
+            summary=journal._summary,
+        )
+        key = journal._put_key()
+        await job.commit(
+            RUN_KEYS.absent(run.run_id), key, run.put(), journal._put_progress(), *also, started
+        )
+        return journal
+
+    @classmethod
+    async def resume(cls, job: Job[RunRequested], procedure: Procedure, progress: Progress) -> Self:
+        store, run_id = job.ports.store, job.payload.run_id
+        journal = cls(job, procedure, (await find_run(store, run_id)).run, progress)
+        async for _, entry in STEPS.items(store, f"{run_id}/"):
+            [data] = await store.get_blobs([entry.sha256])
+            journal._note(entry, StepRecord.decode(data, entry.file))
+        return journal
+
+    @property
+    def remaining(self) -> list[Step]:
+        return self.procedure.steps[self.run.steps_done :]
+
+    async def intend(self, step: Step) -> None:
+        """Once this is stored, nobody else will ever begin the step."""
+        self.run = self.run.model_copy(update={"current_step": step.id})
+        await self.job.commit(self.run.put())
+
+    async def record(
+        self, step: Step, record: StepRecord, exports: dict[str, str], then: Step | None
+    ) -> None:
+        """Store a step's result and, to save a commit, the intent to begin `then`."""
+        data, run_id, index = record.encode(), self.run.run_id, self.run.steps_done
+        entry = StepEntry(
+            step=step.id, status=record.status, file=step.file, sha256=digest_of(data)
+        )
+        blobs = [entry.sha256, *(artifact.sha256 for artifact in record.artifacts())]
+        advance = {"steps_done": index + 1, "current_step": then.id if then else None}
+        self.run = self.run.model_copy(update=advance)
+        effects: list[Effect] = [PutBlob(data), STEPS.put(step_key(run_id, index), entry, blobs)]
+        if exports != self.progress.exports:
+            self.progress = Progress(targets=self.progress.targets, exports=dict(exports))
+            effects.append(self._put_progress())
+        event = RunStep(
+            run_id=run_id,
+            step=step.id,
+            status=record.status,
+            description=step.description[:_MAX_DESCRIPTION],
+            duration_ms=record.duration_ms,
+            file=entry.file,
+            sha256=entry.sha256,
+        )
+        await self.job.commit(*effects, self.run.put(), event)
+        self._note(entry, record)
+
+    async def seal(self, *also: Effect, cancelled: bool) -> None:
+        run_id, path, finished_at = self.run.run_id, self.run.evidence_path, timestamp()
+        ending = {"finished_at": finished_at, "cancelled": cancelled}
+        summary = self._summary.model_copy(update=ending)
+        report = [evidence_report.opening(summary), *self._report, evidence_report.closing(summary)]
+        last = {SUMMARY_FILE: summary.encode(), REPORT_FILE: "".join(report).encode()}
+        digests = {name: digest_of(data) for name, data in last.items()}
+        seal = Seal(run_id=run_id, files=self._files | digests).encode()
+        run = self.run.model_copy(update={**ending, "state": "sealed", "seal": digest_of(seal)})
+        await self.job.finish(
+            *(PutBlob(data) for data in (*last.values(), seal)),
+            run.put(),
+            self._put_key(*digests.values()),
+            PROGRESS.delete(run_id),
+            *also,
+            RunFinished(
+                run_id=run_id,
+                status="cancelled" if cancelled else "completed",
+                started_at=run.started_at,
+                finished_at=finished_at,
+                steps_executed=summary.steps_executed,
+                steps_skipped=summary.steps_skipped,
+                evidence_path=path,
+            ),
+            EvidenceCaptured(
+                run_id=run_id,
+                seal=digest_of(seal),
+                artifact_count=len(self._files) + len(last),
+                evidence_path=path,
+            ),
+        )
+
+    def _note(self, entry: StepEntry, record: StepRecord) -> None:
+        self.has_acted |= entry.status != "skipped"
+        self._summary = self._summary.after(entry.file, entry.status)
+        self._files[entry.file] = entry.sha256
+        self._files |= {artifact.path: artifact.sha256 for artifact in record.artifacts()}
+        section = evidence_report.section(record)
+        self._report_size += len(section)
+        is_full = self._report_size > _MAX_REPORT_CHARACTERS
+        self._report.append(f"\n### {entry.step}: see {entry.file}\n" if is_full else section)
+
+    def _put_key(self, *blobs: str) -> Put:
+        key = RunKey(position=self.run.position, job=self.job.id)
+        return RUN_KEYS.put(self.run.run_id, key, blobs)
+
+    def _put_progress(self) -> Put:
+        return PROGRESS.put(self.run.run_id, self.progress, list(self.procedure.file_digests()))

@@ -1,0 +1,43 @@
+"""Trying a command until it exits 0, with every attempt recorded."""
+
+import asyncio
+import time
+
+from labproof.formats.actions import Poll, Shell
+from labproof.formats.evidence import Attempt, timestamp
+from labproof_executor.sites import Observation, Output, Site, timed_out
+
+_ATTEMPT_BYTES = 1024
+_ALL_ATTEMPTS_BYTES = 64 * 1024
+
+
+async def poll(
+    site: Site, action: Poll, timeout: float, key: str, attempts: list[Attempt]
+) -> Observation:
+    """Gives the last attempt. `attempts` is the caller's, so that a cancelled poll keeps them."""
+    deadline, left = time.monotonic() + timeout, timeout
+    room = min(_ATTEMPT_BYTES, int(_ALL_ATTEMPTS_BYTES * action.every / timeout))
+    while left > 0:
+        executed_at, began = timestamp(), time.monotonic()
+        seen = await site.perform(Shell(command=action.command), left, f"{key}.try-{len(attempts)}")
+        attempts.append(
+            Attempt(
+                executed_at=executed_at,
+                duration_ms=round((time.monotonic() - began) * 1000),
+                exit_code=seen.exit_code,
+                stdout=_start(seen.output, room),
+                stderr=_start(seen.stderr, room),
+                error=seen.error,
+            )
+        )
+        if seen.exit_code == 0:
+            return seen
+        await asyncio.sleep(min(action.every, deadline - time.monotonic()))
+        left = deadline - time.monotonic()
+    seen.timed_out, seen.interrupted = True, False
+    seen.error = f"{timed_out(timeout)}: none of {len(attempts)} attempts exited 0"
+    return seen
+
+
+def _start(output: Output | None, room: int) -> str:
+    return output.data[:room].decode(errors="replace") if output else ""

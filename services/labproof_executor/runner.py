@@ -1,0 +1,116 @@
+"""One attempt at a run, from wherever the last one stopped to the seal."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from labproof.errors import DeniedError, InputError, NoAnswerError
+from labproof.events.testrun import RunWaiting
+from labproof.formats.plan import Step
+from labproof.lab import Lab, LeaseRequest, Want
+from labproof.lab.client import Lease
+from labproof.lab.models import LeaseInfo
+from labproof.tasks import background, first
+from labproof_executor.devices import Device
+from labproof_executor.engine import CANCELLED, Engine
+from labproof_executor.hints import Hints
+from labproof_executor.host import Host, Workplace
+from labproof_executor.journal import Journal
+from labproof_executor.signals import Watch
+
+_TAKEN_OVER = (
+    "the executor stopped during this step, so whether it took effect is not known; "
+    "it was not repeated"
+)
+_AGENT_PATIENCE = 120
+
+
+@dataclass
+class Runner:
+    journal: Journal
+    workplace: Workplace
+    lease_seconds: float
+    _obstacle: str | None = None
+
+    async def run(self) -> None:
+        journal, job = self.journal, self.journal.job
+        store, progress = job.ports.store, journal.progress
+        watch = Watch(job, asyncio.get_running_loop().create_future())
+        await watch.look()
+        async with background(watch.keep()), self._leased(watch) as lease:
+            names = progress.targets.active
+            devices = {name: Device(name, lease, store) for name in names} if lease else {}
+            with Host.open(self.workplace, progress.exports, store) as host:
+                hints = Hints.from_environment()
+                engine = Engine(journal.run.run_id, progress.targets, host, devices, store, hints)
+                await self._run_steps(engine, watch.cancelled)
+        await journal.seal(*watch.leftovers(), cancelled=watch.cancelled.done())
+
+    async def _run_steps(self, engine: Engine, cancelled: asyncio.Future[None]) -> None:
+        journal, job, steps = self.journal, self.journal.job, self.journal.remaining
+        in_flight = journal.run.current_step
+        for step, following in zip(steps, [*steps[1:], None], strict=False):
+            if step.id == in_flight:
+                record = await engine.write_off(step, _TAKEN_OVER)
+            elif reason := self._reason_to_skip(step, cancelled):
+                record = await engine.skip(step, reason)
+            else:
+                if journal.run.current_step != step.id:
+                    job.checkpoint()
+                    await journal.intend(step)
+                record = await engine.perform(step, None if step.phase == "cleanup" else cancelled)
+            goes_on = not (job.stopping.is_set() or cancelled.done() or self._obstacle)
+            await journal.record(step, record, engine.host.exports, following if goes_on else None)
+
+    def _reason_to_skip(self, step: Step, cancelled: asyncio.Future[None]) -> str | None:
+        """Once anything has been done, the cleanup runs whatever else happens."""
+        halt = CANCELLED if cancelled.done() else self._obstacle
+        return None if step.phase == "cleanup" and self.journal.has_acted else halt
+
+    @asynccontextmanager
+    async def _leased(self, watch: Watch) -> AsyncIterator[Lease | None]:
+        if not (lease := await self._lease(watch)):
+            yield None
+            return
+        try:
+            yield lease
+        except BaseException:
+            lease.abandon()  # Whoever goes on with the run takes it over, with nobody in between.
+            raise
+        await lease.release()
+
+    async def _lease(self, watch: Watch) -> Lease | None:
+        run = self.journal.run
+        if not run.devices or not self.journal.remaining:
+            return None
+        try:
+            if self.journal.has_acted or run.current_step:
+                return await self._acquire()
+            return await first(self._acquire(), _until(watch.cancelled))
+        except (InputError, DeniedError, NoAnswerError) as error:
+            self._obstacle = f"the devices could not be leased: {error}"
+            return None
+
+    async def _acquire(self) -> Lease:
+        job, run = self.journal.job, self.journal.run
+        request = LeaseRequest(
+            name=f"run-{job.id}",
+            epoch=job.claim.epoch,
+            holder=f"run {run.run_id}",
+            wants=[Want(name=name) for name in run.devices],
+            within=job.payload.lease,
+            ttl=self.lease_seconds,
+        )
+        queued: asyncio.Future[LeaseInfo] = asyncio.get_running_loop().create_future()
+
+        async def announce() -> None:
+            await job.commit(RunWaiting(run_id=run.run_id, behind=(await queued).behind))
+
+        async with background(announce()):
+            lab = Lab(job.ports.bus, patience=_AGENT_PATIENCE)
+            return await lab.acquire(request, on_queued=queued.set_result)
+
+
+async def _until(done: asyncio.Future[None]) -> None:
+    await asyncio.shield(done)

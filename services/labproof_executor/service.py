@@ -1,0 +1,51 @@
+"""The executor as a service."""
+
+from functools import partial
+
+from labproof.events.testrun import RunRequested
+from labproof.messages import Nothing
+from labproof.runs import calls
+from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
+from labproof_executor.admission import admit, vet
+from labproof_executor.approvals import Approvals
+from labproof_executor.archive import Archive
+from labproof_executor.host import Workplace
+from labproof_executor.runner import Runner
+from labproof_executor.signals import cancel_run
+
+# A service's lease must outlast a takeover. Nobody takes over an embedded run.
+_LEASE_SECONDS, _EMBEDDED_LEASE_SECONDS = 45, 15
+_SWEEP_SECONDS = 3600
+
+
+def parts(
+    ports: Ports, *, allow_local_shell: bool = False, embedded: bool = False, concurrency: int = 16
+) -> list[Part]:
+    """With `embedded` this is the user's own process: local steps run in their directory, with
+    their whole environment."""
+    workplace = Workplace.of_user() if embedded else Workplace.of_service()
+    lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
+    local = allow_local_shell or embedded
+    approvals, archive = Approvals(ports.store), Archive(ports.store)
+
+    async def run(job: Job[RunRequested]) -> None:
+        journal = await admit(job, allow_local_shell=local)
+        await Runner(journal, workplace, lease_seconds).run()
+
+    async def check(request: RunRequested, caller: str) -> Nothing:
+        await vet(ports, request, allow_local_shell=local)
+        return Nothing()
+
+    return [
+        Worker(RunRequested, run, concurrency),
+        Endpoint(calls.CHECK, check),
+        Endpoint(calls.LIST, archive.page),
+        Endpoint(calls.SHOW, archive.show),
+        Endpoint(calls.PRUNE, archive.prune),
+        Endpoint(calls.CANCEL, partial(cancel_run, ports.store)),
+        Endpoint(calls.ALLOW, approvals.allow),
+        Endpoint(calls.APPROVE, approvals.approve),
+        Endpoint(calls.REVOKE, approvals.revoke),
+        Endpoint(calls.APPROVALS, approvals.page),
+        Every(_SWEEP_SECONDS, archive.sweep),
+    ]

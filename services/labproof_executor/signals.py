@@ -1,0 +1,84 @@
+"""What passes between a running run and everyone else: a wish to stop, and a sign of life."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from labproof import roles
+from labproof.errors import DeniedError, NotFoundError, UnavailableError
+from labproof.events.testrun import RunRequested
+from labproof.ids import digest_of, now_ms
+from labproof.messages import Message
+from labproof.ports import Delete, Put, Store
+from labproof.runs import calls
+from labproof.runs.records import find_run
+from labproof.runtime import Job
+from labproof.tables import Table
+
+STALLED_AFTER_MS = 60_000
+_PULSE_MS = 15_000
+_POLL_SECONDS = 0.25
+
+
+class Stamp(Message):
+    at: int
+
+
+CANCELS = Table("runs.cancels", Stamp)
+PULSES = Table("runs.pulses", Stamp)
+
+
+def pulse(run_id: str) -> Put:
+    return PULSES.put(run_id, Stamp(at=now_ms()))
+
+
+async def is_stalled(store: Store, run_id: str) -> bool:
+    last = await PULSES.get(store, run_id)
+    return last is not None and now_ms() - last.at > STALLED_AFTER_MS
+
+
+async def cancel_run(store: Store, question: calls.Cancel, caller: str) -> calls.Cancelled:
+    """A pipeline's wish is filed under its key's digest, where only its own run looks."""
+    key = question.run_id
+    if caller == roles.PIPELINE:
+        if not question.key:
+            raise DeniedError("a pipeline may cancel only a run that it is waiting for")
+        key += f"/{digest_of(question.key.encode())}"
+    try:
+        if (await find_run(store, question.run_id)).run.seal:
+            return calls.Cancelled(already_over=True)
+    except NotFoundError:
+        if not question.queued:
+            raise
+    await store.commit(CANCELS.put(key, Stamp(at=now_ms())))
+    return calls.Cancelled(already_over=False)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """`cancelled` is done once someone who may has asked the run to stop."""
+
+    job: Job[RunRequested]
+    cancelled: asyncio.Future[None]
+
+    async def look(self) -> None:
+        for key in self._keys():
+            if not self.cancelled.done() and await CANCELS.get(self.job.ports.store, key):
+                self.cancelled.set_result(None)
+
+    async def keep(self) -> None:
+        last_pulse = 0 if self.job.resumed else now_ms()
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(UnavailableError):
+                await self.look()
+                if now_ms() - last_pulse > _PULSE_MS:
+                    await self.job.commit(pulse(self.job.payload.run_id))
+                    last_pulse = now_ms()
+
+    def leftovers(self) -> list[Delete]:
+        return [PULSES.delete(self.job.payload.run_id), *map(CANCELS.delete, self._keys())]
+
+    def _keys(self) -> list[str]:
+        run_id, lock = self.job.payload.run_id, self.job.payload.cancel_lock
+        return [run_id, f"{run_id}/{lock}"] if lock else [run_id]

@@ -1,0 +1,1 @@
+"""Verdicts from a plan and its sealed evidence, and from nothing else."""

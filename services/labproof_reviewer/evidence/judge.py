@@ -1,0 +1,191 @@
+"""From assertions to steps to the run. Nothing passes for want of a reason to fail it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from labproof.formats.actions import Poll, Serial, WaitForSsh
+from labproof.formats.assertions import Assertion
+from labproof.formats.evidence import PLAN_FILE, SUMMARY_FILE, Item, StepRecord, Summary
+from labproof.formats.plan import Plan, Step, fill_in
+from labproof.formats.verdict import (
+    AssertionResult,
+    Decision,
+    Outcome,
+    StepVerdict,
+    Verdict,
+    worst,
+)
+from labproof_reviewer.evidence.findings import Finding, clip, expectation, holds, unknown
+from labproof_reviewer.evidence.sealed import SealedRun
+from labproof_reviewer.evidence.subjects import examine
+
+_MAX_REASON = 500
+_MAX_PROBLEMS = 100
+
+_Ruling = tuple[Outcome, str]
+
+
+async def judge(run: SealedRun, decisions: Sequence[Decision] = ()) -> Verdict:
+    plan = await run.load(Plan, PLAN_FILE)
+    summary = await run.load(Summary, SUMMARY_FILE)
+    steps = []
+    if plan:
+        standing = {each.assertion: each for each in decisions if each.seal == run.digest}
+        steps = await _Bench(run, plan, standing).judge_steps()
+    await run.check_the_rest()
+    if run.problems or not (plan and summary):
+        ruling: _Ruling = "INCONCLUSIVE", "; ".join(run.problems.values())
+    else:
+        ruling = _rule_on_run(plan, summary, steps)
+    return Verdict(
+        run_id=run.seal.run_id,
+        scenario=plan.name if plan else summary.scenario if summary else "unknown",
+        verdict=ruling[0],
+        reason=clip(ruling[1], _MAX_REASON),
+        seal=run.digest,
+        problems=list(run.problems.values())[:_MAX_PROBLEMS],
+        steps=steps,
+    )
+
+
+def _rule_on_run(plan: Plan, summary: Summary, steps: Sequence[StepVerdict]) -> _Ruling:
+    prerequisites = {step.id for step in plan.steps if step.phase == "prerequisite"}
+    for step in steps:
+        if step.step_id in prerequisites and step.verdict in ("FAIL", "INCONCLUSIVE"):
+            return "INCONCLUSIVE", f"the prerequisite {step.step_id} was not met: {step.reason}"
+    outcome = worst(step.verdict for step in steps if step.verdict)
+    if summary.cancelled and outcome != "FAIL":
+        return "INCONCLUSIVE", "the run was cancelled"
+    if all(assertion.step in prerequisites for assertion in plan.assertions):
+        return "INCONCLUSIVE", "the plan has no assertion, so it proves nothing"
+    culprits = [step for step in steps if step.verdict == outcome != "PASS"]
+    if culprits:
+        others = f" (and {len(culprits) - 1} more)" if len(culprits) > 1 else ""
+        return outcome, f"{culprits[0].step_id}{others}: {culprits[0].reason}"
+    held = sum(len(step.assertions) for step in steps if step.step_id not in prerequisites)
+    if not held:
+        return "INCONCLUSIVE", "every step with an assertion was skipped"
+    return "PASS", "its one assertion holds" if held == 1 else f"all {held:,} assertions hold"
+
+
+@dataclass
+class _Bench:
+    run: SealedRun
+    plan: Plan
+    decisions: dict[str, Decision]
+    _owners: dict[str, Step] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._owners = {item.id: step for step in self.plan.steps for item in step.evidence}
+
+    async def judge_steps(self) -> list[StepVerdict]:
+        by_step = defaultdict(list)
+        for assertion in self.plan.assertions:
+            by_step[assertion.step].append(assertion)
+        return [await self._judge_step(step, by_step[step.id]) for step in self.plan.steps]
+
+    async def _judge_step(self, step: Step, assertions: Sequence[Assertion]) -> StepVerdict:
+        record = await self.run.load(StepRecord, step.file)
+        results: list[AssertionResult] = []
+        rulings: list[_Ruling] = []
+        if not (record and record.status == "skipped" and step.id in self.plan.optional):
+            for assertion in assertions:
+                results += await self._check(assertion, step, record)
+            rulings = [(result.verdict, str(result)) for result in results]
+            rulings = [*self._flaws(step, assertions, record), *rulings]
+        outcome = worst(verdict for verdict, _ in rulings) if rulings else None
+        reason = next((why for verdict, why in rulings if verdict == outcome != "PASS"), "")
+        return StepVerdict(
+            step_id=step.id,
+            description=step.description,
+            status=record.status if record else None,
+            duration_ms=record.duration_ms if record else 0,
+            verdict=outcome,
+            reason=clip(reason or (_remark(record, outcome) if record else ""), _MAX_REASON),
+            assertions=results,
+        )
+
+    def _flaws(
+        self, step: Step, assertions: Sequence[Assertion], record: StepRecord | None
+    ) -> list[_Ruling]:
+        """What keeps a step from passing, whatever its assertions find."""
+        if record is None:
+            return [("INCONCLUSIVE", self.run.problems.get(step.file, "it has no record"))]
+        if record.status == "interrupted":
+            return [("INCONCLUSIVE", f"interrupted: {record.execution_notes}")]
+        if step.phase in ("setup", "cleanup") and not assertions:
+            return []
+        if record.status == "skipped":
+            return [("INCONCLUSIVE", f"skipped: {record.execution_notes}")]
+        foreseen = {each.item for each in assertions if each.field == "timed_out"}
+        waits = isinstance(step.action, Poll | WaitForSsh | Serial)
+        flaws: list[_Ruling] = []
+        for capture in step.evidence:
+            if not (items := record.items(capture.id)):
+                flaws.append(("INCONCLUSIVE", f"{capture.id} is missing"))
+            for item in items:
+                if item.error and item.exists is not False and not (item.timed_out and foreseen):
+                    in_vain = waits and item.timed_out and not capture.action
+                    why = f"{item.device}: {item.error}" if item.device else item.error
+                    flaws.append(("FAIL" if in_vain else "INCONCLUSIVE", why))
+        return flaws
+
+    async def _check(
+        self, assertion: Assertion, step: Step, record: StepRecord | None
+    ) -> list[AssertionResult]:
+        owner = self._owners.get(assertion.item)
+        if owner is not step:
+            record = await self.run.load(StepRecord, owner.file) if owner else None
+        items = record.items(assertion.item) if record else []
+        if not items:
+            return [_result(assertion, None, unknown(f"no sound record of {assertion.item}"))]
+        results = []
+        # A device that is out of service is no part of "every device of a role".
+        for item in [item for item in items if not item.skipped] or items:
+            bound = self._bound(assertion, item)
+            finding = await examine(bound, item, self.run)
+            results.append(_result(bound, item.device, self._settled(assertion, finding)))
+        return results
+
+    def _bound(self, assertion: Assertion, item: Item) -> Assertion:
+        if "${{" not in assertion.text:
+            return assertion
+        values = {"run_id": self.run.seal.run_id} | ({"device": item.device} if item.device else {})
+        path = assertion.path and fill_in(assertion.path, values)
+        if assertion.operator == "MATCHES":
+            values = {name: re.escape(value) for name, value in values.items()}
+        return assertion.model_copy(
+            update={"path": path, "value": fill_in(assertion.value, values)}
+        )
+
+    def _settled(self, assertion: Assertion, finding: Finding) -> Finding:
+        decision = self.decisions.get(assertion.id)
+        if finding.verdict != "PARTIAL" or not decision:
+            return finding
+        note = f": {decision.note}" if decision.note else ""
+        deed = "accepted" if decision.accepted else "rejected"
+        return holds(decision.accepted, f"it {deed} by {decision.by}{note}", finding.excerpt)
+
+
+def _result(assertion: Assertion, device: str | None, finding: Finding) -> AssertionResult:
+    return AssertionResult(
+        id=assertion.id,
+        assertion=assertion.text,
+        operator=assertion.operator,
+        device=device,
+        verdict=finding.verdict,
+        expected=expectation(assertion),
+        found=finding.found,
+        excerpt=finding.excerpt,
+    )
+
+
+def _remark(record: StepRecord, outcome: Outcome | None) -> str:
+    """What a reader should know of a step, though it does not count against it."""
+    notes = [item.skipped or item.error for item in record.evidence.values()]
+    if outcome is None:
+        codes = (item.exit_code for item in record.evidence.values())
+        notes += [f"exited {code}, and nothing is asserted" for code in codes if code]
+    return "; ".join(filter(None, dict.fromkeys(notes)))

@@ -1,0 +1,150 @@
+"""The operators, on text and on the values that a JSONPath selects."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from labproof.formats.assertions import MATCH_SECONDS, Assertion
+from labproof_reviewer.evidence.findings import Finding, around, clip, holds, quote, unknown
+
+_NOT_BLANK = re.compile(r"\S.*")
+
+
+class Text(NamedTuple):
+    value: str
+    gap: str | None = None
+    """Why this may not be all of it."""
+
+
+def on_text(assertion: Assertion, text: Text) -> Finding:
+    """Of a part, only what more text could not change is concluded."""
+    try:
+        if assertion.path:
+            return _on_json(assertion, assertion.path, text)
+        finding, is_final = _on_plain_text(assertion, text)
+    except TimeoutError:
+        return unknown("no answer: the regular expression ran out of time", clip(text.value))
+    except ValueError as error:
+        return unknown(f"no answer: {error}")
+    if text.gap and not is_final:
+        return unknown(f"{finding.found} so far, but {text.gap}", finding.excerpt)
+    return finding
+
+
+def _on_plain_text(assertion: Assertion, text: Text) -> tuple[Finding, bool]:
+    """The finding, and whether it would stand however the text went on."""
+    value, wanted, start = text.value, assertion.value, clip(text.value)
+    match assertion.operator:
+        case "CONTAINS" | "NOT_CONTAINS":
+            at = value.find(wanted)
+            seen = (quote(wanted), around(value, at)) if at >= 0 else (_without(value), start)
+            return holds((at >= 0) == (assertion.operator == "CONTAINS"), *seen), at >= 0
+        case "MATCHES":
+            if span := _search(wanted, value):
+                finding = holds(True, quote(value[slice(*span)]), around(value, span[0]))
+                return finding, span[1] < len(value)
+            return holds(False, _without(value), start), False
+        case "EQUALS":
+            trimmed = value.rstrip("\r\n")
+            finding = holds(
+                wanted in (value, trimmed), quote(trimmed), start if "\n" in trimmed else ""
+            )
+            return finding, not wanted.startswith(trimmed)
+        case "NOT_EMPTY":
+            something = bool(value) and not value.isspace()
+            return holds(something, quote(value) if something else "nothing"), something
+        case "COUNT_GTE":
+            count = _count_lines(value)
+            enough = count >= int(wanted)
+            return holds(enough, f"{count:,} line{'s' * (count != 1)}", start), enough
+    return holds(True, "it"), True
+
+
+def on_values(assertion: Assertion, values: Sequence[object], *, single: bool) -> Finding:
+    """`single` says that the subject can only ever be one value."""
+    operator = assertion.operator
+    if operator == "COUNT_GTE":
+        count = _size(values[0]) if single and values else len(values)
+        return holds(count >= int(assertion.value), str(count))
+    if not values:
+        nothing = f"nothing at {assertion.path}"
+        return unknown(nothing) if operator == "NOT_CONTAINS" else holds(False, nothing)
+    findings = [_on_value(assertion, value) for value in values]
+    deciding = "PASS" if operator in ("CONTAINS", "MATCHES") else "FAIL"
+    return next((finding for finding in findings if finding.verdict == deciding), findings[0])
+
+
+def _on_json(assertion: Assertion, path: str, text: Text) -> Finding:
+    from labproof.formats import jsonpaths  # slow to import, and often not needed
+
+    if text.gap:
+        return unknown(f"incomplete JSON: {text.gap}", clip(text.value))
+    try:
+        document = orjson.loads(text.value.removeprefix("\ufeff"))
+    except orjson.JSONDecodeError as error:
+        return holds(False, f"text that is not JSON ({error.msg})", clip(text.value))
+    single = jsonpaths.compile_path(path).singular_query()
+    finding = on_values(assertion, jsonpaths.select(path, document), single=single)
+    return finding._replace(excerpt=finding.excerpt or clip(text.value))
+
+
+def _on_value(assertion: Assertion, value: object) -> Finding:
+    match assertion.operator:
+        case "EXISTS":
+            return holds(True, quote(value))
+        case "NOT_EMPTY" if not isinstance(value, str):
+            return holds(value not in (None, [], {}), quote(value))
+        case "EQUALS":
+            return holds(_equal(value, _typed(assertion)), quote(value))
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return on_text(assertion.model_copy(update={"path": None}), Text(text))._replace(
+        found=quote(value), excerpt=""
+    )
+
+
+def _typed(assertion: Assertion) -> object:
+    """In JSON, "9000" is not 9000. An exit code or a status has no other type to be."""
+    if assertion.quoted and assertion.path:
+        return assertion.value
+    try:
+        return orjson.loads(assertion.value)
+    except orjson.JSONDecodeError:
+        return assertion.value
+
+
+def _equal(left: object, right: object) -> bool:
+    """As JSON has it, where true is not 1."""
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_equal, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
+    return isinstance(left, bool) == isinstance(right, bool) and left == right
+
+
+def _size(value: object) -> float:
+    if isinstance(value, list | dict):
+        return len(value)
+    if isinstance(value, str):
+        return _count_lines(value)
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else 0
+
+
+def _count_lines(text: str) -> int:
+    return sum(1 for _ in _NOT_BLANK.finditer(text))
+
+
+def _search(pattern: str, text: str) -> tuple[int, int] | None:
+    import regex
+
+    try:
+        match = regex.search(pattern, text, regex.MULTILINE, timeout=MATCH_SECONDS, concurrent=True)
+    except regex.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return match.span() if match else None
+
+
+def _without(text: str) -> str:
+    return "no such text" if text else "nothing"

@@ -1,0 +1,85 @@
+"""Finds what an assertion is about in an item of evidence, and applies its operator."""
+
+import asyncio
+
+import orjson
+
+from labproof.formats.assertions import FIELDS, Assertion
+from labproof.formats.evidence import Item
+from labproof_reviewer.evidence.findings import Finding, clip, holds, unknown
+from labproof_reviewer.evidence.operators import Text, on_text, on_values
+from labproof_reviewer.evidence.sealed import SealedRun
+
+_SCALARS = ("exit_code", "status_code", "exists", "timed_out")
+_SEARCHES = ("CONTAINS", "NOT_CONTAINS", "MATCHES", "NOT_EMPTY", "HUMAN_REVIEW")
+
+
+async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
+    if item.skipped:
+        return unknown(f"no evidence: {item.skipped}")
+    fields = _fields(assertion, item)
+    if fields[0] in _SCALARS:
+        return _on_scalar(assertion, item, fields[0])
+    if item.exists is False:
+        lacking = item.error or "no such file"
+        vacuous = assertion.operator == "NOT_CONTAINS"
+        return unknown(lacking) if vacuous else holds(False, f"that {lacking}")
+    texts = [await _text(item, field, run) for field in fields]
+    if not (known := [text for text in texts if text is not None]) or len(known) < len(texts):
+        return unknown(f"no evidence: {item.error or f'{fields[0]} is not as it was sealed'}")
+    text = _joined(known)
+    if item.error and not item.timed_out and not text.value:
+        return unknown(f"no evidence: {item.error}")
+    if assertion.operator == "HUMAN_REVIEW":
+        return Finding("PARTIAL", "no decision yet", clip(text.value))
+    if assertion.path or assertion.operator == "MATCHES" or item.artifacts:
+        return await asyncio.to_thread(on_text, assertion, text)
+    return on_text(assertion, text)
+
+
+def _fields(assertion: Assertion, item: Item) -> tuple[str, ...]:
+    """A search of a whole item covers both of a command's streams."""
+    main = FIELDS[item.type][0]
+    if assertion.field:
+        return (assertion.field,)
+    if assertion.path:
+        return (main,)
+    if assertion.operator == "EXISTS" and "exists" in FIELDS[item.type]:
+        return ("exists",)
+    return (main, "stderr") if main == "stdout" and assertion.operator in _SEARCHES else (main,)
+
+
+def _on_scalar(assertion: Assertion, item: Item, field: str) -> Finding:
+    value = getattr(item, field)
+    if value is None and item.timed_out and assertion.operator in ("EQUALS", "MATCHES"):
+        return holds(False, f"none: {item.error}")
+    if value is None:
+        return unknown(f"no {field}: {item.error or 'it was not recorded'}")
+    if assertion.operator == "HUMAN_REVIEW":
+        return Finding("PARTIAL", "no decision yet", f"{field}: {value}")
+    if field == "exists" and assertion.operator != "EQUALS":
+        if assertion.operator == "EXISTS":
+            return holds(value, "it" if value else "no such file")
+        return unknown("only that it exists or not; capture its content to check more")
+    finding = on_values(assertion, [value], single=True)
+    return finding._replace(excerpt=clip((item.stderr or item.stdout or item.body or "").strip()))
+
+
+async def _text(item: Item, field: str, run: SealedRun) -> Text | None:
+    if field == "headers":
+        return None if item.headers is None else Text(orjson.dumps(item.headers).decode())
+    value = item.texts.get(field)
+    if artifact := item.artifacts.get(field):
+        data = await run.read(artifact.path)
+        value = None if data is None else data.decode(errors="replace")
+    if value is None:
+        return None
+    return Text(value, f"{field} was truncated" if field in item.truncated else item.error)
+
+
+def _joined(texts: list[Text]) -> Text:
+    value = ""
+    for text in texts:
+        starts_a_line = not value or not text.value or value.endswith("\n")
+        value += text.value if starts_a_line else f"\n{text.value}"
+    return Text(value, next((text.gap for text in texts if text.gap), None))

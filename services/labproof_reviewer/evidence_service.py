@@ -1,0 +1,84 @@
+"""The reviewer of evidence as a service: the only one that records a verdict."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from labproof.errors import ConflictError, InputError, NotFoundError
+from labproof.events.testrun import EvidenceCaptured, VerdictRecorded
+from labproof.formats.verdict import DECISIONS_FILE, REVIEWER, Decision, Decisions
+from labproof.ids import digest_of
+from labproof.messages import Nothing
+from labproof.ports import Change, PutBlob, Store
+from labproof.runs import calls
+from labproof.runs.records import Found, RunInfo, find_run
+from labproof.runtime import Endpoint, Job, Part, Ports, Worker
+from labproof_reviewer.evidence.judge import judge
+from labproof_reviewer.evidence.sealed import SealedRun
+
+
+def parts(ports: Ports, *, concurrency: int = 4) -> list[Part]:
+    store = ports.store
+
+    async def review(job: Job[EvidenceCaptured]) -> None:
+        found = await find_run(store, job.payload.run_id)
+        if found.run.state == "sealed":
+            changes, event = await _judged(store, found, [])
+            await job.finish(*changes, event)
+
+    async def settle(question: calls.Settle, caller: str) -> Nothing:
+        while True:
+            found = await find_run(store, question.run_id)
+            _check_can_settle(found.run, question.decisions)
+            earlier = await _decisions(store, found.run)
+            if not (new := [each for each in question.decisions if each not in earlier]):
+                return Nothing()
+            changes, event = await _judged(store, found, [*earlier, *new])
+            with suppress(ConflictError):
+                answer = ports.envelope(event, correlation_id=found.run.correlation_id)
+                await ports.commit(*changes, answer)
+
+    return [Worker(EvidenceCaptured, review, concurrency), Endpoint(calls.SETTLE, settle)]
+
+
+def _check_can_settle(run: RunInfo, decisions: Sequence[Decision]) -> None:
+    if run.state != "judged":
+        raise InputError(f"run {run.run_id} has no verdict yet")
+    if any(decision.seal != run.seal for decision in decisions):
+        raise InputError(f"the decision is on other evidence than the stored run {run.run_id} has")
+
+
+async def _decisions(store: Store, run: RunInfo) -> list[Decision]:
+    if not run.decisions:
+        return []
+    [data] = await store.get_blobs([run.decisions])
+    return Decisions.decode(data, DECISIONS_FILE).decisions
+
+
+async def _judged(
+    store: Store, found: Found, decisions: list[Decision]
+) -> tuple[list[Change], VerdictRecorded]:
+    async def fetch(path: str, digest: str | None) -> bytes | None:
+        with suppress(NotFoundError):
+            return (await store.get_blobs([digest]))[0] if digest else None
+        return None
+
+    run = found.run
+    assert run.seal
+    verdict = await judge(await SealedRun.open(fetch, run.seal), decisions)
+    document = verdict.encode()
+    settled = Decisions(decisions=decisions).encode() if decisions else None
+    event = VerdictRecorded(
+        run_id=run.run_id,
+        verdict=verdict.verdict,
+        reason=verdict.reason,
+        reviewer=f"labproof:{REVIEWER}",
+        scenario=run.scenario,
+        seal=run.seal,
+        document=digest_of(document),
+        decisions=digest_of(settled) if settled else None,
+        evidence_path=run.evidence_path,
+    )
+    outcome = event.model_dump(include={"verdict", "reason", "document", "decisions"})
+    run = run.model_copy(update={"state": "judged", **outcome})
+    blobs = [PutBlob(data) for data in (document, settled) if data]
+    return [found.unchanged, *blobs, run.put()], event

@@ -1,0 +1,1 @@
+"""Asking for runs of a plan, and reading what they left."""

@@ -1,0 +1,117 @@
+"""What the executor (`runs.*`) and the reviewer (`verdicts.*`) can be asked."""
+
+from pydantic import Field
+
+from labproof import roles
+from labproof.calls import Call
+from labproof.events.testrun import RunRequested
+from labproof.formats.evidence import StepRecord, StepStatus
+from labproof.formats.verdict import Decision, Outcome, StepVerdict
+from labproof.messages import Digest, Identifier, Message, Nothing
+from labproof.runs.records import RunInfo
+
+
+class ListRuns(Message):
+    cursor: str = Field("", max_length=256, description="The last page's `next`.")
+    limit: int = Field(50, ge=1, le=500)
+    verdict: Outcome | None = None
+    scenario: str | None = None
+
+
+class RunPage(Message):
+    """Newest first. A filtered page can be short, or empty, and still have a `next`."""
+
+    runs: list[RunInfo]
+    next: str | None
+    total: int = Field(description="Of all stored runs, whatever the filter.")
+
+
+class ShowRun(Message):
+    run_id: Identifier
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=0, le=500)
+
+
+class StepDetail(Message):
+    """A planned step, with as much as is known of it and fits in an answer."""
+
+    step: str
+    description: str
+    action: str
+    status: StepStatus | None = Field(None, description="None until it is recorded.")
+    file: str
+    sha256: Digest | None = Field(None, description="The blob with its whole record.")
+    record: StepRecord | None = None
+    verdict: StepVerdict | None = None
+
+
+class RunDetail(Message):
+    run: RunInfo
+    steps: list[StepDetail]
+    next: int | None = Field(description="The offset of the next page of steps.")
+
+
+class Cancel(Message):
+    """Stop the step in flight, skip the rest and run the cleanup."""
+
+    run_id: Identifier
+    queued: bool = Field(False, description="No executor need have accepted the run yet.")
+    key: str | None = Field(None, max_length=128, description="Fits the request's `cancel_lock`.")
+
+
+class Cancelled(Message):
+    already_over: bool
+
+
+class Prune(Message):
+    """Forget runs that are over, oldest first, a page at a time."""
+
+    before: str = Field(max_length=256, description="A timestamp, or a run's position.")
+    keep_failed: bool = False
+    dry_run: bool = False
+    cursor: str = Field("", max_length=256)
+
+
+class Pruned(Message):
+    run_ids: list[str]
+    next: str | None
+
+
+class PlanDigest(Message):
+    plan: Digest
+
+
+class Allow(PlanDigest):
+    run_id: Identifier
+
+
+class Approval(PlanDigest):
+    scenario: str
+    approved_at: str
+
+
+class ListApprovals(Message):
+    cursor: str = Field("", max_length=64)
+
+
+class ApprovalPage(Message):
+    approvals: list[Approval]
+    next: str | None
+
+
+class Settle(Message):
+    run_id: Identifier
+    decisions: list[Decision] = Field(min_length=1)
+
+
+LIST = Call("runs.list", ListRuns, RunPage, roles.EVERYONE)
+SHOW = Call("runs.show", ShowRun, RunDetail, roles.EVERYONE)
+CHECK = Call("runs.check", RunRequested, Nothing, roles.REQUESTERS)
+"""Raises what the request would be rejected with, and runs nothing."""
+CANCEL = Call("runs.cancel", Cancel, Cancelled, roles.OPERATORS | {roles.GATE, roles.PIPELINE})
+PRUNE = Call("runs.prune", Prune, Pruned, roles.OPERATORS)
+ALLOW = Call("runs.allow", Allow, Nothing, roles.OPERATORS)
+APPROVE = Call("runs.approve", PlanDigest, Approval, roles.OPERATORS)
+REVOKE = Call("runs.revoke", PlanDigest, Nothing, roles.OPERATORS)
+APPROVALS = Call("runs.approvals", ListApprovals, ApprovalPage, roles.EVERYONE)
+SETTLE = Call("verdicts.settle", Settle, Nothing, roles.OPERATORS)

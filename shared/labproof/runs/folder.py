@@ -1,0 +1,103 @@
+"""The user's copy of a run: it grows with each step, and ends as the sealed files."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+
+from labproof.errors import InputError, LabproofError
+from labproof.events import Envelope
+from labproof.events.testrun import RunStarted, RunStep
+from labproof.formats import evidence_report
+from labproof.formats.evidence import (
+    PLAN_FILE,
+    REPORT_FILE,
+    SEAL_FILE,
+    SUMMARY_FILE,
+    Seal,
+    StepRecord,
+    Summary,
+)
+from labproof.formats.verdict import DECISIONS_FILE, VERDICT_FILE, Verdict
+from labproof.ports import Blobs
+from labproof.runs.reports import write_file, write_reports
+
+log = logging.getLogger(__name__)
+
+_BATCH_SECONDS = 0.05
+_BATCH_STEPS = 16
+
+
+class RunFolder:
+    def __init__(self, path: Path, blobs: Blobs) -> None:
+        self.path, self._blobs = path, blobs
+        self._written: dict[str, str] = {}
+        self._heard: asyncio.Queue[Envelope] = asyncio.Queue()
+
+    def check_writable(self) -> None:
+        """Say now, and not after the run, that its evidence has nowhere to go."""
+        parent = self.path.parent
+        try:
+            parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot keep evidence in {parent}: {error.strerror}") from None
+        if not os.access(parent, os.W_OK):
+            raise InputError(f"cannot keep evidence in {parent}: it is not writable")
+
+    def hear(self, event: Envelope) -> None:
+        if event.holds(RunStarted) or event.holds(RunStep):
+            self._heard.put_nowait(event)
+
+    async def keep_up(self) -> None:
+        """Write what is heard. Trouble here never stops the run: `complete` tries again."""
+        try:
+            started = (await self._heard.get()).read(RunStarted)
+            summary = started.summary
+            await self._fetch(PLAN_FILE, started.plan)
+            write_file(self.path / REPORT_FILE, evidence_report.opening(summary).encode())
+            while True:
+                write_file(self.path / SUMMARY_FILE, summary.encode())
+                summary = await self._add_steps(summary)
+        except (LabproofError, OSError) as error:
+            log.warning("the evidence will be written when the run is over: %s", error)
+
+    async def complete(self, seal: str, document: str, decisions: str | None) -> Verdict:
+        """Fetch what is missing of the sealed files, and write the verdict and its reports."""
+        sealed = Seal.decode((await self._blobs.get_blobs([seal]))[0], SEAL_FILE)
+        for path, digest in sealed.files.items():
+            if self._written.get(path) != digest or not (self.path / path).exists():
+                await self._fetch(path, digest)
+        await self._fetch(SEAL_FILE, seal)
+        if decisions:
+            await self._fetch(DECISIONS_FILE, decisions)
+        verdict = Verdict.decode((await self._blobs.get_blobs([document]))[0], VERDICT_FILE)
+        write_reports(self.path, verdict)
+        return verdict
+
+    async def _add_steps(self, summary: Summary) -> Summary:
+        """Quick steps are written in batches, which costs the run less."""
+        events = [await self._heard.get()]
+        if self._heard.empty():
+            await asyncio.sleep(_BATCH_SECONDS)
+        while len(events) < _BATCH_STEPS and not self._heard.empty():
+            events.append(self._heard.get_nowait())
+        steps = [event.read(RunStep) for event in events]
+        contents = await self._blobs.get_blobs([step.sha256 for step in steps])
+        sections = []
+        for step, data in zip(steps, contents, strict=True):
+            record = StepRecord.decode(data, step.file)
+            for artifact in record.artifacts():
+                await self._fetch(artifact.path, artifact.sha256)
+            self._write(step.file, step.sha256, data)
+            sections.append(evidence_report.section(record))
+            summary = summary.after(step.file, step.status)
+        with (self.path / REPORT_FILE).open("ab") as report:
+            report.write("".join(sections).encode())
+        return summary
+
+    async def _fetch(self, path: str, digest: str) -> None:
+        self._write(path, digest, (await self._blobs.get_blobs([digest]))[0])
+
+    def _write(self, path: str, digest: str, data: bytes) -> None:
+        write_file(self.path / path, data)
+        self._written[path] = digest

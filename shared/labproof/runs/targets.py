@@ -1,0 +1,74 @@
+"""Which devices each step of a plan acts on."""
+
+from collections.abc import Sequence
+
+from labproof.errors import InputError, SourceError
+from labproof.formats.actions import Shell, device_access
+from labproof.formats.plan import Procedure, Selector, Step
+from labproof.formats.suggest import did_you_mean
+from labproof.lab.models import DeviceInfo, Want
+from labproof.messages import Message
+
+_MAX_PROBLEMS = 10
+
+
+class Targets(Message):
+    """Settled before the first step, so that a run means the same from start to end."""
+
+    matches: dict[str, list[str]]
+    """Device names, by the selector's text."""
+    skipped: list[str]
+
+    def of(self, step: Step) -> list[str]:
+        return self.matches[str(step.device)] if step.device else []
+
+    @property
+    def active(self) -> list[str]:
+        names = {name: None for found in self.matches.values() for name in found}
+        return [name for name in names if name not in self.skipped]
+
+
+def needs_devices(procedure: Procedure) -> bool:
+    return any(step.device for step in procedure.steps)
+
+
+def resolve(procedure: Procedure, devices: Sequence[DeviceInfo], source: str) -> Targets:
+    """Raises `InputError` with the line of each step that the lab cannot serve."""
+    matches: dict[str, list[DeviceInfo]] = {}
+    problems: dict[str, None] = {}
+    for step in procedure.steps:
+        if not step.device:
+            continue
+        if (key := str(step.device)) not in matches:
+            matches[key] = list(filter(Want(**step.device.model_dump()).matches, devices))
+        problem = _lack(step, matches[key]) if matches[key] else _unknown(step.device, devices)
+        if problem:
+            problems[str(SourceError(source, problem, step.line))] = None
+    if problems:
+        raise InputError("\n".join(list(problems)[:_MAX_PROBLEMS]))
+    return Targets(
+        matches={key: [device.name for device in found] for key, found in matches.items()},
+        skipped=sorted({d.name for found in matches.values() for d in found if d.skip}),
+    )
+
+
+def _unknown(selector: Selector, devices: Sequence[DeviceInfo]) -> str:
+    for field, wanted in selector.model_dump(exclude_none=True).items():
+        known = {value for device in devices if (value := getattr(device, field))}
+        if wanted not in known:
+            noun = "device" if field == "name" else field
+            hint = did_you_mean(wanted, known) or "; see labproof lab list"
+            return f"unknown {noun} {wanted!r}{hint}"
+    return f"no device has all of {selector}; see labproof lab list"
+
+
+def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
+    for action in step.actions:
+        if not (access := device_access(action)):
+            continue
+        # A device that has only a console takes its commands there.
+        enough = {access, "serial"} if isinstance(action, Shell) else {access}
+        for device in devices:
+            if not device.skip and enough.isdisjoint(device.extensions):
+                return f"{step.id} needs {access}, which the Landscape does not give {device.name}"
+    return None
