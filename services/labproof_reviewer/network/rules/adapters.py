@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-    Node,
-)
+from ..inventory import Inventory, Node
 from .graphs import loops
 from .problems import on_end
 from .wording import chain, counted, listing, unresolved
@@ -33,8 +30,9 @@ def attached_twice(inventory: Inventory) -> Iterator[Problem]:
 
     It has one plug. Keep whichever of the two is current.
     """
-    for adapter, host in inventory.hosts.items():
-        for link in dict.fromkeys(inventory.cabling.get(adapter.upstream, ())):
+    for adapter in inventory.adapters:
+        host = inventory.resolve(adapter.spec.upstream.attached_to or "", adapter.namespace)
+        for link in dict.fromkeys(inventory.cabling.get(adapter.upstream, ()) if host else ()):
             message = (
                 f"{link.cable} ends on {adapter.upstream}, which is attached to {host} already"
             )

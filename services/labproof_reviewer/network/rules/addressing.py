@@ -4,15 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Address,
-    Inventory,
-    Node,
-    Port,
-    Prefix,
-    VlanSet,
-)
-from ..inventory.schema.addresses import IPAddress
+from ..inventory import Address, Inventory, Node, Port, Prefix, VlanSet
+from ..inventory.model import Subnet
 from ..inventory.schema.interfaces import CABLEABLE
 from .graphs import MAX_PARTNERS, clashes, grouped, near_pairs
 from .problems import by_label, on_link, on_port, owners, port_pairs
@@ -45,13 +38,12 @@ def _stack(port: Port) -> tuple[Node, str] | None:
     return (port.owner, port.interface.netns) if port.interface.netns else None
 
 
-def _claimed_twice(inventory: Inventory) -> Iterator[tuple[str, Address, list[Port]]]:
-    for _, same_ip in clashes(_holdings(inventory), lambda holding: holding[1].value):
-        for _, same in clashes(same_ip, lambda h: (h[1].network, h[0].interface.vrf, _stack(h[0]))):
-            port, address = same[0]
-            if not address.ip.is_loopback:
-                where = f"{address.ip} in {_subnet(port.interface.vrf, address.network)}"
-                yield where, address, by_label(port for port, _ in same)
+def _same_address(holdings: Iterable[Holding]) -> Iterator[tuple[str, list[Port]]]:
+    """The ports that hold one address, in one prefix and VRF."""
+    for _, same_ip in clashes(holdings, lambda holding: holding[1].value):
+        for (vrf, prefix), same in clashes(same_ip, lambda h: (h[0].interface.vrf, h[1].network)):
+            if not (ip := same[0][1].ip).is_loopback:
+                yield f"{ip} in {_subnet(vrf, prefix)}", by_label(port for port, _ in same)
 
 
 @rule("E004", "NV-A004", title="duplicate IP address")
@@ -60,8 +52,8 @@ def duplicate_address(inventory: Inventory) -> Iterator[Problem]:
 
     Both work some of the time. Annotate one of them for VRRP or anycast.
     """
-    for address, _, holders in _claimed_twice(inventory):
-        for _, ports in clashes(holders, _vlan_of):
+    for address, holders in _same_address(_holdings(inventory)):
+        for _, ports in clashes(holders, lambda port: (_vlan_of(port), _stack(port))):
             message = f"{listing(ports)} share the address {address}; give each its own"
             yield on_port(ports[0], message, detail=address, others=ports)
 
@@ -70,20 +62,16 @@ def duplicate_address(inventory: Inventory) -> Iterator[Problem]:
 def gateway_off_link(inventory: Inventory) -> Iterator[Problem]:
     """An interface's gateway lies in none of its prefixes.
 
-    The host cannot find it by ARP or neighbour discovery. A link-local IPv6 gateway is exempt.
+    The host cannot find it by ARP or neighbour discovery. A link-local gateway is exempt.
     """
     for port in inventory.ports:
         for key, family in (("ipv4", port.interface.ipv4), ("ipv6", port.interface.ipv6)):
-            if not (family and (gateway := family.gateway)) or is_always_on_link(gateway):
+            if not (family and (gateway := family.gateway)) or gateway.is_link_local:
                 continue
             if not any(gateway in address.network for address in family.addresses):
                 own = listing(address.network for address in family.addresses) or "none"
                 message = f"the gateway {gateway} of {port} is outside its {key} prefixes ({own})"
                 yield on_port(port, message, key, "gateway", detail=key)
-
-
-def is_always_on_link(next_hop: IPAddress) -> bool:
-    return next_hop.version == 6 and next_hop.is_link_local
 
 
 @rule("W105", "NV-A008", title="subnet with one member", echo="always")
@@ -110,8 +98,9 @@ def address_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
 
     They do not collide on the wire, but a route to the address can mean only one of them.
     """
-    for where, address, ports in _claimed_twice(inventory):
-        if address.is_routable and len(owners(ports)) > 1 and not any(clashes(ports, _vlan_of)):
+    for where, ports in _same_address(h for same in inventory.subnets.values() for h in same):
+        collide = any(len(owners(same)) > 1 for _, same in clashes(ports, _vlan_of))
+        if len(owners(ports)) > 1 and not collide:
             holders = listing(f"{port} ({_domain(_vlan_of(port))})" for port in ports)
             message = f"{holders} all hold {where}, and routing cannot tell them apart"
             yield on_port(ports[0], message, detail=where, others=ports)
@@ -200,33 +189,38 @@ def prefix_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
     """
     for (vrf, prefix), holdings in inventory.subnets.items():
         vlans = sorted(_by_vlan(holdings).items(), key=lambda item: item[0] or 0)
-        ports = [port for _, same in vlans for port, _ in same]
+        ports = by_label(port for _, same in vlans for port, _ in same)
         plans = {frozenset(address.value for _, address in same) for _, same in vlans}
         if len(plans) > 1 and len(owners(ports)) > 1:
             halves = listing(f"{_domain(vlan)} ({same[0][0]})" for vlan, same in vlans)
             message = (
                 f"{_subnet(vrf, prefix)} is split over {halves}, which cannot reach each other"
             )
-            anchor = min(holdings, key=lambda holding: holding[0].label)[0]
-            yield on_port(anchor, message, detail=prefix, others=[port for port, _ in holdings])
+            yield on_port(ports[0], message, detail=prefix, others=ports)
 
 
 @rule("W131", "NV-A011", title="nested prefix in another VLAN")
 def nested_prefix(inventory: Inventory) -> Iterator[Problem]:
     """One prefix lies inside another, and the two share no VLAN.
 
-    Hosts in the wider one look for the narrower one on their own link, and find nothing.
+    Hosts in the wider one look for the narrower one on their own link, and find nothing. Each
+    VRF is judged with the global table around it. Only interfaces with a `vlan` block count.
     """
-    subnets = inventory.subnets
-    vlans = {subnet: {*_by_vlan(holdings)} for subnet, holdings in subnets.items()}
-    for vrf, tagged in grouped((s for s in subnets if vlans[s]), lambda subnet: subnet[0]).items():
-        for outer, inner in _nested(prefix for _, prefix in tagged):
-            if vlans[vrf, outer].isdisjoint(vlans[vrf, inner]):
-                narrow, wide = (VlanSet.of(*vlans[vrf, prefix]) for prefix in (inner, outer))
-                message = f"{_subnet(vrf, inner)} (VLAN {narrow}) lies inside {outer} (VLAN {wide})"
-                ports = [port for port, _ in (*subnets[vrf, inner], *subnets[vrf, outer])]
-                message += ", whose hosts will not route to it"
-                yield on_port(ports[0], message, detail=f"{inner} {outer}", others=ports)
+    vlans = {s: {*found} for s, same in inventory.subnets.items() if (found := _by_vlan(same))}
+    vrfs_of = grouped(vlans, lambda subnet: subnet[1])
+    for outer, inner in [*_nested(vrfs_of), *((prefix, prefix) for prefix in vrfs_of)]:
+        for narrow in vrfs_of[inner]:
+            for wide in sorted({("", outer), (narrow[0], outer)} - {narrow}):
+                if wide in vlans and vlans[wide].isdisjoint(vlans[narrow]):
+                    yield _nesting(inventory, narrow, wide)
+
+
+def _nesting(inventory: Inventory, narrow: Subnet, wide: Subnet) -> Problem:
+    holdings = {subnet: inventory.subnets[subnet] for subnet in (narrow, wide)}
+    inner, outer = (f"{_subnet(*s)} (VLAN {VlanSet.of(*_by_vlan(holdings[s]))})" for s in holdings)
+    ports = [port for same in holdings.values() for port in by_label(p for p, _ in same)]
+    message = f"{inner} lies inside {outer}, whose hosts will not route to it"
+    return on_port(ports[0], message, detail=f"{_subnet(*narrow)} {_subnet(*wide)}", others=ports)
 
 
 @rule("W132", "NV-A012", title="ends of a cable in different subnets")

@@ -3,13 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-    Link,
-    Node,
-    PatchPanel,
-    Port,
-)
+from ..inventory import Inventory, Link, Node, PatchPanel, Port
 from ..inventory.schema.interfaces import CABLEABLE
 from ..inventory.schema.scalars import show_speed
 from .problems import ENDPOINTS, cabled_ends, dangling, on_end, on_link, on_port, port_pairs

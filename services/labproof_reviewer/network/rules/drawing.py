@@ -4,13 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Area,
-    Element,
-    Inventory,
-    Layout,
-    Note,
-)
+from ..inventory import Area, Element, Inventory, Layout, Note
 from ..inventory.names import qualify
 from ..inventory.schema.diagrams import Selector
 from ..inventory.schema.style import Style, resolve_colour
@@ -38,7 +32,7 @@ def stale_geometry(inventory: Inventory) -> Iterator[Problem]:
             ]
             stale = [entry for entry in declared if _is_gone(inventory, entry[1], layout.namespace)]
             for key in view.groups:
-                if folders.isdisjoint((key, qualify(layout.namespace, key))):
+                if qualify(layout.namespace, key) not in folders:
                     stale.append(("groups", key))
             for section, key in stale:
                 message = f"{layout} places '{key}' in its {name} view, but there is no such thing"
@@ -94,8 +88,8 @@ def empty_area(inventory: Inventory) -> Iterator[Problem]:
 
 def _selects(selector: Selector, namespace: str, element: Element) -> bool:
     if folder := (selector.namespace or "").strip("/"):
-        either = (f"{folder}/", f"{qualify(namespace, folder)}/")
-        if not element.name.startswith(either):
+        is_absolute = f"{folder}/".startswith(f"{namespace}/")
+        if not element.name.startswith(f"{folder if is_absolute else qualify(namespace, folder)}/"):
             return False
     if selector.kinds and element.kind not in selector.kinds:
         return False

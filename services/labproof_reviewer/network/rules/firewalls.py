@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-)
+from ..inventory import Inventory
 from ..inventory.schema.firewall import DECIDING_ACTIONS, FilterRule
 from .wording import names
 

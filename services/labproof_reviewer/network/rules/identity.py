@@ -4,12 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Element,
-    Group,
-    Inventory,
-    User,
-)
+from ..inventory import Element, Group, Inventory, User
 from .graphs import clashes, loops
 from .wording import chain, names, unresolved
 

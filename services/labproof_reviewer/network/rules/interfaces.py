@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-    Node,
-    Port,
-)
+from ..inventory import Inventory, Node, Port
 from ..inventory.schema.interfaces import AGGREGATES
 from .graphs import Islands, clashes, grouped, loops
 from .problems import by_label, on_port
@@ -67,8 +63,8 @@ def member_not_free(inventory: Inventory) -> Iterator[Problem]:
     An aggregate takes all of its member's frames. A LAG inside a bridge is fine.
     """
     members = _aggregates_of(inventory)
-    tagged = (port for port in inventory.ports if port.interface.type == "vlan")
-    children = grouped(tagged, lambda port: port.owner.ports[port.interface.lower[0]])
+    stacked = (port for port in inventory.ports if port.interface.parent)
+    children = grouped(stacked, lambda port: port.owner.ports[port.interface.lower[0]])
     for member, aggregates in members.items():
         if len(aggregates) > 1:
             message = f"{member} can be in one aggregate, but is in {listing(aggregates)}"
@@ -118,8 +114,8 @@ def _netns(port: Port) -> str:
 def idle_interface(inventory: Inventory) -> Iterator[Problem]:
     """An enabled interface has no address and no VLAN.
 
-    It neither routes nor switches. Hub ports, ports that carry another interface and the ends of
-    a layer-2 tunnel are exempt.
+    It neither routes nor switches. Hub ports, access point radios, ports that carry another
+    interface and the ends of a layer-2 tunnel are exempt.
     """
     carriers = {p.owner.ports[name] for p in inventory.ports for name in p.interface.lower}
     carriers.update(
@@ -132,7 +128,7 @@ def idle_interface(inventory: Inventory) -> Iterator[Problem]:
         interface = port.interface
         if interface.vlan or interface.addresses or not interface.enabled:
             continue
-        if (radio := interface.wireless) and radio.role == "ap" and any(b.vlan for b in radio.bss):
+        if (radio := interface.wireless) and radio.role == "ap":
             continue
         if port not in carriers and port.owner.kind != "hub":
             yield on_port(port, f"{port} has no address and no VLAN; configure it or disable it")

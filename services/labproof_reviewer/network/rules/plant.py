@@ -3,18 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Cable,
-    Element,
-    Inventory,
-    PatchPanel,
-    Port,
-)
+from ..inventory import Cable, Element, Inventory, PatchPanel, Port
 from ..inventory.schema.metadata import Location
 from .adapters import ATTACHED_TO
 from .cables import overfull
 from .graphs import grouped, loops, near_pairs
-from .problems import ENDPOINTS, cabled_ends, on_end, owners
+from .problems import ENDPOINTS, by_name, cabled_ends, on_end, owners
 from .wording import names
 
 _POSITION = ("metadata", "location", "position")
@@ -94,18 +88,13 @@ def half_patched(inventory: Inventory) -> Iterator[Problem]:
 
 
 def _racks(inventory: Inventory) -> Iterator[tuple[str, dict[Element, Location]]]:
-    located = (
-        (element, element.metadata.location)
-        for element in inventory.elements.values()
-        if element.metadata.location
+    racked = (
+        (e, at) for e in inventory.elements.values() if (at := e.metadata.location) and at.rack
     )
-    racked = sorted(
-        ((e, at) for e, at in located if at and at.rack),
-        key=lambda m: (m[1].position or 0, m[0].name),
+    racks = grouped(
+        racked, lambda member: (member[1].site or "", member[1].room or "", member[1].rack)
     )
-    for address, members in grouped(
-        racked, lambda m: (m[1].site or "", m[1].room or "", m[1].rack)
-    ).items():
+    for address, members in racks.items():
         yield f"rack '{' / '.join(filter(None, address))}'", dict(members)
 
 
@@ -125,7 +114,8 @@ def rack_collision(inventory: Inventory) -> Iterator[Problem]:
     `position` is the lowest unit, and `height` counts upwards from it.
     """
     for rack, members in _racks(inventory):
-        for low, high in near_pairs([element for element, at in members.items() if at.position]):
+        placed = [(at.position, e.name, e) for e, at in members.items() if at.position]
+        for low, high in near_pairs([element for _, _, element in sorted(placed)]):
             if units := [unit for unit in _units(members[high]) if unit in _units(members[low])]:
                 message = f"{low} and {high} both take up {_span(units)} of {rack}"
                 yield Problem(low, _POSITION, message, high.metadata.name, [high])
@@ -155,6 +145,6 @@ def rack_heights_differ(inventory: Inventory) -> Iterator[Problem]:
         stated = {element: at.rack_height for element, at in members.items() if at.rack_height}
         if len(heights := grouped(stated, stated.__getitem__)) > 1:
             claims = "; ".join(f"{height}U by {names(who)}" for height, who in heights.items())
-            first, *others = stated
+            first, *others = [element for who in heights.values() for element in by_name(who)]
             path = ("metadata", "location", "rack_height")
             yield Problem(first, path, f"{rack} is given several heights: {claims}", others=others)

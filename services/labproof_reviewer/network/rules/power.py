@@ -4,12 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Device,
-    Element,
-    Inventory,
-    Pdu,
-)
+from ..inventory import Device, Element, Inventory, Pdu
 from ..inventory.schema.power import Power
 from .graphs import clashes
 from .problems import owners

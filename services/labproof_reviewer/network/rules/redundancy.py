@@ -1,20 +1,12 @@
 """Promises of redundancy."""
 
 from collections.abc import Iterator
-from itertools import chain, filterfalse, pairwise
+from itertools import chain, pairwise
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Adapter,
-    Device,
-    Element,
-    Inventory,
-    Node,
-    Pdu,
-)
+from ..inventory import Adapter, Device, Element, Inventory, Node, Pdu
 from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.reading import suggestion
-from .addressing import is_always_on_link
 from .graphs import Separators, grouped
 from .power import false_redundancy
 from .routing import address_holders
@@ -64,7 +56,7 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     for node in nodes:
         if not (gateways := _gateways(node)):
             yield _broken(node, f"{promise}, but names no gateway")
-        for gateway in filterfalse(is_always_on_link, gateways):
+        for gateway in (gateway for gateway in gateways if not gateway.is_link_local):
             if (port := holders.get(gateway)) is None:
                 yield _broken(node, f"{promise}, but no element has {gateway}", str(gateway))
             elif (weak := separators.between(node, port.owner)) is None:
@@ -78,8 +70,7 @@ def _gateways(node: Node) -> list[IPAddress]:
     families = (
         f for port in node.ports.values() for f in (port.interface.ipv4, port.interface.ipv6)
     )
-    named = dict.fromkeys(family.gateway for family in families if family)
-    return [gateway for gateway in named if gateway]
+    return [family.gateway for family in families if family and family.gateway]
 
 
 def _wiring(inventory: Inventory) -> Iterator[tuple[object, object]]:

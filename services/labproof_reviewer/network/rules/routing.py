@@ -1,16 +1,12 @@
 """Routing."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Device,
-    Inventory,
-    Port,
-)
+from ..inventory import Device, Inventory, Port
 from ..inventory.schema.addresses import IPAddress
 from ..inventory.schema.routing import Neighbor
-from .addressing import is_always_on_link
 from .graphs import clashes
 from .problems import by_name
 from .wording import choices, names
@@ -21,16 +17,22 @@ def next_hop_off_link(inventory: Inventory) -> Iterator[Problem]:
     """A static route's `via` lies in no prefix of the device, within the route's VRF.
 
     The device cannot find it by ARP or neighbour discovery. With `dev`, only that interface
-    counts. A link-local IPv6 next hop is exempt.
+    counts. A link-local next hop is exempt.
     """
     for device in inventory.devices:
         for index, route in enumerate(device.spec.routes):
-            if not route.via or is_always_on_link(route.via):
+            if not route.via or route.via.is_link_local:
                 continue
             if route.dev and route.dev not in device.ports:
                 continue
             egress = [device.ports[route.dev].interface] if route.dev else device.spec.interfaces
-            own = (a.network for i in egress if i.vrf == route.vrf for a in i.addresses)
+            own = (
+                a.network
+                for i in egress
+                if i.vrf == route.vrf
+                for a in i.addresses
+                if a.is_routable
+            )
             if not any(route.via in prefix for prefix in own):
                 where = f"'{route.dev}'" if route.dev else "its interfaces"
                 table = f"VRF '{route.vrf}'" if route.vrf else "the global VRF"
@@ -189,14 +191,13 @@ def shadowed_policy(inventory: Inventory) -> Iterator[Problem]:
     It is never consulted. Give it a lower priority number.
     """
     for device in inventory.devices:
-        closers: dict[str, int] = {}
-        for index, policy in sorted(
-            enumerate(device.spec.routing_policy), key=lambda p: p[1].priority
-        ):
-            if closed := [family for family in policy.families if family in closers]:
-                message = f"{device} never reaches its {closed[0]} policy rule {policy.priority},"
-                message += f" since rule {closers[closed[0]]} takes every packet"
-                path = ("spec", "routing_policy", index, "priority")
-                yield Problem(device, path, message, f"{closed[0]} {policy.priority}")
-            if policy.matches_everything and policy.action != "goto":
-                closers = dict.fromkeys(policy.families, policy.priority) | closers
+        for family in ("ipv4", "ipv6") if device.spec.routing_policy else ():
+            own = (p for p in enumerate(device.spec.routing_policy) if family in p[1].families)
+            walk = sorted(own, key=lambda entry: entry[1].priority)
+            for (_, closer), (index, dead) in pairwise(walk):
+                if closer.matches_everything and closer.action != "goto":
+                    message = f"{device} never reaches {family} policy rule {dead.priority} or any"
+                    message += f" after it, since rule {closer.priority} takes every packet"
+                    path = ("spec", "routing_policy", index, "priority")
+                    yield Problem(device, path, message, f"{family} {dead.priority}")
+                    break

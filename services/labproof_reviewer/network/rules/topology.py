@@ -3,14 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Device,
-    Element,
-    Inventory,
-    Node,
-    Port,
-    Prefix,
-)
+from ..inventory import Device, Element, Inventory, Node, PatchPanel, Port, Prefix
 from ..inventory.schema.interfaces import CABLEABLE
 from .graphs import Islands, clashes, grouped
 from .problems import owners, port_pairs
@@ -61,7 +54,8 @@ def disconnected(inventory: Inventory) -> Iterator[Problem]:
     Each piece looks sound on its own, so the missing backbone link is easy to overlook. It is
     reported once, naming one element of each island. A lone device is left to W103.
     """
-    islands = [island for _, island in clashes(inventory.nodes, joined_nodes(inventory))]
+    active = (node for node in inventory.nodes if not isinstance(node, PatchPanel))
+    islands = [island for _, island in clashes(active, joined_nodes(inventory))]
     if len(islands) > 1:
         sizes = {min(island, key=lambda node: node.name): len(island) for island in islands}
         first, *others = ordered = sorted(sizes, key=lambda node: node.name)

@@ -3,11 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-    Node,
-    Tunnel,
-)
+from ..inventory import Adapter, Device, Inventory, Node, Tunnel
 from .graphs import clashes, grouped, loops
 from .problems import by_name, dangling, on_end, on_port
 from .wording import chain, names, unresolved
@@ -23,7 +19,7 @@ def _underlays(inventory: Inventory) -> dict[Tunnel, Tunnel]:
 
 def _terminators(inventory: Inventory, tunnel: Tunnel) -> list[Node]:
     ends = inventory.tunnel_ends[tunnel]
-    return list(dict.fromkeys(end.owner for end in ends if isinstance(end.owner, Node)))
+    return list(dict.fromkeys(end.owner for end in ends if isinstance(end.owner, Device | Adapter)))
 
 
 @rule("E016", "NV-T002", title="unknown tunnel endpoint")
@@ -66,7 +62,7 @@ def unknown_underlay(inventory: Inventory) -> Iterator[Problem]:
                 f"{found} is no tunnel" if found else unresolved(inventory, name, tunnel.namespace)
             )
             if why and not isinstance(found, Tunnel):
-                others = [found] if found else inventory.names.candidates(name)
+                others = [] if found else inventory.names.candidates(name)
                 yield Problem(
                     tunnel, _OVER, f"{tunnel} runs over '{name}', but {why}", others=others
                 )

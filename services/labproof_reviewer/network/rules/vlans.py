@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-    Port,
-    VlanConfig,
-    VlanSet,
-)
+from ..inventory import Inventory, Port, VlanConfig, VlanSet
 from .problems import on_link, on_port, port_pairs
 
 _HOST_KINDS = ("computer", "server", "adapter")

@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..findings import Problem, rule
-from ..inventory import (
-    Inventory,
-    Link,
-    Port,
-)
+from ..inventory import Inventory, Link, Port
 from ..inventory.schema.wireless import Wireless
 from .graphs import MAX_PARTNERS, clashes
 from .problems import by_label, on_link, on_port, port_pairs
@@ -18,7 +14,7 @@ from .wording import listing
 
 
 def _access_points(inventory: Inventory) -> dict[Port, Wireless]:
-    ports = by_label(port for port in inventory.ports if port.interface.wireless)
+    ports = sorted((p for p in inventory.ports if p.interface.wireless), key=lambda p: p.label)
     return {p: radio for p in ports if (radio := p.interface.wireless) and radio.role == "ap"}
 
 
@@ -54,9 +50,7 @@ def duplicate_bssid(inventory: Inventory) -> Iterator[Problem]:
         for index, bss in enumerate(radio.bss)
         if bss.bssid
     )
-    for bssid, same in clashes(
-        sorted(adverts, key=lambda advert: advert[1].label), lambda advert: advert[0]
-    ):
+    for bssid, same in clashes(adverts, lambda advert: advert[0]):
         ports, path = [port for _, port, _ in same], ("wireless", "bss", same[0][2], "bssid")
         message = f"{listing(ports)} all advertise the BSSID {bssid}; give each its own"
         yield on_port(ports[0], message, *path, detail=bssid, others=ports)

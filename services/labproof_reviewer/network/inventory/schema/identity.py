@@ -3,7 +3,17 @@
 import re
 from typing import Annotated, Any, Literal
 
-from .reading import Count, Record, invalid, matching, repeats, require_unique, text, whole
+from .reading import (
+    Count,
+    Record,
+    invalid,
+    matching,
+    maybe_quoted,
+    repeats,
+    require_unique,
+    text,
+    whole,
+)
 from .scalars import UINT32, Reference
 from .style import Style
 
@@ -12,9 +22,9 @@ _read_text = text(1)
 
 Login = Annotated[str, matching(r"\w[\w.@-]*", "a login (letters, digits, . _ - @)", 64, "NV-S001")]
 Email = Annotated[
-    str, matching(r"[^@\s]+@[^@\s.]+(?:\.[^@\s.]+)+", "an address like a@b.org", 254, "NV-S001")
+    str, matching(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an address like a@b.org", 254, "NV-S001")
 ]
-PosixId = Annotated[int, whole(0, UINT32 - 1, "NV-S001")]
+PosixId = Annotated[int, maybe_quoted(whole(0, UINT32 - 1, "NV-S001"))]
 
 
 def _public_key(value: Any) -> str:

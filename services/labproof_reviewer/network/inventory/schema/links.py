@@ -78,8 +78,9 @@ class TunnelSpec(Record):
         self.port = self.port or self.encapsulation.port
         if self.encrypted is None:
             self.encrypted = self.encapsulation.encrypts
-        for key in ("cipher", "auth"):
-            if not self.encrypted and getattr(self, key) is not None:
+        authenticates = self.encrypted or self.encapsulation.encrypts
+        for key, applies in (("cipher", self.encrypted), ("auth", authenticates)):
+            if not applies and getattr(self, key) is not None:
                 problem = "this tunnel is not encrypted; remove this, or say 'encrypted: true'"
                 raise invalid(problem, key, alias="NV-T009")
 

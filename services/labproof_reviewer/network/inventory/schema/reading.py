@@ -159,6 +159,11 @@ def whole(least: int, most: float = math.inf, alias: str | None = None) -> Reade
     return read
 
 
+def maybe_quoted(read: Reader) -> Reader:
+    """Lets a whole number stand in quotes too."""
+    return lambda v: read(int(v) if type(v) is str and re.fullmatch("[0-9]{1,20}", v) else v)
+
+
 def number(
     least: float = -math.inf,
     most: float = math.inf,

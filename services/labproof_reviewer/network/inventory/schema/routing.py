@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 from typing import Annotated, Any, Literal, Protocol
 
 from .addresses import Family, Ip, Ip4, Prefix, family_of
-from .reading import Count, Record, expected, invalid, require_unique, whole
+from .reading import Count, Record, expected, invalid, maybe_quoted, require_unique, whole
 from .scalars import UINT32, Name, PortName, Uint32
 
 RESERVED_TABLES = {"main": 254, "local": 255, "default": 253}
@@ -38,8 +38,7 @@ def _distinguisher(value: Any) -> str:
 
 
 def _area(value: Any) -> str:
-    is_number = type(value) is str and re.fullmatch("[0-9]{1,10}", value)
-    if (area := _dotted_quad(int(value) if is_number else value)) is None:
+    if (area := _dotted_quad(value)) is None:
         raise expected("an OSPF area as a number or a dotted quad", value)
     return str(area)
 
@@ -48,6 +47,8 @@ def _mark(value: Any) -> str:
     parts = str(value).strip().lower().split("/")
     if type(value) in (int, str) and len(parts) <= 2 and all(map(_MARK.fullmatch, parts)):
         numbers = [int(part, 16 if "x" in part else 10) for part in parts]
+        if numbers[0] & ~numbers[-1]:
+            raise invalid(f"the mask of {value} clears bits of its value, so it can never match")
         if max(numbers) <= UINT32:
             return "/".join(map(hex, numbers))
     raise expected("a 32-bit mark such as 0x1 or 0x1/0xff", value)
@@ -168,7 +169,7 @@ def prefix_families(src: Prefix | None, dst: Prefix | None) -> dict[str, Family 
 
 
 class Ospf(Record, kw_only=True):
-    area: Annotated[str, _area] = "0.0.0.0"
+    area: Annotated[str, maybe_quoted(_area)] = "0.0.0.0"
     router_id: Ip4 | None = None
     interfaces: Annotated[tuple[PortName, ...], Count(least=1, alias="NV-F006")]
 

@@ -32,7 +32,7 @@ def _mac(value: Any) -> str:
 
 
 def _speed(value: Any) -> int:
-    rate = value
+    rate: Any = int(value) if type(value) is float and value.is_integer() else value
     if isinstance(value, str) and (found := _SPEED.fullmatch(value.strip().lower())):
         units, _, fraction = found[1].partition(".")
         scale = _UNITS[found[2].upper().replace("K", "k")]
@@ -99,8 +99,8 @@ class VlanSet(Value, frozen=True):
         for entry in value if type(value) is list else [value]:
             if type(entry) not in (int, str):
                 raise expected("VLAN ids, spans such as 100-110, 'all' or 'none'", entry)
-            for word in str(entry).lower().split(","):
-                bits |= _vlan_bits(word.strip())
+            for word in filter(None, map(str.strip, str(entry).lower().split(","))):
+                bits |= _vlan_bits(word)
         return cls(bits)
 
     @property

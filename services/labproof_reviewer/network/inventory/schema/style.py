@@ -4,7 +4,18 @@ from typing import Annotated, Any
 
 import msgspec
 
-from .reading import Record, expected, invalid, matching, number, one_of, suggestion, whole
+from .reading import (
+    Reader,
+    Record,
+    expected,
+    invalid,
+    matching,
+    maybe_quoted,
+    number,
+    one_of,
+    suggestion,
+    whole,
+)
 
 COLOURS = {
     "none": "none",
@@ -53,6 +64,11 @@ def _colour(value: Any) -> Any:
     return colour
 
 
+def _word(*choices: str) -> Reader:
+    read = one_of(choices, "NV-Z001")
+    return lambda value: read(value.strip().lower() if type(value) is str else value)
+
+
 def resolve_colour(colour: str) -> str:
     """`#rrggbb`, or `none`."""
     colour = COLOURS.get(colour, colour)
@@ -71,10 +87,10 @@ class Style(Record, rename="camel"):
     fill: Colour | None = None
     stroke: Colour | None = None
     stroke_width: Annotated[float, number(most=20, positive=True, alias="NV-Z001")] | None = None
-    dash: Annotated[str, one_of(("solid", "dashed", "dotted", "bold"), "NV-Z001")] | None = None
+    dash: Annotated[str, _word("solid", "dashed", "dotted", "bold")] | None = None
     font_color: Colour | None = None
-    font_size: Annotated[int, whole(6, 96, "NV-Z001")] | None = None
-    shape: Annotated[str, one_of(_SHAPES, "NV-Z001")] | None = None
+    font_size: Annotated[int, maybe_quoted(whole(6, 96, "NV-Z001"))] | None = None
+    shape: Annotated[str, _word(*_SHAPES)] | None = None
     icon: Icon | None = None
     opacity: Annotated[float, number(0, 1, alias="NV-Z001")] | None = None
 
