@@ -1,5 +1,11 @@
 """A lab's devices as Python objects, and the agent that offers them on the bus."""
 
+# ruff: noqa: E402
+import warnings
+
+# asyncssh names ciphers that `cryptography` deprecates, which is nothing that a user can mend.
+warnings.filterwarnings("ignore", message=r".*\bdeprecated\b", module=r"asyncssh\.")
+
 from labproof_landscape.coordinators import Coordinator, SshCoordinator
 from labproof_landscape.declaration.services import ServiceReference
 from labproof_landscape.device import LandscapeDevice

@@ -31,6 +31,10 @@ class Landscape:
         self._devices = {device.name: device for device in devices}
         self.site = site
 
+    @classmethod
+    def empty(cls) -> Self:
+        return cls((), Site(Path(), (), Credentials(None)))
+
     async def __aenter__(self) -> Self:
         return self
 

@@ -33,6 +33,7 @@ class Entry(Message):
     holder: str
     within: str | None
     ttl: float
+    capture: bool
     wanted: list[str]
     needs: list[Need]
     picks: list[list[str]]
@@ -96,7 +97,7 @@ class LeaseBook:
         return dict(holders)
 
     def describe(self, entry: Entry) -> LeaseInfo:
-        fields = entry.model_dump(exclude={"needs", "via"})
+        fields = entry.model_dump(exclude={"needs", "via", "capture"})
         state = "waiting" if entry.needs else "held"
         return LeaseInfo.model_validate({**fields, "state": state, "behind": self._behind(entry)})
 

@@ -53,9 +53,7 @@ class Agent:
     async def act(self, question: calls.Act) -> calls.Progress:
         progress = await self._actions.act(await self._attend(question), question)
         if progress.outcome and progress.outcome.power:
-            self._monitor.note_power(question.device, progress.outcome.power)
-            with suppress(UnavailableError):
-                await self._directory.publish()
+            await self._monitor.note_power(question.device, progress.outcome.power)
         return progress
 
     async def cancel(self, question: calls.Cancel) -> calls.Progress:
@@ -70,7 +68,10 @@ class Agent:
         return output
 
     async def probe(self, question: calls.Probe) -> Health:
-        return await self._monitor.examine(self._landscape.device(question.device))
+        device = self._landscape.device(question.device)
+        if question.power_only:
+            return await self._monitor.note_power(device.name, await device.power.status())
+        return await self._monitor.examine(device)
 
     async def trust(self, question: calls.Trust) -> calls.HostKey:
         return await self._landscape.device(question.device).ssh.host_key(question.fingerprint)
@@ -116,7 +117,8 @@ class Agent:
         return [
             Fence(name=entry.name, epoch=entry.epoch)
             for entry in self.ledger.holders.get(device, ())
-            if entry.name in attended or (serving and entry.via in self._directory.agents)
+            if entry.name in attended
+            or (serving and entry.capture and entry.via in self._directory.agents)
         ]
 
     async def _follow_leases(self) -> None:

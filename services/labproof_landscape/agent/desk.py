@@ -75,7 +75,7 @@ class Desk:
     async def revoke(self, question: calls.Revoke) -> Nothing:
         def edit(book: LeaseBook) -> None:
             if question.name not in book.entries:
-                hint = did_you_mean(question.name, book.entries) or "; see labproof lab lease list"
+                hint = did_you_mean(question.name, book.entries) or "; see labproof lab lease"
                 raise NotFoundError(f"no lease is named {question.name!r}{hint}")
             book.end(question.name, "revoked", now_ms())
 

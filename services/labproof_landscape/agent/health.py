@@ -1,8 +1,9 @@
 """Probes, which look at a device without changing it."""
 
 import asyncio
+from contextlib import suppress
 
-from labproof.errors import LabproofError
+from labproof.errors import LabproofError, UnavailableError
 from labproof.events.device import DeviceProbed
 from labproof.ids import now_ms
 from labproof.lab import Health
@@ -66,10 +67,13 @@ class Monitor:
         await asyncio.gather(*map(visit, devices))
         await self._directory.publish()
 
-    def note_power(self, name: str, power: PowerState) -> None:
-        own = self._directory.own
-        health = own[name].health.model_copy(update={"power": power})
-        own[name] = own[name].model_copy(update={"health": health})
+    async def note_power(self, name: str, power: PowerState) -> Health:
+        before = self._directory.own[name].health
+        health = before.model_copy(update={"power": power})
+        if health != before:
+            with suppress(UnavailableError):
+                await self._directory.publish(self._note(name, health))
+        return health
 
     def _note(self, name: str, health: Health) -> DeviceProbed:
         own = self._directory.own

@@ -82,6 +82,7 @@ class ConsoleOutput(Message):
 
 class Probe(Message):
     device: str
+    power_only: bool = False
 
 
 class Trust(Message):

@@ -67,6 +67,12 @@ class Lab:
         finally:
             await lease.release()
 
+    def observe(self, lease: LeaseInfo, device: DeviceInfo) -> "Lease":
+        """Someone else's lease, to watch a console by. It is not kept alive."""
+        observed = Lease(self, calls.Grant(lease=lease, agents={device.name: device.agent}))
+        observed.abandon()
+        return observed
+
     async def release(self, fence: Fence) -> None:
         """Never fails: a lease that no agent hears the end of expires."""
         with suppress(UnavailableError):
@@ -75,8 +81,8 @@ class Lab:
     async def revoke(self, name: str) -> None:
         await self._ask(calls.REVOKE, calls.Revoke(name=name))
 
-    async def probe(self, device: DeviceInfo) -> Health:
-        question = calls.Probe(device=device.name)
+    async def probe(self, device: DeviceInfo, *, power_only: bool = False) -> Health:
+        question = calls.Probe(device=device.name, power_only=power_only)
         return await self._ask(calls.PROBE.at(device.agent), question, _PROBE_TIMEOUT)
 
     async def trust(self, device: DeviceInfo, fingerprint: str | None = None) -> calls.HostKey:
@@ -90,7 +96,7 @@ class Lab:
             if (left := deadline - clock()) <= 0:
                 raise _StillBusy(
                     f"{'; '.join(lease.wanted)} is still in use by {', '.join(lease.behind)} "
-                    f"after {wait:g} s; see labproof lab lease list"
+                    f"after {wait:g} s; see labproof lab lease"
                 )
             hold = min(_HOLD, left, lease.ttl / 3)
             grant = await self._ask(calls.RENEW, calls.Renew(fence=lease.fence, hold=hold))

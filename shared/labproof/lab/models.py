@@ -110,6 +110,7 @@ class LeaseRequest(Message):
     holder: Label = Field("", description="Who or what holds it, for people to read.")
     within: Identifier | None = Field(None, description="Borrow the devices from this lease.")
     ttl: float = Field(15, ge=0.1, le=7 * 86400, description="Seconds it outlives a renewal.")
+    capture: bool = Field(True, description="Open consoles at once, not at the first action.")
 
 
 class LeaseInfo(Message):
