@@ -11,7 +11,7 @@ up: .venv/runtime.installed
 	@scripts/install-programs servers
 	$(BIN)/labproof up --demo-lab
 
-test: programs lint .venv/mermaid.installed
+test: programs lint .venv/mermaid.installed .venv/old-pysyncobj.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
 
 lint: .venv/dev.installed
@@ -20,7 +20,7 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: programs .venv/dev.installed .venv/peers.installed
+bench: programs .venv/peers.installed .venv/old-pysyncobj.installed
 	@for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m bench.$$name || exit; done
 
 chaos: programs .venv/dev.installed
@@ -47,6 +47,11 @@ programs:
 
 .venv/peers.installed: requirements/peers.txt | .venv/dev.installed
 	@scripts/make-venv .venv/peers --requirement $<
+	@touch $@
+
+# The release with a known double election, which the fuzzer must find.
+.venv/old-pysyncobj.installed: Makefile | .venv/dev.installed
+	@scripts/make-venv .venv --upgrade --target .venv/pysyncobj-0.3.15 pysyncobj==0.3.15
 	@touch $@
 
 .venv/mermaid.installed: Makefile | .venv/dev.installed programs

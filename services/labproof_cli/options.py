@@ -33,7 +33,7 @@ def lab_file_options(function: F) -> F:
     return function
 
 
-class _Address(click.ParamType):
+class _Address(click.ParamType[tuple[str, int]]):
     name = "host:port"
 
     def convert(

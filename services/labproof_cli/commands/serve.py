@@ -110,7 +110,7 @@ def reviewer(concurrency: int, **options: Any) -> None:
 
 @command.command(roles.EXECUTOR)
 @allow_local_shell_option
-@_concurrency_option(8, "Runs")
+@_concurrency_option(16, "Runs")
 @_replica_options
 def executor(allow_local_shell: bool, concurrency: int, **options: Any) -> None:
     """Run plans and record evidence."""

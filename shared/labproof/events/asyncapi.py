@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from labproof.events.catalog import catalog
 from labproof.events.envelope import SUBJECT_PREFIX, Envelope, Payload
+from labproof.messages import Message
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _SCHEMAS = "#/components/schemas"
@@ -18,13 +19,14 @@ _SCHEMAS = "#/components/schemas"
 def documents() -> dict[str, str]:
     """Each file's path under `docs`, and its text."""
     made = {"asyncapi.json": _asyncapi()}
-    for name, model in {"envelope": Envelope, **{k.event_type: k for k in catalog()}}.items():
+    models: dict[str, type[Message]] = {kind.event_type: kind for kind in catalog()}
+    for name, model in {"envelope": Envelope, **models}.items():
         made[f"schemas/events/{name}.json"] = {"$schema": _DIALECT, **model.model_json_schema()}
     return {path: json.dumps(document, indent=1) + "\n" for path, document in made.items()}
 
 
 def _asyncapi() -> dict[str, Any]:
-    models = (Envelope, *catalog())
+    models: list[type[Message]] = [Envelope, *catalog()]
     references, schemas = models_json_schema(
         [(model, "validation") for model in models], ref_template=f"{_SCHEMAS}/{{model}}"
     )

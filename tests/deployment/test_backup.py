@@ -1,0 +1,40 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from labproof.ports import Put
+from tests.spine.toy import Answer, Question, echo, mount
+from tests.support.waiting import eventually
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+
+
+def script(name, *args, **env):
+    command = [DEPLOY / name, *args]
+    return subprocess.run(command, env=os.environ | env, capture_output=True, text=True)
+
+
+async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp_path):
+    host = await mount(servers, echo)
+    await servers.client.ask(Question(text="before"), Answer)
+    [digest] = await servers.store.put_blobs([b"evidence"])
+    await servers.store.commit(Put("runs", "a", b"kept", [digest]))
+    backup = script("backup", tmp_path / "snapshot", LABPROOF_STORE=servers.redis.url)
+    assert backup.returncode == 0, backup.stderr
+    await host.stop()
+
+    servers.redis.kill()
+    assert "move it away" in script("restore", tmp_path / "snapshot", servers.redis.data).stderr
+    servers.nats.kill()
+    for server in (servers.nats, servers.redis):
+        shutil.rmtree(server.data)
+    assert script("restore", tmp_path / "snapshot", servers.redis.data).returncode == 0
+    for server in (servers.nats, servers.redis):
+        server.start()
+
+    assert (await servers.store.get("runs", "a")).value == b"kept"
+    assert await servers.store.get_blobs([digest]) == [b"evidence"]
+    await mount(servers, echo)
+    [answer] = await eventually(lambda: servers.events(Answer.event_type))
+    assert answer.payload == {"text": "before"}
