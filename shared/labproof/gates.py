@@ -1,6 +1,7 @@
 """What is known of a gate, and the calls that the gate service answers."""
 
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import Field
 
@@ -81,11 +82,25 @@ class Summary(Versioned):
     reason: str
     stop: Stop | None
     applied: bool = Field(description="False if the lab was tested as it stood, or not at all.")
+    review_id: str | None
     review: review.Summary | None
     plans: tuple[TaskSummary, ...] = Field(description="With apply, restore and the checks.")
     campaigns: tuple[TaskSummary, ...]
     devices: tuple[Coverage, ...]
     uncovered: tuple[str, ...]
+    remarks: tuple[str, ...] = Field(description="What the verdict does not say of the lab.")
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(by_alias=True, indent=2).encode() + b"\n"
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self.stop is not None and self.stop.cause == "dry-run"
+
+
+def comment_marker(title: str) -> str:
+    """The first line of a gate's comment, by which a later push finds it."""
+    return f"<!-- labproof-gate: {quote(title[:100], safe=' ', errors='replace')} -->"
 
 
 LIST_GATES = Call("gates.list", ListGates, GatePage, roles.EVERYONE)

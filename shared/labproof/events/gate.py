@@ -1,5 +1,6 @@
 """Gates: one change goes through a review, plans and campaigns to one verdict."""
 
+import uuid
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -73,9 +74,9 @@ class GateRequested(Payload):
     timeout: Seconds = DEFAULT_TIMEOUT
 
 
-def task_id(gate_id: str, kind: Kind, number: int | None = None) -> str:
+def task_id(gate_id: str, kind: Kind, number: int = 1) -> str:
     """Known before the gate starts, so that an operator can approve a plan for this run alone."""
-    return f"{gate_id}-{kind}" if number is None else f"{gate_id}-{kind}-{number}"
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"labproof:gate/{gate_id}/{kind}/{number}"))
 
 
 class Task(Message):

@@ -1,0 +1,1 @@
+"""`labproof gate` and `labproof init`."""

@@ -1,0 +1,138 @@
+"""Reads labproof.yaml, and the plans that it names."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from labproof.errors import InputError
+from labproof.events.gate import DEFAULT_TIMEOUT, MAX_ENTRIES, ChosenCampaign, Label
+from labproof.formats.models import parse_model
+from labproof.formats.plans import PlanFile, read_plan
+from labproof.formats.plans.draft import parse_seconds
+from labproof.formats.text import read_text
+from labproof.formats.yaml import Document, KeyPath, load_document
+
+_VERSION = 1
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _pattern(value: object) -> object:
+    if isinstance(value, dict):
+        raise ValueError("write a label as KEY=GLOB, such as role=core")
+    return value
+
+
+def _entry(key: str) -> BeforeValidator:
+    """Let a lone name stand for the mapping with that one key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+_Path = Annotated[Label, StringConstraints(pattern=r"^[^\x00]*$")]
+_Patterns = Annotated[
+    list[Annotated[Label, BeforeValidator(_pattern)]],
+    Field(max_length=1000),
+    BeforeValidator(_listed),
+]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class PlanEntry(_Strict):
+    path: _Path
+    when: _Patterns | None = None
+
+
+class FuzzEntry(ChosenCampaign):
+    model_config = ConfigDict(extra="forbid")
+
+    seconds: Annotated[float, BeforeValidator(parse_seconds)] | None = None
+    when: _Patterns | None = None  # type: ignore[assignment]
+
+
+class Config(_Strict):
+    version: Literal[1] = 1
+    title: Annotated[str, StringConstraints(min_length=1, max_length=100)] | None = None
+    inventory: _Path
+    landscape: _Path | None = None
+    credentials: _Path | None = None
+    apply: _Path | None = None
+    restore: _Path | None = None
+    plans: Annotated[
+        list[Annotated[PlanEntry, _entry("path")]],
+        Field(max_length=MAX_ENTRIES),
+        BeforeValidator(_listed),
+    ] = []
+    untested: _Patterns = []
+    fuzz: Annotated[
+        list[Annotated[FuzzEntry, _entry("target")]],
+        Field(max_length=MAX_ENTRIES),
+        BeforeValidator(_listed),
+    ] = []
+    timeout: Annotated[float, BeforeValidator(parse_seconds)] = DEFAULT_TIMEOUT
+
+
+@dataclass(frozen=True)
+class Project:
+    """A labproof.yaml whose files all exist. Its paths are relative to its own folder."""
+
+    folder: Path
+    config: Config
+    document: Document
+    plans: Mapping[str, PlanFile]
+    """By their paths as labproof.yaml has them."""
+
+    @property
+    def inventory(self) -> Path:
+        return self.folder / self.config.inventory
+
+    @property
+    def landscape(self) -> Path | None:
+        path = self.folder / (self.config.landscape or "landscape.yaml")
+        return path if self.config.landscape or path.exists() else None
+
+    @property
+    def credentials(self) -> Path | None:
+        return self.folder / self.config.credentials if self.config.credentials else None
+
+
+def read_project(path: Path, variables: Mapping[str, str]) -> Project:
+    if not path.exists():
+        raise InputError(f"there is no {path}; write one with `labproof init`, or give --config")
+    document = load_document(read_text(path), str(path))
+    _check_outline(document)
+    config = parse_model(Config, document)
+    for key in ("plans", "fuzz"):
+        for index, entry in enumerate(getattr(config, key)):
+            if entry.when == []:
+                problem = "when is empty, so this would never run; leave it out to run it always"
+                raise document.error([key, index, "when"], problem)
+    named = list(_plan_paths(config))
+    for where, name in [(["inventory"], config.inventory), *named]:
+        if not (path.parent / name).exists():
+            raise document.error(where, f"{path.parent / name} does not exist")
+    plans = {name: read_plan(path.parent / name, variables) for _, name in named}
+    return Project(path.parent, config, document, plans)
+
+
+def _check_outline(document: Document) -> None:
+    if not isinstance(document.data, dict):
+        raise document.error((), "this must be a mapping, with at least `inventory: FOLDER`")
+    version = document.data.get("version")
+    if isinstance(version, int) and version > _VERSION:
+        raise document.error(["version"], f"version {version} needs a newer labproof")
+
+
+def _plan_paths(config: Config) -> Iterator[tuple[KeyPath, str]]:
+    for key, name in (("apply", config.apply), ("restore", config.restore)):
+        if name:
+            yield [key], name
+    for index, entry in enumerate(config.plans):
+        yield ["plans", index, "path"], entry.path

@@ -1,0 +1,78 @@
+"""A gate's summary as the body of a pull-request comment, with the review's below it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from labproof.formats.markdown import code, details, table, text
+from labproof.formats.plaintext import counted, first_few, shorten
+from labproof.gates import Coverage, Summary, TaskSummary, comment_marker
+
+MAX_BYTES = 65_000
+"""GitHub takes 65,536 characters. A review's comment has at most 60,000 bytes."""
+
+_ICONS: Mapping[str | None, str] = {
+    "PASS": "✅",
+    "FAIL": "❌",
+    "PARTIAL": "⚠️",
+    "INCONCLUSIVE": "❔",
+}
+_MOST_ROWS = 100
+_WIDTH = 300
+
+
+def as_comment(title: str, summary: Summary, review: str) -> str:
+    """Shortened until it fits. The tasks that passed are the first to go."""
+    review = review.partition("\n")[2].strip()  # Its own marker would make it two comments.
+    rows = _MOST_ROWS
+    while True:
+        blocks = [*_opening(title, summary), *_tasks(summary, rows), *_coverage(summary, rows)]
+        comment = "\n\n".join([*blocks, *(["---", review] if review else [])]) + "\n"
+        if len(comment.encode()) <= MAX_BYTES or not rows:
+            return comment
+        rows //= 2
+
+
+def _opening(title: str, summary: Summary) -> Iterator[str]:
+    yield comment_marker(title)
+    yield f"## {_ICONS[summary.verdict]} {text(shorten(title, 100))}: {summary.verdict}"
+    yield f"**Why:** {_words(summary.reason)}"
+    yield from (f"> {remark}" for remark in summary.remarks)
+
+
+def _tasks(summary: Summary, rows: int) -> Iterator[str]:
+    tasks = [*summary.plans, *summary.campaigns]
+    kept = {
+        task.id for task in sorted(tasks, key=lambda task: task.verdict in ("PASS", None))[:rows]
+    }
+    if shown := [task for task in tasks if task.id in kept]:
+        yield table(["Result", "What", "Why it was chosen", "Outcome"], map(_row, shown))
+    if left_out := len(tasks) - len(shown):
+        yield f"{counted(left_out, 'more result')} can be found in the JSON summary."
+    for task in shown:
+        if len(task.problems) > 1:
+            lines = [f"- {_words(problem)}" for problem in task.problems[: rows // 4 + 1]]
+            heading = f"{counted(len(task.problems), 'problem')} in the {task.kind}"
+            yield details(heading, "\n".join([f"{code(task.name)}, {code(task.id)}", "", *lines]))
+
+
+def _row(task: TaskSummary) -> list[str]:
+    result = f"{_ICONS[task.verdict]} {task.verdict}" if task.verdict else "not run"
+    return [result, f"{task.kind} {code(task.name)}", _words(task.why), _words(task.reason)]
+
+
+def _coverage(summary: Summary, rows: int) -> Iterator[str]:
+    if uncovered := _having("uncovered", summary.devices):
+        yield f"#### {counted(len(uncovered), 'changed device')} that nothing covers"
+        lines = [f"- {code(entry.device)}: {_words(entry.detail)}" for entry in uncovered[:rows]]
+        more = [f"- and {len(uncovered) - rows:,} more"] if len(uncovered) > rows else []
+        yield "\n".join([*lines, *more])
+        yield "Add a plan whose `when` matches, or list the device under `untested`."
+    if untested := [code(entry.device, 80) for entry in _having("untested", summary.devices)]:
+        yield f"Changed, and `untested` on purpose: {first_few(untested, rows // 4 + 1)}."
+
+
+def _having(status: str, devices: Sequence[Coverage]) -> list[Coverage]:
+    return [entry for entry in devices if entry.status == status]
+
+
+def _words(words: str) -> str:
+    return text(shorten(words, _WIDTH))

@@ -1,0 +1,199 @@
+"""The gate's whole state machine, with no I/O and no clock of its own.
+
+    reviewing -> scoping -> queued -> applying -> testing -> restoring -> fuzzing -> decided
+                                          |          |           ^           |          ^
+                                          +----------+-> stopping +-----------+----------+
+
+A phase with nothing to do is passed over. The state says everything that is due: a task that
+becomes `running` is to be requested, and while `stopping` those that run are to be cancelled.
+"""
+
+from collections.abc import Callable, Container
+from typing import Any
+
+from labproof.events.gate import Kind, Phase, Stop, Task
+from labproof_gate.outcome import outcome
+from labproof_gate.state import (
+    Ended,
+    Event,
+    Expired,
+    Gate,
+    Leased,
+    LeaseLost,
+    Queued,
+    Scoped,
+    Stopped,
+)
+
+CHECKS_AT_ONCE = 8
+GRACE_SECONDS = 600
+"""For cancelled work to clean up, and the least that a restore is given."""
+
+_PHASE_OF: dict[Kind, Phase] = {
+    "apply": "applying",
+    "check": "testing",
+    "plan": "testing",
+    "restore": "restoring",
+    "campaign": "fuzzing",
+}
+_TESTS = ("check", "plan")
+_ALL_BUT_RESTORE = ("apply", *_TESTS, "campaign")
+_DRY_RUN = Stop(cause="dry-run", reason="this was a dry run")
+_LEASE_EXPIRED = "it expired while the gate service was away"
+
+
+def decide(gate: Gate, event: Event) -> Gate:
+    """The next state. An event that is late, repeated or out of place changes nothing."""
+    transition = TRANSITIONS[gate.phase].get(type(event))
+    return transition(gate, event) if transition and _is_news(gate, event) else gate
+
+
+def _is_news(gate: Gate, event: Event) -> bool:
+    match event:
+        case Ended():
+            return any(task.id == event.task_id for task in gate.having("running"))
+        case Expired():
+            return event.at >= gate.deadline
+        case Leased():
+            return gate.needs_lease and event.granted_at != gate.leased_at
+        case Queued() | LeaseLost():
+            return gate.needs_lease
+        case _:
+            return True
+
+
+def _reviewed(gate: Gate, event: Ended) -> Gate:
+    gate = _record(gate, event).but(review_id=event.review_id)
+    if event.verdict == "INCONCLUSIVE":
+        gate = gate.but(stop=Stop(cause="refused", reason=event.reason))
+    return gate.but(phase="scoping") if event.verdict == "PASS" else _conclude(gate, event.at)
+
+
+def _scoped(gate: Gate, event: Scoped) -> Gate:
+    found = {"devices": event.devices, "wanted": event.wanted, "caveat": event.caveat}
+    gate = gate.but(tasks=gate.tasks + event.tasks, **found)
+    if gate.dry_run:
+        return _call_off(gate, Stopped(_DRY_RUN, at=event.at))
+    return gate.but(phase="queued") if gate.needs_lease else _proceed(gate, event.at)
+
+
+def _wait(gate: Gate, event: Queued) -> Gate:
+    return gate.but(note=f"waiting for devices in use by {', '.join(event.behind)}")
+
+
+def _leased(gate: Gate, event: Leased) -> Gate:
+    return _proceed(gate.but(leased_at=event.granted_at, note=""), event.at)
+
+
+def _applied(gate: Gate, event: Ended) -> Gate:
+    if event.verdict != "PASS":
+        gate = _skip(gate, _TESTS, "the change was not applied")
+    return _ended(gate, event)
+
+
+def _ended(gate: Gate, event: Ended) -> Gate:
+    return _proceed(_record(gate, event), event.at)
+
+
+def _cut_short(gate: Gate, event: Ended) -> Gate:
+    """What fails after it was cancelled says nothing about the change."""
+    if event.verdict != "PASS":
+        event = Ended(event.task_id, "INCONCLUSIVE", "it was cancelled", event.result, at=event.at)
+    return _ended(gate, event)
+
+
+def _call_off(gate: Gate, event: Stopped) -> Gate:
+    """The lab has not been touched, so there is nothing to restore."""
+    gate = _skip(_mark(gate, event), ("restore",), event.stop.reason)
+    return _give_up(gate, event, event.stop.reason)
+
+
+def _wind_down(gate: Gate, event: Stopped) -> Gate:
+    return _mark(gate, event).but(phase="stopping", deadline=event.at + GRACE_SECONDS * 1000)
+
+
+def _mark(gate: Gate, event: Stopped) -> Gate:
+    """Start nothing more but the restore. The first cause stands."""
+    stop = gate.stop or event.stop
+    return _skip(gate, _ALL_BUT_RESTORE, stop.reason).but(stop=stop, note=stop.reason)
+
+
+def _give_up(gate: Gate, event: Event, reason: str = "it did not end in time") -> Gate:
+    for task in gate.having("running"):
+        gate = _record(gate, Ended(task.id, "INCONCLUSIVE", reason, at=event.at))
+    return _proceed(gate, event.at)
+
+
+_Halt = Callable[[Gate, Stopped], Gate]
+_Row = dict[type[Event], Callable[[Gate, Any], Gate]]
+
+
+def _halted_by(halt: _Halt) -> _Row:
+    """A cancel, a newer push, the deadline and a lost lease all stop a phase in the same way."""
+
+    def expired(gate: Gate, event: Expired) -> Gate:
+        reason = f"the gate's {gate.timeout:g} s ran out while it was {gate.phase}"
+        return halt(gate, Stopped(Stop(cause="deadline", reason=reason), at=event.at))
+
+    def lost(gate: Gate, event: LeaseLost | Leased | Queued) -> Gate:
+        how = event.reason if isinstance(event, LeaseLost) else _LEASE_EXPIRED
+        stop = Stop(cause="lease-lost", reason=f"the lease on the devices was lost: {how}")
+        return halt(gate.but(wanted=()), Stopped(stop, at=event.at))
+
+    return {Stopped: halt, Expired: expired, LeaseLost: lost, Leased: lost, Queued: lost}
+
+
+# fmt: off
+TRANSITIONS: dict[Phase, _Row] = {
+    "reviewing": _halted_by(_call_off)  | {Ended: _reviewed},
+    "scoping":   _halted_by(_call_off)  | {Scoped: _scoped},
+    "queued":    _halted_by(_call_off)  | {Queued: _wait, Leased: _leased},
+    "applying":  _halted_by(_wind_down) | {Ended: _applied},
+    "testing":   _halted_by(_wind_down) | {Ended: _ended},
+    "stopping":  _halted_by(_mark)      | {Ended: _cut_short, Expired: _give_up},
+    "restoring": _halted_by(_mark)      | {Ended: _ended, Expired: _give_up},
+    "fuzzing":   _halted_by(_wind_down) | {Ended: _ended},
+    "decided":   {},
+}
+# fmt: on
+
+
+def _proceed(gate: Gate, at: int) -> Gate:
+    """Start what is next. Checks only read, so they go together; all else goes one at a time."""
+    running = list(gate.having("running"))
+    for task in list(gate.having("pending")):
+        together = all(other.kind == "check" for other in (task, *running))
+        if running and not (together and len(running) < CHECKS_AT_ONCE):
+            break
+        running.append(task)
+        gate = _start(gate, task, at)
+    return gate if running else _conclude(gate, at)
+
+
+def _start(gate: Gate, task: Task, at: int) -> Gate:
+    if task.kind == "restore":
+        deadline = at + round(max(gate.timeout, GRACE_SECONDS) * 1000)
+    else:
+        deadline = gate.requested_at + round(gate.timeout * 1000)
+    gate = _update(gate, {task.id}, status="running", started_at=at)
+    return gate.but(phase=_PHASE_OF[task.kind], deadline=deadline)
+
+
+def _record(gate: Gate, event: Ended) -> Gate:
+    ending = {"verdict": event.verdict, "reason": event.reason, "result": event.result}
+    return _update(gate, {event.task_id}, status="done", ended_at=event.at, **ending)
+
+
+def _skip(gate: Gate, kinds: Container[str], reason: str) -> Gate:
+    ids = {task.id for task in gate.having("pending") if task.kind in kinds}
+    return _update(gate, ids, status="skipped", reason=reason)
+
+
+def _update(gate: Gate, ids: Container[str], **changes: object) -> Gate:
+    tasks = (task.model_copy(update=changes) if task.id in ids else task for task in gate.tasks)
+    return gate.but(tasks=tuple(tasks))
+
+
+def _conclude(gate: Gate, at: int) -> Gate:
+    verdict, reason = outcome(gate)
+    return gate.but(phase="decided", decided_at=at, verdict=verdict, reason=reason, note="")

@@ -1,0 +1,97 @@
+"""What the other services' answers mean to a gate."""
+
+from collections.abc import Iterator
+
+from labproof.events.fuzz import FuzzFinished
+from labproof.events.gate import Task
+from labproof.events.review import ReviewCompleted
+from labproof.events.testrun import VerdictRecorded
+from labproof.formats.evidence import SEAL_FILE, Seal, StepRecord
+from labproof.formats.plaintext import counted, shorten
+from labproof.formats.verdict import VERDICT_FILE, Outcome, StepVerdict, Verdict
+from labproof.ports import Blobs
+from labproof_gate.state import Ended
+
+MAX_REASON = 400
+
+_Ruling = tuple[Outcome, str]
+
+
+async def of_review(task: Task, review: ReviewCompleted, blobs: Blobs) -> Ended:
+    summary = review.summary
+    found = [counted(summary.changes, "change")]
+    found += [counted(summary.new.error, "new error")] * bool(summary.new.error)
+    found += [counted(summary.new.warning, "new warning")] * bool(summary.new.warning)
+    reason = "the inventory does not load" if summary.broken else ", ".join(found)
+    verdict: Outcome = "PASS" if summary.verdict in ("passed", "warned") else "FAIL"
+    [result] = await blobs.put_blobs([review.encode()])
+    return Ended(task.id, verdict, reason, result, review.review_id)
+
+
+async def of_campaign(task: Task, campaign: FuzzFinished, blobs: Blobs) -> Ended:
+    [result] = await blobs.put_blobs([campaign.encode()])
+    episodes = counted(campaign.episodes, "episode")
+    if campaign.violations:
+        return Ended(task.id, "FAIL", _first_of(list(findings(campaign))), result)
+    if campaign.status == "completed" and campaign.episodes:
+        reason = f"no violation in {episodes} and {counted(campaign.states, 'state')}"
+        return Ended(task.id, "PASS", reason, result)
+    reason = campaign.reason or f"it was {campaign.status} after {episodes}"
+    return Ended(task.id, "INCONCLUSIVE", shorten(reason, MAX_REASON), result)
+
+
+async def of_run(task: Task, run: VerdictRecorded, blobs: Blobs) -> Ended:
+    verdict = await read_verdict(run.document, blobs)
+    outcome, reason = verdict.verdict, shorten(verdict.reason, MAX_REASON)
+    if unmet := list(problems(task, verdict, only=outcome)):
+        reason = _first_of(unmet)
+    if task.kind in ("apply", "restore") and not verdict.problems and not _unmet(verdict):
+        outcome, reason = await _by_exit_codes(verdict, run.seal, blobs)
+    return Ended(task.id, outcome, reason, run.document)
+
+
+async def read_verdict(digest: str, blobs: Blobs) -> Verdict:
+    [data] = await blobs.get_blobs([digest])
+    return Verdict.decode(data, VERDICT_FILE)
+
+
+def findings(campaign: FuzzFinished) -> Iterator[str]:
+    return (f"{finding.invariant}: {finding.summary}" for finding in campaign.violations)
+
+
+def problems(task: Task, verdict: Verdict, only: Outcome | None = None) -> Iterator[str]:
+    """A line for each step that did not pass. A check's description names the field."""
+    for step in _unmet(verdict):
+        if only not in (None, step.verdict):
+            continue
+        failed = [result for result in step.assertions if result.verdict == "FAIL"]
+        if task.kind == "check" and failed:
+            found = "nothing" if failed[0].found.startswith("nothing") else failed[0].found
+            yield f"{step.description}, found {shorten(found, 80)}"
+        else:
+            name = f"{step.step_id} ({step.description})" if step.description else step.step_id
+            yield f"{name}: {step.reason}"
+
+
+def _unmet(verdict: Verdict) -> list[StepVerdict]:
+    return [step for step in verdict.steps if step.verdict not in (None, "PASS")]
+
+
+async def _by_exit_codes(verdict: Verdict, seal: str, blobs: Blobs) -> _Ruling:
+    """Apply and restore are there to act, not to prove: a step with no assertion must exit 0."""
+    files = Seal.decode((await blobs.get_blobs([seal]))[0], SEAL_FILE).files
+    for step in verdict.steps:
+        if step.assertions or step.step_id.startswith("CLEANUP"):
+            continue
+        name = f"{step.step_id.lower()}.json"
+        record = StepRecord.decode((await blobs.get_blobs([files[name]]))[0], name)
+        if item := next((item for item in record.evidence.values() if item.exit_code), None):
+            where = f" on {item.device}" if item.device else ""
+            said = (item.stderr or "").strip().rpartition("\n")[2]
+            reason = f"{step.step_id} exited {item.exit_code}{where}" + f": {said}" * bool(said)
+            return "FAIL", shorten(reason, MAX_REASON)
+    return "PASS", f"{counted(len(verdict.steps), 'step')} carried out"
+
+
+def _first_of(lines: list[str]) -> str:
+    return shorten(lines[0], MAX_REASON) + (f" (and {len(lines) - 1} more)" if lines[1:] else "")

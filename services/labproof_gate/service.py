@@ -1,0 +1,55 @@
+"""The gate as a service."""
+
+from functools import partial
+
+from labproof.events.gate import GateRequested, Stop
+from labproof.gates import (
+    CANCEL_GATE,
+    LIST_GATES,
+    SHOW_GATE,
+    GateDetail,
+    GatePage,
+    ListGates,
+    Overview,
+    ShowGate,
+    WhichGate,
+)
+from labproof.runtime import Endpoint, Part, Ports, Worker
+from labproof_gate.conductor import Patience, conduct
+from labproof_gate.records import OVERVIEWS, STOPS, find
+
+_ON_SERVERS = Patience(service=30, lease=120)
+_EMBEDDED = Patience(service=0, lease=15)
+
+
+def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> list[Part]:
+    """With `embedded`, no other service will appear later and nobody will take over."""
+    store = ports.store
+
+    async def list_gates(question: ListGates, caller: str) -> GatePage:
+        limit = question.limit
+        found = await OVERVIEWS.page(store, after=question.after, limit=limit + 1, reverse=True)
+        more = found[limit - 1][0] if len(found) > limit else None
+        return GatePage(gates=tuple(gate for _, gate in found[:limit]), next=more)
+
+    async def show_gate(question: ShowGate, caller: str) -> GateDetail:
+        gate = await find(store, question.gate_id)
+        page = slice(question.offset, end := question.offset + question.limit)
+        more = end if end < max(len(gate.tasks), len(gate.devices)) else None
+        facts = dict(gate.overview)
+        return GateDetail(**facts, tasks=gate.tasks[page], devices=gate.devices[page], next=more)
+
+    async def cancel_gate(question: WhichGate, caller: str) -> Overview:
+        gate = await find(store, question.gate_id)
+        if not gate.verdict:
+            stop = Stop(cause="cancelled", reason=f"the gate was cancelled by the {caller}")
+            await store.commit(STOPS.put(gate.gate_id, stop))
+        return gate.overview
+
+    patience = _EMBEDDED if embedded else _ON_SERVERS
+    return [
+        Worker(GateRequested, partial(conduct, patience=patience), concurrency),
+        Endpoint(LIST_GATES, list_gates),
+        Endpoint(SHOW_GATE, show_gate),
+        Endpoint(CANCEL_GATE, cancel_gate),
+    ]
