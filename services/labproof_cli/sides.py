@@ -1,5 +1,6 @@
 """Turns `--from` and `--to` into the two sides of a comparison."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,6 @@ from labproof_reviewer.network.reports import path_prefix
 if TYPE_CHECKING:
     from labproof.events.review import ReviewRequested
     from labproof.ports import Blobs
-    from labproof.trees import Tree
 
 __all__ = ["RefError", "Side", "Sides", "read_sides"]
 
@@ -37,14 +37,33 @@ class Side:
         paths = (path for path in self.tree.ids if path.lower().endswith((".yaml", ".yml")))
         return self.origin.kind == "git" and not any(map(is_relevant, paths))
 
-    async def pack(self, blobs: "Blobs") -> "Tree":
-        from labproof.trees import Tree
-
+    def files(self, known: dict[str, bytes]) -> dict[str, bytes]:
+        """All that matter. `known` holds content by its id, and gains what had to be read."""
         tree = self.tree
         for path, reason in tree.refused.items():
             raise InputError(f"{path} of {self.origin.description} cannot be sent: {reason}")
-        paths = [path for path in tree.ids if is_relevant(path)]
-        return await Tree.pack(blobs, dict(zip(paths, tree.read(paths), strict=True)))
+        ids = {path: content_id for path, content_id in tree.ids.items() if is_relevant(path)}
+        unread = [path for path, content_id in ids.items() if content_id not in known]
+        known.update(zip((ids[path] for path in unread), tree.read(unread), strict=True))
+        return {path: known[content_id] for path, content_id in ids.items()}
+
+
+class _AskingOnce:
+    """Blobs that ask after each digest once, since two sides share nearly all of theirs."""
+
+    def __init__(self, blobs: "Blobs") -> None:
+        self._blobs, self._asked = blobs, set[str]()
+
+    async def put_blobs(self, contents: Sequence[bytes]) -> list[str]:
+        return await self._blobs.put_blobs(contents)
+
+    async def get_blobs(self, digests: Sequence[str]) -> list[bytes]:
+        return await self._blobs.get_blobs(digests)
+
+    async def missing_blobs(self, digests: Sequence[str]) -> list[str]:
+        unasked = [digest for digest in digests if digest not in self._asked]
+        self._asked.update(unasked)
+        return await self._blobs.missing_blobs(unasked) if unasked else []
 
 
 @dataclass(frozen=True)
@@ -73,13 +92,16 @@ class Sides:
 
         from labproof.events.review import ReviewOptions, ReviewRequested
         from labproof.formats.models import explain
+        from labproof.trees import Tree
 
         try:
             checked = ReviewOptions.model_validate(self.context | options)
         except ValidationError as error:
             raise InputError(f"the review's options cannot be sent: {explain(error)}") from None
-        base = None if self.base.is_absent else await self.base.pack(blobs)
-        return ReviewRequested(base=base, head=await self.head.pack(blobs), options=checked)
+        blobs, known = _AskingOnce(blobs), dict[str, bytes]()
+        head = await Tree.pack(blobs, self.head.files(known))
+        base = None if self.base.is_absent else await Tree.pack(blobs, self.base.files(known))
+        return ReviewRequested(base=base, head=head, options=checked)
 
 
 def read_sides(

@@ -94,6 +94,7 @@ class ReviewCompleted(Payload):
     summary: Summary
     comment: Digest = Field(description="Markdown.")
     sarif: Digest = Field(description="Every finding of the head.")
+    new_findings: Digest = Field(description="SARIF too, of only those that the change brought.")
     plan: Digest | None = Field(description="The changeset as JSON; none for a broken head.")
     drawing: Digest | None = Field(description="SVG; none when there is nothing to draw.")
     devices: Digest = Field(description="A `Devices` document.")

@@ -83,6 +83,8 @@ async def test_a_warm_reviewer_reads_only_what_changed_and_answers_as_a_cold_one
     assert done.summary.model_dump(by_alias=True) == review_of(base, second).summary
     [plan] = await get_blobs([done.plan])
     assert json.loads(plan)["target"]["hash"] == review_of(None, second).head.hash()
+    [new] = await get_blobs([done.new_findings])
+    assert [result["ruleId"] for result in json.loads(new)["runs"][0]["results"]] == ["W102"]
     assert len(fetched) < 10
 
 

@@ -1,11 +1,30 @@
 """Cuts a graph down to the change and its surroundings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 from labproof_reviewer.network.drawing.graph import Graph
+from labproof_reviewer.network.inventory import Inventory, Node
 
 _NEIGHBOURS_SHOWN = 4
+
+
+def vicinity(names: set[str], sides: Sequence[Inventory]) -> set[str]:
+    """The names of all that a summary could show, found without building a graph of everything."""
+    joints = [joint for inventory in sides for joint in _joints(inventory)]
+    # Once for the ends of a changed link, and once for their neighbours.
+    for _ in range(2):
+        names = names.union(*(joint for joint in joints if not names.isdisjoint(joint)))
+    return names
+
+
+def _joints(inventory: Inventory) -> Iterator[tuple[str, ...]]:
+    for link in inventory.links:
+        if ports := link.ports:
+            yield link.cable.name, ports[0].owner.name, ports[1].owner.name
+    for tunnel, ends in inventory.tunnel_ends.items():
+        yield tunnel.name, *(end.owner.name for end in ends if end.owner)
+    yield from ((adapter.name, host.name) for adapter, host in inventory.hosts.items())
 
 
 def around_change(graph: Graph, hops: int) -> Graph:
@@ -32,7 +51,7 @@ def summarise(graph: Graph, max_nodes: int) -> Graph:
     cut_off = _nearest_first(cut_off, touched, neighbours)
     subjects = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(touched, cut_off))))
     kept = dict.fromkeys(islice(subjects, max_nodes * 3 // 4))
-    context = zip_longest(*(_busiest(neighbours[name], neighbours) for name in kept))
+    context = zip_longest(*(_busiest(neighbours[name], graph) for name in kept))
     for name in filter(None, chain.from_iterable(context)):
         if len(kept) < max_nodes:
             kept[name] = None
@@ -66,10 +85,14 @@ def _nearest_first(
     return sorted(names, key=lambda name: order.get(name, len(order)))
 
 
-def _busiest(names: list[str], neighbours: dict[str, list[str]]) -> list[str]:
+def _busiest(names: list[str], graph: Graph) -> list[str]:
     """An uplink says more about where a switch stands than one more of its hosts does."""
-    ranked = sorted(dict.fromkeys(names), key=lambda name: -len(neighbours[name]))
-    return ranked[:_NEIGHBOURS_SHOWN]
+
+    def ports(name: str) -> int:
+        element = graph.nodes[name].element
+        return len(element.ports) if isinstance(element, Node) else 0
+
+    return sorted(dict.fromkeys(names), key=ports, reverse=True)[:_NEIGHBOURS_SHOWN]
 
 
 def _notable(graph: Graph) -> int:

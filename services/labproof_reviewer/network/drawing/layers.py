@@ -1,6 +1,6 @@
 """The views of one inventory that can be drawn."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import combinations
 
 from labproof_reviewer.network.drawing.graph import Edge, End, Graph, Node
@@ -10,15 +10,18 @@ from labproof_reviewer.network.inventory import Device, Element, Inventory, Port
 class _View:
     """Builds a graph whose ids are the head's names, so that the two sides line up."""
 
-    def __init__(self, layer: str, inventory: Inventory, renames: Mapping[str, str]) -> None:
+    def __init__(
+        self, layer: str, inventory: Inventory, renames: Mapping[str, str], within: Set[str] | None
+    ) -> None:
         self.graph = Graph(layer)
         self._inventory = inventory
         self._renames = renames
+        self._within = within
 
     def physical(self) -> None:
         self._add(self._inventory.nodes)
         for link in self._inventory.links:
-            if ports := link.ports:
+            if (ports := link.ports) and self._id(ports[0].owner) in self.graph.nodes:
                 self._cable(*ports, (link.cable,))
         self._attachments()
         self._tunnels(as_nodes=False)
@@ -115,7 +118,8 @@ class _View:
     def _add(self, elements: Iterable[Element]) -> None:
         for element in elements:
             name = self._id(element)
-            self.graph.nodes[name] = Node(name, element.metadata.name, element.kind, element)
+            if self._within is None or name in self._within:
+                self.graph.nodes[name] = Node(name, element.metadata.name, element.kind, element)
 
     def _join(self, edge: Edge) -> None:
         if edge.ends[0].node in self.graph.nodes and edge.ends[1].node in self.graph.nodes:
@@ -146,7 +150,9 @@ LAYERS: Mapping[str, Callable[[_View], None]] = {
 }
 
 
-def view_of(inventory: Inventory, layer: str, renames: Mapping[str, str]) -> Graph:
-    view = _View(layer, inventory, renames)
+def view_of(
+    inventory: Inventory, layer: str, renames: Mapping[str, str], within: Set[str] | None
+) -> Graph:
+    view = _View(layer, inventory, renames, within)
     LAYERS[layer](view)
     return view.graph

@@ -1,7 +1,7 @@
 """Lays the head's graph over the base's, and marks what differs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
 
 from labproof_reviewer.network.changeset import Change, Changeset
@@ -13,10 +13,18 @@ _Changes = Mapping[Element, Sequence[Change]]
 
 
 def overlay(
-    base: Inventory, head: Inventory, changeset: Changeset, layer: str, targets: Sequence[str] = ()
+    base: Inventory,
+    head: Inventory,
+    changeset: Changeset,
+    layer: str,
+    targets: Sequence[str] = (),
+    within: Set[str] | None = None,
 ) -> Graph:
-    """With `targets`, only what those globs select is marked."""
-    before, graph = view_of(base, layer, changeset.renames), view_of(head, layer, {})
+    """Only the elements named in `within` are drawn, and only what `targets` select is marked."""
+    before, graph = (
+        view_of(base, layer, changeset.renames, within),
+        view_of(head, layer, {}, within),
+    )
     changes: dict[Element, list[Change]] = defaultdict(list)
     for change in changeset.select(targets).changes:
         changes[change.element].append(change)

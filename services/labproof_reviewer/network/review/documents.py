@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from labproof_reviewer.network.changeset.output import as_document, as_json
-from labproof_reviewer.network.drawing.focus import summarise
+from labproof_reviewer.network.drawing.focus import summarise, vicinity
 from labproof_reviewer.network.drawing.graph import Graph, Mark, Node
 from labproof_reviewer.network.drawing.overlay import overlay
 from labproof_reviewer.network.drawing.style import SUMMARY
@@ -22,17 +22,21 @@ class Documents:
 
     @cached_property
     def graph(self) -> Graph:
-        """The cabling of both sides, with the change and its victims marked."""
-        review = self._review
-        if not review.changeset.changes:
+        """The cabling around the change, with the change and its victims marked."""
+        review, changeset = self._review, self._review.changeset
+        if not changeset.changes:
             return Graph("physical")
-        graph = overlay(review.base.inventory, review.head.inventory, review.changeset, "physical")
-        for change in review.changeset.changes:
+        sides = review.base.inventory, review.head.inventory
+        cut_off = review.impact.cut_off if review.impact else frozenset()
+        changed = {change.element.name for change in changeset.changes}
+        near = vicinity({*changed, *changeset.renames, *cut_off}, sides)
+        graph = overlay(*sides, changeset, "physical", within=near)
+        for change in changeset.changes:
             if (element := change.element).kind in _UNCABLED_KINDS:
                 node = Node(element.name, element.metadata.name, element.kind, element)
                 node.mark = _MARKS.get(change.action, "changed")
                 graph.nodes.setdefault(node.id, node)
-        for name in graph.nodes.keys() & (review.impact.cut_off if review.impact else ()):
+        for name in graph.nodes.keys() & cut_off:
             graph.nodes[name].cut_off = True
         return graph
 
@@ -46,9 +50,10 @@ class Documents:
         sides = (settings.base, review.base), (settings.head, review.head)
         return as_json(as_document(review.changeset, *sides))
 
-    def sarif(self) -> str:
+    def sarif(self, *, only_new: bool = False) -> str:
         review, prefix = self._review, self._review.settings.path_prefix
-        return as_sarif(Report(review.head.inventory, review.findings, prefix or ".", prefix))
+        findings = review.new if only_new else review.findings
+        return as_sarif(Report(review.head.inventory, findings, prefix=prefix))
 
     def drawing(self) -> str | None:
         graph = summarise(self.graph, MAX_NODES)

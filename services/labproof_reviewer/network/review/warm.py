@@ -5,13 +5,13 @@ from collections import deque
 
 from labproof.events.review import ReviewCompleted, ReviewOptions, Summary
 from labproof.ids import digest_of
-from labproof_reviewer.network.inventory import FileTree, ParseCache
+from labproof_reviewer.network.inventory import FileTree, ParseCache, collector_paused
 from labproof_reviewer.network.review.devices import touched_devices
 from labproof_reviewer.network.review.documents import Documents
 from labproof_reviewer.network.review.engine import Snapshot, review
 from labproof_reviewer.network.review.settings import Settings
 
-_SIDES_KEPT = 4
+_SIDES_KEPT = 3
 
 
 class WarmReviewer:
@@ -34,7 +34,7 @@ class WarmReviewer:
             blobs[digest := digest_of(data)] = data
             return digest
 
-        with self._turn:
+        with self._turn, collector_paused():
             result = review(self._side(base) if base else None, self._side(head), settings)
             documents = Documents(result)
             plan, drawing = documents.plan(), documents.drawing()
@@ -44,6 +44,7 @@ class WarmReviewer:
                 summary=Summary.model_validate(result.summary),
                 comment=keep(documents.comment()),
                 sarif=keep(documents.sarif()),
+                new_findings=keep(documents.sarif(only_new=True)),
                 plan=plan and keep(plan),
                 drawing=drawing and keep(drawing),
                 devices=keep(touched_devices(result).model_dump_json()),
