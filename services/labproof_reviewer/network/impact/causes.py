@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
+from ..inventory import Tunnel
 from .change import Change
 from .chassis import Link, Relay
 from .faults import Fault, Faults
@@ -38,15 +40,21 @@ class Causes:
                 broken.append(step)
             else:
                 self._fragments.join(step.a, step.b)
+        self._everywhere = [fault for step in broken for fault in step.faults]
         self._in_domain = self._by_domain(broken)
-        self._towards_network = self._by_fragment(broken, losses)
+        roots = self._unharmed_fragments(losses)
+        direct = self._by_fragment([step for step in broken if not step.faults[0].tunnel], roots)
+        self._towards_network = {
+            fragment: direct.get(fragment) or self._below_tunnels(faults, direct)
+            for fragment, faults in (self._by_fragment(broken, roots) | direct).items()
+        }
 
     def of(self, loss: Loss) -> list[Fault]:
         was = loss.was
         border = self._towards_network.get(self._fragments.find(was))
         own = self._faults.of_gateway(was) if loss.target == "gateway" else []
         nearby = (self._in_domain[domain] for domain in self._change.before.routing.domains(was))
-        return border or own or next(filter(None, nearby), [])
+        return border or own or next(filter(None, nearby), self._everywhere)
 
     def _steps(self) -> Iterator[_Step]:
         for a, b, link, tag in self._change.before.wiring.spans:
@@ -62,11 +70,10 @@ class Causes:
 
     def _tap_faults(self, old: Presence, relay: Relay, link: Link | None, tag: int) -> list[Fault]:
         new = self._change.successors.get(old)
-        if link is None or new is None:
+        faults = self._faults.of_link(link, tag) if link and new else []
+        if faults and new and self._domain_now(relay) in self._change.after.routing.domains(new):
             return []
-        if self._domain_now(relay) in self._change.after.routing.domains(new):
-            return []
-        return self._faults.of_link(link, tag)
+        return faults
 
     def _domain_now(self, relay: Relay) -> Relay | None:
         heir = self._change.relay_after(relay)
@@ -83,15 +90,34 @@ class Causes:
                     faults[domain].extend(step.faults)
         return faults
 
-    def _by_fragment(self, broken: list[_Step], losses: list[Loss]) -> dict[Vertex, list[Fault]]:
+    def _by_fragment(self, broken: list[_Step], roots: list[Vertex]) -> dict[Vertex, list[Fault]]:
         find = self._fragments.find
         borders = [(find(step.a), find(step.b)) for step in broken]
-        distance = distances(borders, self._unharmed_fragments(losses))
+        distance = distances(borders, roots)
         faults = defaultdict(list)
         for step, (a, b) in zip(broken, borders, strict=True):
             if distance.get(a, 0) != distance.get(b, 0):
                 faults[max(a, b, key=distance.__getitem__)].extend(step.faults)
         return faults
+
+    def _below_tunnels(self, faults: list[Fault], direct: dict[Vertex, list[Fault]]) -> list[Fault]:
+        """Blames what broke a tunnel's underlay in place of the tunnel, where that is known."""
+        found = []
+        for fault in faults:
+            underlay = self._underlays.get(fault.tunnel, ())
+            below = [each for p in underlay for each in direct.get(self._fragments.find(p), ())]
+            found.extend(below or [fault])
+        return found
+
+    @cached_property
+    def _underlays(self) -> dict[Tunnel | None, list[Presence]]:
+        underlays: defaultdict[Tunnel | None, list[Presence]] = defaultdict(list)
+        for leg in self._change.before.legs:
+            outermost = leg
+            while outermost.outer:
+                outermost = outermost.outer
+            underlays[leg.tunnel].extend(outermost.underlay)
+        return underlays
 
     def _unharmed_fragments(self, losses: list[Loss]) -> list[Vertex]:
         """Those with a router first, then the most populous."""

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from ..inventory import Element, Inventory, Node, Port
+from ..inventory import Cable, Element, Inventory, Node, Port, Run
 from .chassis import Relay
+from .failures import part_for
 from .network import Network
 from .routing import Presence
 from .wording import NAMED_AT_MOST, listed
@@ -48,10 +49,29 @@ class Change:
         return Network(self.head, set(self._unbridged()), set(filter(None, grounded)))
 
     @cached_property
+    def touched(self) -> set[Element]:
+        """The base's elements that are gone, renamed, or edited in a way that the model sees."""
+        now = self.head.elements.get
+        return {
+            old
+            for name, old in self.base.elements.items()
+            if (new := now(name)) is None or (new.spec is not old.spec and _differs(old, new))
+        }
+
+    @property
     def alters_network(self) -> bool:
         """False only when both sides would give the same model, so that neither is built."""
-        old, new = self.base.elements, self.head.elements
-        return old.keys() != new.keys() or any(_differs(old[name], new[name]) for name in old)
+        return bool(self.touched) or len(self.base.elements) != len(self.head.elements)
+
+    @cached_property
+    def runs_after(self) -> dict[Port, Run]:
+        return {port: run for run in self.head.runs for port in (run.a, run.b)}
+
+    @cached_property
+    def relaid(self) -> dict[Element, Element]:
+        """For each run whose cables were edited, the head's cable that now stands for it."""
+        edited = (run for run in self.base.runs if not self.touched.isdisjoint(run.cables))
+        return {part_for(run): part_for(heir) for run in edited if (heir := self.run_after(run))}
 
     @cached_property
     def successors(self) -> dict[Presence, Presence]:
@@ -73,7 +93,15 @@ class Change:
 
     def port_after(self, port: Port) -> Port | None:
         owner = self.node_after(port.owner)
-        return owner.ports.get(port.name) if owner else None
+        if owner is None:
+            return None
+        return owner.ports.get(port.name) or self._renamed_port(port, owner)
+
+    def run_after(self, run: Run) -> Run | None:
+        """The head's run between the same two ports, whichever cables make it."""
+        a = self.port_after(run.a)
+        heir = self.runs_after.get(a) if a else None
+        return heir if heir and self.port_after(run.b) in (heir.a, heir.b) else None
 
     def relay_after(self, relay: Relay) -> Relay | None:
         owner = self.node_after(relay.owner) if relay.owner else None
@@ -97,6 +125,16 @@ class Change:
         named = [self.name(element) for element in everyone[:NAMED_AT_MOST]]
         return listed(named, len(everyone))
 
+    def _renamed_port(self, port: Port, owner: Node) -> Port | None:
+        """A port that is gone was renamed if its cable now ends on a new port of the device."""
+        for link in self.base.cabling.get(port, ()):
+            cable = self.element_after(link.cable)
+            for end in cable.spec.endpoints if isinstance(cable, Cable) else ():
+                is_new = end.interface in owner.ports and end.interface not in port.owner.ports
+                if cable and is_new and self.head.resolve(end.device, cable.namespace) is owner:
+                    return owner.ports[end.interface]
+        return None
+
     def _unbridged(self) -> Iterator[Port]:
         for chassis in self.before.wiring.hosts:
             heir = self.node_after(chassis.host) if chassis.masters else None
@@ -111,8 +149,6 @@ def _bridge_members(node: Node) -> set[str]:
 
 
 def _differs(old: Element, new: Element) -> bool:
-    if old.spec is new.spec:
-        return False
     before, after = (_relevant(element.document()["spec"]) for element in (old, new))
     return old.kind != new.kind or bool(before != after)
 

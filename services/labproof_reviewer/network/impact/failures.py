@@ -1,7 +1,8 @@
 """Who is cut off when one device, link or PDU fails, for every one of them at once."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
+from functools import cached_property
 
 from ..inventory import Element, Inventory, Node, Pdu, Port, Run, Tunnel
 from .chassis import Link, Relay, Tap
@@ -15,14 +16,20 @@ from .fragility import (
     common_cuts,
 )
 from .graph import Groups
+from .next_hops import learns_routes
 from .routing import Presence, Routing
 from .tunnels import Leg, largest_party
 
 Parts = tuple[Element, ...]
 
+_WEIGHTS = {"router": ROUTER, "firewall": ROUTER, "switch": ROUTING_SWITCH}
+
 
 class Foothold:
-    """A host's hold on one broadcast domain, by however many links, or a router's on all of its."""
+    """A host's hold on one broadcast domain, by however many links, or a router's on all of its.
+
+    Only one that traffic passes through has a `weight`.
+    """
 
     __slots__ = ("cut_by", "host", "island", "taps", "weight")
 
@@ -35,14 +42,17 @@ class Foothold:
 
 
 class Failures:
-    """A part is a device, a PDU, a tunnel, or a run of cable, for which one cable stands."""
+    """A part is a device, a PDU, a tunnel, or a run of cable, for which one cable stands.
 
-    def __init__(self, inventory: Inventory, routing: Routing, legs: Sequence[Leg]) -> None:
-        self.pdus: dict[Node, set[Pdu]] = {
-            device: {feed.source for feed in feeds if isinstance(feed.source, Pdu)}
-            for device, feeds in inventory.feeds.items()
-        }
-        self.foothold_of = _footholds(routing)
+    A server that forwards is a way round a failure only if it is among `gateways`, the devices
+    that others send to: most forward only for their own containers.
+    """
+
+    def __init__(
+        self, inventory: Inventory, routing: Routing, legs: Sequence[Leg], gateways: Container[Node]
+    ) -> None:
+        self._pdus = pdus_of(inventory)
+        self.foothold_of = _footholds(routing, gateways)
         self.footholds = list(dict.fromkeys(self.foothold_of.values()))
         self._spans = routing.wiring.spans
         self._leg_needs: dict[tuple[Tunnel, Port], Parts] = {}
@@ -51,12 +61,9 @@ class Failures:
             self._leg_needs = self._underlay_needs(legs)
             self._graph = self._search()
 
-    def victims(self) -> dict[Element, list[Foothold]]:
-        victims = defaultdict(list)
-        for foothold in self.footholds:
-            for part in foothold.cut_by:
-                victims[part].append(foothold)
-        return victims
+    @cached_property
+    def parts_that_cut(self) -> set[Element]:
+        return {part for foothold in self.footholds for part in foothold.cut_by}
 
     def cuts_at(self, relay: Relay) -> Cuts[Element]:
         return self._graph.cuts_at(relay)
@@ -65,7 +72,7 @@ class Failures:
         """The parts without which a device is off: itself, and its PDU if it has only one."""
         if node is None:
             return ()
-        pdus = self.pdus.get(node)
+        pdus = self._pdus.get(node)
         return (node, *pdus) if pdus and len(pdus) == 1 else (node,)
 
     def _search(self) -> Fragility[Element]:
@@ -121,6 +128,13 @@ class Failures:
         return needs
 
 
+def pdus_of(inventory: Inventory) -> dict[Node, set[Pdu]]:
+    return {
+        device: {feed.source for feed in feeds if isinstance(feed.source, Pdu)}
+        for device, feeds in inventory.feeds.items()
+    }
+
+
 def part_for(run: Run) -> Element:
     cables = run.cables
     return cables[0] if len(cables) == 1 else min(cables, key=lambda cable: cable.name)
@@ -140,42 +154,36 @@ def _parting_failures(ends: dict[Port, Cuts[Element]]) -> dict[Port, list[Elemen
     return parting
 
 
-def _footholds(routing: Routing) -> dict[Presence, Foothold]:
+def _footholds(routing: Routing, gateways: Container[Node]) -> dict[Presence, Foothold]:
     footholds: dict[Presence, Foothold] = {}
     for host, presences in routing.of_host.items():
-        for group in _groups([presence for presence in presences if presence.taps], routing):
-            taps = group[0].taps
-            if len(group) > 1:
-                taps = list({tap: None for presence in group for tap in presence.taps})
-            foothold = Foothold(host, taps, _transit_weight(group, routing))
-            for presence in group:
-                footholds[presence] = foothold
+        live = [presence for presence in presences if presence.taps]
+        if len(live) == 1 and not live[0].forwards:
+            footholds[live[0]] = Foothold(host, live[0].taps, None)
+            continue
+        is_transit = host in gateways or any(presence.is_router for presence in live)
+        weight = _WEIGHTS.get(host.kind, HOST) if is_transit else None
+        for group in _groups(live, routing, is_transit=is_transit):
+            taps = list({tap: None for presence in group for tap in presence.taps})
+            forwards = any(presence.forwards for presence in group)
+            footholds.update(
+                dict.fromkeys(group, Foothold(host, taps, weight if forwards else None))
+            )
     return footholds
 
 
-def _groups(presences: list[Presence], routing: Routing) -> Iterable[list[Presence]]:
-    """Presences stand or fall together when they share a domain, or a table that forwards."""
-    if len(presences) <= 1:
-        return [presences] if presences else []
+def _groups(
+    presences: list[Presence], routing: Routing, *, is_transit: bool
+) -> Iterable[list[Presence]]:
+    """Presences stand or fall together when they share a domain, or a table that routes."""
     together: Groups[Hashable] = Groups()
     for presence in presences:
         table = (presence.netns, presence.port.interface.vrf)
         for domain in routing.domains(presence):
             together.join(presence, (table, domain))
-        if presence.forwards:
+        if (is_transit and presence.forwards) or learns_routes(presence.host):
             together.join(presence, table)
     groups = defaultdict(list)
     for presence in presences:
         groups[together.find(presence)].append(presence)
     return groups.values()
-
-
-def _transit_weight(group: list[Presence], routing: Routing) -> int | None:
-    """None when no traffic passes through."""
-    forwarding = [presence for presence in group if presence.forwards]
-    if not forwarding:
-        return None
-    if forwarding[0].is_router:
-        return ROUTING_SWITCH if forwarding[0].host.kind == "switch" else ROUTER
-    domains = {domain for presence in forwarding for domain in routing.domains(presence)}
-    return HOST if len(domains) > 1 else None

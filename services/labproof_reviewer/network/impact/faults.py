@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ..inventory import Element, Port, Run, Tunnel
@@ -28,6 +29,7 @@ class Fault(NamedTuple):
     that like faults can share one sentence.
 
     `element` and `path` are the head's field at fault. What was removed has neither.
+    `tunnel` is the base's, when this fault only follows from one in that tunnel's underlay.
     """
 
     wording: str
@@ -36,26 +38,35 @@ class Fault(NamedTuple):
     path: Path = ()
     link: Element | None = None
     vlan: int = UNTAGGED
+    tunnel: Tunnel | None = None
 
 
 class Faults:
     def __init__(self, change: Change) -> None:
         self._change = change
-        self._runs = {port: run for run in change.head.runs for port in (run.a, run.b)}
-        self._run_of: dict[Element, Run] = {c: run for run in change.head.runs for c in run.cables}
         self._legs = {(leg.tunnel, leg.port) for leg in change.after.legs}
+        # A new element can take over the name that an untouched cable refers to.
+        self._kept_runs = set(map(_ends, change.head.runs))
 
     def of_link(self, link: Link, tag: int) -> list[Fault]:
+        run, touched = link.run, self._change.touched
+        if (
+            run
+            and run.a.owner not in touched
+            and run.b.owner not in touched
+            and _ends(run) in self._kept_runs
+        ):
+            return []
         ports = [port for port in (link.a, link.b) if port]
         if gone := [self._removed(p.owner) for p in ports if not self._change.node_after(p.owner)]:
             return gone
-        heirs = [self._change.port_after(port) for port in ports]
-        if link.run and not self._are_joined(heirs):
-            return self._of_run(link.run)
-        a, b = heirs[0], heirs[-1]
+        heir = self._change.run_after(run) if run else None
+        if run and not heir:
+            return self._of_run(run)
+        a, b = self._change.port_after(ports[0]), self._change.port_after(ports[-1])
         if a is None or b is None:
             return [self._port_removed(p) for p in ports if not self._change.port_after(p)]
-        cable = self._runs[a].cables[0] if link.run else None
+        cable = heir.cables[0] if heir else None
         was = self._change.before.wiring.sockets(link)
         now = self._change.after.wiring.sockets(Link(a, b if link.b else None))
         faults = [
@@ -70,6 +81,8 @@ class Faults:
         new = self._change.successors.get(old)
         if new is None:
             return [self._withdrawn(old)]
+        if old.port.owner not in self._change.touched:
+            return []
         if shut := self._shut(new.port):
             return [shut]
         interface = new.port.interface
@@ -112,9 +125,9 @@ class Faults:
             wording = f"changing the gateway of {{}} from {min(was - now)} to {min(now - was)}"
         return [self._at(new.port, wording, f"ipv{new.family}", "gateway")]
 
-    def _are_joined(self, ports: list[Port | None]) -> bool:
-        run = self._runs.get(ports[0]) if ports[0] else None
-        return run is not None and {run.a, run.b} == set(ports)
+    @cached_property
+    def _run_of(self) -> dict[Element, Run]:
+        return {cable: run for run in self._change.head.runs for cable in run.cables}
 
     def _of_run(self, run: Run) -> list[Fault]:
         change = self._change
@@ -184,7 +197,14 @@ class Faults:
         if heir.spec.endpoints != tunnel.spec.endpoints:
             wording, path = "changing the ends of tunnel {}", ("spec", "endpoints")
             return [Fault(wording, self._change.name(heir), heir, path)]
-        return [Fault("cutting the path that tunnel {} runs over", self._change.name(heir), heir)]
+        return [
+            Fault(
+                "cutting the path that tunnel {} runs over",
+                self._change.name(heir),
+                heir,
+                tunnel=tunnel,
+            )
+        ]
 
     def _shut(self, port: Port) -> Fault | None:
         """The port, or what it is stacked on or in, if that is disabled."""
@@ -224,7 +244,7 @@ def describe(faults: Iterable[Fault]) -> str:
     for fault in faults:
         vlans[fault.wording, fault.subject].add(fault.vlan)
     subjects: defaultdict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)
-    for (wording, subject), ids in vlans.items():
+    for (wording, subject), ids in sorted(vlans.items()):
         subjects[wording, tuple(sorted(ids))].append(subject)
     clauses = [
         wording.format(
@@ -235,6 +255,10 @@ def describe(faults: Iterable[Fault]) -> str:
         for (wording, ids), names in subjects.items()
     ]
     return listed(clauses[:_FAULTS_NAMED], len(clauses)) if clauses else "the change"
+
+
+def _ends(run: Run) -> tuple[str, ...]:
+    return run.a.owner.name, run.a.name, run.b.owner.name, run.b.name
 
 
 def _address(presence: Presence) -> str:

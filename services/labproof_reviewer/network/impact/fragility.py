@@ -69,7 +69,8 @@ class Fragility(Generic[Part]):
         return self._cuts[self._numbers[key]] if key in self._numbers else {}
 
     def _standing(self, vertex: int) -> int:
-        return min(self._island_weights[self._islands[vertex]], ROUTING_SWITCH)
+        weight = self._island_weights[self._islands[vertex]]
+        return ROUTER if weight >= ROUTER else min(weight, ROUTING_SWITCH)
 
     def _record(self, part: Part, lost: list[Edge], pieces: Pieces) -> None:
         alive: defaultdict[int, set[int]] = defaultdict(set)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from ..inventory import Device, Node
+from ..inventory import Node
 from ..inventory.schema.addresses import IPAddress
 from .change import Change
-from .next_hops import NextHop, holds
+from .next_hops import NextHop, holds, learns_routes
 from .routing import Presence, Realm, Segment
 
 Target = Literal["gateway", "subnet", "network"]
@@ -74,7 +74,7 @@ class Losses:
     def _lost_default(self, old: NextHop, host: Node, hops: list[NextHop]) -> IPAddress | None:
         """The gateway that the host is left without, if it has no other."""
         source = self._successors.get(old.source)
-        if source is None or _learns_routes(host):
+        if source is None or learns_routes(host):
             return None
         own = [hop for hop in hops if hop.source.stack == source.stack]
         defaults = [hop for hop in own if hop.is_default]
@@ -203,8 +203,3 @@ def _is_on(presence: Presence, segment: Segment) -> bool:
 def _agree(memberships: Iterable[list[Segment] | list[Realm]]) -> bool:
     first, *others = memberships
     return bool(first) and others.count(first) == len(others)
-
-
-def _learns_routes(host: Node) -> bool:
-    routing = host.spec.routing if isinstance(host, Device) else None
-    return bool(routing and (routing.ospf or routing.bgp))

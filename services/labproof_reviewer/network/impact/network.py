@@ -34,4 +34,6 @@ class Network:
 
     @cached_property
     def failures(self) -> Failures:
-        return Failures(self.inventory, self.routing, self.legs)
+        hops = (hop for hops in self.next_hops.values() for hop in hops)
+        gateways = {h.holder.host for h in hops if h.holder and h.holder.host is not h.source.host}
+        return Failures(self.inventory, self.routing, self.legs, gateways)

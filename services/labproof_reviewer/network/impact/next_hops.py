@@ -38,6 +38,11 @@ def holds(presence: Presence, ip: IPAddress) -> bool:
     return presence.ip == ip
 
 
+def learns_routes(host: Node) -> bool:
+    routing = host.spec.routing if isinstance(host, Device) else None
+    return bool(routing and (routing.ospf or routing.bgp))
+
+
 def _gateways(presences: list[Presence]) -> Iterator[NextHop]:
     for presence in presences:
         interface = presence.port.interface

@@ -1,7 +1,7 @@
 """LP001 and LP002: the losses, gathered into one problem a cause."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ..findings import Problem
 from ..inventory import Node
@@ -10,8 +10,11 @@ from .change import Change
 from .faults import Fault, Faults, describe
 from .losses import Loss, Orphan
 from .routing import Presence
-from .wording import counted, hosts_first, listed
+from .wording import headcount, hosts_first, listed
 
+Outage = tuple[list[Fault], list[Loss]]
+
+_LIKE_EDITS_KEPT_APART = 3
 _TARGETS = ("gateway", "subnet", "network")
 
 
@@ -22,16 +25,18 @@ def cut_off_hosts(change: Change, losses: list[Loss]) -> Iterator[Problem]:
     families = {loss.was.family for loss in losses}
     causes = {family: Causes(change, faults, family, losses) for family in families}
     # Many losses share one list of faults, which is looked at only once.
-    shared: dict[int, tuple[list[Fault], list[Loss]]] = {}
+    shared: dict[int, Outage] = {}
     for loss in losses:
         blamed = causes[loss.was.family].of(loss)
         shared.setdefault(id(blamed), (blamed, []))[1].append(loss)
-    outages: defaultdict[Hashable, tuple[list[Fault], list[Loss]]] = defaultdict(lambda: ([], []))
-    for blamed, suffered in shared.values():
-        all_blamed, all_suffered = outages[_cause_key(blamed)]
-        all_blamed.extend(blamed)
-        all_suffered.extend(suffered)
-    for blamed, suffered in outages.values():
+    outages = _merged(shared.values(), _cause_key)
+    repeats = Counter(_edit_key(blamed) for blamed, _ in outages)
+
+    def final_key(blamed: list[Fault]) -> Hashable:
+        edit = _edit_key(blamed)
+        return edit if repeats[edit] > _LIKE_EDITS_KEPT_APART else id(blamed)
+
+    for blamed, suffered in _merged(outages, final_key):
         yield _outage(change, blamed, suffered)
 
 
@@ -42,6 +47,20 @@ def orphaned_next_hops(change: Change, orphans: list[Orphan]) -> Iterator[Proble
         groups[holder.port if change.node_after(holder.host) else holder.host].append(orphan)
     for group in groups.values():
         yield _orphaning(change, group)
+
+
+def _merged(outages: Iterable[Outage], key: Callable[[list[Fault]], Hashable]) -> list[Outage]:
+    merged: dict[Hashable, Outage] = {}
+    for blamed, suffered in outages:
+        all_blamed, all_suffered = merged.setdefault(key(blamed), ([], []))
+        all_blamed.extend(blamed)
+        all_suffered.extend(suffered)
+    return list(merged.values())
+
+
+def _edit_key(faults: list[Fault]) -> Hashable:
+    """The same edit made in many places, as by search and replace, is one cause."""
+    return frozenset((fault.wording, fault.vlan) for fault in faults)
 
 
 def _cause_key(faults: list[Fault]) -> Hashable:
@@ -64,7 +83,7 @@ def _outage(change: Change, faults: list[Fault], losses: list[Loss]) -> Problem:
     hosts = hosts_first(first)
     only_ipv6 = " over IPv6" if all(loss.was.family == 6 for loss in losses) else ""
     message = (
-        f"{describe(faults)} cuts {counted(len(hosts), 'host')} off from "
+        f"{describe(faults)} cuts {headcount(hosts)} off from "
         f"{_targets(list(first.values()))}{only_ipv6}: {change.names(hosts)}"
     )
     anchor = next((fault for fault in faults if fault.element), None)
@@ -92,7 +111,7 @@ def _orphaning(change: Change, orphans: list[Orphan]) -> Problem:
     ips = listed(list(dict.fromkeys(str(orphan.ip) for orphan in orphans)))
     roles = sorted({"gateway" if orphan.is_default else "next hop" for orphan in orphans})
     message = (
-        f"{_giving_up(change, holder, ips)} leaves {counted(len(hosts), 'host')} without the "
+        f"{_giving_up(change, holder, ips)} leaves {headcount(hosts)} without the "
         f"{' or '.join(roles)} {ips}: {change.names(hosts)}"
     )
     port = change.port_after(holder.port)
@@ -105,6 +124,6 @@ def _giving_up(change: Change, holder: Presence, ips: str) -> str:
     if change.node_after(holder.host) is None:
         return f"removing {holder.host.kind} {change.name(holder.host)}"
     new = change.successors.get(holder)
-    if new and new.ip:
+    if new and new.ip and new.ip != holder.ip:
         return f"renumbering {change.port_name(new.port)} from {holder.ip} to {new.ip}"
     return f"removing {ips} from {change.port_name(holder.port)}"

@@ -7,8 +7,8 @@ from ..findings import Problem
 from ..inventory import Element, Inventory, Node
 from .change import Change
 from .network import Network
-from .redundancy import name_parts, part_heirs, sort_of
-from .wording import hosts_first, listed
+from .redundancy import name_parts, parts_after, sort_of
+from .wording import hosts_first
 
 LABEL = "labproof/quorum"
 
@@ -19,7 +19,6 @@ def fragile_quorums(change: Change) -> Iterator[Problem]:
         return
     earlier = _quorums(change.base)
     label_before = {change.node_after(old): name for name in earlier for old in earlier[name]}
-    heirs = part_heirs(change)
     for name, members in quorums.items():
         # Going by the members, a quorum that is given another name keeps its old problems.
         former = Counter(label_before[member] for member in members if member in label_before)
@@ -28,7 +27,7 @@ def fragile_quorums(change: Change) -> Iterator[Problem]:
             continue
         now = _fatal_parts(change.after, members)
         was = _fatal_parts(change.before, old_members) if now and old_members else {}
-        known = {heirs.get(part) for part in was}
+        known = parts_after(change, was)
         grown = Counter(map(sort_of, now)) - Counter(map(sort_of, was))
         if new := {part: now[part] for part in now if part not in known and sort_of(part) in grown}:
             yield _fragile(change, name, members, new)
@@ -67,7 +66,7 @@ def _fragile(
     change: Change, name: str, members: list[Node], new: dict[Element, list[Node]]
 ) -> Problem:
     victims = hosts_first(member for lost in new.values() for member in lost)
-    parts = listed(name_parts(change, new), len(new))
+    parts = name_parts(change, new)
     message = (
         f"the failure of {parts if len(new) == 1 else f'any one of {parts}'} would take down "
         f"{max(map(len, new.values()))} of the {len(members)} servers of quorum '{name}': "

@@ -137,8 +137,13 @@ def _segments(presences: list[Presence]) -> Iterable[Segment]:
                 segments[prefix.first, prefix.length] = Segment(prefix)
     lengths = {length for _, length in segments}
     everywhere = list(segments.values()) or [Segment(None)]
+    has_choice = len(everywhere) > 1
     for presence in presences:
-        joined = _holding(presence.address, segments, lengths) if presence.address else everywhere
+        joined = (
+            _holding(presence.address, segments, lengths)
+            if presence.address and has_choice
+            else everywhere
+        )
         for segment in joined:
             segment.members.append(presence)
             presence.segments.append(segment)
@@ -166,25 +171,27 @@ def _presences(chassis: Chassis) -> list[Presence]:
         if address.is_routable
     ]
     if chassis.host.kind not in _HOST_KINDS:
-        presences.extend(_unnumbered(chassis, {presence.port for presence in presences}))
+        presences.extend(_unnumbered(chassis, presences))
     elif not presences and chassis.host.kind != "adapter":
         presences.extend(Presence(chassis, port, 4, None) for port in _outermost(chassis))
     return presences
 
 
-def _unnumbered(chassis: Chassis, addressed: set[Port]) -> Iterator[Presence]:
+def _unnumbered(chassis: Chassis, numbered: list[Presence]) -> list[Presence]:
     """A router forwards over a port that has no address: it is unnumbered, or on DHCP."""
     forwarding = chassis.host.spec.forwarding
-    families = [4] * bool(forwarding and forwarding.ipv4) + [6] * bool(
-        forwarding and forwarding.ipv6
-    )
-    if not families:
-        return
-    for port in _outermost(chassis):
+    families = sorted({presence.family for presence in numbered if presence.forwards})
+    if not numbered and forwarding and forwarding.ipv4:
+        families = [4]
+    addressed = {presence.port for presence in numbered}
+
+    def is_routed(port: Port) -> bool:
         interface = port.interface
         is_layer_2 = interface.type == "bridge" or interface.vlan or port in chassis.children
-        if port not in addressed and not (addressed and is_layer_2):
-            yield from (Presence(chassis, port, each, None, forwards=True) for each in families)
+        return port not in addressed and not (addressed and is_layer_2)
+
+    ports = list(filter(is_routed, _outermost(chassis))) if families else []
+    return [Presence(chassis, p, each, None, forwards=True) for p in ports for each in families]
 
 
 def _outermost(chassis: Chassis) -> Iterator[Port]:

@@ -1,16 +1,16 @@
 """The turns of phrase that the rules' messages share."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ..inventory import Element
 
 NAMED_AT_MOST = 12
+_HOST_KINDS = ("computer", "server")
 
 
 def hosts_first(elements: Iterable[Element]) -> list[Element]:
-    return sorted(
-        set(elements), key=lambda each: (each.kind not in ("computer", "server"), each.name)
-    )
+    return sorted(set(elements), key=lambda each: (each.kind not in _HOST_KINDS, each.name))
 
 
 def listed(names: Sequence[str], total: int | None = None) -> str:
@@ -22,4 +22,12 @@ def listed(names: Sequence[str], total: int | None = None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    plural = f"{noun}es" if noun.endswith("ch") else f"{noun}s"
+    return f"{number} {noun if number == 1 else plural}"
+
+
+def headcount(devices: Sequence[Element]) -> str:
+    """`2 hosts`, `1 switch`, or `3 devices (2 hosts and 1 switch)`."""
+    kinds = Counter("host" if each.kind in _HOST_KINDS else each.kind for each in devices)
+    counts = listed([counted(number, kind) for kind, number in kinds.items()])
+    return counts if len(kinds) == 1 else f"{len(devices)} devices ({counts})"

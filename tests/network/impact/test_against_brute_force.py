@@ -1,0 +1,106 @@
+import copy
+import random
+
+import pytest
+
+from labproof_reviewer.network.impact.network import Network
+from tests.network.impact.brute_force import VLANS, RandomNetwork, Search
+from tests.network.impact.drafts import Draft
+from tests.network.inventory.builder import access
+
+BATCHES = [range(start, start + 40) for start in range(0, 160, 40)]
+
+
+def modelled(seed):
+    documents = RandomNetwork(random.Random(seed)).documents
+    network = Network(Draft(*documents).base)
+    presences = {(p.host.name, p.port.name): p for p in network.routing.presences if p.address}
+    return documents, network, presences
+
+
+def edit_at_random(draft, rng):
+    cables = [each for each in draft.documents() if each["kind"] == "cable"]
+    ends = rng.choice(cables)["spec"]["endpoints"]
+    config = draft.port(ends[1])["vlan"]
+    match rng.randrange(4):
+        case 0:
+            draft.unplug(ends[0])
+        case 1:
+            draft.shut(*ends)
+        case 2 if ends[1].startswith("sw"):
+            draft.retire(ends[1].split(":")[0])
+        case _:
+            untagged = access(rng.choice(VLANS))
+            fewer = {**config, "trunk_vlans": config.get("trunk_vlans", [])[1:]}
+            draft.port(ends[1])["vlan"] = fewer if fewer["trunk_vlans"] else untagged
+
+
+def single_points(documents, host):
+    if not Search(documents, by_subnet=False).reaches_edge(host):
+        return None
+    parts = {each["metadata"]["name"] for each in documents} - {host[0]}
+    searches = {part: Search(documents, part, by_subnet=False) for part in parts}
+    return {
+        part
+        for part, search in searches.items()
+        if "edge" in search.devices and not search.reaches_edge(host)
+    }
+
+
+@pytest.mark.parametrize("seeds", BATCHES, ids=str)
+def test_reachability(seeds):
+    outcomes = set()
+    for seed in seeds:
+        documents, _, presences = modelled(seed)
+        search = Search(documents)
+        for source, a in presences.items():
+            found = {key for key, b in presences.items() if set(a.realms) & set(b.realms)}
+            assert found | {source} == search.reached_from(source) | {source}, (seed, source)
+            outcomes.add(len(found) == len(presences))
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("seeds", BATCHES, ids=str)
+def test_single_failures(seeds):
+    kinds = set()
+    for seed in seeds:
+        documents, network, presences = modelled(seed)
+        edge_needs = network.failures.needs(network.inventory.elements["edge"])
+        for key, presence in presences.items():
+            expected = single_points(documents, key) if key[1] == "bond" else None
+            if expected is not None:
+                parts = network.failures.foothold_of[presence].cut_by.keys() - edge_needs
+                assert {part.name for part in parts} == expected, (seed, key)
+                kinds.update(part.kind for part in parts)
+    assert kinds == {"cable", "switch", "pdu"}
+
+
+@pytest.mark.parametrize("seeds", BATCHES, ids=str)
+def test_no_outage_is_missed_and_none_is_invented(seeds):
+    outages = 0
+    for seed in seeds:
+        rng = random.Random(seed)
+        draft = Draft(*RandomNetwork(rng).documents)
+        before = Search(copy.deepcopy(draft.documents()))
+        edit_at_random(draft, rng)
+        after, impact = Search(draft.documents()), draft.impact()
+        for host in (key for key in after.addressed if key[1] == "bond"):
+            if before.reaches_edge(host) and not after.reaches_edge(host):
+                assert host[0] in impact.cut_off, (seed, host)
+                outages += 1
+            elif host[0] in impact.cut_off:
+                is_unplugged = not any(end[0] == host[0] for end in after.far_end)
+                lost_neighbours = set(before.neighbours(host)) - set(after.neighbours(host))
+                lost_peers = before.reached_from(host) - after.reached_from(host)
+                assert is_unplugged or lost_neighbours or lost_peers, seed
+        assert not any(finding.message.startswith("the change") for finding in impact.findings), (
+            seed
+        )
+    assert outages
+
+
+def test_an_unchanged_network_has_no_findings_even_when_both_sides_are_modelled():
+    for seed in range(40):
+        draft = Draft(*RandomNetwork(random.Random(seed)).documents)
+        draft.move_folder("net.yaml", "elsewhere/net.yaml")
+        assert draft.findings() == [], seed
