@@ -25,6 +25,8 @@ def unpack(archive: bytes, limit: int) -> dict[str, bytes]:
             # tarfile takes a damaged header for the end, and a review would call the rest deleted.
             if not data.startswith(_END_MARK, tar.offset):
                 raise tarfile.ReadError("it is cut short or damaged")
+            if data.count(0, tar.offset) < len(data) - tar.offset:
+                raise tarfile.ReadError("there is more after its end")
     except _DAMAGE as error:
         raise InputError(f"the body is not a whole tar archive ({error}); {_HOW}") from None
     if not files:

@@ -38,7 +38,7 @@ class Gateway:
         self.buses, self.stop, self.limits = buses, stop, limits
         self.requests = Slots("requests in progress", limits.requests)
         self.streams = Slots("open event streams", limits.streams)
-        self.transfers = Slots("uploads and downloads in progress", limits.transfers)
+        self.uploads = Slots("uploads in progress", limits.uploads)
         self._tokens = {role: token.encode() for role, token in tokens.items() if token}
         self._rate = RateLimit("requests", limits.requests_per_second, limits.request_burst)
 

@@ -18,7 +18,7 @@ class Limits:
     request_burst: int = 5000
     requests: int = 128
     streams: int = 128
-    transfers: int = 8
+    uploads: int = 8
     upload_bytes: int = MAX_BLOB_BYTES
     unpacked_bytes: int = MAX_TREE_BYTES
     body_seconds: float = 120

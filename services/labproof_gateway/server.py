@@ -15,6 +15,7 @@ from labproof.tasks import background
 from labproof_gateway.app import make_app
 from labproof_gateway.callers import Gateway
 from labproof_gateway.limits import Limits
+from labproof_gateway.stalls import drop_stalled
 
 _GRACE_SECONDS = 1
 _KEEP_ALIVE_SECONDS = 30
@@ -48,7 +49,8 @@ async def serve(
     )
     server = _Server(config)
     with _listen(host, port) as listener:
-        async with background(server.end_after(stop)):
+        sweeping = drop_stalled(server.server_state.connections, limits.stall_seconds)
+        async with background(sweeping, server.end_after(stop)):
             await server.serve([listener])
 
 

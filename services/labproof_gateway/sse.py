@@ -1,7 +1,6 @@
 """The event stream as server-sent events."""
 
 import asyncio
-import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import asdict
@@ -17,8 +16,6 @@ from labproof.events import Envelope
 from labproof.ports import Gap
 from labproof.tasks import first
 from labproof_gateway.callers import Caller
-
-log = logging.getLogger(__name__)
 
 _HEARTBEAT = b": alive\n\n"
 # JSON allows these in a string, but many clients take them for the end of a line.
@@ -51,26 +48,24 @@ class EventStream(Response):
         caller = self._caller
         with caller.gateway.streams.take(caller.role):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            try:
-                with suppress(NoAnswerError):
-                    await caller.wait_for(self._flow(send))
-                await self._write(send, b"", more=False)
-            except TimeoutError:
-                log.warning("dropped a subscriber of the %s role that did not read", caller.role)
+            with suppress(NoAnswerError):
+                await caller.wait_for(self._flow(send))
+            await _write(send, b"", more=False)
 
     async def _flow(self, send: Send) -> None:
-        await first(self._beat(send), self._relay(send))
+        await first(_beat(send), self._relay(send))
 
     async def _relay(self, send: Send) -> None:
         async with aclosing(self._items) as items:
             async for item in items:
-                await self._write(send, frame(item))
+                await _write(send, frame(item))
 
-    async def _beat(self, send: Send) -> NoReturn:
-        while True:
-            await self._write(send, _HEARTBEAT)
-            await asyncio.sleep(HEARTBEAT_SECONDS)
 
-    async def _write(self, send: Send, data: bytes, more: bool = True) -> None:
-        async with asyncio.timeout(self._caller.gateway.limits.stall_seconds):
-            await send({"type": "http.response.body", "body": data, "more_body": more})
+async def _beat(send: Send) -> NoReturn:
+    while True:
+        await _write(send, _HEARTBEAT)
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+
+
+async def _write(send: Send, data: bytes, more: bool = True) -> None:
+    await send({"type": "http.response.body", "body": data, "more_body": more})

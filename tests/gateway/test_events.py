@@ -114,7 +114,7 @@ async def test_a_subscriber_that_does_not_read_holds_up_no_other_nor_the_stop(se
 
 
 async def test_a_subscriber_that_does_not_read_is_dropped(servers, gateway, caplog):
-    await gateway.restart(stall_seconds=0.3)
+    await gateway.restart(stall_seconds=1)
     with subscriber_that_never_reads(gateway):
         await eventually(lambda: has_streams(gateway, 1))
         await publish_more_than_sockets_hold(servers.bus)

@@ -1,15 +1,18 @@
 """Uploads and downloads, by content."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
+from fastapi.responses import StreamingResponse
 
+from labproof.calls import CHUNK_BYTES
 from labproof.errors import InputError
 from labproof.ids import digest_of
 from labproof.trees import Tree
-from labproof.uploads import RemoteBlobs
+from labproof.uploads import DOWNLOAD, Download, RemoteBlobs
 from labproof_gateway import archives, openapi
 from labproof_gateway.callers import User
 
@@ -28,7 +31,7 @@ async def upload_tree(caller: User) -> Tree:
     """Upload a folder as a tar archive, gzipped or not. The answer stands for it in a request."""
     caller.must_be_able_to_write()
     limits = caller.gateway.limits
-    with caller.gateway.transfers.take(caller.role):
+    with caller.gateway.uploads.take(caller.role):
         archive = await caller.body(limits.upload_bytes)
         files = await asyncio.to_thread(archives.unpack, archive, limits.unpacked_bytes)
         return await caller.wait_for(Tree.pack(RemoteBlobs(caller.bus), files))
@@ -42,7 +45,7 @@ async def upload_tree(caller: User) -> Tree:
 async def upload_blob(caller: User, digest: _Digest) -> None:
     """Upload one file."""
     caller.must_be_able_to_write()
-    with caller.gateway.transfers.take(caller.role):
+    with caller.gateway.uploads.take(caller.role):
         content = await caller.body(caller.gateway.limits.upload_bytes)
         if (actual := digest_of(content)) != digest:
             raise InputError(f"the content sent as {digest} has the digest {actual}")
@@ -54,6 +57,12 @@ async def upload_blob(caller: User, digest: _Digest) -> None:
 )
 async def download_blob(caller: User, digest: _Digest) -> Response:
     """Download a comment, a drawing, a trace or a piece of evidence."""
-    with caller.gateway.transfers.take(caller.role):
-        [content] = await caller.wait_for(RemoteBlobs(caller.bus).get_blobs([digest]))
-    return Response(content, media_type=_BINARY, headers={"Content-Disposition": "attachment"})
+    start = await caller.wait_for(DOWNLOAD(caller.bus, Download(digest=digest), patience=0))
+
+    async def pieces() -> AsyncIterator[bytes]:
+        yield start.data
+        for offset in range(len(start.data), start.size, CHUNK_BYTES):
+            yield (await DOWNLOAD(caller.bus, Download(digest=digest, offset=offset))).data
+
+    headers = {"Content-Disposition": "attachment", "Content-Length": str(start.size)}
+    return StreamingResponse(pieces(), media_type=_BINARY, headers=headers)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
+from labproof.formats.verdict import Outcome
 from labproof.messages import Identifier
 from labproof.runs import calls
 from labproof_gateway.callers import User
@@ -12,8 +13,15 @@ router = APIRouter(tags=["runs"])
 
 
 @router.get("/runs")
-async def list_runs(caller: User, wanted: Annotated[calls.ListRuns, Query()]) -> calls.RunPage:
+async def list_runs(
+    caller: User,
+    cursor: Annotated[str, Query(max_length=256, description="The last page's `next`.")] = "",
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    verdict: Outcome | None = None,
+    scenario: Annotated[str | None, Query(max_length=200)] = None,
+) -> calls.RunPage:
     """Runs, the newest first."""
+    wanted = calls.ListRuns(cursor=cursor, limit=limit, verdict=verdict, scenario=scenario)
     return await caller.wait_for(calls.LIST(caller.bus, wanted, patience=0))
 
 

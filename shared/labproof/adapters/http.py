@@ -19,6 +19,7 @@ from labproof.errors import (
     InputError,
     LabproofError,
     NoAnswerError,
+    NotFoundError,
     UnavailableError,
     error_of,
 )
@@ -90,7 +91,10 @@ class HttpBus:
             mounts={"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None},
         ) as http:
             bus = cls(http)
-            await bus._ask(Session, "GET", "api/session")
+            try:
+                await bus._ask(Session, "GET", "api/session")
+            except NotFoundError:
+                raise bus._stranger("404 Not Found") from None
             yield bus
 
     async def publish(self, *events: Envelope) -> list[int]:
