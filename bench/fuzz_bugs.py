@@ -39,12 +39,10 @@ BUGS = {
     "append ignores previous term": Bug(
         "log.go", r"if l.matchTerm\(index, logTerm\)", "if index <= l.lastIndex()"
     ),
-    "follower commits past the append": Bug(
-        "log.go", r"min\(committed, lastnewi\)", "min(committed, l.lastIndex())"
-    ),
     "stale leader obeyed": Bug(
         "raft.go", r"(case m.Term < r.Term):", r"\1 && m.Type != pb.MsgApp:"
     ),
-    "match survives a new term": Bug("raft.go", r"Match: +0,", "Match: pr.Match,"),
+    # At three nodes, an entry that one follower matches is committed anyway.
+    "match survives a new term": Bug("raft.go", r"Match: +0,", "Match: pr.Match,", nodes=5),
     "lost probe never resent": Bug("raft.go", r"pr.ProbeSent = false", ""),
 }

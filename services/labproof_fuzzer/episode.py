@@ -62,7 +62,7 @@ def _judge(schedule: Schedule, events: list[Event], last_op: int) -> dict[str, V
     referee = Referee(schedule.nodes)
     referee.follow(events)
     if events and events[-1][0] == "panic":
-        panic = _panic(*events[-1][1:])
+        panic = _panic(events[-1])
         referee.violations[panic.cause] = panic
     elif schedule.calm:
         writes = sum(op[0] == "request" for op in schedule.ops)
@@ -70,7 +70,10 @@ def _judge(schedule: Schedule, events: list[Event], last_op: int) -> dict[str, V
     return referee.violations
 
 
-def _panic(op: int, node: int, text: str) -> Violation:
+def _panic(event: Event) -> Violation:
     """Panics whose texts differ only in their numbers have one cause."""
+    _, op, node, text = event
     wording = re.sub(r"0x[0-9a-f]+|\d+", "N", text)
-    return Violation("panic", f"n{node} panicked: {text}", op, digest_of(wording.encode())[:6])
+    return Violation(
+        "panic", f"n{node} panicked: {text}", op, event, digest_of(wording.encode())[:6]
+    )

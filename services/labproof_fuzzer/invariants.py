@@ -25,6 +25,8 @@ class Violation(NamedTuple):
     summary: str
     op: int
     """The operation that showed it, counting from 1."""
+    event: Event | None = None
+    """The event that did, unless the episode as a whole is at fault."""
     variant: str = ""
     """What tells two causes under one invariant apart."""
 
@@ -55,7 +57,7 @@ class Referee:
     def __init__(self, nodes: int) -> None:
         self.violations: dict[str, Violation] = {}
         self._nodes = {number: _Node(number) for number in range(1, nodes + 1)}
-        self._op = 0
+        self._event: Event = []
         self._leaders: dict[int, int] = {}
         self._origins: dict[tuple[int, int], tuple[_Node, Log]] = {}
         """The first log seen to hold each index and term."""
@@ -66,25 +68,24 @@ class Referee:
 
     def follow(self, events: Iterable[Event]) -> None:
         for event in events:
+            self._event = event
             if event[0] == "state":
                 self._change(event)
             elif event[0] == "ack":
-                self._acknowledge(*event[1:])
+                self._acknowledge(*event[2:])
 
     def judge_progress(self, op: int, first_calm_write: int) -> None:
-        self._op = op
         behind = [
             f"n{node.id}"
             for node in self._nodes.values()
             if all(write < first_calm_write for _, write in node.log[: node.commit])
         ]
         if behind:
-            self._flag(
-                "progress", f"faults stopped, but {', '.join(behind)} committed no new write"
-            )
+            summary = f"faults stopped, but {', '.join(behind)} committed no new write"
+            self.violations["progress"] = Violation("progress", summary, op)
 
     def _change(self, event: Event) -> None:
-        _, self._op, number, role, term, _, commit, log, _ = event
+        _, _, number, role, term, _, commit, log, _ = event
         node = self._nodes[number]
         if term < node.term:
             self._regress_term(node, term)
@@ -172,8 +173,7 @@ class Referee:
                 f"({entry_text(self._committed[at])}), which n{committer} committed in term {term}",
             )
 
-    def _acknowledge(self, op: int, number: int, write: int) -> None:
-        self._op = op
+    def _acknowledge(self, number: int, write: int) -> None:
         self._acknowledged[write] = number
         node = self._nodes[number]
         for log in (self._committed, node.log[: node.commit]):
@@ -184,7 +184,7 @@ class Referee:
         self._flag("acknowledged-write", summary, "uncommitted")
 
     def _flag(self, invariant: str, summary: str, variant: str = "") -> None:
-        violation = Violation(invariant, summary, self._op, variant)
+        violation = Violation(invariant, summary, self._event[1], self._event, variant)
         self.violations.setdefault(violation.cause, violation)
 
 

@@ -139,7 +139,11 @@ class Lane:
         if self._process:
             with suppress(ProcessLookupError):
                 self._process.terminate()
-            await self._process.communicate(b"")
+            try:
+                await self._process.wait()
+            except asyncio.CancelledError:
+                await self._process.wait()  # It takes a moment, and must not outlive us.
+                raise
         # A courtesy: the lease would run out in any case.
         with suppress(LabproofError, TimeoutError):
             async with asyncio.timeout(_FAREWELL_SECONDS):

@@ -1,5 +1,6 @@
 """A worker process, one for each core: it runs the batches that come on its standard input."""
 
+import gc
 import signal
 import sys
 import time
@@ -81,6 +82,8 @@ def run_batch(target: Target, explorer: Explorer, batch: Batch) -> Haul:
 def main() -> None:
     # Unwinding stops the target too, which may be hung and would never notice our end.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    # An episode makes thousands of lists and no cycles; collecting would only rescan the coverage.
+    gc.set_threshold(100_000)
     with ExitStack() as stack, suppress(BrokenPipeError):
         explorer = None
         for batch in map(Batch.model_validate_json, sys.stdin.buffer):

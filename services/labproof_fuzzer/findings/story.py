@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from labproof_fuzzer.episode import Outcome
-from labproof_fuzzer.invariants import entry_text, shared_length
+from labproof_fuzzer.invariants import Violation, entry_text, shared_length
 from labproof_fuzzer.protocol import Event, Log
 from labproof_fuzzer.schedule import ALL, LEADER, Op, Schedule
 
@@ -46,7 +46,7 @@ def tell(schedule: Schedule, outcome: Outcome) -> Story:
     events: dict[int, list[Event]] = defaultdict(list)
     for event in outcome.events:
         events[event[1]].append(event)
-    teller = _Teller(schedule.nodes)
+    teller = _Teller(schedule.nodes, list(outcome.violations.values()))
     teller.note(0, "The nodes start, with empty disks")
     teller.follow(events[0])
     teller.moments[0].effects.clear()
@@ -59,11 +59,7 @@ def tell(schedule: Schedule, outcome: Outcome) -> Story:
         if events[number] or not (calm or (op[0] == "deliver" and outcome.events)):
             teller.announce(op, events[number])
         teller.follow(events[number])
-        teller.moments[-1].violations += [
-            violation.invariant
-            for violation in outcome.violations.values()
-            if violation.op == number
-        ]
+    teller.blame(None)
     return Story(_abridge(teller.moments), teller.views)
 
 
@@ -74,7 +70,8 @@ def log_text(log: Log) -> str:
 
 
 class _Teller:
-    def __init__(self, nodes: int) -> None:
+    def __init__(self, nodes: int, violations: list[Violation]) -> None:
+        self._violations = violations
         self.views = dict.fromkeys(range(1, nodes + 1), View())
         self.moments: list[Moment] = []
         self.writes = 0
@@ -95,7 +92,8 @@ class _Teller:
         )
 
     def follow(self, events: list[Event]) -> None:
-        for kind, _, node, *rest in events:
+        for event in events:
+            kind, _, node, *rest = event
             now = self.moments[-1]
             if kind == "send":
                 self._sent[rest[1]] = (now, node, rest[2][:_LONGEST_MESSAGE])
@@ -112,6 +110,10 @@ class _Teller:
                 now.roles[node] = role
                 if changes := ", ".join(_changes(node, old, new)):
                     now.effects.append(f"n{node} {changes}")
+            self.blame(event)
+
+    def blame(self, event: Event | None) -> None:
+        self.moments[-1].violations += [v.invariant for v in self._violations if v.event is event]
 
 
 def _op_text(op: Op, write: int) -> str:

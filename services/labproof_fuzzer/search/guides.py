@@ -5,6 +5,7 @@ names are hashes of integers alone, which are the same in every process.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from labproof_fuzzer.protocol import Event
 
@@ -28,18 +29,19 @@ def abstract_states(events: list[Event], nodes: int) -> Visits:
         if event[0] != "state":
             continue
         if event[1] != changed_in:
-            visits.setdefault(_abstract(cluster, in_flight), changed_in)
+            visits.setdefault(_abstract(in_flight > nodes, *cluster), changed_in)
         _, changed_in, node, role, term, _, commit, log, in_flight = event
         if log is None:
             _, _, last_term, length, _ = cluster[node - 1]
         else:
             last_term, length = log[-1][0] if log else 0, len(log)
         cluster[node - 1] = (_ROLES[role], term, last_term, length, commit)
-    visits.setdefault(_abstract(cluster, in_flight), changed_in)
+    visits.setdefault(_abstract(in_flight > nodes, *cluster), changed_in)
     return visits
 
 
-def _abstract(cluster: list[tuple[int, int, int, int, int]], in_flight: int) -> int:
+@lru_cache(maxsize=2**16)  # A mutant retraces much of its parent.
+def _abstract(busy: bool, *cluster: tuple[int, int, int, int, int]) -> int:
     _, terms, last_terms, lengths, commits = zip(*cluster, strict=True)
     term_rank = sorted({*terms, *last_terms}).index
     index_rank = sorted({*lengths, *commits}).index
@@ -48,7 +50,7 @@ def _abstract(cluster: list[tuple[int, int, int, int, int]], in_flight: int) -> 
         for role, term, last_term, length, commit in cluster
     ]
     ranked.sort()
-    return hash((in_flight > len(cluster), *ranked))
+    return hash((busy, *ranked))
 
 
 def trace_shapes(events: list[Event], nodes: int) -> Visits:

@@ -92,6 +92,10 @@ class _Register(SyncObj):  # type: ignore[misc]
     def put(self, write: int) -> int:
         return write
 
+    def __dir__(self) -> list[str]:
+        # The library finds replicated methods by trying every attribute: a third of an episode.
+        return list(vars(_Register))
+
 
 class PySyncObjCluster(Cluster):
     """The library assumes TCP: a link keeps its order, and loses messages only by breaking.
