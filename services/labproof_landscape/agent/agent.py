@@ -8,6 +8,7 @@ from functools import partial
 from labproof.errors import LabproofError, UnavailableError
 from labproof.lab import Fence, Health, calls
 from labproof.runtime import Ports
+from labproof.tasks import background, cancel
 from labproof_landscape.agent.actions import DRAIN_SECONDS, Actions
 from labproof_landscape.agent.desk import Desk
 from labproof_landscape.agent.directory import BEAT_SECONDS, Directory
@@ -44,8 +45,7 @@ class Agent:
             try:
                 await self._drain(patience)
             finally:
-                for task in (following, *self._aligning.values()):
-                    task.cancel()
+                await cancel([following, *self._aligning.values()])
                 await self._landscape.close()
         with suppress(LabproofError):
             await self._directory.withdraw(self._ports.replica)
@@ -99,11 +99,8 @@ class Agent:
                     await self._directory.beat()
                     await self.ledger.refresh()
 
-        beating = asyncio.create_task(keep_beating())
-        try:
+        async with background(keep_beating()):
             await self._actions.drain(seconds)
-        finally:
-            beating.cancel()
 
     async def _attend(self, question: calls.OnDevice) -> Station:
         station = self._stations[self._landscape.device(question.device).name]
@@ -129,4 +126,4 @@ class Agent:
                 idle = name not in self._aligning or self._aligning[name].done()
                 if idle and station.out_of_step:
                     self._aligning[name] = asyncio.create_task(station.align())
-            await self.ledger.news(1)
+            await self.ledger.changed.wait(1)

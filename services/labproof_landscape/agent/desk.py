@@ -55,7 +55,7 @@ class Desk:
         except NotHeldError:
             await self._ledger.check(fence)
         while (await self._ledger.check(fence)).needs and (left := deadline - time.monotonic()) > 0:
-            await self._ledger.news(left)
+            await self._ledger.changed.wait(left)
         await self._directory.refresh()
         return await self._grant(fence)
 

@@ -15,6 +15,7 @@ from labproof.ports import Expect
 from labproof.runtime import Ports
 from labproof.runtime.parts import Effect
 from labproof.tables import Table
+from labproof.tasks import Bell
 from labproof_landscape.leases import Entry, LeaseBook, NotHeldError, stale
 
 REMEMBERED_MS = 3600 * 1000
@@ -53,18 +54,13 @@ class Ledger:
         self._ports = ports
         self._unchanged: Expect = _BOOK.absent(_KEY)
         self._turn = asyncio.Lock()
-        self._news = asyncio.Event()
+        self.changed = Bell()
         self.book = LeaseBook()
         self.holders = self.book.holders()
 
     async def refresh(self) -> None:
         async with self._turn:
             await self._load()
-
-    async def news(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._news.wait()
 
     async def change(self, edit: Callable[[LeaseBook], object], *also: Effect) -> None:
         """Apply an edit to the latest book, and announce what came of it."""
@@ -142,8 +138,7 @@ class Ledger:
         if unchanged != self._unchanged:
             self._unchanged, self.book = unchanged, LeaseBook(stored.entries if stored else ())
             self.holders = self.book.holders()
-            self._news.set()
-            self._news = asyncio.Event()
+            self.changed.ring()
 
 
 def _effects(book: LeaseBook) -> list[Effect]:

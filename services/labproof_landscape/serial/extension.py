@@ -54,8 +54,7 @@ class SerialExtension(Extension):
         self._start = self._cursor = self._current = 0
         self._booting = self._in_use = False
 
-    @property
-    def log(self) -> bytes:
+    async def log(self) -> bytes:
         """All that has been captured in this lease, with secrets masked."""
         return self.console.masked(self._start, self.console.end)
 

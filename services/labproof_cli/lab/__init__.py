@@ -1,0 +1,1 @@
+"""What the `lab` commands do and show."""
