@@ -78,6 +78,37 @@ def test_joining_a_legacy_clash_is_new_and_leaving_it_is_not():
     assert "E003" not in new_rules(clash("a", "b", "c"), clash("b", "c"))
 
 
+def test_a_legacy_overload_stays_legacy_when_its_total_changes():
+    def rack(*names):
+        servers = [
+            device(name, port("e"), kind="server", power={"draw_watts": 90, "inputs": [f"p:{n}"]})
+            for n, name in enumerate(names, 1)
+        ]
+        return {"n.yaml": [document("pdu", "p", outlets="1-8", capacity_watts=100), *servers]}
+
+    assert "E039" in new_rules(rack("a"), rack("a", "b"))
+    assert "E039" not in new_rules(rack("a", "b"), rack("a", "b", "c"))
+
+
+def test_a_split_network_is_a_new_finding_only_when_it_splits_further():
+    def islands(*pairs):
+        ends = [device(name, port("e")) for pair in pairs for name in pair]
+        return {"n.yaml": [*ends, *(cable(f"{a}:e", f"{b}:e") for a, b in pairs)]}
+
+    assert "W121" not in new_rules(islands("bc", "de"), islands("ca", "de"))
+    assert "W121" in new_rules(islands("bc", "de"), islands("bc", "de", "fg"))
+
+
+def test_a_finding_about_a_reference_or_a_note_follows_a_rename():
+    def room(folder, pdu):
+        server = device("s", port("e"), kind="server", power={"inputs": [f"{pdu}:9"]})
+        note = document("note", "n", text="Gone", anchor={"element": "ghost"})
+        return {f"{folder}/n.yaml": [document("pdu", pdu, outlets="1-8"), server, note]}
+
+    assert {"E038", "W142"} <= set(new_rules(None, room("a", "left")))
+    assert new_rules(room("a", "left"), room("b", "right")) == []
+
+
 def test_an_unchanged_tree_with_templates_has_no_new_finding():
     ports = [{"range": "p[1-4]", "type": "ethernet"}]
     tree = {

@@ -50,8 +50,11 @@ class _Updates:
 
     def __init__(self, base: Inventory, head: Inventory, pairs: Mapping[Element, Element]) -> None:
         self._base, self._head = base, head
+        # A layout or a note may be named like a device, whose name must then be left alone.
         self.names = {
-            old.name: new.name for old, new in pairs.items() if base.elements.get(old.name) is old
+            old.name: new.name
+            for old, new in pairs.items()
+            if base.elements.get(old.name, old) is old
         }
         self.followers: dict[str, set[str]] = defaultdict(set)
 

@@ -17,6 +17,7 @@ from labproof_reviewer.network.changeset.references import qualifier, with_refer
 from labproof_reviewer.network.inventory import Element, Inventory
 
 ID_ANNOTATION = "netviz.dev/id"
+_PERSONAL = ("uid", "email", "full_name", "ssh_keys")
 
 # These name other elements, so they can be recognised only once those are paired.
 _ROUNDS = {"adapter": 1, "cable": 2, "tunnel": 2, "group": 2, "note": 3, "area": 3, "layout": 3}
@@ -88,7 +89,7 @@ def _rack_slot(candidate: _Candidate) -> Hashable:
 
 def _whole_spec(candidate: _Candidate) -> Hashable:
     # Two people with nothing but defaults in their accounts are not one person.
-    if candidate.category == "user" and not any(map(candidate.spec, ("uid", "email"))):
+    if candidate.category == "user" and not any(map(candidate.spec, _PERSONAL)):
         return None
     return candidate.element.kind, msgspec.json.encode(candidate.document["spec"], order="sorted")
 

@@ -1,78 +1,105 @@
-"""Tells the findings that a change brought from those that were there before it."""
+"""Tells the findings that a change brought from those that were there before it.
 
+No file, line or message identifies a finding: they all change while the problem stays.
+"""
+
+import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from labproof_reviewer.network.findings import Finding
+
+# An overloaded PDU or PoE switch is one problem, whoever adds to the total.
+_OVERLOADS = ("E039", "E040")
+# This names any one element of each island, so only their number tells whether it got worse.
+_ISLANDS = "W121"
 
 
 @dataclass(frozen=True)
 class Delta:
     new: Sequence[Finding]
-    carried: int
     fixed: Sequence[Finding]
+
+
+class _Known(NamedTuple):
+    """A finding in terms that do not depend on what its elements are called."""
+
+    finding: Finding
+    involved: frozenset[str]
+    subject: tuple[str, ...]
 
 
 def subtract(base: Sequence[Finding], head: Sequence[Finding], renames: Mapping[str, str]) -> Delta:
     """Each finding of the base accounts for at most one of the head."""
-    old, new = list(base), list(head)
-    for key in (_same_problem, _same_words):
-        old, new = _unmatched(old, new, key, renames)
-    old, new = _not_shrunk(old, new, renames)
-    return Delta(new, len(head) - len(new), old)
+    old, new = [_known(f, renames) for f in base], [_known(f, {}) for f in head]
+    for key in (_exactly, _loosely):
+        old, new = _unmatched(old, new, key)
+    old, new = _not_lessened(old, new)
+    return Delta([known.finding for known in new], [known.finding for known in old])
 
 
-_Key = Callable[[Finding, Mapping[str, str]], Hashable]
+def _known(finding: Finding, renames: Mapping[str, str]) -> _Known:
+    names = finding.elements[:1] if finding.rule in _OVERLOADS else finding.elements
+    short = {name.rpartition("/")[2] for name in finding.elements}
+    words = (w for w in re.split(r"[\s:]", finding.subject) if w.rpartition("/")[2] not in short)
+    return _Known(finding, frozenset(renames.get(n, n) for n in names), tuple(sorted(words)))
 
 
-def _same_problem(finding: Finding, renames: Mapping[str, str]) -> Hashable:
-    """No file, line or message is in it: those change while the problem stays."""
-    if not finding.elements:
-        return finding.fingerprint
-    return finding.rule, _involved(finding, renames), finding.subject
+def _exactly(known: _Known) -> Hashable:
+    finding = known.finding
+    return finding.rule, known.involved or finding.place.file, finding.subject
 
 
-def _same_words(finding: Finding, renames: Mapping[str, str]) -> Hashable:
-    """For a finding that names no element, such as a syntax error, whose file has moved."""
-    return finding.rule, _involved(finding, renames), finding.message
-
-
-def _involved(finding: Finding, renames: Mapping[str, str]) -> frozenset[str]:
-    return frozenset(renames.get(name, name) for name in finding.elements)
+def _loosely(known: _Known) -> Hashable:
+    return known.finding.rule, known.involved, known.subject
 
 
 def _unmatched(
-    old: list[Finding], new: list[Finding], key: _Key, renames: Mapping[str, str]
-) -> tuple[list[Finding], list[Finding]]:
-    waiting: dict[Hashable, list[Finding]] = defaultdict(list)
-    for finding in old:
-        waiting[key(finding, renames)].append(finding)
+    old: list[_Known], new: list[_Known], key: Callable[[_Known], Hashable]
+) -> tuple[list[_Known], list[_Known]]:
+    waiting: dict[Hashable, list[_Known]] = defaultdict(list)
+    for known in old:
+        waiting[key(known)].append(known)
     unmatched = []
-    for finding in new:
-        if same := waiting.get(key(finding, {})):
+    for known in new:
+        if same := waiting.get(key(known)):
             same.pop()
         else:
-            unmatched.append(finding)
-    return [finding for left in waiting.values() for finding in left], unmatched
+            unmatched.append(known)
+    return [known for left in waiting.values() for known in left], unmatched
 
 
-def _not_shrunk(
-    old: list[Finding], new: list[Finding], renames: Mapping[str, str]
-) -> tuple[list[Finding], list[Finding]]:
-    """Taking one of three elements out of a clash does not make it a new clash between two."""
-    wider: dict[tuple[str, str, str], list[int]] = defaultdict(list)
-    involved = [_involved(finding, renames) for finding in old]
-    for number, finding in enumerate(old):
-        for name in involved[number]:
-            wider[finding.rule, finding.subject, name].append(number)
-    used: set[int] = set()
+def _not_lessened(old: list[_Known], new: list[_Known]) -> tuple[list[_Known], list[_Known]]:
+    """Taking one of three elements out of a clash does not make a new clash between two."""
+    left = dict(enumerate(old))
+    related: dict[Hashable, list[int]] = defaultdict(list)
+    for number, known in left.items():
+        for name in _handles(known):
+            related[known.finding.rule, name].append(number)
     unmatched = []
-    for finding in new:
-        candidates = wider.get((finding.rule, finding.subject, finding.element or ""), ())
-        within = (n for n in candidates if n not in used and involved[n] > set(finding.elements))
-        if (match := next(within, None)) is None:
-            unmatched.append(finding)
+    for known in new:
+        candidates = related.get((known.finding.rule, min(_handles(known), default=None)), ())
+        covering = (n for n in candidates if n in left and _covers(left[n], known))
+        if (match := next(covering, None)) is None:
+            unmatched.append(known)
         else:
-            used.add(match)
-    return [finding for number, finding in enumerate(old) if number not in used], unmatched
+            del left[match]
+    return list(left.values()), unmatched
+
+
+def _handles(known: _Known) -> Iterable[str]:
+    return [_ISLANDS] if known.finding.rule == _ISLANDS else known.involved
+
+
+def _covers(old: _Known, new: _Known) -> bool:
+    if old.finding.rule == _ISLANDS:
+        return len(old.involved) >= len(new.involved)
+    return old.involved > new.involved and _detail(old) == _detail(new)
+
+
+def _detail(known: _Known) -> list[str]:
+    """The subject without the port that the finding happens to stand on."""
+    words = known.finding.subject.split()
+    return words[1:] or words
