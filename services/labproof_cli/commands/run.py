@@ -19,6 +19,9 @@ from labproof_cli.running import options
 @options.junit_option
 @options.json_option
 @click.option("--dry-run", is_flag=True, help="Check the plans and print what would happen.")
+@click.option(
+    "--lease", metavar="NAME", envvar="LABPROOF_LEASE", help="Borrow the devices from this lease."
+)
 @remote_option
 @click.pass_context
 def command(

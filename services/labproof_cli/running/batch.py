@@ -47,6 +47,7 @@ class Batch:
     evidence_dir: Path
     junit: Path | None
     as_json: bool
+    lease: str | None
 
     async def dry_run(self) -> int:
         mounts = {} if self.remote else agent_mount(self.landscape, self.credentials)
@@ -88,7 +89,9 @@ class Batch:
 
     async def _run_one(self, runs: Runs, file: PlanFile, stop: asyncio.Event) -> Verdict:
         listener = showing.tell_of_waiting if self.as_json else showing.Progress(file.plan)
-        verdict = await runs.run(file, self.evidence_dir.absolute(), on_event=listener, cancel=stop)
+        verdict = await runs.run(
+            file, self.evidence_dir.absolute(), lease=self.lease, on_event=listener, cancel=stop
+        )
         folder = self.evidence_dir / verdict.run_id
         if self.as_json:
             facts = verdict.model_dump(include={"run_id", "scenario", "verdict", "reason", "seal"})

@@ -47,7 +47,7 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", '"': '"'}
 _WORD = re.compile(r"\s*(\S*)\s*")
 _SUBJECT = re.compile(r"(`[\w.-]+`[\w.]*|[\w.-]+)(?:\s+|$|(?=\$))")
 _REMARK = re.compile(r"\s*\.?|\s+([\u2014\u2013#]|--? ).*|\s+\(.*\)\.?")
-_CONJUNCTION = re.compile(r"(?<!\\)[\"'\u201d\u2019]\s+(AND|OR)\s", re.IGNORECASE)
+_CONJUNCTION = re.compile(r"\s+(AND|OR)\s", re.IGNORECASE)
 
 
 class Assertion(Message):
@@ -105,7 +105,7 @@ def _take_word(text: str) -> tuple[str, str]:
 
 def _take_subject(text: str, scope: Scope) -> tuple[str, str]:
     match = _SUBJECT.match(text)
-    if not match or match[1].upper() in OPERATORS:
+    if not match or match[1] in OPERATORS:
         raise ValueError(f"{text!r} must start with a subject, such as stdout or step-1-output")
     subject, rest = match[1].replace("`", "").removeprefix("evidence."), text[match.end() :]
     word, after = _take_word(rest)
@@ -187,18 +187,25 @@ def _unquote(text: str, *, raw: bool) -> tuple[str, bool]:
     if (closing := _CLOSING_QUOTES.get(text[:1])) is None:
         number = re.fullmatch(rf"(-?[0-9]+)(?:{_REMARK.pattern})", text)
         return (number[1] if number else text), False
-    if _CONJUNCTION.search(text):
-        raise ValueError("an assertion checks one thing; write two, or use MATCHES with a|b")
-    ends = (at for at in range(len(text) - 1, 0, -1) if text[at] in closing)
-    end = next((at for at in ends if _REMARK.fullmatch(text, at + 1)), None)
-    if end is None:
-        raise ValueError(f"the value {text} must end with its closing quote")
+    end = _end_of_quote(text, closing)
     value = text[1:end]
     if text[0] == "`":
-        return value, False
+        return _unquote(value, raw=raw) if re.fullmatch('".*"', value) else (value, False)
     if raw or text[0] in "'\u2018":
         return value, True
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[0]), value), True
+
+
+def _end_of_quote(text: str, closing: str) -> int:
+    """The first closing quote after which there is at most a remark."""
+    unescaped = [match.start() for match in re.finditer(r"\\.|.", text, re.DOTALL)][1:]
+    for quote in closing:
+        for at in (at for at in (*unescaped, len(text) - 1) if at and text[at] == quote):
+            if _CONJUNCTION.match(text, at + 1):
+                raise ValueError("an assertion checks one thing; write two, or use MATCHES a|b")
+            if _REMARK.fullmatch(text, at + 1):
+                return at
+    raise ValueError(f"the value {text} must end with its closing quote")
 
 
 def _check_pattern(pattern: str) -> None:

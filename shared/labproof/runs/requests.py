@@ -2,7 +2,11 @@
 
 import uuid
 
+from pydantic import ValidationError
+
+from labproof.errors import InputError
 from labproof.events.testrun import RunRequested
+from labproof.formats.models import explain
 from labproof.formats.plans import PlanFile
 from labproof.ids import digest_of
 from labproof.ports import Blobs
@@ -27,4 +31,7 @@ async def request_for(
 ) -> RunRequested:
     digest = await upload(blobs, plan)
     run_id = run_id or new_run_id()
-    return RunRequested(run_id=run_id, plan=digest, source=plan.source[-1024:], lease=lease)
+    try:
+        return RunRequested(run_id=run_id, plan=digest, source=plan.source[-1024:], lease=lease)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None

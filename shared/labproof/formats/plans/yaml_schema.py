@@ -61,17 +61,24 @@ Text = Annotated[str, StringConstraints(min_length=1)]
 Scalar = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 
 
+def _publish_choices(schema: dict[str, Any], model: Any) -> None:
+    if model.choices:
+        keys = (model.model_fields[name].alias or name for name in model.choices)
+        schema["oneOf"] = [{"required": [key]} for key in keys]
+
+
 class _Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid", defer_build=True, json_schema_extra=_publish_choices)
 
     choices: ClassVar[tuple[str, ...]] = ()
     """Keys of which exactly one must be given."""
 
     @model_validator(mode="after")
     def _makes_one_choice(self) -> Self:
-        chosen = [key for key in self.choices if getattr(self, key) is not None]
+        keys = {name: type(self).model_fields[name].alias or name for name in self.choices}
+        chosen = [key for name, key in keys.items() if getattr(self, name) is not None]
         if self.choices and not chosen:
-            raise ValueError(f"give one of {', '.join(self.choices)}")
+            raise ValueError(f"give one of {', '.join(keys.values())}")
         if len(chosen) > 1:
             raise ValueError(f"{' and '.join(chosen)} cannot go together; give each its own entry")
         return self
