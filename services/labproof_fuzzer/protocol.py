@@ -19,7 +19,8 @@ Log = list[list[int]]
 Role = Literal["follower", "pre-candidate", "candidate", "leader", "down"]
 Fault = Literal["drop", "duplicate", "reorder", "crash"]
 
-_N, _Node = NonNegativeInt, PositiveInt
+_N = NonNegativeInt
+_Node = PositiveInt
 _SHAPES: dict[str, tuple[str, Any]] = {
     "state": (
         "op, node, role, term, vote, commit, log, in_flight",

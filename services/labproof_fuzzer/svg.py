@@ -22,7 +22,7 @@ def document(width: int, height: int, title: str, shapes: Iterable[str]) -> str:
     )
 
 
-def element(name: str, markup: str = "", **attributes: object) -> str:
+def element(name: str, markup: str = "", /, **attributes: object) -> str:
     pairs = (f' {key.replace("_", "-")}="{value}"' for key, value in attributes.items())
     return f"<{name}{''.join(pairs)}>{markup}</{name}>"
 

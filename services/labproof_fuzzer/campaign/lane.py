@@ -115,7 +115,7 @@ class Lane:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 limit=_LONGEST_REPLY,
-                start_new_session=True,  # Ctrl-C is for us, and we stop it in good order.
+                process_group=0,  # Ctrl-C is for us, and we stop it in good order.
             )
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write(batch.encode() + b"\n")

@@ -1,0 +1,165 @@
+import asyncio
+from functools import partial
+
+import pytest
+
+from labproof import campaigns
+from labproof.campaigns import CampaignQuestion, FindingQuestion, ListQuestion
+from labproof.errors import DeniedError, InputError, NotFoundError
+from labproof.events import Envelope
+from labproof.events.fuzz import FuzzFinished, FuzzRequested, FuzzViolated, Settings
+from labproof_fuzzer import service
+from labproof_fuzzer.campaign import lane, ledger, records
+from labproof_fuzzer.search.explorer import Explorer
+from tests.fuzzer.helpers import buggy_etcd, unruly
+from tests.support.waiting import eventually
+
+
+def mount(backend, **options):
+    return backend.mount("fuzzer", partial(service.parts, **{"workers": 1} | options))
+
+
+async def run(backend, target="etcd", **settings):
+    request = FuzzRequested(target=target, **{"campaign_id": "c", "timeout": 60} | settings)
+    return await backend.client.ask(request, FuzzFinished)
+
+
+async def show(backend):
+    return await campaigns.SHOW(backend.bus, CampaignQuestion(campaign_id="c"))
+
+
+async def reached(backend, condition):
+    async def check():
+        page = await campaigns.LIST(backend.bus, ListQuestion())
+        return any(map(condition, page.campaigns))
+
+    await eventually(check, timeout=120)
+
+
+async def test_a_finding_is_announced_and_kept_for_the_dashboard(backend):
+    await mount(backend, programs={"buggy": buggy_etcd("unclamped heartbeat commit")})
+    finished = await run(backend, "buggy", episodes=100)
+
+    events = await backend.events("wicked.fuzz.*")
+    kinds = [event.event_type.removeprefix("wicked.fuzz.") for event in events]
+    assert (kinds[:2], kinds[-1]) == (["requested", "progressed"], "finished")
+    assert kinds.count("violated") == len(finished.violations)
+    assert len({event.correlation_id for event in events}) == 1
+    finding = finished.violations[0]
+    assert (finished.status, finished.episodes, finding.invariant) == ("completed", 100, "panic")
+    assert finding.count > 1
+    assert events[kinds.index("violated")].read(FuzzViolated).trace == finding.trace
+
+    campaign = await show(backend)
+    assert campaign.findings == finished.violations
+    assert campaign.curve[-1].states == finished.states > campaign.curve[0].states
+    question = FindingQuestion(campaign_id="c", finding_id=finding.id)
+    detail = await campaigns.FINDING(await backend.connect("viewer"), question)
+    assert "is out of range" in detail.account
+    assert detail.diagram.startswith("<svg")
+    with pytest.raises(NotFoundError, match=f"it has: {finding.id}"):
+        await campaigns.FINDING(backend.bus, FindingQuestion(campaign_id="c", finding_id="other"))
+
+
+async def test_replicas_share_a_campaign_and_outlive_the_one_that_dies(servers, monkeypatch):
+    monkeypatch.setattr(ledger, "LEASE_MS", 3000)
+    monkeypatch.setattr(lane, "_RENEW_SECONDS", 0.5)
+    doomed = await mount(servers)
+    running = asyncio.create_task(run(servers, seconds=3600))
+    await reached(servers, lambda campaign: campaign.progress.episodes)
+    await mount(servers)
+    await reached(servers, lambda campaign: len(campaign.replicas) == 2)
+
+    # A replica that is killed has no chance to give up its lease.
+    monkeypatch.setattr(lane, "_FAREWELL_SECONDS", 0)
+    await doomed.abort()
+    leased = (await records.LEDGERS.get(servers.store, "c")).next_episode
+
+    async def nothing_from_before_is_open():
+        now = await records.LEDGERS.get(servers.store, "c")
+        return now.next_episode > leased and all(lease.start >= leased for lease in now.leases)
+
+    await eventually(nothing_from_before_is_open, timeout=120)
+    await campaigns.CANCEL(servers.bus, CampaignQuestion(campaign_id="c"))
+    finished = await running
+    assert finished.episodes >= leased
+    stored = [s async for _, part in records.COVERAGE.items(servers.store) for s in part.unpack()]
+    assert len(stored) == len(set(stored)) == finished.states
+
+
+async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(embedded, etcd):
+    settings = {"episodes": 900, "seed": 3, "workers": 1}
+    await mount(embedded)
+    running = asyncio.create_task(run(embedded, **settings))
+    await reached(embedded, lambda campaign: campaign.progress.episodes)
+    await campaigns.CANCEL(embedded.bus, CampaignQuestion(campaign_id="c"))
+    stopped = await running
+    assert stopped.status == "cancelled"
+    assert stopped.episodes < 900
+    with pytest.raises(InputError, match="other settings"):
+        await run(embedded, episodes=5)
+
+    resumed = await run(embedded, **settings)
+    unbroken = Explorer(etcd, Settings(target="etcd", **settings))
+    for number in range(900):
+        unbroken.step(number)
+    assert (resumed.status, resumed.episodes) == ("completed", 900)
+    assert resumed.states == len(unbroken.coverage)
+    assert await run(embedded, **settings) == resumed
+
+
+async def test_campaigns_are_listed_in_pages_and_forgotten_in_time(embedded, monkeypatch):
+    host = await mount(embedded, concurrency=0)
+    for number in range(3):
+        await embedded.bus.publish(
+            Envelope.of(FuzzRequested(target="etcd", campaign_id=f"c{number}"))
+        )
+        await reached(embedded, lambda campaign, id=f"c{number}": campaign.campaign_id == id)
+    first = await campaigns.LIST(embedded.bus, ListQuestion(limit=2))
+    second = await campaigns.LIST(embedded.bus, ListQuestion(limit=2, after=first.next))
+    assert [c.campaign_id for c in first.campaigns + second.campaigns] == ["c2", "c1", "c0"]
+    assert second.next is None
+
+    question = CampaignQuestion(campaign_id="c1")
+    with pytest.raises(DeniedError):
+        await campaigns.CANCEL(await embedded.connect("viewer"), question)
+    await campaigns.CANCEL(embedded.bus, question)
+    monkeypatch.setattr(records, "_KEEP_MS", -1000)
+    await records.Records(host.ports).forget_old()
+    left = await campaigns.LIST(embedded.bus, ListQuestion())
+    assert [campaign.campaign_id for campaign in left.campaigns] == ["c2", "c0"]
+
+
+@pytest.mark.parametrize(
+    ("payload", "words"),
+    [
+        ({"target": "./adapter"}, "never a program"),
+        ({"target": "sh -c true"}, "never a program"),
+        ({"target": "true"}, "no fuzz target is named 'true'"),
+        ({"target": "etcd", "seconds": 4000}, "limit of 3,600"),
+        ({"target": "etcd", "episodes": 10**9}, "limit of 10,000,000"),
+        ({"target": "etcd", "nodes": 500}, "nodes"),
+    ],
+)
+async def test_a_request_names_an_installed_target_and_keeps_to_the_limits(
+    embedded, payload, words
+):
+    await mount(embedded)
+    request = Envelope(event_type=FuzzRequested.event_type, domain="labproof", payload=payload)
+    await embedded.bus.publish(request)
+    [rejection] = await eventually(lambda: embedded.events("wicked.request.rejected"))
+    assert words in rejection.payload["reason"]
+
+
+async def test_the_campaign_goes_on_after_its_target_dies(embedded):
+    await mount(embedded, programs={"frail": unruly("die")})
+    finished = await run(embedded, "frail", episodes=12)
+    [finding] = finished.violations
+    assert (finished.episodes, finding.invariant, finding.operations) == (12, "death", 1)
+
+
+async def test_a_target_that_breaks_the_protocol_fails_the_campaign(embedded):
+    await mount(embedded, programs={"garbled": unruly("garble")})
+    finished = await run(embedded, "garbled", episodes=20)
+    assert finished.status == "failed"
+    assert "'king'" in finished.reason
