@@ -3,6 +3,9 @@
 Uniform steps seldom finish an election, and Raft's bugs lie several elections deep. So each phase
 plays a piece of the protocol among the nodes that can reach each other, and may be cut short
 anywhere. The generator never sees the cluster: `leader` is only whom it last tried to elect.
+
+Judge a change to the rates by the abstract states that it reaches on a sound library for so many
+operations, and never by the bugs of the benchmark.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +17,7 @@ from labproof_fuzzer.schedule import ALL, LEADER, LINK_FAULTS, Op
 
 T = TypeVar("T")
 
-_PHASES = (6, 20)
+_PHASES = (15, 70)
 
 
 def generate_phases(random: Random, nodes: int, description: Description) -> list[Op]:
@@ -34,11 +37,11 @@ class _Director:
         self.delayed: set[tuple[int, int]] = set()
         self.down: set[int] = set()
         # Each episode has a temper of its own, since a fault that is always on hides others.
-        self.haste = self._rate(0.8)
+        self.haste = 0.1 + 0.8 * self.chance()
         self.trickle = self._rate(0.6)
         self.loss = self._rate(1) if "drop" in self.link_faults else 0
         self.noise = self._rate(0.6) if self.link_faults else 0
-        self.restarts = self._rate(0.6) if self.crashes else 0
+        self.restarts = self._rate(0.8) if self.crashes else 0
 
     def direct(self) -> list[Op]:
         for node in self.members:
@@ -46,7 +49,7 @@ class _Director:
         phases: dict[Callable[[], None], float] = {
             self._change_leader: 1,
             self._replicate: 0.2 + self.chance(),
-            self._contest: self._rate(0.6),
+            self._contest: self._rate(1.5),
             self._partition: self._rate(0.6),
             self._delay_link: self._rate(0.4),
             self._heal: self._rate(0.4),
