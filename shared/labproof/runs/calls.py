@@ -110,7 +110,7 @@ CHECK = Call("runs.check", RunRequested, Nothing, roles.REQUESTERS)
 """Raises what the request would be rejected with, and runs nothing."""
 CANCEL = Call("runs.cancel", Cancel, Cancelled, roles.OPERATORS | {roles.GATE, roles.PIPELINE})
 PRUNE = Call("runs.prune", Prune, Pruned, roles.OPERATORS)
-ALLOW = Call("runs.allow", Allow, Nothing, roles.OPERATORS)
+ALLOW = Call("runs.allow", Allow, Nothing, roles.OPERATORS | {roles.GATE})
 APPROVE = Call("runs.approve", PlanDigest, Approval, roles.OPERATORS)
 REVOKE = Call("runs.revoke", PlanDigest, Nothing, roles.OPERATORS)
 APPROVALS = Call("runs.approvals", ListApprovals, ApprovalPage, roles.EVERYONE)
