@@ -110,7 +110,7 @@ class Scope:
 
     def _why(self, when: Sequence[str] | None) -> str | None:
         if when is None:
-            return "it has no `when`, so it always runs"
+            return "it runs for every change"
         chosen = [device for device in self._touched if matches(when, device)]
         patterns = [one for one in when if any(matches([one], device) for device in chosen)]
         names = [device.qualified_name for device in chosen]

@@ -1,9 +1,12 @@
 """Brings a decided gate's documents and evidence to the user's side."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
+import click
+
 from labproof.client import Client
+from labproof.errors import LabproofError
 from labproof.events.fuzz import FuzzFinished
 from labproof.events.gate import GateDecided
 from labproof.events.review import SHOW_REVIEW, ShowReview
@@ -20,7 +23,7 @@ class Collected:
     comment: str
     junit: bytes
     review_comment: str | None
-    checks: dict[str, Procedure] = field(default_factory=dict)
+    checks: dict[str, Procedure]
     """Of a dry run, by run id."""
 
 
@@ -50,14 +53,21 @@ async def _export(client: Client, task: TaskSummary, evidence_dir: Path) -> Task
     if not task.result or (task.campaign and not task.problems):
         return task
     folder = evidence_dir / task.id
-    if task.campaign:
-        campaign = FuzzFinished.model_validate_json(await _blob(client.blobs, task.result))
-        for finding in campaign.violations:
-            files = await client.blobs.get_blobs([getattr(finding, kind) for kind in FILE_NAMES])
-            save_finding(folder, finding.id, dict(zip(FILE_NAMES, files, strict=True)))
-    else:
-        await Runs(client).export(task.id, evidence_dir)
+    try:
+        if task.campaign:
+            await _save_findings(client.blobs, task.result, folder)
+        else:
+            await Runs(client).export(task.id, evidence_dir)
+    except LabproofError as error:  # The store still has it, and the verdict must not be lost.
+        click.echo(f"warning: the evidence of {task.id} was not saved here: {error}", err=True)
+        return task
     return task.model_copy(update={"evidence_dir": str(folder.absolute())})
+
+
+async def _save_findings(blobs: Blobs, result: str, folder: Path) -> None:
+    for finding in FuzzFinished.model_validate_json(await _blob(blobs, result)).violations:
+        files = await blobs.get_blobs([getattr(finding, kind) for kind in FILE_NAMES])
+        save_finding(folder, finding.id, dict(zip(FILE_NAMES, files, strict=True)))
 
 
 async def _blob(blobs: Blobs, digest: str) -> bytes:

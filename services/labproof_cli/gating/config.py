@@ -1,5 +1,6 @@
 """Reads labproof.yaml, and the plans that it names."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +105,7 @@ class Project:
 
 
 def read_project(path: Path, variables: Mapping[str, str]) -> Project:
-    if not path.exists():
+    if not os.access(path, os.F_OK):
         raise InputError(f"there is no {path}; write one with `labproof init`, or give --config")
     document = load_document(read_text(path), str(path))
     _check_outline(document)
@@ -116,7 +117,7 @@ def read_project(path: Path, variables: Mapping[str, str]) -> Project:
                 raise document.error([key, index, "when"], problem)
     named = list(_plan_paths(config))
     for where, name in [(["inventory"], config.inventory), *named]:
-        if not (path.parent / name).exists():
+        if not os.access(path.parent / name, os.F_OK):
             raise document.error(where, f"{path.parent / name} does not exist")
     plans = {name: read_plan(path.parent / name, variables) for _, name in named}
     return Project(path.parent, config, document, plans)

@@ -1,0 +1,115 @@
+"""Generated checks, against the kernel's own network namespaces and against a virtual device."""
+
+import json
+import subprocess
+
+import pytest
+
+from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
+from tests.gate.namespaces import Hub
+from tests.gate.projects import Repository, interface, inventory, plan, server
+from tests.gate.services import Services
+from tests.support.cli import LABPROOF
+from tests.support.sshd import write_lab
+
+SPARE = {"name": "br9", "type": "bridge", "members": ["eth1"]}
+VLAN = {"type": "vlan", "parent": "eth0", "vlan": {"mode": "access", "access_vlan": 10}}
+
+
+def before(name, n):
+    eth0 = interface("eth0", f"10.77.0.{n}/24", f"10.77.0.1{n}/24", gateway="10.77.0.254", mtu=1500)
+    return server(name, eth0, interface("eth1"), SPARE)
+
+
+def after(name, n):
+    fields = {"mtu": 1400, "mac": f"02:00:00:00:AB:{n}", "gateway": Hub.GATEWAY}
+    ipv6 = {"addresses": [f"fd00:77::{n}/64"], "gateway": Hub.GATEWAY6}
+    eth0 = interface("eth0", f"10.77.0.{n}/24", f"10.77.0.2{n}/24", ipv6=ipv6, **fields)
+    return server(name, eth0, interface("eth1", enabled=False))
+
+
+def as_before(n):
+    return f"""
+        ip link set eth0 up; ip addr add 10.77.0.{n}/24 dev eth0; ip addr add 10.77.0.1{n}/24 dev eth0
+        ip route add default via 10.77.0.254
+        ip link add eth1 type veth peer name eth2; ip link add br9 type bridge; ip link set eth1 up
+    """
+
+
+def deployment(n):
+    return f"""
+        ip link set eth0 mtu 1400 address 02:00:00:00:ab:{n}
+        ip addr del 10.77.0.1{n}/24 dev eth0; ip addr add 10.77.0.2{n}/24 dev eth0
+        ip addr add fd00:77::{n}/64 dev eth0 nodad; ip -6 route add default via {Hub.GATEWAY6}
+        ip route replace default via {Hub.GATEWAY}
+        ip link del br9; ip link set eth1 down
+    """
+
+
+def test_on_namespaces_an_applied_change_passes_and_another_fails_naming_each_field(tmp_path):
+    hosts = {"applied": 11, "forgotten": 12, "stranded": 13}
+    stranded = interface("eth0", "10.77.0.13/24", gateway="10.77.0.99")
+    head = after("applied", 11), after("forgotten", 12)
+    repository = Repository(
+        tmp_path / "repository",
+        inventory(*(before(name, n) for name, n in hosts.items())),
+        inventory(*head, server("stranded", stranded, interface("eth0.10", **VLAN))),
+    )
+    with Hub(tmp_path) as hub:
+        devices = {name: hub.add(name, as_before(n)) for name, n in hosts.items()}
+        devices["applied"][0].sh(deployment(11))
+        devices["stranded"][0].sh(
+            "ip route replace default via 10.77.0.99; ip link del br9;"
+            "ip addr del 10.77.0.113/24 dev eth0"
+        )
+        write_lab(repository.folder, [entry for _, entry in devices.values()])
+        command = [*hub.namespace.enter, *LABPROOF, "gate", "--from", "main", "--json"]
+        done = subprocess.run(command, cwd=repository.folder, capture_output=True, text=True)
+
+    assert done.returncode == 1, done.stderr
+    checks = {check["name"]: check for check in json.loads(done.stdout)["plans"]}
+    assert checks["applied"]["verdict"] == "PASS", checks["applied"]
+    problems = checks["forgotten"]["problems"]
+    assert problems[0] == "eth0 mtu should be 1400, found 1500"
+    assert [line.partition(", found")[0] for line in problems[1:]] == [
+        "eth0 mac should be 02:00:00:00:ab:12",
+        "eth0 should have the address 10.77.0.212/24",
+        "eth0 should have the address fd00:77::12/64",
+        "eth0 should have the default gateway 10.77.0.1",
+        "eth0 should have the default gateway fd00:77::1",
+        "the gateway fd00:77::1 should answer ping",
+        "eth1 link state should be down",
+        "the address 10.77.0.112 should be gone",
+        "the gateway 10.77.0.254 should be gone",
+        "br9 (bridge) should be gone",
+    ]
+    assert [line.partition(", found")[0] for line in checks["stranded"]["problems"]] == [
+        "the gateway 10.77.0.99 should answer ping",
+        "eth0.10 link state should be up",
+        "eth0.10 should be vlan 10 on eth0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tag", "prefix", "problems"),
+    [
+        (10, 24, ()),
+        (20, 24, ("eth0.10 should be vlan 10 on eth0, found 20",)),
+        (10, 25, ("eth0.10 should have the address 10.0.10.5/24, found 25",)),
+    ],
+)
+async def test_a_vlan_is_checked_for_its_tag_and_prefix(embedded, tmp_path, tag, prefix, problems):
+    """On a virtual device, since many kernels that run tests are built without 802.1Q."""
+    apply = plan(
+        f"ip link add link eth0 name eth0.10 type vlan id {tag} && ip link set eth0.10 up && "
+        f"ip addr add 10.0.10.5/{prefix} dev eth0.10",
+        "web-1",
+    )
+    trunk = interface("eth0", vlan={"mode": "trunk", "trunk_vlans": [10]})
+    head = server("web-1", trunk, interface("eth0.10", "10.0.10.5/24", **VLAN))
+    async with virtual_lab(tmp_path, [VirtualDevice("web-1", [Interface("eth0", [])])]) as lab:
+        services = await Services(embedded).start(lab)
+        request = await services.request(inventory(server("web-1")), inventory(head), apply=apply)
+        summary = await services.summary(await services.ask(request))
+    assert summary.plans[1].problems == problems
+    assert summary.verdict == ("FAIL" if problems else "PASS")

@@ -1,0 +1,175 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labproof.events.gate import Phase, Stop, Task
+from labproof.gates import Coverage
+from labproof_gate.decide import CHECKS_AT_ONCE, TRANSITIONS, decide
+from labproof_gate.state import Ended, Expired, Gate, Leased, LeaseLost, Queued, Scoped, Stopped
+
+CANCEL = Stopped(Stop(cause="cancelled", reason="cancelled"), at=5)
+EVERYTHING = ("apply", "check-1", "check-2", "plan-1", "plan-2", "restore", "campaign")
+GRANTED = Leased(1, at=1)
+
+
+def new_gate(**fields):
+    review = Task(id="review", kind="review", name="net", status="running")
+    times = {"requested_at": 0, "deadline": 60_000, "timeout": 60}
+    return Gate(gate_id="g", title="labproof", tasks=(review,), **times, **fields)
+
+
+def scoped(names=EVERYTHING, wanted=("dut-1",), **fields):
+    tasks = tuple(Task(id=name, kind=name.partition("-")[0], name=name) for name in names)
+    return Scoped(tasks, wanted=wanted, at=1, **fields)
+
+
+def ended(name, verdict="PASS"):
+    return Ended(name, verdict, "because", at=2)
+
+
+def after(*events, gate=None):
+    gate = gate or new_gate()
+    for event in events:
+        gate = decide(gate, event)
+    return gate
+
+
+def running(gate):
+    return [task.id for task in gate.having("running")]
+
+
+def skipped(gate):
+    return [task.id for task in gate.having("skipped")]
+
+
+APPLYING = after(ended("review"), scoped(), GRANTED)
+PLANNING = after(ended("apply"), ended("check-1"), ended("check-2"), gate=APPLYING)
+
+
+def test_every_phase_has_a_row():
+    assert tuple(TRANSITIONS) == Phase.__args__
+
+
+def test_a_sound_change_goes_through_every_phase_in_order():
+    gate, seen = new_gate(), []
+    events = [ended("review"), scoped(), Queued(("someone",), at=1), GRANTED]
+    for event in [*events, *map(ended, EVERYTHING)]:
+        gate = decide(gate, event)
+        seen.append((gate.phase, running(gate), gate.needs_lease))
+    assert seen == [
+        ("scoping", [], False),
+        ("queued", [], True),
+        ("queued", [], True),
+        ("applying", ["apply"], True),
+        ("testing", ["check-1", "check-2"], True),
+        ("testing", ["check-2"], True),
+        ("testing", ["plan-1"], True),
+        ("testing", ["plan-2"], True),
+        ("restoring", ["restore"], True),
+        ("fuzzing", ["campaign"], False),
+        ("decided", [], False),
+    ]
+    assert gate.verdict == "PASS"
+    assert gate.reason == "the review, 2 checks, 2 plans and 1 campaign passed"
+
+
+def test_a_failed_review_decides_at_once():
+    gate = after(ended("review", "FAIL"), scoped(), GRANTED)
+    assert (gate.verdict, len(gate.tasks)) == ("FAIL", 1)
+
+
+def test_a_failed_apply_skips_the_tests_but_not_the_restore():
+    gate = after(ended("apply", "FAIL"), gate=APPLYING)
+    assert running(gate) == ["restore"]
+    assert skipped(gate) == ["check-1", "check-2", "plan-1", "plan-2"]
+
+
+def test_a_failed_plan_does_not_hide_the_next():
+    gate = after(ended("plan-1", "FAIL"), gate=PLANNING)
+    assert running(gate) == ["plan-2"]
+    gate = after(ended("plan-2", "PARTIAL"), ended("restore"), ended("campaign"), gate=gate)
+    assert (gate.verdict, gate.reason) == ("FAIL", "plan plan-1 failed: because")
+
+
+def test_only_so_many_checks_run_at_once():
+    names = [f"check-{number}" for number in range(CHECKS_AT_ONCE + 2)]
+    gate = after(ended("review"), scoped(names), GRANTED, ended("check-0"))
+    assert running(gate) == names[1:-1]
+
+
+def test_an_uncovered_device_is_inconclusive_unless_something_failed():
+    devices = (Coverage(device="web-1", action="update", status="uncovered"),)
+    gate = after(ended("review"), scoped(["plan"], (), devices=devices))
+    assert after(ended("plan"), gate=gate).reason == "no plan or check covers web-1"
+    assert after(ended("plan"), gate=gate).verdict == "INCONCLUSIVE"
+    assert after(ended("plan", "FAIL"), gate=gate).verdict == "FAIL"
+
+
+def test_a_cancel_waits_for_the_run_and_then_restores():
+    gate = after(CANCEL, gate=PLANNING)
+    assert (gate.phase, running(gate)) == ("stopping", ["plan-1"])
+    gate = after(ended("plan-1", "FAIL"), CANCEL, gate=gate)
+    assert (gate.phase, running(gate)) == ("restoring", ["restore"])
+    gate = after(ended("restore"), gate=gate)
+    assert (gate.verdict, gate.reason) == ("INCONCLUSIVE", "cancelled")
+
+
+def test_a_cancel_in_the_queue_has_nothing_to_restore():
+    gate = after(ended("review"), scoped(), CANCEL)
+    assert (gate.verdict, skipped(gate)) == ("INCONCLUSIVE", list(EVERYTHING))
+
+
+def test_each_wait_has_a_deadline_and_the_restore_has_its_own():
+    assert after(Expired(at=59_999), gate=PLANNING) == PLANNING
+    gate, phases = PLANNING, []
+    while gate.phase != "decided":
+        assert after(Expired(at=gate.deadline - 1), gate=gate) == gate
+        gate = after(Expired(at=gate.deadline), gate=gate)
+        phases.append(gate.phase)
+    assert phases == ["stopping", "restoring", "decided"]
+    assert gate.reason == "the gate's 60 s ran out while it was testing"
+
+
+def test_a_lease_that_is_taken_over_goes_on_and_one_granted_anew_was_lost():
+    assert after(Leased(1, at=9), gate=PLANNING) == PLANNING
+    gate = after(Leased(9, at=9), ended("plan-1"), gate=PLANNING)
+    assert (gate.stop.cause, running(gate), gate.needs_lease) == ("lease-lost", ["restore"], False)
+
+
+def test_a_dry_run_starts_nothing_and_never_passes():
+    gate = after(ended("review"), scoped(), gate=new_gate(dry_run=True))
+    assert (gate.verdict, skipped(gate)) == ("INCONCLUSIVE", list(EVERYTHING))
+
+
+VERDICTS = st.sampled_from(["PASS"] * 6 + ["FAIL", "PARTIAL", "INCONCLUSIVE"])
+UPSETS = st.sampled_from(
+    [CANCEL, LeaseLost("revoked", at=3), Leased(7, at=7), Queued(("x",), at=3), None]
+)
+STRAYS = st.builds(ended, st.sampled_from(["review", *EVERYTHING]), VERDICTS)
+
+
+@given(st.data(), st.sets(st.sampled_from(EVERYTHING)), st.booleans())
+def test_whatever_happens_the_promises_hold(data, chosen, uses_devices):
+    scope = scoped([n for n in EVERYTHING if n in chosen], ("dut-1",) * uses_devices)
+    gate, started = new_gate(), []
+    for _ in range(200):
+        due = [st.builds(ended, st.just(name), VERDICTS) for name in running(gate)]
+        expected = st.one_of(due) if due else st.just(scope if gate.phase == "scoping" else GRANTED)
+        event = data.draw(data.draw(st.sampled_from([expected] * 8 + [UPSETS, STRAYS])))
+        event = event or Expired(at=gate.deadline)
+        before, gate = gate, decide(Gate.model_validate_json(gate.encode()), event)
+        if isinstance(event, Ended | Scoped | Stopped):
+            assert decide(gate, event) == gate
+        fresh = [name for name in running(gate) if name not in running(before)]
+        assert not gate.stop or set(fresh) <= {"restore"}
+        if "restore" in fresh:
+            assert running(gate) == ["restore"]
+        started += fresh
+        if gate.phase == "decided":
+            break
+    assert gate.verdict and not list(gate.having("pending", "running"))
+    assert started == [name for name in EVERYTHING if name in started]
+    assert not started or gate.tasks[0].verdict == "PASS"
+    if "restore" in chosen and set(started) - {"campaign"}:
+        assert "restore" in started
+    all_passed = all(task.verdict == "PASS" for task in gate.tasks)
+    assert (gate.verdict == "PASS") == (all_passed and not gate.stop)

@@ -1,0 +1,275 @@
+"""Gates on the real reviewer, executor and landscape agent, asked for by a pipeline."""
+
+import asyncio
+from functools import partial
+from xml.etree import ElementTree
+
+import pytest
+
+from labproof import gates
+from labproof.errors import DeniedError, InputError, NotFoundError
+from labproof.events import Envelope
+from labproof.events.gate import ChosenCampaign, ChosenPlan, GateDecided, GateRequested, task_id
+from labproof.events.testrun import RunRequested, VerdictRecorded
+from labproof.lab import Lab, LeaseRequest, Want
+from labproof.trees import Tree
+from labproof_fuzzer import service as fuzzer
+from labproof_gate import service as gate
+from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
+from labproof_reviewer import network_service
+from tests.gate.projects import BROKEN_HEAD, HEAD, plan
+from tests.gate.services import Services
+from tests.support.waiting import eventually
+
+
+class Ledger:
+    """Plans that write down that they ran. One that is `held` goes on until it is let go."""
+
+    def __init__(self, folder):
+        self._log, self._go = folder / "ledger", folder / "go"
+        self._log.touch()
+
+    def plan(self, word, held=False, then="true", check="exit_code EQUALS 0"):
+        wait = f"until [ -e {self._go} ]; do sleep 0.05; done; " * held
+        return plan(f"echo {word} >> {self._log}; {wait}{then}", check=check)
+
+    def around(self, *plans):
+        return {"apply": self.plan("apply"), "restore": self.plan("restore"), "plans": plans}
+
+    def let_go(self):
+        self._go.touch()
+
+    @property
+    def words(self):
+        return self._log.read_text().split()
+
+    async def has(self, word):
+        await eventually(lambda: word in self.words)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    ledger = Ledger(tmp_path)
+    yield ledger
+    ledger.let_go()
+
+
+@pytest.fixture
+async def lab(tmp_path):
+    """web-1 is in it, so that every gate takes a lease."""
+    devices = [VirtualDevice("web-1", [Interface("eth0", [])])]
+    async with virtual_lab(tmp_path / "lab", devices) as lab:
+        yield lab
+
+
+@pytest.fixture
+async def services(lab, embedded):
+    return await Services(embedded).start(lab)
+
+
+@pytest.fixture
+async def on_both(lab, backend):
+    return await Services(backend).start(lab)
+
+
+@pytest.fixture
+async def on_servers(lab, servers):
+    return await Services(servers).start(lab)
+
+
+async def test_one_verdict_covers_the_review_the_plans_and_a_campaign(on_both, ledger):
+    await on_both.backend.mount("fuzzer", partial(fuzzer.parts, workers=1))
+    fuzz = [ChosenCampaign(target="pysyncobj", episodes=1, when=["web-*"])]
+    request = await on_both.request(**ledger.around(ledger.plan("test")), fuzz=fuzz)
+    decided = await on_both.ask(request)
+
+    assert decided.reason == "the review, 1 check, 1 plan and 1 campaign passed"
+    assert ledger.words == ["apply", "test", "restore"]
+    summary, comment = await on_both.summary(decided), await on_both.text(decided.comment)
+    assert (summary.verdict, summary.applied, summary.review.changes) == ("PASS", True, 1)
+    assert "as it stood" not in comment
+    assert all(word in comment for word in ("plan.yaml", "pysyncobj", "device.web-1"))
+    suites = ElementTree.fromstring(await on_both.text(decided.junit))
+    assert [suite.get("name").split()[0] for suite in suites] == [
+        *("labproof", "apply", "check", "plan", "restore", "campaign")
+    ]
+    assert (suites.get("failures"), suites.get("errors")) == ("0", "0")
+    events = await on_both.backend.events()
+    runs = [event.read(RunRequested) for event in events if event.holds(RunRequested)]
+    assert {run.lease for run in runs} == {f"gate-{request.gate_id}"}
+    assert await Lab(on_both.bus).leases() == []
+
+
+async def test_a_failed_review_touches_nothing(services, ledger):
+    request = await services.request(head=BROKEN_HEAD, **ledger.around(ledger.plan("test")))
+    decided = await services.ask(request)
+    assert (decided.verdict, ledger.words) == ("FAIL", [])
+    assert await services.backend.events("wicked.device.*") == []
+    assert "no device was touched" in await services.text(decided.comment)
+
+
+async def test_apply_needs_no_assertion_but_must_exit_0(services, ledger):
+    plans = ledger.around(ledger.plan("test")) | {"restore": ledger.plan("restore", check=None)}
+    assert (await services.ask(await services.request(**plans))).verdict == "PASS"
+
+    plans["apply"] = ledger.plan("apply", then="echo no route >&2; exit 7", check=None)
+    decided = await services.ask(await services.request(**plans))
+    assert decided.reason == "apply apply.yaml failed: STEP-1 exited 7: no route"
+    assert ledger.words == ["apply", "test", "restore", "apply", "restore"]
+
+
+async def test_a_pipeline_cannot_get_round_approval(on_servers, ledger):
+    request = await on_servers.request(apply=ledger.plan("apply"))
+    unapproved = await on_servers.upload(ledger.plan("restore"), "undo.yaml", approve=False)
+    decided = await on_servers.ask(request.model_copy(update={"restore": unapproved}))
+    assert (decided.verdict, decided.stop.cause, ledger.words) == ("INCONCLUSIVE", "refused", [])
+    assert decided.reason.startswith("undo.yaml: ") and "not approved" in decided.reason
+
+
+async def test_another_run_under_a_tasks_id_is_not_its_evidence(services, ledger):
+    plans = ledger.plan("first", held=True), plan("false")
+    request = await services.request(plans=plans)
+    answer = services.begin(request)
+    await ledger.has("first")
+    harmless = await services.upload(plan("true"))
+    impostor = RunRequested(run_id=task_id(request.gate_id, "plan", 2), plan=harmless.digest)
+    assert (await services.client.ask(impostor, VerdictRecorded)).verdict == "PASS"
+    ledger.let_go()
+    assert (await answer).verdict == "INCONCLUSIVE"
+
+
+async def test_a_cancel_stops_the_plan_and_restores(services, ledger):
+    request = await services.request(**ledger.around(ledger.plan("test", held=True), plan("true")))
+    answer, which = services.begin(request), gates.WhichGate(gate_id=request.gate_id)
+    await ledger.has("test")
+    with pytest.raises(DeniedError):
+        await gates.CANCEL_GATE(await services.backend.connect("viewer"), which)
+    await gates.CANCEL_GATE(services.bus, which)
+    assert ((await answer).verdict, (await answer).stop.cause) == ("INCONCLUSIVE", "cancelled")
+    assert ledger.words == ["apply", "test", "restore"]
+    assert (await gates.CANCEL_GATE(services.bus, which)).verdict == "INCONCLUSIVE"
+
+
+async def test_a_deadline_stops_the_plan_and_restores(services, ledger):
+    plans = {"apply": ledger.plan("apply", held=True), "restore": ledger.plan("restore")}
+    await services.ask(await services.request())  # Warms the reviewer, so that 3 s is plenty.
+    decided = await services.ask(await services.request(**plans, timeout=3))
+    assert (decided.stop.cause, ledger.words) == ("deadline", ["apply", "restore"])
+
+
+async def test_a_new_push_cancels_only_the_older_gate_of_its_pull_request(on_both, ledger):
+    older = await on_both.request(**ledger.around(ledger.plan("old", held=True)), change="net#1")
+    first = on_both.begin(older)
+    await ledger.has("old")
+    await on_both.ask(await on_both.request(head=BROKEN_HEAD, change="net#2"))
+    await on_both.ask(await on_both.request(change="net#1", dry_run=True))
+    assert (await on_both.show(older.gate_id)).stop is None
+
+    newer = await on_both.request(**ledger.around(ledger.plan("new")), change="net#1")
+    assert (await on_both.ask(newer)).verdict == "PASS"
+    assert (await first).stop.cause == "superseded" and newer.gate_id in (await first).reason
+    assert ledger.words == ["apply", "old", "restore", "apply", "new", "restore"]
+
+
+@pytest.mark.parametrize("ending", ["abort", "stop"])
+async def test_a_gate_survives_the_end_of_its_service(on_servers, ledger, ending):
+    answer = on_servers.begin(await on_servers.request(**ledger.around(ledger.plan("test", True))))
+    await ledger.has("test")
+    await getattr(on_servers.gate, ending)()
+    ledger.let_go()
+    await eventually(partial(verdicts_recorded, on_servers, 3))
+    assert [lease.state for lease in await Lab(on_servers.bus).leases()] == ["held"]
+    await on_servers.start_gate()
+    assert ((await answer).verdict, ledger.words) == ("PASS", ["apply", "test", "restore"])
+    assert len(await on_servers.backend.events("wicked.gate.decided")) == 1
+
+
+async def verdicts_recorded(services, count):
+    return len(await services.backend.events("wicked.verdict.recorded")) == count
+
+
+async def test_a_gate_rides_out_a_restart_of_each_server(on_servers, ledger):
+    answer = on_servers.begin(await on_servers.request(**ledger.around(ledger.plan("test", True))))
+    await ledger.has("test")
+    for server in (on_servers.backend.nats, on_servers.backend.redis):
+        await asyncio.to_thread(server.kill)
+        await asyncio.to_thread(server.start)
+    ledger.let_go()
+    assert ((await answer).verdict, ledger.words) == ("PASS", ["apply", "test", "restore"])
+
+
+async def test_it_queues_for_its_devices_and_says_behind_whom(services, ledger):
+    request = await services.request(**ledger.around())
+    async with Lab(services.bus).lease(LeaseRequest(wants=[Want(name="web-1")], holder="bench")):
+        answer = services.begin(request)
+        await services.reaches(request, "queued")
+        await eventually(partial(notes, services, request, "in use by bench"))
+        assert ledger.words == []
+    assert (await answer).verdict == "PASS"
+
+
+async def notes(services, request, words):
+    return words in (await services.show(request.gate_id)).note
+
+
+async def test_the_restore_still_runs_when_the_lease_is_revoked(services, ledger):
+    request = await services.request(
+        apply=ledger.plan("apply", True), restore=plan("ip a", "web-1")
+    )
+    answer = services.begin(request)
+    await ledger.has("apply")
+    await Lab(services.bus).revoke(f"gate-{request.gate_id}")
+    assert (await answer).stop.cause == "lease-lost"
+    assert (await services.show(request.gate_id)).tasks[-1].verdict == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"plans": [ChosenPlan(path="gone.yaml", digest="0" * 64)]}, "gone.yaml"),
+        ({"fuzz": [ChosenCampaign(target="etcd")]}, "no fuzzer is running"),
+        ({"head": Tree(files={"netviz.toml": "[oops"})}, "netviz.toml"),
+    ],
+)
+async def test_what_cannot_be_done_is_refused_with_its_cause(embedded, fields, words):
+    await embedded.mount("reviewer", network_service.parts)
+    await embedded.mount("gate", partial(gate.parts, embedded=True))
+    request = GateRequested(**{"head": Tree(files={"net.yaml": HEAD})} | fields)
+    decided = await embedded.client.ask(request, GateDecided)
+    assert decided.stop.cause == "refused" and words in decided.reason
+
+
+async def test_a_missing_reviewer_is_named(embedded):
+    await embedded.mount("gate", partial(gate.parts, embedded=True))
+    with pytest.raises(InputError, match="no reviewer is running"):
+        await embedded.client.ask(GateRequested(head=Tree(files={})), GateDecided)
+
+
+async def test_the_smallest_request_needs_only_a_head(services):
+    payload = {"head": {"files": {"net.yaml": HEAD}}}
+    await services.bus.publish(
+        Envelope(event_type="wicked.gate.requested", domain="labproof", payload=payload)
+    )
+    [event] = await eventually(lambda: services.backend.events("wicked.gate.decided"))
+    assert event.payload["reason"] == "no plan or check covers printer-1"
+
+
+async def test_gates_are_listed_and_shown_in_pages(services):
+    requests = [await services.request(plans=[plan("true")], dry_run=True) for _ in range(3)]
+    for request in requests:
+        await services.ask(request)
+    first = await gates.LIST_GATES(services.bus, gates.ListGates(limit=2))
+    rest = await gates.LIST_GATES(services.bus, gates.ListGates(limit=2, after=first.next))
+    assert [g.gate_id for g in first.gates + rest.gates] == [r.gate_id for r in requests[::-1]]
+    assert rest.next is None and rest.gates[0].documents
+
+    start = await services.show(request.gate_id, limit=2)
+    end = await services.show(request.gate_id, limit=2, offset=start.next)
+    assert ([t.kind for t in start.tasks + end.tasks], end.next) == (
+        ["review", "check", "plan"],
+        None,
+    )
+    with pytest.raises(NotFoundError):
+        await services.show("unknown")
+    with pytest.raises(InputError, match="has been used"):
+        await services.ask(request)
