@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import shutil
 from contextlib import asynccontextmanager
 
 import httpx
 
 from labproof import roles
+from labproof.calls import patiently
 from labproof.events import Envelope
 from labproof_gateway.limits import Limits
 from labproof_gateway.server import serve
@@ -62,6 +64,15 @@ def bearer(role, headers=None):
 
 def note(number=0, event_type="wicked.note.added", **payload):
     return Envelope(event_type=event_type, domain="ops", payload={"number": number, **payload})
+
+
+async def lose_the_stream(servers):
+    """NATS comes back without its data, and a service makes the stream again."""
+    servers.nats.kill()
+    shutil.rmtree(servers.nats.data)
+    servers.nats.start()
+    for bus in (await servers.connect("reviewer"), servers.bus):
+        await patiently(bus.extent, 30)
 
 
 async def _frames(response):

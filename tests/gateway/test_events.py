@@ -1,13 +1,11 @@
 import asyncio
-import shutil
 import socket
 from contextlib import contextmanager
 
 import pytest
 
-from labproof.calls import patiently
 from labproof.events import Envelope
-from tests.gateway.running import TOKENS, note
+from tests.gateway.running import TOKENS, lose_the_stream, note
 from tests.support.waiting import eventually
 
 
@@ -90,11 +88,8 @@ async def test_a_lost_stream_is_a_gap_and_then_goes_on(servers, gateway):
     await servers.bus.publish(note(1))
     async with gateway.subscribe("after=0") as frames:
         await anext(frames)
-        servers.nats.kill()
-        shutil.rmtree(servers.nats.data)
-        servers.nats.start()
-        await patiently((await servers.connect("reviewer")).extent, 30)
-        await patiently(lambda: servers.bus.publish(note(2)), 30)
+        await lose_the_stream(servers)
+        await servers.bus.publish(note(2))
         gap, event = await take(frames, 2)
     assert (gap["event"], gap["id"]) == ("gap", "0")
     assert "lost" in gap["data"]["reason"]

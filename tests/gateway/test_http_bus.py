@@ -1,7 +1,6 @@
 """The typed client and the commands, with only a URL and a token."""
 
 import asyncio
-import shutil
 from contextlib import aclosing
 
 import pytest
@@ -18,7 +17,7 @@ from labproof.ports import Gap
 from labproof.runtime import Worker
 from labproof.trees import Tree
 from labproof_reviewer import network_service
-from tests.gateway.running import TOKENS, note
+from tests.gateway.running import TOKENS, lose_the_stream, note
 from tests.support.net import free_port
 
 
@@ -59,11 +58,8 @@ async def test_a_stream_that_was_lost_while_the_gateway_was_away_is_a_gap(server
     async with aclosing(bus.follow(Filter(), 0)) as events:
         await anext(events)
         await gateway.stop()
-        servers.nats.kill()
-        shutil.rmtree(servers.nats.data)
-        servers.nats.start()
-        await patiently((await servers.connect("reviewer")).extent, 30)
-        await patiently(lambda: servers.bus.publish(note(2), note(3)), 30)
+        await lose_the_stream(servers)
+        await servers.bus.publish(note(2), note(3))
         await gateway.start()
         assert isinstance(await anext(events), Gap)
         assert (await anext(events)).payload == {"number": 2}

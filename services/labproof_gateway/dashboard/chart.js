@@ -18,7 +18,10 @@ const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor 
 
 export function coverageCurve(points, findings) {
   const last = points.at(-1);
-  const [across, up] = [ticks(last.episodes), ticks(last.states)];
+  const [across, up] = [
+    ticks(Math.max(last.episodes, ...findings.map((finding) => finding.episode))),
+    ticks(last.states),
+  ];
   const x = (episodes) => LEFT + ((RIGHT - LEFT) * episodes) / across.at(-1);
   const y = (states) => BOTTOM - ((BOTTOM - TOP) * states) / up.at(-1);
   const line = `M${LEFT} ${BOTTOM}${points.map((p) => `L${x(p.episodes)} ${y(p.states)}`).join("")}`;

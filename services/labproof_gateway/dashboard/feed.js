@@ -13,6 +13,7 @@ export async function* follow({ filter = "*", backlog = 0, signal, onConnection 
   while (!signal?.aborted) {
     try {
       position ??= startOf(await get("stream"), backlog);
+      if (document.hidden) await nextEvent("visibilitychange");
       const query = new URLSearchParams({ filter, ...position });
       for await (const fields of frames(`events?${query}`, signal, onConnection)) {
         const data = JSON.parse(fields.data);
@@ -24,7 +25,7 @@ export async function* follow({ filter = "*", backlog = 0, signal, onConnection 
       if (error instanceof Refusal && !error.mayPass) throw error;
     }
     onConnection?.(false);
-    await (document.hidden ? nextEvent("visibilitychange") : sleep(RETRY_MS));
+    await sleep(RETRY_MS);
   }
 }
 
@@ -36,6 +37,7 @@ async function* frames(path, signal, onConnection) {
   const connection = new AbortController();
   const hangUp = () => connection.abort();
   const untilOver = { signal: connection.signal };
+  if (signal?.aborted) return;
   signal?.addEventListener("abort", hangUp, untilOver);
   // A browser has six connections to a host for all its tabs, so hidden ones give theirs up.
   addEventListener("visibilitychange", () => document.hidden && hangUp(), untilOver);

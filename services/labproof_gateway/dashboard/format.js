@@ -27,9 +27,9 @@ export const shorten = (text, width) => (text.length > width ? `${text.slice(0, 
 
 export function duration(ms) {
   const [size, unit] = UNITS.find(([size]) => ms >= 2 * size) ?? [];
-  if (unit) return `${Math.round(ms / size)} ${unit}`;
-  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
-  return `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`;
+  if (unit) return `${Math.round(ms / size)}\u00a0${unit}`;
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))}\u00a0ms`;
+  return `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)}\u00a0s`;
 }
 
 /** The time from `start` to `end`, or until now. Each is an ISO date or epoch milliseconds. */

@@ -10,8 +10,8 @@ import { viewOf } from "./views/index.js";
 
 const byId = (id) => document.getElementById(id);
 
-function askForToken(refusal = "") {
-  byId("refusal").textContent = refusal;
+function askForToken() {
+  byId("app").hidden = true;
   byId("sign-in").hidden = false;
   byId("token").focus();
   byId("sign-in").onsubmit = (event) => {
@@ -19,6 +19,11 @@ function askForToken(refusal = "") {
     keepToken(byId("token").value);
     location.reload();
   };
+}
+
+function showRefusal(error) {
+  byId("refusal").textContent = `Could not sign in: ${error.message}.`;
+  askForToken();
 }
 
 function showConnection(isLive) {
@@ -55,14 +60,13 @@ function start(session) {
   listenForKeys(byId("keys"));
   addEventListener("hashchange", navigate);
   navigate();
-  // The feed gives up only when the token is refused, and a fresh page then asks for another.
-  keepLive(screen).catch(() => location.reload());
+  keepLive(screen).catch(showRefusal);
 }
 
 addEventListener("hashchange", () => takeTokenFromLink() && location.reload());
 takeTokenFromLink();
 if (hasToken()) {
-  get("session").then(start, (error) => askForToken(`Could not sign in: ${error.message}.`));
+  get("session").then(start, showRefusal);
 } else {
   askForToken();
 }

@@ -24,11 +24,10 @@ export const code = (text) => text && h("code", text);
 /** A second, quieter line in a cell. */
 export const aside = (...parts) => h("small", parts);
 
-/** Shows `this` as code, as the services' messages mean it. */
+/** Shows `this` as code. It is for our own sentences, never for a device's. */
 export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? code(part) : part));
 
-export const notice = (text, tone = "warn") =>
-  h("p", { class: "notice", "data-tone": tone }, prose(text));
+export const notice = (text, tone = "warn") => h("p", { class: "notice", "data-tone": tone }, text);
 
 export const empty = (text) => h("p", { class: "empty" }, prose(text));
 

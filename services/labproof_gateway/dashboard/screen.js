@@ -8,12 +8,14 @@
 import { h } from "./dom.js";
 import { sentence } from "./format.js";
 import { morphChildren } from "./morph.js";
-import { heading, notice } from "./parts.js";
+import { heading, notice, prose } from "./parts.js";
 import { sleep } from "./waiting.js";
 
 const REST_MS = 250;
 const POLL_MS = 10_000;
 const RETRY_MS = 2000;
+
+const failure = (error) => [heading("Nothing to show"), notice(prose(sentence(error.message)))];
 
 export class Screen {
   #main;
@@ -64,7 +66,7 @@ export class Screen {
       return visit.view.pollMs ?? POLL_MS;
     } catch (error) {
       if (visit.hasContent) this.#warn(visit, `This page may be out of date: ${error.message}.`);
-      else this.#show(visit, [heading("Nothing to show"), notice(sentence(error.message))], false);
+      else this.#show(visit, failure(error), false);
       return RETRY_MS;
     }
   }

@@ -2,17 +2,17 @@
 
 import { h } from "../dom.js";
 import { follow } from "../feed.js";
-import { number, sentence, shorten } from "../format.js";
+import { counted, number, sentence, shorten } from "../format.js";
 import * as ui from "../parts.js";
 
 const BACKLOG = 5000;
 const SHOWN = 200;
 const GIST_WIDTH = 200;
 const FAMILIES = ["gate", "review", "testrun", "evidence", "verdict", "device", "fuzz", "request"];
-const TELLING_FIELDS = [
-  ...["verdict", "title", "scenario", "step", "status", "description", "phase", "note", "device"],
-  ...["state", "holder", "target", "invariant", "episodes", "reason"],
-];
+const TELLING_FIELDS = (
+  "verdict title scenario source phase kind name step device target invariant status state " +
+  "description holder note reason"
+).split(" ");
 
 export function events({ query, signal, refresh }) {
   let latest = [];
@@ -79,8 +79,10 @@ function row({ key, event, gap }) {
 }
 
 function gist(payload) {
-  const told = TELLING_FIELDS.map((name) => payload[name]).filter(
-    (v) => v && typeof v !== "object",
+  const fields = { ...payload, ...payload.options, ...payload.summary, ...payload.task };
+  const words = TELLING_FIELDS.map((name) => fields[name]).filter(
+    (word) => word && typeof word === "string",
   );
-  return shorten(told.join(" · ") || JSON.stringify(payload), GIST_WIDTH);
+  if (Number.isInteger(fields.episodes)) words.push(counted(fields.episodes, "episode"));
+  return shorten(words.join(" · ") || JSON.stringify(payload), GIST_WIDTH);
 }

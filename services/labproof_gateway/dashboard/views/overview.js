@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number, sentence } from "../format.js";
-import { card, empty, heading, link, notice } from "../parts.js";
+import { card, empty, heading, link, muted, notice, prose } from "../parts.js";
 import { campaignTable } from "./campaigns.js";
 import { gateTable } from "./gates.js";
 import { reviewTable } from "./reviews.js";
@@ -42,13 +42,13 @@ function services(status) {
   return [
     h(
       "dl",
-      { class: "tiles" },
+      { class: "tiles services" },
       SERVICES.map((name) => service(name, status)),
     ),
     !status.store_has_room &&
-      notice("The store is full and takes no new work. See `labproof runs prune`.", "bad"),
+      notice(prose("The store is full and takes no new work. See `labproof runs prune`."), "bad"),
     status.dead_letters > 0 &&
-      notice(`The services gave up on ${letters}. See \`labproof events dlq\`.`),
+      notice(prose(`The services gave up on ${letters}. See \`labproof events dlq\`.`)),
   ];
 }
 
@@ -66,7 +66,10 @@ function service(name, { replicas, queues }) {
   return h(
     "div",
     h("dt", name),
-    h("dd", h("span", { class: "badge", "data-tone": own.length > 0 && "good" }, state)),
-    h("dd", h("small", load.join(", ") || "idle")),
+    h(
+      "dd",
+      h("span", { class: "badge", "data-tone": own.length > 0 && "good" }, state),
+      muted(load.join(", ")),
+    ),
   );
 }

@@ -10,6 +10,7 @@ import { listing } from "./listing.js";
 const MAX_ROWS = 200;
 const MAX_FIELDS = 20;
 const VALUE_WIDTH = 160;
+const LEVELS = ["error", "warning", "note"];
 
 function newProblems(summary) {
   const severities = ["error", "warning", "info"].filter((severity) => summary.new[severity]);
@@ -63,7 +64,7 @@ export const review = ({ id }) => ({
         Reviewed: ui.when(completed_at),
         Id: ui.code(review.review_id),
       }),
-      ui.card("New problems", findingTable(await readJson(review.sarif))),
+      ui.card("New problems", findingTable(await readJson(review.new_findings))),
       await changeDrawn(review),
       review.plan && ui.card("Changes", changeTable(await readJson(review.plan))),
     ];
@@ -89,8 +90,10 @@ function findingTable(sarif) {
     Rule: (result) => h("span", { class: "whole" }, result.ruleId),
     What: (result) => [result.message.text, ui.aside(placeOf(result))],
   };
-  const fresh = sarif.runs[0].results.filter((result) => result.baselineState !== "unchanged");
-  return firstRows(fresh, columns, "The change brings none.");
+  const worstFirst = sarif.runs[0].results.toSorted(
+    (a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level),
+  );
+  return firstRows(worstFirst, columns, "The change brings none.");
 }
 
 function placeOf(result) {

@@ -26,7 +26,7 @@ export function runTable(rows, none = NO_RUNS) {
   const columns = {
     Verdict: (run) => ui.badge(statusOf(run)),
     Plan: (run) => [ui.rowLink(`runs/${run.run_id}`, run.scenario), ui.aside(run.reason)],
-    Run: (run) => ui.code(run.run_id),
+    Run: (run) => h("code", { class: "short-id" }, run.run_id),
     Devices: (run) => firstFew(run.devices),
     Steps: progress,
     Started: (run) => ui.when(run.started_at),

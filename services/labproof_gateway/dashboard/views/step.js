@@ -17,7 +17,7 @@ export function stepPanel(step, run) {
   const status = statusOf(step, run);
   const summary = [
     ui.badge(status),
-    ui.muted(step.step),
+    h("span", { class: "muted step-id" }, step.step),
     h("span", { class: "grow" }, step.description || ui.code(step.action)),
     record && ui.muted(duration(record.duration_ms)),
   ];
