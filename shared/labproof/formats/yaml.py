@@ -15,6 +15,8 @@ from labproof.errors import SourceError
 
 MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 100_000
+# Long text counts as several values, so that aliases to it cannot multiply it either.
+_CHARACTERS_PER_VALUE = 64
 
 KeyPath = Sequence[str | int]
 
@@ -27,8 +29,13 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,99})|0x[0-9a-fA-F]{1,99}|0o[0-7]{1,99}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)", re.MULTILINE)
+_TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
 _CORE_TAG = "tag:yaml.org,2002:"
-_KNOWN_TAGS = {None, "!", *(_CORE_TAG + n for n in ("str", "int", "float", "bool", "map", "seq"))}
+_KNOWN_TAGS = {
+    None,
+    "!",
+    *(_CORE_TAG + n for n in ("str", "int", "float", "bool", "null", "map", "seq")),
+}
 
 
 class Position(NamedTuple):
@@ -53,6 +60,7 @@ class Document:
 
     source: str
     _root: _Node
+    aliased_values: int = 0
 
     @property
     def data(self) -> Any:
@@ -84,7 +92,7 @@ def load_documents(text: str, source: str, *, lines_before: int = 0) -> Iterator
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
                 builder = _Builder(events, source, lines_before)
-                yield Document(source, builder.node(next(events), depth=0))
+                yield Document(source, builder.node(next(events), depth=0), builder.aliased)
     except yaml.YAMLError as error:
         problem, line, column = _explain(error, text)
         raise SourceError(source, problem, line and lines_before + line, column) from None
@@ -115,7 +123,7 @@ class _Builder:
         self._first_line = lines_before + 1
         self._source = source
         self._anchors: dict[str, _Node] = {}
-        self._aliased = 0
+        self.aliased = 0
 
     def node(self, event: Any, depth: int) -> _Node:
         position = Position(event.start_mark.line + self._first_line, event.start_mark.column + 1)
@@ -128,6 +136,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             typed = event.implicit[0] or event.tag not in (None, "!", _CORE_TAG + "str")
             node = _Node(plain_scalar(event.value) if typed else event.value, position, event.value)
+            node.size += len(event.value) // _CHARACTERS_PER_VALUE
         else:
             node = self._collection(event, position, depth + 1)
         if event.anchor:
@@ -182,14 +191,14 @@ class _Builder:
             problem = f"*{name} names no earlier anchor; quote the value if it is text"
             raise self._error(problem, position)
         self._check_depth(depth + node.height, position)
-        self._aliased += node.size
-        if self._aliased > MAX_ALIASED_VALUES:
+        self.aliased += node.size
+        if self.aliased > MAX_ALIASED_VALUES:
             raise self._error(f"aliases expand to over {MAX_ALIASED_VALUES:,} values", position)
         return _Node(node.value, position, node.text, None, node.children, node.size, node.height)
 
     def _check_depth(self, depth: int, position: Position) -> None:
         if depth > MAX_DEPTH:
-            raise self._error(f"values are nested more than {MAX_DEPTH} deep", position)
+            raise self._error(_TOO_DEEP, position)
 
     def _error(self, problem: str, position: Position) -> SourceError:
         return SourceError(self._source, problem, *position)
@@ -208,6 +217,8 @@ def _explain(error: yaml.YAMLError, text: str) -> tuple[str, int | None, int | N
     content = "".join(text.split("\n")[mark.line : mark.line + 1])
     if re.match(r" *\t", content):
         problem = "this line is indented with a tab; YAML allows only spaces"
+    elif "nesting depth" in str(error):
+        problem = _TOO_DEEP
     else:
         problem = f"this is not valid YAML: {getattr(error, 'problem', error)}"
     return problem, mark.line + 1, mark.column + 1

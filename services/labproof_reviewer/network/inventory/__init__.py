@@ -1,5 +1,6 @@
 """The netviz inventory format: a tree of YAML files, read into typed elements."""
 
+from .cache import ParseCache
 from .elements import (
     Adapter,
     Area,
@@ -22,7 +23,7 @@ from .elements import (
     Tunnel,
     User,
 )
-from .loader import ParseCache, collector_paused, load
+from .loader import collector_paused, load
 from .model import Inventory
 from .places import Place
 from .positions import Position

@@ -59,13 +59,25 @@ _read_kind = one_of(KINDS, "NV-D003")
 
 
 class Declaration(Struct, eq=False):
-    """A document whose envelope is sound. `spec` is None until templates are merged into it."""
+    """A document whose envelope is sound.
+
+    With a template or a range in it, `spec` is None and `raw` waits for the loader, which knows
+    the other files and how much they have expanded to already.
+    """
 
     index: int
     kind: str
     metadata: Metadata
     spec: Any
-    written: Written | None = None
+    raw: dict[str, Any] | None = None
+    _written: Written | None = None
+
+    @property
+    def written(self) -> Written:
+        """Raises InvalidError for a bad range."""
+        if self._written is None:
+            self._written = ranges.expand(self.raw or {})
+        return self._written
 
 
 class Rejection(NamedTuple):
@@ -74,7 +86,7 @@ class Rejection(NamedTuple):
     Its `names` and `words` let rules tell a real problem from an echo of this one.
     """
 
-    index: int | None
+    document: int | None
     faults: list[Fault]
     names: tuple[str, ...] = ()
     words: frozenset[str] = frozenset()
@@ -188,7 +200,7 @@ def _read_body(declaration: Declaration, spec: Any) -> None:
     elif "from" in spec and kind not in DEVICE_KINDS:
         raise invalid(f"a {kind} cannot inherit from a template", "spec", "from", alias="NV-M006")
     if kind == "template" or "from" in spec or ranges.has_ranges(spec):
-        declaration.written = ranges.expand(spec)
+        declaration.raw = spec
     else:
         declaration.spec = read_spec(kind, declaration.metadata.name, spec)
 

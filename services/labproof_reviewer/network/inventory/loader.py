@@ -1,31 +1,28 @@
 """From a tree of files to an inventory. A bad file or document costs only itself."""
 
 import gc
-import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..findings import load_error
 from . import templates
+from .cache import Entry, ParseCache, merge_once
 from .documents import (
     ELEMENT_TYPES,
-    Declaration,
-    Parsed,
     Rejection,
-    parse_file,
-    read_spec,
     words_in,
 )
-from .elements import Element, Sidecar
+from .elements import Element, Node, Sidecar
 from .ignore import Ignores
 from .model import Inventory
 from .names import Names, qualify
 from .places import Layer, Place, trace
 from .schema.reading import Fault, InvalidError
 from .templates import Source
-from .trees import MAX_FILE_BYTES, TOO_LARGE, FileTree, is_document
+from .trees import FileTree, is_document
+
+MAX_PORTS = 1_000_000
 
 _DUPLICATE_ALIAS = {
     "template": "NV-M002",
@@ -33,52 +30,6 @@ _DUPLICATE_ALIAS = {
     "testsuite": "NV-K001",
     **dict.fromkeys(("note", "area", "legend"), "NV-G002"),
 }
-
-
-class _Merged(NamedTuple):
-    templates: tuple[Declaration, ...]
-    slots: list[dict[int, int]]
-    spec: Any
-    faults: list[Fault]
-
-
-class _Entry(NamedTuple):
-    parsed: Parsed
-    # By document index: the outcome with the templates that it was last merged with.
-    merged: dict[int, _Merged]
-
-
-class ParseCache:
-    """Parsed files by content id. The least recently used go first. Threads may share it."""
-
-    def __init__(self, max_files: int = 100_000) -> None:
-        self._max_files = max_files
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def __contains__(self, content_id: str) -> bool:
-        return content_id in self._entries
-
-    def entries(self, tree: FileTree, paths: list[str]) -> list[_Entry]:
-        ids = [tree.ids[path] for path in paths]
-        with self._lock:
-            found = {key: entry for key in ids if (entry := self._entries.pop(key, None))}
-            self._entries.update(found)
-        missing = {key: path for key, path in zip(ids, paths, strict=True) if key not in found}
-        contents = tree.read(list(missing.values())) if missing else ()
-        fresh = {key: _Entry(_parse(data), {}) for key, data in zip(missing, contents, strict=True)}
-        with self._lock:
-            self._entries.update(fresh)
-            while len(self._entries) > self._max_files:
-                self._entries.popitem(last=False)
-        found |= fresh
-        return [found[key] for key in ids]
-
-
-def _parse(data: bytes) -> Parsed:
-    if len(data) > MAX_FILE_BYTES:
-        return (Rejection(None, [Fault((), TOO_LARGE)]),)
-    return parse_file(data)
 
 
 @contextmanager
@@ -99,18 +50,34 @@ def load(tree: FileTree, cache: ParseCache | None = None) -> Inventory:
         return _Loader(tree).load(cache or ParseCache())
 
 
+class _TooManyPortsError(Exception):
+    """Ranges and templates multiply, so small files could otherwise fill the memory."""
+
+
 class _Loader:
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
         self._inventory = Inventory(tree)
         self._templates: Names[Source] = Names()
         self._sidecars: dict[tuple[str, str], Element] = {}
+        self._ports = 0
 
     def load(self, cache: ParseCache) -> Inventory:
         self._discover()
+        try:
+            self._read(cache)
+        except _TooManyPortsError as error:
+            problem = (
+                f"the inventory passes the limit of {MAX_PORTS:,} ports here; the rest is not read"
+            )
+            self._fail(error.args[0], Fault((), problem))
+        return self._inventory
+
+    def _read(self, cache: ParseCache) -> None:
         paths = self._inventory.files
         files = list(zip(paths, cache.entries(self._tree, paths), strict=True))
         for path, entry in files:
+            self._inventory.positions.known[path] = entry.positions
             for found in entry.parsed:
                 if isinstance(found, Rejection):
                     self._reject(path, found)
@@ -120,7 +87,6 @@ class _Loader:
             self._ancestry(template)
         for path, entry in files:
             self._add_elements(path, entry)
-        return self._inventory
 
     def _discover(self) -> None:
         tree, inventory = self._tree, self._inventory
@@ -136,11 +102,22 @@ class _Loader:
                 )
 
     def _add_template(self, source: Source) -> None:
-        if first := self._templates.claim(source.name, source.declaration.metadata.name, source):
-            index = source.declaration.index
+        short, index = source.declaration.metadata.name, source.declaration.index
+        try:
+            self._spend_ports(len(source.written.entries), source.file, index)
+        except InvalidError as error:
+            self._fail_all(source, error)
+            self._templates.reject(source.namespace, short)
+            return
+        if first := self._templates.claim(source.name, short, source):
             self._fail_duplicate("template", source.name, source.file, index, first.file)
 
-    def _add_elements(self, path: str, entry: _Entry) -> None:
+    def _spend_ports(self, count: int, file: str, index: int) -> None:
+        self._ports += count
+        if self._ports > MAX_PORTS:
+            raise _TooManyPortsError(Place(file, index))
+
+    def _add_elements(self, path: str, entry: Entry) -> None:
         namespace = path.rpartition("/")[0]
         for found in entry.parsed:
             if isinstance(found, Rejection) or found.kind == "template":
@@ -156,6 +133,8 @@ class _Loader:
                 )
 
     def _add(self, element: Element) -> None:
+        if isinstance(element, Node):
+            self._spend_ports(len(element.ports), element.file, element.index)
         if not isinstance(element, Sidecar):
             first = self._inventory.names.claim(element.name, element.metadata.name, element)
         elif (first := self._sidecars.get((element.kind, element.name))) is None:
@@ -171,21 +150,29 @@ class _Loader:
         try:
             return templates.ancestry(source, self._templates)
         except InvalidError as error:
-            for fault in error.faults:
-                self._fail(Place(source.file, source.declaration.index, fault.path), fault)
+            self._fail_all(source, error)
             return None
 
-    def _merge(self, source: Source, entry: _Entry) -> tuple[Any, tuple[Layer, ...]]:
+    def _merge(self, source: Source, entry: Entry) -> tuple[Any, tuple[Layer, ...]]:
         """The spec with its templates, or None after reporting why not."""
         spec, layers = None, tuple[Layer, ...]()
         if chain := self._ancestry(source):
-            merged = _merge_once(chain, entry)
+            merged = merge_once(chain, entry)
+            self._spend_ports(
+                0 if merged.spec else sum(map(len, merged.slots)),
+                source.file,
+                source.declaration.index,
+            )
             spec, layers = merged.spec, templates.layers_of(chain, merged.slots)
             self._fail_merged(source, layers, merged.faults)
         if spec is None:
             self._inventory.names.reject(source.namespace, source.declaration.metadata.name)
-            self._inventory.rejected_words |= words_in(source.written.spec)
+            self._inventory.rejected_words |= words_in(source.declaration.raw)
         return spec, layers
+
+    def _fail_all(self, source: Source, error: InvalidError) -> None:
+        for fault in error.faults:
+            self._fail(Place(source.file, source.declaration.index, fault.path), fault)
 
     def _fail_merged(self, source: Source, layers: tuple[Layer, ...], faults: list[Fault]) -> None:
         # One bad value in a range is one mistake, however many interfaces it gave.
@@ -197,7 +184,7 @@ class _Loader:
 
     def _reject(self, path: str, rejection: Rejection) -> None:
         for fault in rejection.faults:
-            place = Place(path, rejection.index, fault.path, rejection.line, rejection.column)
+            place = Place(path, rejection.document, fault.path, rejection.line, rejection.column)
             self._fail(place, fault)
         self._inventory.rejected_words |= rejection.words
         namespace = path.rpartition("/")[0]
@@ -214,18 +201,3 @@ class _Loader:
 
     def _fail(self, place: Place, fault: Fault) -> None:
         self._inventory.errors.append(load_error(place, fault.problem, fault.alias))
-
-
-def _merge_once(chain: list[Source], entry: _Entry) -> _Merged:
-    declaration = chain[0].declaration
-    above = tuple(source.declaration for source in chain[1:])
-    merged = entry.merged.get(declaration.index)
-    if merged is None or merged.templates != above:
-        value = templates.merge(chain)
-        try:
-            spec, faults = read_spec(declaration.kind, declaration.metadata.name, value), []
-        except InvalidError as error:
-            spec, faults = None, error.faults
-        merged = _Merged(above, templates.slots_of(chain, value), spec, faults)
-        entry.merged[declaration.index] = merged
-    return merged

@@ -48,17 +48,17 @@ class Inventory:
         self.sidecars: list[Element] = []
         self.rejected = self.names.rejected
         self.rejected_words: set[str] = set()
-        self._positions = Positions(tree)
+        self.positions = Positions(tree)
 
     def resolve(self, reference: str, namespace: str) -> Element | None:
         return self.names.resolve(reference, namespace)
 
     def position(self, place: Place) -> Position | None:
-        return self._positions.find(place)
+        return self.positions.find(place)
 
     def prepare_positions(self, places: Iterable[Place]) -> None:
         """Read the files of many places in one batch, before asking for their positions."""
-        self._positions.read(place.file for place in places if place.document is not None)
+        self.positions.read_for(places)
 
     def every(self, kind: type[E]) -> list[E]:
         """The elements or sidecars of one class, in load order."""

@@ -26,7 +26,7 @@ class Layer(NamedTuple):
     """One document that went into an element: its own, or a template."""
 
     file: str
-    index: int
+    document: int
     written: Written
     # For each interface of the finished element, its position in `written`, if it has one.
     slots: dict[int, int]
@@ -42,10 +42,10 @@ def _find(layer: Layer, path: KeyPath) -> tuple[int, Place]:
     expanded, written = list(path), list(path)
     if path[:2] == ("spec", "interfaces") and len(path) > 2 and isinstance(path[2], int):
         if (slot := layer.slots.get(path[2])) is None:
-            return 0, Place(layer.file, layer.index, path[:2])
+            return 0, Place(layer.file, layer.document, path[:2])
         expanded[2], written[2] = slot, layer.written.entries[slot]
     return _depth({"spec": layer.written.spec}, expanded), Place(
-        layer.file, layer.index, (*written,)
+        layer.file, layer.document, (*written,)
     )
 
 

@@ -10,6 +10,7 @@ from .schema.reading import InvalidError, expected, invalid
 
 MAX_INTERFACES = 4096
 _MAX_SPANS = 4
+_MAX_CHARACTERS = 4_000_000
 _SPAN = re.compile(r"\[([0-9]{1,18})-([0-9]{1,18})\]")
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|%%|%d|\{([0-9]{0,9})\}|[{}]")
 
@@ -46,9 +47,13 @@ def _expand_entry(entry: dict[str, Any], room: int) -> list[dict[str, Any]]:
     if "name" in entry:
         raise invalid("give name or range, not both", "range", alias="NV-R001")
     literals, spans = _split(entry["range"])
-    if prod(len(numbers) for numbers, _ in spans) > room:
+    if (count := prod(len(numbers) for numbers, _ in spans)) > room:
         problem = f"an element may have at most {MAX_INTERFACES} interfaces"
         raise invalid(problem, "range", alias="NV-R003")
+    if count * len(str(entry)) > _MAX_CHARACTERS:
+        raise invalid(
+            f"this expands to over {_MAX_CHARACTERS:,} characters", "range", alias="NV-R003"
+        )
     shared = {key: value for key, value in entry.items() if key != "range"}
     made = []
     for values in product(*([str(n).zfill(width) for n in numbers] for numbers, width in spans)):

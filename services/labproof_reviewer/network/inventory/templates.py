@@ -25,7 +25,7 @@ class Source(NamedTuple):
 
     @property
     def written(self) -> Written:
-        return self.declaration.written or Written({})
+        return self.declaration.written
 
 
 def ancestry(source: Source, templates: Names[Source]) -> list[Source]:

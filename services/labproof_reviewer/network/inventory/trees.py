@@ -13,6 +13,7 @@ MAX_FILE_BYTES = 16 * 1024 * 1024
 CONFIG_FILE = "netviz.toml"
 IGNORE_FILE = ".netvizignore"
 TOO_LARGE = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB; split it"
+_FIRST_READ = 64 * 1024
 
 
 class UnreadableError(InputError):
@@ -85,10 +86,12 @@ def _single_file(path: Path) -> FileTree:
 
 
 def _read(path: str) -> bytes:
-    """Up to one byte more than a file may hold."""
+    """The content, or enough of it to tell that it is over the limit."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_FILE_BYTES + 1))
+        # This takes half the system calls of `open`, which is most of the cost of a small file.
+        data = os.read(descriptor, _FIRST_READ)
+        return data if len(data) < _FIRST_READ else data + os.read(descriptor, MAX_FILE_BYTES)
     finally:
         os.close(descriptor)
 

@@ -6,14 +6,19 @@ and every error, go to the careful reader. A property test holds the two to the 
 """
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import yaml_rs
 
+from labproof.errors import SourceError
+
 if TYPE_CHECKING:
     from labproof.formats.yaml import Document
+
+MAX_ALIASED_IN_FILE = 1_000_000
 
 _QUICK_DEPTH = 32
 _DOCUMENT_START = re.compile(r"\n(?=---(?:[ \t\n]|\Z))")
@@ -25,22 +30,28 @@ _RARE_SYNTAX = re.compile(
 )
 _RARE_NUMBER = re.compile(
     r"[-+.0-9](?<![^\s,\[{].)"
-    r"(?<![1-9](?=[0-9]{0,18}(?![\w.+-])))(?<!0(?![\w.+-]))(?<!-(?![\w.+-]))"
+    r"(?<![1-9](?=[0-9]{0,18}(?![\w.+-])))(?<!0(?![\w.+-]))(?<!-(?![\w.]))"
     r"[\w+-]*\.?[\w+-]*(?![^\s,\]}])"
 )
 _FLOW_COLON = re.compile(r":(?:(?<=[\s,\[{]:)|[,\[\]{}])")
 _DEEP_BLOCK = re.compile(r"\n[- ]{120}")
+# A block of text that is empty, or that has more in its header than `|`, `>`, `|-` or `>-`.
+_RARE_BLOCK = re.compile(r"[|>](?<![^\s].)(?!-?\n +\S)")
 _PLAIN_NUMBER = re.compile(r"-?[1-9][0-9]{0,17}(?:\.[0-9]+)?|-?0\.[0-9]+")
 _NUMBER_LIKE = re.compile(r"[-+_.0-9a-fxo]+|[-+]?\.(?:inf|nan)", re.IGNORECASE)
 
 
 def read_values(text: str) -> Iterator[Any]:
     """The value of each document, None for an empty one, up to the first SourceError."""
-    for first_line, piece in split(text):
+    aliased = 0
+    for lines_before, piece in split(text):
         if (value := _read_quickly(piece)) is not None:
             yield value
-        else:
-            yield from (document.data for document in read_carefully(piece, first_line))
+            continue
+        for document in read_carefully(piece, lines_before):
+            if (aliased := aliased + document.aliased_values) > MAX_ALIASED_IN_FILE:
+                raise document.error((), f"aliases expand to over {MAX_ALIASED_IN_FILE:,} values")
+            yield document.data
 
 
 def split(text: str) -> Iterator[tuple[int, str]]:
@@ -63,25 +74,30 @@ def read_carefully(piece: str, lines_before: int) -> Iterator["Document"]:
 
 
 class LocatedFile:
-    """Gives one document with its positions, without the cost of reading its neighbours."""
+    """Finds positions in one document without the cost of reading its neighbours."""
 
     def __init__(self, text: str) -> None:
-        (_, first), *self._later = split(text)
-        self._first = first
-        self._latest: tuple[int, Document] | None = None
+        (_, self._first), *self._later = split(text)
 
     @cached_property
-    def _leading(self) -> list["Document"]:
+    def _leading(self) -> int:
         """The first piece may hold no document, or all; each later one holds exactly one."""
-        return list(read_carefully(self._first, 0))
+        return len(_documents_of(self._first, 0))
 
-    def document(self, index: int) -> "Document":
-        if index < len(self._leading):
-            return self._leading[index]
-        if self._latest is None or self._latest[0] != index:
-            lines_before, piece = self._later[index - len(self._leading)]
-            self._latest = index, next(read_carefully(piece, lines_before))
-        return self._latest[1]
+    def locate(self, index: int, path: Sequence[str | int]) -> tuple[int, int]:
+        if index < self._leading:
+            return _documents_of(self._first, 0)[index].locate(path)
+        lines_before, piece = self._later[index - self._leading]
+        return _documents_of(piece, lines_before)[0].locate(path)
+
+
+@lru_cache(maxsize=1)
+def _documents_of(piece: str, lines_before: int) -> list["Document"]:
+    """Findings are located in file order, so only the latest piece is worth its memory."""
+    documents: list[Document] = []
+    with suppress(SourceError):  # It has been reported, and no finding lies beyond it.
+        documents.extend(read_carefully(piece, lines_before))
+    return documents
 
 
 def _read_quickly(piece: str) -> dict[str, Any] | None:
@@ -89,13 +105,13 @@ def _read_quickly(piece: str) -> dict[str, Any] | None:
         return None
     try:
         value = yaml_rs.loads(piece, parse_datetime=False)
+        return value if type(value) is dict and _is_shallow(value, _QUICK_DEPTH) else None
     except (ValueError, TypeError):
         return None
-    return value if type(value) is dict and _is_ordinary(value, _QUICK_DEPTH) else None
 
 
 def _has_rare_form(piece: str) -> bool:
-    if not piece.endswith("\n") and ("|" in piece or ">" in piece):
+    if ("|" in piece or ">" in piece) and (_RARE_BLOCK.search(piece) or not piece.endswith("\n")):
         return True
     if _RARE_SYNTAX.search(piece) or _FLOW_COLON.search(piece) or _DEEP_BLOCK.search("\n" + piece):
         return True
@@ -103,13 +119,14 @@ def _has_rare_form(piece: str) -> bool:
     return any(_NUMBER_LIKE.fullmatch(w) and not _PLAIN_NUMBER.fullmatch(w) for w in words)
 
 
-def _is_ordinary(value: dict[Any, Any] | list[Any], depth: int) -> bool:
-    """Whether it is shallow, and every key is text."""
+def _is_shallow(value: dict[Any, Any] | list[Any], depth: int) -> bool:
+    """Raises TypeError if a key is not text."""
+    entries: Iterable[Any] = value
     if type(value) is dict:
-        for key in value:
-            if type(key) is not str:
-                return False
-    for entry in value.values() if isinstance(value, dict) else value:
-        if type(entry) in (dict, list) and not (depth and _is_ordinary(entry, depth - 1)):
+        "".join(value)
+        entries = value.values()
+    for entry in entries:
+        kind = type(entry)
+        if (kind is dict or kind is list) and not (depth and _is_shallow(entry, depth - 1)):
             return False
     return True

@@ -219,7 +219,7 @@ def _nesting(inventory: Inventory, narrow: Subnet, wide: Subnet) -> Problem:
     holdings = {subnet: inventory.subnets[subnet] for subnet in (narrow, wide)}
     inner, outer = (f"{_subnet(*s)} (VLAN {VlanSet.of(*_by_vlan(holdings[s]))})" for s in holdings)
     ports = [port for same in holdings.values() for port in by_label(p for p, _ in same)]
-    message = f"{inner} lies inside {outer}, whose hosts will not route to it"
+    message = f"{ports[0]} is in {inner}, inside {outer}, whose hosts will not route to it"
     return on_port(ports[0], message, detail=f"{_subnet(*narrow)} {_subnet(*wide)}", others=ports)
 
 

@@ -1,0 +1,82 @@
+"""What has been worked out about a file, kept by its content for every side that has it."""
+
+import threading
+from collections import OrderedDict
+from typing import Any, NamedTuple
+
+from . import templates
+from .documents import (
+    Declaration,
+    Parsed,
+    Rejection,
+    parse_file,
+    read_spec,
+)
+from .positions import KnownPositions
+from .schema.reading import Fault, InvalidError
+from .templates import Source
+from .trees import MAX_FILE_BYTES, TOO_LARGE, FileTree
+
+
+class Merged(NamedTuple):
+    templates: tuple[Declaration, ...]
+    slots: list[dict[int, int]]
+    spec: Any
+    faults: list[Fault]
+
+
+class Entry(NamedTuple):
+    parsed: Parsed
+    # By document index: the outcome with the templates that it was last merged with.
+    merged: dict[int, Merged]
+    positions: KnownPositions
+
+
+class ParseCache:
+    """Parsed files by content id. The least recently used go first. Threads may share it."""
+
+    def __init__(self, max_files: int = 100_000) -> None:
+        self._max_files = max_files
+        self._entries: OrderedDict[str, Entry] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __contains__(self, content_id: str) -> bool:
+        return content_id in self._entries
+
+    def entries(self, tree: FileTree, paths: list[str]) -> list[Entry]:
+        ids = [tree.ids[path] for path in paths]
+        with self._lock:
+            found = {key: entry for key in ids if (entry := self._entries.pop(key, None))}
+            self._entries.update(found)
+        missing = {key: path for key, path in zip(ids, paths, strict=True) if key not in found}
+        contents = tree.read(list(missing.values())) if missing else ()
+        fresh = {
+            key: Entry(_parse(data), {}, {}) for key, data in zip(missing, contents, strict=True)
+        }
+        with self._lock:
+            self._entries.update(fresh)
+            while len(self._entries) > self._max_files:
+                self._entries.popitem(last=False)
+        found |= fresh
+        return [found[key] for key in ids]
+
+
+def _parse(data: bytes) -> Parsed:
+    if len(data) > MAX_FILE_BYTES:
+        return (Rejection(None, [Fault((), TOO_LARGE)]),)
+    return parse_file(data)
+
+
+def merge_once(chain: list[Source], entry: Entry) -> Merged:
+    declaration = chain[0].declaration
+    above = tuple(source.declaration for source in chain[1:])
+    merged = entry.merged.get(declaration.index)
+    if merged is None or merged.templates != above:
+        value = templates.merge(chain)
+        try:
+            spec, faults = read_spec(declaration.kind, declaration.metadata.name, value), []
+        except InvalidError as error:
+            spec, faults = None, error.faults
+        merged = Merged(above, templates.slots_of(chain, value), spec, faults)
+        entry.merged[declaration.index] = merged
+    return merged

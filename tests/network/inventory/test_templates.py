@@ -1,0 +1,136 @@
+import pytest
+
+from labproof_reviewer.network.inventory import ParseCache, load, loader, memory_tree
+from tests.network.inventory.builder import (
+    device,
+    document,
+    findings_of,
+    inventory_of,
+    port,
+    text_of,
+)
+
+TEMPLATE = """\
+apiVersion: netviz.dev/v1alpha1
+kind: template
+metadata: {name: base}
+spec:
+  vendor: Acme
+  vlans: [{id: 10}]
+  interfaces:
+    - range: p[1-2]
+      type: ethernet
+      vlan: {mode: access, access_vlan: 20}
+"""
+
+
+def ranged(pattern, **fields):
+    return {"range": pattern, "type": "ethernet", **fields}
+
+
+def template(name, **spec):
+    return document("template", name, **spec)
+
+
+def heir(name="sw", from_="base", **spec):
+    return document("switch", name, from_=from_, **spec)
+
+
+def with_template(*documents, text=TEMPLATE):
+    return {"templates/base.yaml": text, "site/sw.yaml": text_of(*documents)}
+
+
+def test_a_range_counts_like_an_odometer_and_keeps_its_padding():
+    entry = ranged("ge-[0-1]/[09-10]", description="{{{0}}} {} %d 5%% 5%")
+    interfaces = inventory_of(device("sw", entry)).elements["sw"].spec.interfaces
+    assert [i.name for i in interfaces] == ["ge-0/09", "ge-0/10", "ge-1/09", "ge-1/10"]
+    assert interfaces[2].description == "{1} 09 09 5% 5%"
+
+
+@pytest.mark.parametrize(
+    ("alias", "entries"),
+    [
+        ("NV-R001", [ranged("e[1-2]", name="e")]),
+        ("NV-R002", [ranged("e[2-1]")]),
+        ("NV-R002", [ranged("e[1-2]]")]),
+        ("NV-R002", [ranged("e")]),
+        ("NV-R003", [ranged("e[1-99999999999]")]),
+        ("NV-R003", [ranged("e[1-4000]"), ranged("f[1-97]")]),
+        ("NV-R003", [ranged("e[1-4000]", description="x" * 2000)]),
+        ("NV-R004", [port("e2"), ranged("e[1-2]")]),
+        ("NV-R005", [ranged("e[1-2]", description="{1}")]),
+        (None, [ranged("e[1-48]", mtu=1)]),
+    ],
+)
+def test_a_bad_range_is_one_error(alias, entries):
+    assert [error.alias for error in inventory_of(device("sw", *entries)).errors] == [alias]
+
+
+def test_mappings_merge_interfaces_merge_by_name_and_other_lists_are_replaced():
+    own = [port("extra"), {"name": "p2", "vlan": {"access_vlan": 30}}]
+    files = with_template(heir(vlans=[{"id": 30}], interfaces=own))
+    spec = inventory_of(files=files).elements["site/sw"].spec
+    assert spec.vendor == "Acme"
+    assert [vlan.id for vlan in spec.vlans] == [30]
+    assert [(i.name, i.vlan and i.vlan.access_vlan) for i in spec.interfaces] == [
+        ("p1", 20),
+        ("p2", 30),
+        ("extra", None),
+    ]
+
+
+def test_a_finding_stands_on_the_line_that_has_to_change():
+    files = with_template(heir(interfaces=[{"name": "p2", "vlan": {"access_vlan": 30}}]))
+    inventory = inventory_of(files=files)
+    found = [f for f in findings_of(files=files) if f.rule == "W113"]
+    assert [(f.pointer, f.place.file, inventory.position(f.place).line) for f in found] == [
+        ("/spec/interfaces/0/vlan", "templates/base.yaml", 10),
+        ("/spec/interfaces/1/vlan", "site/sw.yaml", 10),
+    ]
+
+
+def test_a_bad_inherited_value_is_reported_in_the_template_and_names_the_heir():
+    inventory = inventory_of(files=with_template(heir(), text=TEMPLATE.replace("20}", "5000}")))
+    [error] = inventory.errors
+    assert (error.place.file, inventory.position(error.place)) == ("templates/base.yaml", (10, 41))
+    assert "inherited by 'site/sw'" in error.message
+
+
+def test_templates_inherit_from_templates():
+    files = with_template(template("mid", from_="base", model="M"), heir(from_="mid"))
+    spec = inventory_of(files=files).elements["site/sw"].spec
+    assert (spec.vendor, spec.model, len(spec.interfaces)) == ("Acme", "M", 2)
+
+
+@pytest.mark.parametrize(
+    ("aliases", "documents"),
+    [
+        (["NV-M001"], [heir()]),
+        (["NV-M002"], [template("t"), template("t")]),
+        (["NV-M003", "NV-M004"], [template("base", from_="base"), heir()]),
+        (["NV-M005", "NV-M004"], [template("base", colour="red"), heir()]),
+        (["NV-R002", "NV-M004"], [template("base", interfaces=[ranged("e")]), heir()]),
+        (["NV-M006"], [document("user", "u", from_="base")]),
+    ],
+)
+def test_a_template_that_cannot_be_used(aliases, documents):
+    assert [error.alias for error in inventory_of(*documents).errors] == aliases
+
+
+def test_loading_stops_where_templates_have_multiplied_past_the_limit(monkeypatch):
+    monkeypatch.setattr(loader, "MAX_PORTS", 7)
+    inventory = inventory_of(files=with_template(*(heir(f"sw{n}") for n in range(5))))
+    [error] = inventory.errors
+    assert (error.place.document, len(inventory.elements)) == (2, 2)
+    assert "limit of 7 ports" in error.message
+
+
+def test_a_cached_device_follows_its_template():
+    cache = ParseCache()
+
+    def spec(text):
+        return load(memory_tree(with_template(heir(), text=text)), cache).elements["site/sw"].spec
+
+    assert spec(TEMPLATE) is spec(TEMPLATE)
+    assert spec(TEMPLATE.replace("Acme", "Other")).vendor == "Other"
+    assert spec(TEMPLATE).vendor == "Acme"
