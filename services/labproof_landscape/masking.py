@@ -18,8 +18,11 @@ class Masker:
         """`data[start:end]`, masked with what stands on both sides in mind."""
         end = len(data) if end is None else end
         first = max(0, start - self.reach)
+        present = [s for s in self._secrets if data.find(s, first, end + self.reach) >= 0]
+        if not present:
+            return bytes(memoryview(data)[start:end])
         window = bytearray(memoryview(data)[first : end + self.reach])
-        for secret in self._secrets:
+        for secret in present:
             at = data.find(secret, first, end + self.reach)
             while at >= 0:
                 window[at - first : at - first + len(secret)] = b"*" * len(secret)

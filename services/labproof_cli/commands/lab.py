@@ -17,7 +17,7 @@ _PLACE_OPTIONS = ("landscape", "credentials", "remote")
 _Callback = Callable[..., Any]
 
 
-class _Seconds(click.ParamType):
+class _Seconds(click.ParamType[float]):
     name = "duration"
 
     def convert(
@@ -172,6 +172,7 @@ def power(session: "Session", as_json: bool) -> Any:
     """Switch or read outlets: power on|off|cycle|status DEVICE..."""
     from labproof_cli.lab import acting
 
+    operation: Any
     match session.names:
         case (operation, *names) if operation in _POWER_OPERATIONS:
             session.names = names

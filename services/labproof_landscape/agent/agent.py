@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from labproof.errors import LabproofError, UnavailableError
+from labproof.errors import InputError, LabproofError, UnavailableError
 from labproof.lab import Fence, Health, calls
 from labproof.runtime import Ports
 from labproof.tasks import background, cancel
@@ -20,7 +20,7 @@ from labproof_landscape.landscape import Landscape
 
 class Agent:
     def __init__(self, ports: Ports, landscape: Landscape) -> None:
-        self._ports, self._landscape = ports, landscape
+        self._landscape = landscape
         self.ledger = Ledger(ports)
         self._directory = Directory(ports, [device.describe() for device in landscape.devices])
         self.desk = Desk(ports, self.ledger, self._directory)
@@ -36,6 +36,8 @@ class Agent:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self._directory.publish()
+        await self._directory.refresh()
+        await self.sweep()
         following = asyncio.create_task(self._follow_leases())
         patience = 0
         try:
@@ -48,7 +50,7 @@ class Agent:
                 await cancel([following, *self._aligning.values()])
                 await self._landscape.close()
         with suppress(LabproofError):
-            await self._directory.withdraw(self._ports.replica)
+            await self._directory.withdraw()
 
     async def act(self, question: calls.Act) -> calls.Progress:
         progress = await self._actions.act(await self._attend(question), question)
@@ -61,6 +63,8 @@ class Agent:
 
     async def console(self, question: calls.ReadConsole) -> calls.ConsoleOutput:
         station = await self._attend(question)
+        if "serial" not in station.device.extensions:
+            raise InputError(f"{question.device} has no serial feature, so no console")
         await station.align()
         output = await station.read_console(question)
         await self.ledger.refresh()
@@ -115,7 +119,7 @@ class Agent:
             Fence(name=entry.name, epoch=entry.epoch)
             for entry in self.ledger.holders.get(device, ())
             if entry.name in attended
-            or (serving and entry.capture and entry.via in self._directory.agents)
+            or (serving and entry.capture and entry.via in self._directory.known)
         ]
 
     async def _follow_leases(self) -> None:

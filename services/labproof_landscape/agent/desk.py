@@ -10,7 +10,7 @@ from labproof.messages import Nothing
 from labproof.runtime import Ports
 from labproof_landscape.agent.directory import Directory
 from labproof_landscape.agent.ledger import Ledger
-from labproof_landscape.leases import LeaseBook, NotHeldError
+from labproof_landscape.leases import Entry, LeaseBook, NotHeldError
 
 _OUT_OF_TOUCH_SECONDS = 4
 _GRACE_SECONDS = 8
@@ -99,15 +99,16 @@ class Desk:
         if self._lapsed(self._ledger.book):
             await self._ledger.change(edit)
 
+    def _could_hear(self, entry: Entry) -> bool:
+        if entry.via not in self._directory.known:
+            return True  # Its holder is on another process's embedded bus, which has no outages.
+        now = time.monotonic()
+        in_touch = now - self._last_touch < _OUT_OF_TOUCH_SECONDS
+        return in_touch and now - self._in_touch_since > min(entry.ttl, _GRACE_SECONDS)
+
     def _lapsed(self, book: LeaseBook) -> list[str]:
-        if time.monotonic() - self._last_touch > _OUT_OF_TOUCH_SECONDS:
-            return []
-        listening, now = time.monotonic() - self._in_touch_since, now_ms()
-        lapsed = [
-            entry
-            for entry in book.entries.values()
-            if entry.expires_at < now and listening > min(entry.ttl, _GRACE_SECONDS)
-        ]
+        now = now_ms()
+        lapsed = [e for e in book.entries.values() if e.expires_at < now and self._could_hear(e)]
         # Those that wait go first, or they would be granted what the others leave.
         return [entry.name for entry in sorted(lapsed, key=lambda entry: not entry.needs)]
 

@@ -43,9 +43,10 @@ class Directory:
         self._rosters: dict[str, tuple[int, list[DeviceInfo]]] = {}
         self._clashes: dict[str, str] = {}
         self.devices = dict(self.own)
-        self.agents = {ports.replica}
+        self.known = {ports.replica}
+        """The agents that are on this bus or lately were."""
         self.alive = {ports.replica}
-        """Those of `agents` that have not missed a beat."""
+        """Those that have not missed a beat."""
 
     async def publish(self, *effects: Effect) -> None:
         """Tell the other agents of our devices as they now are."""
@@ -61,8 +62,9 @@ class Directory:
             async with self._writing:
                 await self._ports.commit(self._presence())
 
-    async def withdraw(self, agent: str) -> None:
-        await self._ports.commit(_PRESENCE.delete(agent), _ROSTERS.delete(agent))
+    async def withdraw(self) -> None:
+        gone = self._own_presence().model_copy(update={"seen_at": now_ms() - _PRESENT_MS})
+        await self._ports.commit(_PRESENCE.put(self._ports.replica, gone))
 
     async def refresh(self) -> None:
         present = await self._present()
@@ -80,7 +82,7 @@ class Directory:
                     clashes[device.name] = f"{other.address} and {device.address}"
                 devices[device.name] = device
         self._rosters, self._clashes = rosters, clashes
-        self.devices, self.agents = devices, set(present)
+        self.devices = devices
         self.alive = {agent for agent, p in present.items() if now_ms() - p.seen_at < _ALIVE_MS}
 
     def check_unambiguous(self, names: Sequence[str]) -> None:
@@ -106,7 +108,8 @@ class Directory:
         now = now_ms()
         for agent, presence in found.items():
             if now - presence.seen_at > _FORGOTTEN_MS:
-                await self.withdraw(agent)
+                await self._ports.commit(_PRESENCE.delete(agent), _ROSTERS.delete(agent))
+        self.known = set(found)
         by_age = sorted(found.items(), key=lambda item: (item[1].started_at, item[0]))
         return {agent: p for agent, p in by_age if now - p.seen_at < _PRESENT_MS}
 

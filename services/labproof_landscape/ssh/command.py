@@ -3,6 +3,7 @@
 import asyncio
 import re
 import signal
+from collections.abc import Awaitable
 from contextlib import suppress
 
 import asyncssh
@@ -54,10 +55,7 @@ class Command(asyncssh.SSHClientSession[bytes]):
                 with suppress(BrokenPipeError):
                     channel.write(stdin)
                     channel.write_eof()
-                await self._finish()
-        except asyncio.CancelledError:
-            await self._kill()
-            raise
+                await self._or_kill(self._finish())
         finally:
             self._end_greeting()
             if self._channel:
@@ -70,7 +68,7 @@ class Command(asyncssh.SSHClientSession[bytes]):
         task = asyncio.create_task(opening)
         task.add_done_callback(lambda _: task.cancelled() or task.exception())
         try:
-            await asyncio.shield(task)
+            await self._or_kill(asyncio.shield(task))
         except (OSError, asyncssh.Error) as error:
             if not self.started:
                 raise NotOpened from error
@@ -114,6 +112,13 @@ class Command(asyncssh.SSHClientSession[bytes]):
         self._news.clear()
         await self._news.wait()
 
+    async def _or_kill(self, work: Awaitable[object]) -> None:
+        try:
+            await work
+        except asyncio.CancelledError:
+            await self._kill()
+            raise
+
     async def _kill(self) -> None:
         self._abandoned = True
         if not (self._channel and self._link):
@@ -126,7 +131,7 @@ class Command(asyncssh.SSHClientSession[bytes]):
                     await self._kill_group(self._group)
                 elif not self._closed:
                     self._channel.kill()
-            self.killed = True
+            self.killed = bool(self._group) or not self._loss
         except (TimeoutError, DeviceError):
             self._link.retire()
 

@@ -125,7 +125,7 @@ class SshExtension(Extension):
                         raise
                     except DeviceError as error:
                         problem = str(error)
-                    self._pool.drop_idle()
+                    self._pool.retire()
                     await asyncio.sleep(_POLL_SECONDS)
         except TimeoutError:
             raise DeviceTimeoutError(f"after {timeout:g} s, {problem}") from None
@@ -137,7 +137,7 @@ class SshExtension(Extension):
                     await asyncio.sleep(_POLL_SECONDS)
         except TimeoutError:
             raise DeviceTimeoutError(f"{self._pool} is still up after {timeout:g} s") from None
-        self._pool.drop_idle()
+        self._pool.retire()
         self._booting_until = time.monotonic() + _BOOT_SECONDS
 
     async def host_key(self, trust: str | None = None) -> HostKey:

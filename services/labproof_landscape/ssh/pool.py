@@ -144,7 +144,7 @@ class Pool:
                 link.connection.abort()
         self._links.clear()
 
-    def drop_idle(self) -> None:
+    def retire(self) -> None:
         for links in self._links.values():
             for link in links:
                 link.retire()

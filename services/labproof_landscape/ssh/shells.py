@@ -44,5 +44,5 @@ _BY_PLATFORM = {
 
 
 def usual_shell(platform: str | None) -> Shell:
-    family = re.sub(r"[^a-z]", "", (platform or "").lower())
+    family = re.split(r"[^a-z]", (platform or "").lower().replace("nx-os", "nxos"))[0]
     return SHELLS[_BY_PLATFORM.get(family, "posix")]
