@@ -56,7 +56,7 @@ def test_values(tail, value):
         ("", "must start with a subject"),
         ("CONTAINS x", "must start with a subject"),
         ("stdot CONTAINS x", "did you mean 'stdout'"),
-        ("status EQUALS 200", "has no 'status'"),
+        ("status EQUALS 200", "'status' is no subject"),
         ("stdout", "the operator is missing"),
         ('stdout CONTAINS ""', "needs a value"),
         ('stdout CONTAINS "a', "closing quote"),

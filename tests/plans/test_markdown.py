@@ -47,6 +47,11 @@ SAVINGS = {
     "curly quotes": lambda text: re.sub(r'(CONTAINS|MATCHES) "(.*)"', "\\1 \u201c\\2\u201d", text),
     "heading case": lambda text: re.sub(r"(?m)^(## .*|### \w+)", lambda m: m[0].swapcase(), text),
     "label case": lambda text: re.sub(r"\*\*[\w ]+\*\*", lambda m: m[0].upper(), text),
+    "no colons": lambda text: text.replace("**:", "**"),
+    "numbered assertions": lambda text: text.replace("- evidence.", "- **A3**: evidence."),
+    "evidence only in the manifest": lambda text: text.replace(
+        "  - `step-1-table` \u2014 The content of `out.csv`\n", ""
+    ).replace("The table |", "`out.csv` |"),
     "colon in bold": lambda text: text.replace("**:", ":**"),
     "deeper headings": lambda text: re.sub(r"(?m)^##", "###", text),
     "tilde fences": lambda text: text.replace("```", "~~~"),
@@ -118,12 +123,20 @@ def test_a_device_line_holds_for_a_step_or_the_whole_plan():
         ("### PRE-1", "### STEP-1", "12: there is already a STEP-1"),
         ("### PRE-1:", "### First", "5: this looks like a step"),
         (f"- **Action**: {ACTION}", "", "12: STEP-1 has no"),
+        ("- **Action**", "- **Device**:\n- **Action**", "13: give one device"),
         ("the command succeeds", "`pre-1-check` HOLDS 1", "8: unknown operator"),
     ],
 )
 def test_a_mistake_is_reported_with_its_line(old, new, problem):
     with pytest.raises(InputError, match=f"^plan.md:{problem}"):
         read(TEST_PLAN.replace(old, new), "plan.md")
+
+
+def test_a_device_line_is_never_passed_over():
+    plan = read(TEST_PLAN.replace("## Test Steps\n", "## Test Steps\nDevice: dut-1\n"), "a.md")
+    assert [str(step.device) for step in plan.steps] == ["None", "dut-1"]
+    with pytest.raises(InputError, match="a scenario runs on the executor's host"):
+        read(SCENARIO.replace("(tr)\n", "(tr)\n**Device**: dut-1\n"), "a.md")
 
 
 def test_a_page_without_steps_is_no_plan():

@@ -88,6 +88,8 @@ def test_a_plans_digest_never_changes_between_releases():
         ("{run: x, assert: [stdout CONTAIN a]}", "unknown operator 'CONTAIN'; did you mean"),
         ("{run: x, assert: [step-9-output EXISTS]}", "unknown evidence id 'step-9-output'"),
         ("{run: x, evidence: [{id: step-1-output, file: a}]}", "'step-1-output' is used twice"),
+        ("{device: , run: x}", "device is blank"),
+        ('{run: x, assert: [stdout CONTAINS "a: b"]}', "in single quotes"),
         ("echo hi", "mapping"),
     ],
 )

@@ -44,9 +44,9 @@ def command(
     """
     import asyncio
 
-    from labproof.formats.junit import Suite, to_xml
+    from labproof.formats.junit import Suite
     from labproof.formats.verdict import EXIT_CODES
-    from labproof.runs.reports import write_file
+    from labproof.runs.reports import write_junit
     from labproof_cli.running.showing import show_verdict
     from labproof_reviewer.evidence.folder import decide, judge_folder, settle_folder
 
@@ -60,7 +60,7 @@ def command(
         asyncio.run(_settle_stored_run(verdict.run_id, decisions, remote))
         verdict = asyncio.run(settle_folder(run_dir, decisions))
     if junit:
-        write_file(junit, to_xml([Suite.of(verdict)]))
+        write_junit(junit, [Suite.of(verdict)])
     if as_json:
         click.echo(verdict.encode(), nl=False)
     else:

@@ -1,5 +1,6 @@
 """labproof runs"""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,15 @@ from labproof_cli.options import remote_option
 from labproof_cli.running.options import evidence_dir_option, json_option, variables_option
 
 _VERDICTS = click.Choice(["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE"], case_sensitive=False)
+
+
+def _check_run_id(ctx: click.Context, param: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", value):
+        raise click.BadParameter(f"{value!r} is not a run's id; see labproof runs list")
+    return value
+
+
+_run_id_argument = click.argument("run_id", callback=_check_run_id)
 
 
 @click.group("runs")
@@ -24,34 +34,42 @@ def command() -> None:
 @remote_option
 def list_runs(**options: Any) -> None:
     """List runs, newest first."""
-    _carry_out("list_runs", **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.list_runs, **options)
 
 
 @command.command()
-@click.argument("run_id")
+@_run_id_argument
 @json_option
 @remote_option
 def show(**options: Any) -> None:
     """Show a run's steps and their verdicts."""
-    _carry_out("show", **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.show, **options)
 
 
 @command.command()
-@click.argument("run_id")
+@_run_id_argument
 @click.argument("directory", required=False, type=click.Path(file_okay=False, path_type=Path))
 @evidence_dir_option
 @remote_option
 def export(directory: Path | None, evidence_dir: Path, **options: Any) -> None:
     """Write a run's evidence and reports to DIRECTORY/RUN_ID."""
-    _carry_out("export", evidence_dir=directory or evidence_dir, **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.export, evidence_dir=directory or evidence_dir, **options)
 
 
 @command.command()
-@click.argument("run_id")
+@_run_id_argument
 @remote_option
 def cancel(**options: Any) -> None:
     """Stop a run. Its cleanup still runs, and it is still judged."""
-    _carry_out("cancel", **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.cancel, **options)
 
 
 @command.command()
@@ -64,7 +82,9 @@ def prune(**options: Any) -> None:
     """Remove finished runs from the store. Evidence folders are left alone."""
     if options["older_than"] is None and options["keep"] is None:
         raise click.UsageError("say which runs to remove, with --older-than or --keep")
-    _carry_out("prune", **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.prune, **options)
 
 
 @command.command()
@@ -78,7 +98,9 @@ def approve(remote: bool, **options: Any) -> None:
     The approval covers this very content, with these variables and the files that it puts. It is
     recorded with the services whenever some are configured.
     """
-    _carry_out("approve", remote=remote or _has_services(), **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.approve, remote=remote or _has_services(), **options)
 
 
 @command.command()
@@ -86,18 +108,12 @@ def approve(remote: bool, **options: Any) -> None:
 @remote_option
 def approvals(remote: bool, **options: Any) -> None:
     """List the approved plans."""
-    _carry_out("approvals", remote=remote or _has_services(), **options)
+    from labproof_cli.running import stored
+
+    stored.carry_out(stored.approvals, remote=remote or _has_services(), **options)
 
 
 def _has_services() -> bool:
     from labproof import settings
 
     return not settings.connection().keys().isdisjoint((settings.BUS, settings.URL))
-
-
-def _carry_out(name: str, /, **options: Any) -> None:
-    import asyncio
-
-    from labproof_cli.running import stored
-
-    asyncio.run(stored.with_runs(getattr(stored, name), **options))

@@ -18,7 +18,7 @@ from labproof.formats.suggest import did_you_mean
 from labproof.formats.verdict import EXIT_CODES, Verdict, worst
 from labproof.lab import Lab
 from labproof.runs.client import Runs
-from labproof.runs.reports import HTML_FILE, write_file
+from labproof.runs.reports import HTML_FILE, write_junit
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.tasks import background
 from labproof_cli.running import showing
@@ -108,7 +108,7 @@ class Batch:
         if self.junit:
             unproved = [junit.Case("run", "error", "the plan has not run to a verdict")]
             rest = (junit.Suite(file.plan.name, unproved) for file in self.files[len(verdicts) :])
-            write_file(self.junit, junit.to_xml([*map(junit.Suite.of, verdicts), *rest]))
+            write_junit(self.junit, [*map(junit.Suite.of, verdicts), *rest])
 
 
 async def _acknowledge(stop: asyncio.Event) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
@@ -42,10 +43,10 @@ class Progress:
         if event.holds(RunStep):
             step = event.read(RunStep)
             took = duration(step.duration_ms) if step.status == "captured" else step.status
-            click.echo(f"  {step.step:<10} {took:>11}  {self._titles[step.step]}")
+            _say(f"  {step.step:<10} {took:>11}  {self._titles[step.step]}")
         elif event.holds(RunStarted):
             name = click.style(clean(self._plan.name), bold=True)
-            click.echo(f"{name} (run {event.payload['run_id']})")
+            _say(f"{name} (run {event.payload['run_id']})")
         else:
             tell_of_waiting(event)
 
@@ -53,7 +54,13 @@ class Progress:
 def tell_of_waiting(event: Envelope) -> None:
     if event.holds(RunWaiting):
         holders = clean(", ".join(event.read(RunWaiting).behind))
-        click.echo(f"  waiting for devices, behind {holders}", err=True)
+        _say(f"  waiting for devices, behind {holders}", err=True)
+
+
+def _say(line: str, *, err: bool = False) -> None:
+    """A closed pipe or terminal must not cut a run short of its cleanup."""
+    with suppress(OSError):
+        click.echo(line, err=err)
 
 
 def show_verdict(verdict: Verdict, *, every_step: bool) -> None:

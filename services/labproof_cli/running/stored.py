@@ -1,5 +1,6 @@
 """The subcommands of `labproof runs`."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,7 @@ import click
 import orjson
 
 from labproof import settings
-from labproof.errors import InputError, NotFoundError
+from labproof.errors import InputError
 from labproof.formats.evidence import timestamp
 from labproof.formats.verdict import Outcome
 from labproof.runs import calls
@@ -25,14 +26,15 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _PAGE = 500
 
 
-async def with_runs(act: Callable[..., Awaitable[None]], *, remote: bool, **options: Any) -> None:
-    if not re.fullmatch(
-        r"[A-Za-z0-9][\w.-]{0,127}", run_id := options.get("run_id", "0"), re.ASCII
-    ):
-        raise NotFoundError(f"{run_id!r} is not a run's id; see labproof runs list")
+def carry_out(act: Callable[..., Awaitable[None]], *, remote: bool, **options: Any) -> None:
+    """Only an approval is worth making a store for."""
     keep = act is approve or settings.data_dir().is_dir()
-    async with open_client(remote, {} if remote else run_mounts(), keep=keep) as client:
-        await act(Runs(client), **options)
+
+    async def connected() -> None:
+        async with open_client(remote, {} if remote else run_mounts(), keep=keep) as client:
+            await act(Runs(client), **options)
+
+    asyncio.run(connected())
 
 
 async def list_runs(

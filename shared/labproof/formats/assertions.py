@@ -131,8 +131,8 @@ def _resolve(subject: str, scope: Scope) -> tuple[str, str | None]:
         if wanted in FIELDS[kind]:
             return item, None if field == "file" else wanted
     known = list(dict.fromkeys(f for kind in candidates.values() for f in FIELDS[kind]))
-    hint = did_you_mean(field, [*known, *scope.plan]) or f"; it has {', '.join(known)}"
-    raise ValueError(f"this evidence has no {field!r}{hint}")
+    hint = did_you_mean(field, [*known, *scope.plan]) or f"; use {', '.join(known)}"
+    raise ValueError(f"{field!r} is no subject of this evidence{hint}")
 
 
 def _take_path(text: str) -> tuple[str | None, str]:

@@ -53,7 +53,7 @@ def html_report(verdict: Verdict, summary: Summary, records: Iterable[StepRecord
         _facts(facts),
         *(_step(step, record) for step, record in zip(verdict.steps, records, strict=True)),
     )
-    return (_HEAD + "\n".join(page) + "\n</html>\n").encode()
+    return printable(_HEAD + "\n".join(page) + "\n</html>\n").encode()
 
 
 def _step(step: StepVerdict, record: StepRecord | None) -> _Html:
@@ -106,7 +106,9 @@ def _item_facts(item: Item) -> Iterator[tuple[str, object]]:
 
 def _facts(facts: Mapping[str, object]) -> _Html:
     known = ((name, value) for name, value in facts.items() if value not in (None, ""))
-    return _tag("dl", *(_Html(_tag("dt", name) + _tag("dd", value)) for name, value in known))
+    return _tag(
+        "dl", *(_Html(f"<dt>{escape(name)}</dt>{_tag('dd', value)}") for name, value in known)
+    )
 
 
 def _badge(word: str) -> _Html:
@@ -114,5 +116,5 @@ def _badge(word: str) -> _Html:
 
 
 def _tag(name: str, *content: object, attributes: str = "") -> _Html:
-    parts = (part if isinstance(part, _Html) else escape(printable(str(part))) for part in content)
+    parts = [part if isinstance(part, _Html) else escape(str(part), False) for part in content]
     return _Html(f"<{name}{attributes}>{''.join(parts)}</{name}>")

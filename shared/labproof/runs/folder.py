@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from labproof.errors import InputError, LabproofError
@@ -24,8 +25,7 @@ from labproof.runs.reports import write_file, write_reports
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 0.05
-_BATCH_STEPS = 16
+_BATCH_SECONDS = 0.25
 
 
 class RunFolder:
@@ -55,8 +55,8 @@ class RunFolder:
             summary = started.summary
             await self._fetch(PLAN_FILE, started.plan)
             write_file(self.path / REPORT_FILE, evidence_report.opening(summary).encode())
+            write_file(self.path / SUMMARY_FILE, summary.encode())
             while True:
-                write_file(self.path / SUMMARY_FILE, summary.encode())
                 summary = await self._add_steps(summary)
         except (LabproofError, OSError) as error:
             log.warning("the evidence will be written when the run is over: %s", error)
@@ -75,25 +75,34 @@ class RunFolder:
         return verdict
 
     async def _add_steps(self, summary: Summary) -> Summary:
-        """Quick steps are written in batches, which costs the run less."""
-        events = [await self._heard.get()]
-        if self._heard.empty():
-            await asyncio.sleep(_BATCH_SECONDS)
-        while len(events) < _BATCH_STEPS and not self._heard.empty():
-            events.append(self._heard.get_nowait())
-        steps = [event.read(RunStep) for event in events]
-        contents = await self._blobs.get_blobs([step.sha256 for step in steps])
-        sections = []
-        for step, data in zip(steps, contents, strict=True):
-            record = StepRecord.decode(data, step.file)
-            for artifact in record.artifacts():
-                await self._fetch(artifact.path, artifact.sha256)
-            self._write(step.file, step.sha256, data)
-            sections.append(evidence_report.section(record))
+        """Each step's files as soon as it is heard of; the two that list them, once a batch."""
+        sections: list[str] = []
+        event: Envelope | None = await self._heard.get()
+        due = asyncio.get_running_loop().time() + _BATCH_SECONDS
+        while event:
+            step = event.read(RunStep)
+            sections.append(await self._add_step(step))
             summary = summary.after(step.file, step.status)
+            event = await self._hear_by(due)
         with (self.path / REPORT_FILE).open("ab") as report:
             report.write("".join(sections).encode())
+        write_file(self.path / SUMMARY_FILE, summary.encode())
         return summary
+
+    async def _hear_by(self, due: float) -> Envelope | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(due):
+                return await self._heard.get()
+        return None
+
+    async def _add_step(self, step: RunStep) -> str:
+        """Write a step's files, and give its part of the report."""
+        [data] = await self._blobs.get_blobs([step.sha256])
+        record = StepRecord.decode(data, step.file)
+        for artifact in record.artifacts():
+            await self._fetch(artifact.path, artifact.sha256)
+        self._write(step.file, step.sha256, data)
+        return evidence_report.section(record)
 
     async def _fetch(self, path: str, digest: str) -> None:
         self._write(path, digest, (await self._blobs.get_blobs([digest]))[0])

@@ -1,6 +1,6 @@
 """The files that present a verdict. They are made from the run's folder, and are not sealed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from labproof.errors import InputError
@@ -22,6 +22,15 @@ def write_reports(folder: Path, verdict: Verdict) -> None:
     write_file(folder / JUNIT_FILE, junit.to_xml([junit.Suite.of(verdict)]))
     write_file(folder / HTML_FILE, html_report(verdict, summary, _records(folder, verdict)))
     write_file(folder / MANIFEST_FILE, manifest(verdict, summary, seal, sizes))
+
+
+def write_junit(path: Path, suites: Sequence[junit.Suite]) -> None:
+    """In place, because the user's path may be a link or a device."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(junit.to_xml(suites))
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def write_file(path: Path, data: bytes) -> None:

@@ -64,16 +64,19 @@ def read_manifest(sections: Sequence[Section], context: Context) -> dict[str, Ma
     return rows
 
 
-def read_capture(line: Line, action: Action, manifest: Mapping[str, ManifestRow]) -> Capture | None:
-    """The item that a line asks for. A line that starts with no id is a remark."""
-    if not (entry := _ENTRY.match(line.text)):
-        return None
-    id, description = entry[1] or entry[2], line.text[entry.end() :]
-    row = manifest.get(id)
+def read_evidence(
+    step: str, lines: Sequence[Line], action: Action, manifest: Mapping[str, ManifestRow]
+) -> list[Capture]:
+    """What the step lists, and what the manifest lists under its name. Other lines are remarks."""
+    entries = filter(None, (_ENTRY.match(line.text) for line in lines))
+    wanted = {entry[1] or entry[2]: entry.string[entry.end() :] for entry in entries}
+    wanted |= {id: "" for id in manifest if id.startswith(f"{step.lower()}-") and id not in wanted}
+    return [_capture(id, text, action, manifest.get(id)) for id, text in wanted.items()]
+
+
+def _capture(id: str, description: str, action: Action, row: ManifestRow | None) -> Capture:
     kind = row.type if row else _implied_type(id, description)
-    if kind == "command_output":
-        return Capture(id=id, type=evidence_type(action))
-    if kind == "api_response" and _is_a_request(action):
+    if kind == "command_output" or (kind == "api_response" and _is_a_request(action)):
         return Capture(id=id, type=evidence_type(action))
     source = _source(kind, description) or (_source(kind, row.description) if row else None)
     reason = f"the plan does not say what to capture; {_HOW_TO_NAME[kind]}"
@@ -88,6 +91,8 @@ def http_request(code: str) -> Http | None:
 def _implied_type(id: str, description: str) -> EvidenceType:
     if named := _TYPE_NAME.search(description):
         return _TYPES[named[1]]
+    if re.search(r"(?i)\bstd(out|err)\b", description) and "`" not in description:
+        return "command_output"
     return _BY_SUFFIX.get(id.rpartition("-")[2], "command_output")
 
 
@@ -110,6 +115,7 @@ def _source(kind: EvidenceType, description: str) -> Action | None:
         found = http_request(request[0] if request else f"GET {code}")
         return found if found and found.method in ("GET", "HEAD") else None
     paths = [span["code"].strip() for span in spans] or _BARE_PATH.findall(description)
+    paths = [path for path in paths if len(paths) == 1 or "/" in path]
     if len(paths) != 1:
         return None
     return GetFile(path=paths[0]) if kind == "file_content" else FindFile(path=paths[0])

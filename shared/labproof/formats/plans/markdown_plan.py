@@ -13,7 +13,7 @@ from labproof.formats.plans.draft import Context, Draft, Line, parse_seconds
 from labproof.formats.plans.markdown_evidence import (
     ManifestRow,
     http_request,
-    read_capture,
+    read_evidence,
     read_manifest,
 )
 from labproof.formats.plans.outline import CODE_SPAN, Code, Section, StepHeading, split_label
@@ -28,10 +28,11 @@ _LABELS = {
     **dict.fromkeys(("device", "devices"), "device"),
     "timeout": "timeout",
 }
+_SETTINGS = ("device", "timeout")
 _TITLE = re.compile(r"^test plan\s*[:\u2013\u2014-]\s*", re.IGNORECASE)
 _INLINE_COMMAND = re.compile(rf"(?i:(?:run|execute):?\s+)?{CODE_SPAN.pattern}\.?")
 _SELECTOR = re.compile(r"\{?\s*(role|group|platform)\s*[:= ]\s*(.+?)\s*\}?", re.IGNORECASE)
-_FORMAL = re.compile(rf"\b({'|'.join(OPERATORS)})\b|^\S+\s+[A-Z_]{{5,}}\b")
+_FORMAL = re.compile(rf"\b({'|'.join(OPERATORS)})\b|^(`\S+|std\w+|\w+[_.]\w+) +[A-Z_]{{5,}}\b")
 _ASSERTION = re.compile(rf"(\S+\s+){{1,2}}({'|'.join(OPERATORS)})(\s|$)")
 _NOTHING = re.compile(r"\(?(none|n/a)\)?\.?|[\u2014-]", re.IGNORECASE)
 
@@ -39,14 +40,17 @@ _NOTHING = re.compile(r"\(?(none|n/a)\)?\.?|[\u2014-]", re.IGNORECASE)
 def read_test_plan(sections: Sequence[Section], context: Context) -> Draft:
     title = next((s.title for s in sections if s.level == 1 or _TITLE.match(s.title)), "")
     draft = Draft(context, _TITLE.sub("", title))
-    defaults = _defaults(sections)
+    steps = step_sections(sections, context)
+    in_steps = {part.number for _, section in steps for part in section.body}
+    outside = [part for each in sections for part in each.body if part.number not in in_steps]
     manifest = read_manifest(sections, context)
     for id, code in scripts(sections):
-        line, settings = _settings(defaults, code.number, context)
+        line, settings = _settings(_defaults(outside, code.number), code.number, context)
         exports = id.startswith("SETUP") and not settings["device"]
         draft.add(id, line, Shell(command=code.text, exports=exports), **settings)
-    for heading, section in step_sections(sections, context):
-        _add_step(draft, heading, section, defaults | _parts(section, context), manifest)
+    for heading, section in steps:
+        parts = _defaults(outside, section.number) | _parts(section, context)
+        _add_step(draft, heading, section, parts, manifest)
     return draft
 
 
@@ -65,30 +69,26 @@ def _add_step(
     if heading.id.startswith("PRE"):
         # The format lets a prerequisite say in words what must be true. It must then exit 0.
         assertions = [line for line in assertions if _FORMAL.search(line.text)]
-    wanted = _lines(parts.get("evidence", []))
-    captures = (read_capture(line, action, manifest) for line in wanted)
+    evidence = read_evidence(heading.id, _lines(parts.get("evidence", [])), action, manifest)
     line, settings = _settings(parts, section.number, context)
     draft.add(
         heading.id,
         line,
         action,
         description=heading.description,
-        evidence=[capture for capture in captures if capture],
+        evidence=evidence,
         assertions=assertions,
         **settings,
     )
 
 
-def _defaults(sections: Sequence[Section]) -> _Parts:
-    """A **Device** or **Timeout** line above the first step holds for every step."""
+def _defaults(outside: Sequence[Line | Code], before: int) -> _Parts:
+    """A **Device** or **Timeout** line that is in no step holds for the steps below it."""
     defaults: _Parts = {}
-    for section in sections:
-        if section.step:
-            break
-        for part in section.body:
-            label, text = split_label(part.text) or ("", "")
-            if _LABELS.get(label) in ("device", "timeout"):
-                defaults[_LABELS[label]] = [Line(text, part.number)]
+    for part in outside:
+        label, text = _labelled(part)
+        if part.number < before and _LABELS.get(label) in _SETTINGS:
+            defaults[_LABELS[label]] = [Line(text, part.number)]
     return defaults
 
 
@@ -97,27 +97,38 @@ def _parts(section: Section, context: Context) -> _Parts:
     parts: _Parts = defaultdict(list, {"": []})
     current = ""
     for part in section.body:
-        if isinstance(part, Line) and (halves := _split_known(part, context)):
-            current, part = halves[0], Line(halves[1], part.number)
+        label, text = _labelled(part)
         is_assertion = isinstance(part, Line) and _ASSERTION.match(part.text)
+        if label in _LABELS:
+            current, part = _LABELS[label], Line(text, part.number)
+        elif label and is_assertion and current == "assertions":
+            part = Line(text if _ASSERTION.match(text) else f"{label} {text}", part.number)
+        elif label:
+            _refuse_misspelling(label, part.number, context)
+            current = "other"
         if is_assertion and current not in ("assertions", "action"):
             raise context.error(part.number, "put this assertion under **Assertions**")
-        if part.text:
+        if part.text or current in _SETTINGS:
             parts[current].append(part)
+        if current in _SETTINGS:
+            current = ""
     return parts
 
 
-def _split_known(line: Line, context: Context) -> tuple[str, str] | None:
-    bare, colon, rest = line.text.partition(":")
+def _labelled(part: Line | Code) -> tuple[str, str]:
+    """A known label need not be in bold."""
+    if isinstance(part, Code):
+        return "", part.text
+    bare, colon, rest = part.text.partition(":")
     if colon and bare.lower() in _LABELS:
-        return _LABELS[bare.lower()], rest.strip()
-    if not (halves := split_label(line.text)):
-        return None
-    label, text = halves
-    if label not in _LABELS and (close := get_close_matches(label, _LABELS, n=1, cutoff=0.8)):
+        return bare.lower(), rest.strip()
+    return split_label(part.text) or ("", part.text)
+
+
+def _refuse_misspelling(label: str, line: int, context: Context) -> None:
+    if close := get_close_matches(label, _LABELS, n=1, cutoff=0.8):
         problem = f"unknown label {label!r}; did you mean **{close[0].capitalize()}**?"
-        raise context.error(line.number, problem)
-    return _LABELS.get(label, "other"), text
+        raise context.error(line, problem)
 
 
 def _lines(parts: Sequence[Line | Code]) -> list[Line]:
@@ -149,7 +160,11 @@ def _settings(parts: _Parts, line: int, context: Context) -> tuple[int, dict[str
             timeout = parse_seconds(part.text.strip("`"))
         except ValueError as error:
             raise context.error(part.number, str(error)) from None
-    for part in parts.get("device", [])[:1]:
+    for part in parts.get("device", []):
+        if device or not part.text.strip("` "):
+            raise context.error(
+                part.number, "give one device, role, group or platform on this line"
+            )
         device, line = _selector(part.text.replace("`", "").strip()), part.number
     return line, {"device": device, "timeout": timeout}
 

@@ -14,7 +14,7 @@ CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(?P<code>.+?)(?<!`)\1(?!`)")
 _PARSER = MarkdownIt("commonmark").disable("inline")
 _SHELLS = ("", "bash", "sh", "shell", "zsh")
 _BULLET = re.compile(r"^\s*([-*+\u2022]\s+)?(\[[ xX]\]\s+)?")
-_LABEL = re.compile(r"(\*\*|__)(?P<label>[A-Za-z][\w ()]*?)\s*(?::\s*\1|\1\s*:|\1\s*$)\s*")
+_LABEL = re.compile(r"(\*\*|__)(?P<label>[A-Za-z][\w ()]*?)\s*(?::\s*\1|\1\s*:?)\s*")
 _STEP_HEADING = re.compile(
     r"(?P<kind>step|pre|prerequisite|cleanup)[\s_\u2010-\u2015-]*"
     r"(?P<number>[0-9]{1,6}(?:\.[0-9]{1,3})?[a-z]?)\b[\s:.)\u2013\u2014-]*(?P<description>.*)",

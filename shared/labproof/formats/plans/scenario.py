@@ -11,9 +11,11 @@ from labproof.formats.models import parse_model
 from labproof.formats.plan import DEFAULT_TIMEOUT
 from labproof.formats.plans.draft import Context, Draft, Line
 from labproof.formats.plans.outline import Code, Section, split_label
-from labproof.formats.plans.sections import code_action, scripts, step_sections
+from labproof.formats.plans.sections import code_action, labels, scripts, step_sections
 from labproof.formats.plans.yaml_schema import Duration
 from labproof.formats.yaml import load_document
+
+_NO_DEVICES = "a scenario runs on the executor's host; for a device, write a test plan"
 
 
 class _Tools(BaseModel):
@@ -33,6 +35,7 @@ class _FrontMatter(BaseModel):
 
 def read_scenario(front: str, sections: Sequence[Section], context: Context) -> Draft:
     matter = _front_matter(front, context)
+    _refuse_devices(sections, context)
     tools = matter.tools or _Tools()
     required = tools.required or []
     draft = Draft(context, matter.name, matter.description or "")
@@ -55,11 +58,20 @@ def read_scenario(front: str, sections: Sequence[Section], context: Context) -> 
     return draft
 
 
+def _refuse_devices(sections: Sequence[Section], context: Context) -> None:
+    """To pass over the line would run a device's commands here."""
+    for section in sections:
+        if labels(section) & {"device", "devices"}:
+            raise context.error(section.number, _NO_DEVICES)
+
+
 def _front_matter(front: str, context: Context) -> _FrontMatter:
     if not front:
         return _FrontMatter()
     document = load_document(front, context.source)
     matter = parse_model(_FrontMatter, document)
+    if "device" in document.data:
+        raise document.error(["device"], _NO_DEVICES)
     if matter.version.partition(".")[0] not in ("0", "1"):
         raise document.error(["version"], f"labproof reads version 1.x, not {matter.version}")
     return matter

@@ -38,6 +38,7 @@ def read_yaml_plan(text: str, context: Context) -> Draft:
     for key in document.data.keys() - {"vars"}:
         document.data[key] = _filled(document.data[key], [key], document, variables)
     spec = parse_model(PlanSpec, document)
+    _refuse_blank_device(document, [], spec)
     draft = Draft(context, spec.name, spec.description, variables)
     for section, prefix in _SECTIONS.items():
         for index, step in enumerate(getattr(spec, section)):
@@ -90,6 +91,7 @@ def _add_step(
     inherits = "device" not in step.model_fields_set
     device = plan.device if inherits else step.device
     line = document.locate(["device"] if inherits and device else [*at, "device"]).line
+    _refuse_blank_device(document, at, step)
     action = _action(step, draft.context, document.locate(at).line)
     timeout = step.timeout or plan.timeout or DEFAULT_TIMEOUT
     if not device and (step.power or step.serial or step.wait == "ssh"):
@@ -111,6 +113,13 @@ def _add_step(
             for index, text in enumerate(step.assertions)
         ],
     )
+
+
+def _refuse_blank_device(document: Document, at: KeyPath, spec: PlanSpec | StepSpec) -> None:
+    """A forgotten name must not send a device's commands to the executor's own shell."""
+    path = [*at, "device"]
+    if "device" in spec.model_fields_set and document.spelling(path) == "":
+        raise document.error(path, "device is blank; name one, or write null for this host")
 
 
 def _action(step: StepSpec, context: Context, line: int) -> Action:

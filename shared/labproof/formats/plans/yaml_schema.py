@@ -32,8 +32,11 @@ def _scalar_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
-def _one_or_more(value: object) -> object:
-    return value if isinstance(value, list) else [] if value is None else [value]
+def _assertions(value: object) -> object:
+    entries = value if isinstance(value, list) else [] if value is None else [value]
+    if any(isinstance(entry, dict) for entry in entries):
+        raise ValueError("an assertion is one line of text; put one that has ': ' in single quotes")
+    return entries
 
 
 def _wait(value: object) -> object:
@@ -176,7 +179,7 @@ class StepSpec(_Spec):
     timeout: Duration | None = None
     evidence: list[EvidenceSpec] = Field(default_factory=list)
     assertions: Annotated[
-        list[str], BeforeValidator(_one_or_more, json_schema_input_type=str | list[str])
+        list[str], BeforeValidator(_assertions, json_schema_input_type=str | list[str])
     ] = Field(default_factory=list, alias="assert")
 
     @model_validator(mode="after")
