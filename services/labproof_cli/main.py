@@ -1,5 +1,6 @@
 """The `labproof` command. Start-up time counts, so a command is imported only when it runs."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -54,3 +55,5 @@ class _Root(click.Group):
 @global_options
 def main() -> None:
     """Prove an infrastructure change before it ships."""
+    # asyncssh still names algorithms that cryptography warns of, which is no user's business.
+    warnings.filterwarnings("ignore", module=r"asyncssh\.")

@@ -1,7 +1,7 @@
 """The typed Python client."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
 from typing import NoReturn, Self, TypeVar
 
@@ -20,7 +20,7 @@ A = TypeVar("A", bound=Payload)
 
 OUTAGE_SECONDS = 60
 """How long a waiting client bears with a server or a service that is away."""
-_STARTING_SECONDS = 5
+_STARTING_SECONDS = 10
 _PING_SECONDS = 3
 
 
@@ -73,14 +73,23 @@ class Client:
 
     async def _require(self, services: Iterable[str], patience: float) -> None:
         for service in services:
-            try:
-                await admin.PING.at(service)(self.bus, Nothing(), patience=patience)
-            except NoAnswerError:
-                await patiently(self.bus.extent, 0)  # If the bus is the trouble, this says so.
-                raise UnavailableError(
-                    f"no {service} is running to take the request; "
-                    f"start one with `labproof serve {service}`"
-                ) from None
+            while not await _is_answered(
+                admin.PING.at(service)(self.bus, Nothing(), patience=patience)
+            ):
+                if await _is_answered(self.bus.extent()):
+                    raise UnavailableError(
+                        f"no {service} is running to take the request; "
+                        f"start one with `labproof serve {service}`"
+                    )
+                await patiently(self.bus.extent, OUTAGE_SECONDS)
+
+
+async def _is_answered(question: Awaitable[object]) -> bool:
+    try:
+        await question
+    except NoAnswerError:
+        return False
+    return True
 
 
 class _Conversation:

@@ -10,10 +10,11 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from labproof.client import Client
+from labproof.errors import UnavailableError
 from labproof.formats.plans import parse_plan
 from labproof.runs.client import Runs
 from labproof.tasks import background
@@ -36,6 +37,7 @@ class Campaign:
     runs: int
     nats_nodes: int = 1
     seconds_between_faults: float = 3
+    turned_away: int = field(default=0, init=False)
 
     async def run(self):
         """Gives the problems, and a line that tells what happened."""
@@ -53,14 +55,17 @@ class Campaign:
         steps = Counter(step.status for v in verdicts for step in getattr(v, "steps", ()))
         faults = ", ".join(f"{name} x{n}" for name, n in sorted(monkey.faults.items()))
         seconds = time.monotonic() - started
-        story = f"{self.runs} runs in {seconds:.0f} s; steps: {dict(steps)}; faults: {faults}"
+        story = (
+            f"{self.runs} runs in {seconds:.0f} s, {self.turned_away} turned away at first; "
+            f"steps: {dict(steps)}; faults: {faults}"
+        )
         return self._audit(verdicts), story
 
     async def _start(self, site, sshd):
         devices = [sshd.device(f"dut-{n}") for n in range(DEVICES)]
         landscape, _ = write_lab(self.folder, devices)
         victims = {f"executor-{n}": site.serve("executor", "--concurrency", 4) for n in range(3)}
-        victims["reviewer"] = site.serve("reviewer")
+        victims |= {f"reviewer-{n}": site.serve("reviewer") for n in range(2)}
         victims["agent"] = site.serve("landscape-agent", "--landscape", landscape)
         await asyncio.to_thread(site.wait_until_ready)
         follow = "subscribe --plugin audit --filter wicked.testrun.step --cursor-init oldest --json"
@@ -78,7 +83,7 @@ class Campaign:
             for number in range(first, self.runs, DEVICES):
                 try:
                     async with asyncio.timeout(_RUN_SECONDS):
-                        verdicts[number] = await runs.run(self._plan(number), self.folder / "runs")
+                        verdicts[number] = await self._submit(runs, number)
                 except Exception as error:
                     verdicts[number] = error
 
@@ -88,6 +93,22 @@ class Campaign:
                 await asyncio.gather(*map(use_device, range(DEVICES)))
             finished.set()
         return verdicts
+
+    async def _submit(self, runs, number):
+        """A request that is turned away for want of a service is sent again, as a pipeline would.
+
+        Had it been taken after all, the ledger would show its actions twice.
+        """
+        while True:
+            heard = []
+            try:
+                return await runs.run(
+                    self._plan(number), self.folder / "runs", on_event=heard.append
+                )
+            except UnavailableError:
+                if heard:
+                    raise
+                self.turned_away += 1
 
     async def _depose_leaders(self, site, monkey):
         """One node at a time, since a cluster of three needs two."""

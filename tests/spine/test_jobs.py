@@ -56,6 +56,21 @@ async def test_replicas_share_the_work_within_their_concurrency(backend):
     assert len(await asked) == len(working) == 6
 
 
+async def test_a_waiting_job_makes_room_for_the_one_that_it_waits_for(backend):
+    second_ran = asyncio.Event()
+
+    async def handle(job):
+        if job.payload.text == "first":
+            with job.waiting():
+                await second_ran.wait()
+        second_ran.set()
+        await echo(job)
+
+    await mount(backend, handle)
+    await backend.bus.publish(question("first"))
+    assert (await backend.client.ask(Question(text="second"), Answer)).text == "second"
+
+
 async def test_a_dead_replicas_job_is_resumed_by_another(backend):
     attempts = []
 

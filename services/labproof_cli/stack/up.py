@@ -50,11 +50,11 @@ class Up:
         files = {"--landscape": landscape, "--credentials": credentials}
         return [f"{flag}={path.resolve()}" for flag, path in files.items() if path]
 
-    def _welcome(self, environment: Mapping[str, str]) -> None:
+    def _welcome(self, viewer: Mapping[str, str]) -> None:
         from labproof_gateway.server import sign_in_link
 
         lab = "virtual devices on this machine" if self.demo_lab else self.landscape
-        link = sign_in_link(environment[settings.URL], environment[settings.TOKEN])
+        link = sign_in_link(viewer[settings.URL], viewer[settings.TOKEN])
         click.echo(
             "labproof is up; Ctrl-C stops it.\n"
             f"  dashboard  {link}\n"

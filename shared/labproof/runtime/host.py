@@ -41,7 +41,7 @@ class Host:
             *cursor_calls.parts(ports.store),
             *dead_letter_calls.parts(ports.store),
             *presence.parts(ports, lambda: len(self._jobs()), monitor),
-            Every(janitor.TIDY_SECONDS / 10, partial(janitor.tidy_if_due, ports.store)),
+            Every(janitor.CHECK_SECONDS, partial(janitor.tidy_if_due, ports.store)),
         ]
         workers = (part for part in parts if isinstance(part, Worker))
         self.runners = [JobRunner(worker, ports, self._policy) for worker in workers]
@@ -87,7 +87,7 @@ class Host:
         self.accepting = False
         await cancel([*self._intake, *self._jobs(), *self._chores])
         await self._endpoints.aclose()
-        await self._lifespans.aclose()
+        await self._lifespans.__aexit__(asyncio.CancelledError, asyncio.CancelledError(), None)
 
     async def _start(self) -> None:
         for part in self._parts:

@@ -9,13 +9,17 @@ from labproof.runtime.policy import KEEP_SECONDS
 from labproof.runtime.presence import REPLICAS
 from labproof.tables import M, Table
 
-TIDY_SECONDS = 3600
+CHECK_SECONDS = 10
+_TIDY_SECONDS = 3600
+_KEEP_SECONDS_WHEN_FULL = 600
 
 
 async def tidy_if_due(store: Store) -> None:
-    """The claim is never given up, so all the replicas together tidy once a period."""
-    if await store.claim("janitor", TIDY_SECONDS):
+    """The claims are never given up, so all the replicas together act once a period."""
+    if await store.claim("janitor", _TIDY_SECONDS):
         await tidy(store, KEEP_SECONDS)
+    if not await store.has_room() and await store.claim("janitor.full", CHECK_SECONDS):
+        await store.collect_blobs(_KEEP_SECONDS_WHEN_FULL)
 
 
 async def tidy(store: Store, keep: float) -> None:

@@ -7,7 +7,8 @@ holds the job's claim runs it, and any replica takes over a job whose claim has 
 import asyncio
 import logging
 from collections import Counter
-from contextlib import aclosing, suppress
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager, suppress
 from typing import Any
 
 from labproof.admin import DeadLetter
@@ -43,6 +44,7 @@ STORE_IS_FULL = (
     "the store is full, so no new work is taken; free some with `labproof runs prune`, "
     "or give it more room"
 )
+MAX_WAITING = 500
 _MAX_REASON = 4000
 
 
@@ -50,7 +52,7 @@ class JobRunner:
     def __init__(self, worker: Worker[Any], ports: Ports, policy: Policy) -> None:
         self._worker, self._ports, self._policy = worker, ports, policy
         self._ledger = Ledger(worker.kind.queue(ports.service))
-        self._ended = Bell()
+        self._room, self._waiting = Bell(), 0
         self.running: dict[str, asyncio.Task[None]] = {}
         self.stopping = asyncio.Event()
         self.outcomes: Counter[str] = Counter()
@@ -63,17 +65,30 @@ class JobRunner:
         subject = self._worker.kind.subject()
         async with aclosing(self._ports.bus.consume(self.queue, subject)) as deliveries:
             while True:
-                while len(self.running) >= self._worker.concurrency:
-                    await self._ended.wait()
+                while self._load() >= 1:
+                    await self._room.wait()
                 await self._accept(await anext(deliveries))
 
     async def take_orphans(self) -> None:
         """These may go over the concurrency, or a busy replica would never take one over."""
         async for job_id, job in self._ledger.jobs.items(self._ports.store):
-            if len(self.running) >= 2 * self._worker.concurrency:
+            if self._load() >= 2:
                 return
             if job.not_before <= now_ms():
                 await self._start(job_id)
+
+    def _load(self) -> float:
+        busy = len(self.running) - min(self._waiting, MAX_WAITING)
+        return busy / self._worker.concurrency
+
+    @contextmanager
+    def _stand_aside(self) -> Iterator[None]:
+        self._waiting += 1
+        self._room.ring()
+        try:
+            yield
+        finally:
+            self._waiting -= 1
 
     async def _accept(self, delivery: Delivery) -> None:
         sender = salvage(delivery.data).delivered(delivery.sequence, delivery.stored_at)
@@ -109,7 +124,7 @@ class JobRunner:
 
     def _forget(self, job_id: str) -> None:
         del self.running[job_id]
-        self._ended.ring()
+        self._room.ring()
 
     async def _run(self, job_id: str, claim: Claim) -> None:
         store = self._ports.store
@@ -161,6 +176,7 @@ class JobRunner:
             resumed=record.started,
             stopping=self.stopping,
             closing=self._ledger.finish(job_id),
+            waiting=self._stand_aside,
         )
         try:
             await self._worker.handle(job)

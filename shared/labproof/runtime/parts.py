@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -60,6 +60,8 @@ class Job(Generic[P]):
     """An earlier attempt may have done part of the work."""
     stopping: asyncio.Event
     closing: Sequence[Change]
+    waiting: Callable[[], AbstractContextManager[None]]
+    """Inside `with job.waiting()` the job gives up its turn, since what it waits for may need one."""
     finished: bool = False
 
     async def commit(self, *effects: Effect) -> None:
