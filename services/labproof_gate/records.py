@@ -4,9 +4,11 @@ from labproof.errors import NotFoundError
 from labproof.events.gate import Stop
 from labproof.gates import Overview
 from labproof.messages import Message
-from labproof.ports import Put, Store
+from labproof.ports import Change, Put, Store
 from labproof.tables import Table
 from labproof_gate.state import Gate
+
+KEEP_MS = 90 * 24 * 3600 * 1000
 
 
 class Origin(Message):
@@ -45,3 +47,16 @@ async def find(store: Store, gate_id: str) -> Gate:
     if (gate := await GATES.get(store, gate_id)) is None:
         raise NotFoundError(f"no gate has the id {gate_id!r}")
     return gate
+
+
+async def forget_old(store: Store, now: int) -> None:
+    async for position, gate in OVERVIEWS.items(store):
+        if gate.requested_at > now - KEEP_MS:
+            return
+        changes: list[Change] = [OVERVIEWS.delete(position)]
+        changes += [table.delete(gate.gate_id) for table in (GATES, ORIGINS, STOPS)]
+        if gate.change:
+            latest, unchanged = await LATEST.watch(store, gate.change)
+            if latest and latest.gate_id == gate.gate_id:
+                changes += [unchanged, LATEST.delete(gate.change)]
+        await store.commit(*changes)

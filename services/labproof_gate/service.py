@@ -14,10 +14,12 @@ from labproof.gates import (
     ShowGate,
     WhichGate,
 )
-from labproof.runtime import Endpoint, Part, Ports, Worker
+from labproof.ids import now_ms
+from labproof.runtime import Endpoint, Every, Part, Ports, Worker
 from labproof_gate.conductor import Patience, conduct
-from labproof_gate.records import OVERVIEWS, STOPS, find
+from labproof_gate.records import OVERVIEWS, STOPS, find, forget_old
 
+_TIDY_SECONDS = 3600
 _ON_SERVERS = Patience(service=30, lease=120)
 _EMBEDDED = Patience(service=0, lease=15)
 
@@ -52,4 +54,5 @@ def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> lis
         Endpoint(LIST_GATES, list_gates),
         Endpoint(SHOW_GATE, show_gate),
         Endpoint(CANCEL_GATE, cancel_gate),
+        Every(_TIDY_SECONDS, lambda: forget_old(store, now_ms())),
     ]

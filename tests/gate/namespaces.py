@@ -50,8 +50,8 @@ class Hub(ExitStack):
     def __enter__(self):
         self.namespace = Namespace(self, ["unshare", "-n" if _IS_ROOT else "-Urn"])
         self.namespace.sh(
-            f"ip link add br0 type bridge; ip link set br0 up; ip addr add {self.GATEWAY}/24 dev br0"
-            f"; ip addr add {self.GATEWAY6}/64 dev br0 nodad"
+            "ip link add br0 type bridge; ip link set br0 up;"
+            f"ip addr add {self.GATEWAY}/24 dev br0; ip addr add {self.GATEWAY6}/64 dev br0 nodad"
         )
         return self
 

@@ -5,6 +5,9 @@ import subprocess
 
 import pytest
 
+from labproof.events import review
+from labproof.lab import DeviceInfo
+from labproof_gate.checks import check_of
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from tests.gate.namespaces import Hub
 from tests.gate.projects import Repository, interface, inventory, plan, server
@@ -13,6 +16,7 @@ from tests.support.cli import LABPROOF
 from tests.support.sshd import write_lab
 
 SPARE = {"name": "br9", "type": "bridge", "members": ["eth1"]}
+TRUNK = {"mode": "trunk", "trunk_vlans": [10]}
 VLAN = {"type": "vlan", "parent": "eth0", "vlan": {"mode": "access", "access_vlan": 10}}
 
 
@@ -30,7 +34,8 @@ def after(name, n):
 
 def as_before(n):
     return f"""
-        ip link set eth0 up; ip addr add 10.77.0.{n}/24 dev eth0; ip addr add 10.77.0.1{n}/24 dev eth0
+        ip link set eth0 up
+        ip addr add 10.77.0.{n}/24 dev eth0; ip addr add 10.77.0.1{n}/24 dev eth0
         ip route add default via 10.77.0.254
         ip link add eth1 type veth peer name eth2; ip link add br9 type bridge; ip link set eth1 up
     """
@@ -48,12 +53,14 @@ def deployment(n):
 
 def test_on_namespaces_an_applied_change_passes_and_another_fails_naming_each_field(tmp_path):
     hosts = {"applied": 11, "forgotten": 12, "stranded": 13}
-    stranded = interface("eth0", "10.77.0.13/24", gateway="10.77.0.99")
+    stranded = interface("eth0", "10.77.0.13/24", gateway="10.77.0.99", vlan=TRUNK)
     head = after("applied", 11), after("forgotten", 12)
     repository = Repository(
         tmp_path / "repository",
         inventory(*(before(name, n) for name, n in hosts.items())),
-        inventory(*head, server("stranded", stranded, interface("eth0.10", **VLAN))),
+        inventory(
+            *head, server("stranded", stranded, interface("eth0.10", **VLAN)), server("silent")
+        ),
     )
     with Hub(tmp_path) as hub:
         devices = {name: hub.add(name, as_before(n)) for name, n in hosts.items()}
@@ -62,13 +69,15 @@ def test_on_namespaces_an_applied_change_passes_and_another_fails_naming_each_fi
             "ip route replace default via 10.77.0.99; ip link del br9;"
             "ip addr del 10.77.0.113/24 dev eth0"
         )
-        write_lab(repository.folder, [entry for _, entry in devices.values()])
+        entries = [entry for _, entry in devices.values()]
+        write_lab(repository.folder, [*entries, entries[0] | {"name": "silent", "port": 2223}])
         command = [*hub.namespace.enter, *LABPROOF, "gate", "--from", "main", "--json"]
         done = subprocess.run(command, cwd=repository.folder, capture_output=True, text=True)
 
     assert done.returncode == 1, done.stderr
     checks = {check["name"]: check for check in json.loads(done.stdout)["plans"]}
     assert checks["applied"]["verdict"] == "PASS", checks["applied"]
+    assert checks["silent"]["verdict"] == "INCONCLUSIVE"
     problems = checks["forgotten"]["problems"]
     assert problems[0] == "eth0 mtu should be 1400, found 1500"
     assert [line.partition(", found")[0] for line in problems[1:]] == [
@@ -105,7 +114,7 @@ async def test_a_vlan_is_checked_for_its_tag_and_prefix(embedded, tmp_path, tag,
         f"ip addr add 10.0.10.5/{prefix} dev eth0.10",
         "web-1",
     )
-    trunk = interface("eth0", vlan={"mode": "trunk", "trunk_vlans": [10]})
+    trunk = interface("eth0", vlan=TRUNK)
     head = server("web-1", trunk, interface("eth0.10", "10.0.10.5/24", **VLAN))
     async with virtual_lab(tmp_path, [VirtualDevice("web-1", [Interface("eth0", [])])]) as lab:
         services = await Services(embedded).start(lab)
@@ -113,3 +122,16 @@ async def test_a_vlan_is_checked_for_its_tag_and_prefix(embedded, tmp_path, tag,
         summary = await services.summary(await services.ask(request))
     assert summary.plans[1].problems == problems
     assert summary.verdict == ("FAIL" if problems else "PASS")
+
+
+def test_an_interface_is_looked_for_in_its_own_namespace_and_vrf():
+    place = {"netns": "blue", "vrf": "red", "gateways": ["fe80::1"]}
+    eth0 = review.Interface(name="eth0", type="ethernet", enabled=True, **place)
+    names = dict.fromkeys(("name", "qualified_name", "address"), "web-1")
+    device = review.Device(**names, kind="server", labels={}, action="create", interfaces=[eth0])
+    check = check_of(device, DeviceInfo(name="web-1", device_type="any", extensions=["ssh"]))
+    assert [str(step.action) for step in check.plan.steps[1:]] == [
+        "ip -n blue -j -d link",
+        "ip -n blue -j -6 route show vrf red",
+        "ip netns exec blue ping -c 1 -w 5 -I eth0 fe80::1",
+    ]

@@ -182,6 +182,17 @@ async def test_remotely_an_operators_plans_run_and_a_pipelines_need_approval(rep
     assert (await gate(pipeline)).returncode == 0
 
 
+def test_a_campaigns_finding_fails_the_gate_and_is_saved(repository, gate_here):
+    campaign = {"target": "pysyncobj", "episodes": 5000, "workers": 1, "fail_fast": True}
+    repository.configure(untested=["*"], fuzz=[campaign])
+    flawed = {"PYTHONPATH": f"{sys.prefix}/pysyncobj-0.3.15"}
+    done = gate_here("--json", "--junit", "junit.xml", env=flawed)
+    [found] = json.loads(done.stdout)["campaigns"]
+    assert (done.exit_code, found["verdict"]) == (1, "FAIL")
+    assert list(Path(found["evidence_dir"]).glob("*/trace.json"))
+    assert found["problems"][0] in ElementTree.parse("junit.xml").find(".//failure").text
+
+
 def test_init_writes_a_project_that_works(tmp_path):
     assert CliRunner().invoke(main, ["init", str(tmp_path)]).exit_code == 0
     assert (tmp_path / "credentials.yaml").stat().st_mode & 0o077 == 0
@@ -195,7 +206,7 @@ def test_init_replaces_nothing(tmp_path):
     for name in ("net/real.yaml", "landscape.yaml"):
         (tmp_path / name).write_text("mine")
     assert CliRunner().invoke(main, ["init", str(tmp_path)]).exit_code == 0
-    assert os.listdir(tmp_path / "net") == ["real.yaml"]
+    assert [path.name for path in (tmp_path / "net").iterdir()] == ["real.yaml"]
     assert (tmp_path / "landscape.yaml").read_text() == "mine"
     again = CliRunner().invoke(main, ["init", str(tmp_path)])
     assert again.exit_code == 2 and "exists already" in again.stderr

@@ -11,10 +11,12 @@ from labproof.errors import DeniedError, InputError, NotFoundError
 from labproof.events import Envelope
 from labproof.events.gate import ChosenCampaign, ChosenPlan, GateDecided, GateRequested, task_id
 from labproof.events.testrun import RunRequested, VerdictRecorded
+from labproof.ids import now_ms
 from labproof.lab import Lab, LeaseRequest, Want
 from labproof.trees import Tree
 from labproof_fuzzer import service as fuzzer
 from labproof_gate import service as gate
+from labproof_gate.records import KEEP_MS, forget_old
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from labproof_reviewer import network_service
 from tests.gate.projects import BROKEN_HEAD, HEAD, plan
@@ -27,7 +29,10 @@ class Ledger:
 
     def __init__(self, folder):
         self._log, self._go = folder / "ledger", folder / "go"
-        self._log.touch()
+        self.clear()
+
+    def clear(self):
+        self._log.write_text("")
 
     def plan(self, word, held=False, then="true", check="exit_code EQUALS 0"):
         wait = f"until [ -e {self._go} ]; do sleep 0.05; done; " * held
@@ -152,9 +157,23 @@ async def test_a_cancel_stops_the_plan_and_restores(services, ledger):
 
 async def test_a_deadline_stops_the_plan_and_restores(services, ledger):
     plans = {"apply": ledger.plan("apply", held=True), "restore": ledger.plan("restore")}
-    await services.ask(await services.request())  # Warms the reviewer, so that 3 s is plenty.
-    decided = await services.ask(await services.request(**plans, timeout=3))
+    for timeout in (1, 4, 16, 64):  # A slow machine can meet the deadline before the plan starts.
+        ledger.clear()
+        decided = await services.ask(await services.request(**plans, timeout=timeout))
+        if "apply" in ledger.words:
+            break
     assert (decided.stop.cause, ledger.words) == ("deadline", ["apply", "restore"])
+
+
+async def test_a_cancel_stops_a_campaign(services):
+    await services.backend.mount("fuzzer", partial(fuzzer.parts, workers=1))
+    request = await services.request(fuzz=[ChosenCampaign(target="pysyncobj", seconds=3000)])
+    answer = services.begin(request)
+    await services.reaches(request, "fuzzing")
+    await gates.CANCEL_GATE(services.bus, gates.WhichGate(gate_id=request.gate_id))
+    assert (await answer).stop.cause == "cancelled"
+    [finished] = await services.backend.events("wicked.fuzz.finished")
+    assert finished.payload["status"] == "cancelled"
 
 
 async def test_a_new_push_cancels_only_the_older_gate_of_its_pull_request(on_both, ledger):
@@ -273,3 +292,13 @@ async def test_gates_are_listed_and_shown_in_pages(services):
         await services.show("unknown")
     with pytest.raises(InputError, match="has been used"):
         await services.ask(request)
+
+
+async def test_old_gates_are_forgotten(services):
+    request = await services.request(head=BROKEN_HEAD, change="net#1")
+    await services.ask(request)
+    store, tables = services.backend.store, ("", ".origins", ".overviews", ".latest", ".stops")
+    await forget_old(store, now_ms())
+    assert (await services.show(request.gate_id)).verdict == "FAIL"
+    await forget_old(store, now_ms() + KEEP_MS)
+    assert [await store.count(f"gates{table}") for table in tables] == [0] * len(tables)
