@@ -1,8 +1,13 @@
 """`labproof validate`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from labproof_cli.global_options import GlobalOptions, refused
+
+if TYPE_CHECKING:
+    from labproof_reviewer.network.reports import Report
 
 _NO_REPAIRS = "labproof never edits an inventory; make the change that the finding describes"
 _COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
@@ -30,21 +35,10 @@ def command(
 ) -> None:
     """Check the network inventory. Exits 1 if anything is an error."""
     from labproof_reviewer.network import reports
-    from labproof_reviewer.network.config import read_grading
-    from labproof_reviewer.network.inventory import folder_tree, load
-    from labproof_reviewer.network.validation import validate
+    from labproof_reviewer.network.inventory import collector_paused
 
-    options.detail(f"loading {options.inventory}")
-    tree = folder_tree(options.inventory)
-    grading = read_grading(tree).with_flags(strict, disable)
-    inventory = load(tree)
-    options.detail(f"{len(inventory.elements)} elements in {len(inventory.files)} files")
-    if not inventory.files:
-        options.comment(f"{options.inventory} holds no YAML file to check; is -i right?")
-    root = options.inventory.absolute().parent if tree.only else options.inventory
-    findings = validate(inventory, grading).findings
-    report = reports.Report(inventory, findings, str(root.resolve()), reports.path_prefix(root))
-
+    with collector_paused():
+        report = _check(options, strict, disable)
     text = reports.as_text(report, lambda heading, grade: click.style(heading, fg=_COLOURS[grade]))
     if output_format == "text":
         click.echo(text, nl=False)
@@ -53,3 +47,20 @@ def command(
         click.echo(write[output_format](report).encode(), nl=False)
         options.comment(text.rstrip("\n"))
     raise SystemExit(1 if report.failed else 0)
+
+
+def _check(options: GlobalOptions, strict: bool, disable: tuple[str, ...]) -> "Report":
+    from labproof_reviewer.network.config import read_grading
+    from labproof_reviewer.network.inventory import folder_tree, load
+    from labproof_reviewer.network.reports import Report, path_prefix
+    from labproof_reviewer.network.validation import validate
+
+    tree = folder_tree(options.inventory)
+    grading = read_grading(tree).with_flags(strict, disable)
+    inventory = load(tree)
+    counts = f"files: {len(inventory.files)}, elements: {len(inventory.elements)}"
+    options.detail(f"loaded {options.inventory} ({counts})")
+    if not inventory.files:
+        options.comment(f"{options.inventory} holds no YAML file to check; is -i right?")
+    root = (options.inventory.parent if tree.only else options.inventory).resolve()
+    return Report(inventory, validate(inventory, grading).findings, str(root), path_prefix(root))

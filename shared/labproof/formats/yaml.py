@@ -52,6 +52,7 @@ class _Node:
     children: dict[str | int, "_Node"] = field(default_factory=dict)
     size: int = 1
     height: int = 0
+    is_quoted: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             typed = event.implicit[0] or event.tag not in (None, "!", _CORE_TAG + "str")
             node = _Node(plain_scalar(event.value) if typed else event.value, position, event.value)
+            node.is_quoted = not typed
             node.size += len(event.value) // _CHARACTERS_PER_VALUE
         else:
             node = self._collection(event, position, depth + 1)
@@ -171,7 +173,7 @@ class _Builder:
                 first = own[key.text].key_position or key.position
                 problem = f"the key {key.text!r} is repeated; it is first set on line {first.line}"
                 raise self._error(problem, key.position)
-            if key.text == "<<":
+            if key.text == "<<" and not key.is_quoted:
                 merged = self._merge(child) | merged
             else:
                 child.key_position = key.position

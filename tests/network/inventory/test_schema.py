@@ -92,6 +92,7 @@ REJECTED = [
     ("NV-G005", "/spec", document("note", "n", text="Floating")),
     ("NV-Z001", "/spec/style/fill", host(style={"fill": "navvy"})),
     ("NV-Z002", "/spec/style", host(style={})),
+    ("NV-Z004", "/spec/rules", document("theme", "t", rules=[])),
     (None, f"{PORT}/enabled", interface(enabled="yes")),
     (None, f"{PORT}/mtu", interface(mtu=True)),
     (None, "/spec/routes/0/prefix", host(routes=route(prefix="10.0.0.1/24", dev="e"))),
@@ -128,7 +129,8 @@ def test_all_twenty_kinds_load():
         *(device(kind, port("e"), kind=kind) for kind in devices),
         *(cable("hub:e", "server:e"), adapter(), tunnel()),
         *(document("patchpanel", "pp", ports=1), document("pdu", "p", outlets=1)),
-        *(document(kind, kind) for kind in ("user", "group", "layout", "template", "theme")),
+        *(document(kind, kind) for kind in ("user", "group", "layout", "template")),
+        document("theme", "t", rules=[{"select": {"kind": "hub"}, "style": {"fill": "red"}}]),
         suite(**{"assert": "no-single-point-of-failure"}),
         document(
             "note", "hub", text="Each kind of sidecar has its own names", anchor={"link": "x"}

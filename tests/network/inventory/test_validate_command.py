@@ -76,7 +76,7 @@ def test_json_is_the_document_and_the_summary_is_commentary(validate, tmp_path):
 
 def test_quiet_drops_only_the_commentary(validate):
     loud, quiet = (validate(WARNED, "-F", "json", before=flags) for flags in (["-v"], ["-q"]))
-    assert "3 elements in 1 file" in loud.stderr
+    assert "files: 1, elements: 3" in loud.stderr
     assert (quiet.stdout, quiet.stderr) == (loud.stdout, "")
 
 

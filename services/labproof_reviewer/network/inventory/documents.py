@@ -25,6 +25,7 @@ from .schema.reading import (
     record_reader,
     unknown_key,
 )
+from .schema.style import ThemeSpec
 from .yaml_stream import read_values
 
 ELEMENT_TYPES: dict[str, type[Element]] = {
@@ -46,8 +47,9 @@ KINDS = (*ELEMENT_TYPES, "template", "theme")
 
 _SPECS: dict[str, type[Record]] = {
     kind: element.__annotations__["spec"] for kind, element in ELEMENT_TYPES.items()
-}
+} | {"theme": ThemeSpec}
 _ENVELOPE = ("apiVersion", "kind", "metadata", "spec")
+_HAVE_INTERFACES = (*DEVICE_KINDS, "adapter")
 _SPEC_IS_OPTIONAL = ("user", "group", "layout")
 _TEMPLATE_KEYS = (*DeviceSpec.__struct_encode_fields__, "from")
 _NAME_IN_TEXT = re.compile(
@@ -55,6 +57,7 @@ _NAME_IN_TEXT = re.compile(
     re.MULTILINE,
 )
 _WORD = re.compile(r"[\w.-]+")
+_UNNAMED = Metadata(name="")
 _read_kind = one_of(KINDS, "NV-D003")
 
 
@@ -141,8 +144,6 @@ def _parse_document(index: int, value: Any) -> Declaration | Rejection | None:
 
 def _declare(index: int, value: Any) -> Declaration | None:
     kind = _kind_of(value)
-    if kind == "theme":
-        return None  # A theme styles a rendering that names it; in an inventory it is inert.
     faults = _envelope_faults(value, kind)
     declaration = Declaration(index, kind, _UNNAMED, None)
     try:
@@ -157,10 +158,8 @@ def _declare(index: int, value: Any) -> Declaration | None:
         faults += error.faults
     if faults:
         raise InvalidError(faults)
-    return declaration
-
-
-_UNNAMED = Metadata(name="")
+    # A theme styles only a rendering that names it, so in an inventory it declares nothing.
+    return None if kind == "theme" else declaration
 
 
 def _kind_of(value: Any) -> str:
@@ -199,7 +198,11 @@ def _read_body(declaration: Declaration, spec: Any) -> None:
             raise InvalidError(InvalidError(unknown).under("spec"))
     elif "from" in spec and kind not in DEVICE_KINDS:
         raise invalid(f"a {kind} cannot inherit from a template", "spec", "from", alias="NV-M006")
-    if kind == "template" or "from" in spec or ranges.has_ranges(spec):
+    if (
+        kind == "template"
+        or "from" in spec
+        or (kind in _HAVE_INTERFACES and ranges.has_ranges(spec))
+    ):
         declaration.raw = spec
     else:
         declaration.spec = read_spec(kind, declaration.metadata.name, spec)

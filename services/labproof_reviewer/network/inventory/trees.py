@@ -120,7 +120,7 @@ class _Walk:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
         for entry in entries:
-            path = prefix + entry.name
+            path = prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
             try:
                 self._visit(entry, path)
             except OSError as error:

@@ -28,17 +28,20 @@ _RARE_SYNTAX = re.compile(
     # Anchors, aliases, tags, complex keys, merges, directives and escapes.
     r"(?:(?<![&*!?<%])|(?<![^\s,\[{:].)|(?<=\?))"
 )
+# A word that starts like a number, unless it is a plain whole number, a lone dash or an address.
 _RARE_NUMBER = re.compile(
-    r"[-+.0-9](?<![^\s,\[{].)"
+    r"[-+._0-9](?<![^\s,\[{].)"
     r"(?<![1-9](?=[0-9]{0,18}(?![\w.+-])))(?<!0(?![\w.+-]))(?<!-(?![\w.]))"
     r"[\w+-]*\.?[\w+-]*(?![^\s,\]}])"
 )
+# A colon that starts a word, or touches a bracket or comma.
 _FLOW_COLON = re.compile(r":(?:(?<=[\s,\[{]:)|[,\[\]{}])")
-_DEEP_BLOCK = re.compile(r"\n[- ]{120}")
-# A block of text that is empty, or that has more in its header than `|`, `>`, `|-` or `>-`.
-_RARE_BLOCK = re.compile(r"[|>](?<![^\s].)(?!-?\n +\S)")
+# Indentation deep enough to exhaust the stack, or the end of a document.
+_RARE_LINE = re.compile(r"\n(?:[- ]{120}|\.\.\.)")
+# A `|` or `>` that stands in brackets, opens an empty block, or has more than a `-` after it.
+_RARE_BLOCK = re.compile(r"[|>](?:(?<=[,\[{].)|(?<=[,\[{] .)|(?<!\S.)(?!-?\n +\S))")
 _PLAIN_NUMBER = re.compile(r"-?[1-9][0-9]{0,17}(?:\.[0-9]+)?|-?0\.[0-9]+")
-_NUMBER_LIKE = re.compile(r"[-+_.0-9a-fxo]+|[-+]?\.(?:inf|nan)", re.IGNORECASE)
+_NUMBER_LIKE = re.compile(r"[-+_]*(?:0_*[xob].*|[_.0-9]+(?:e[-+_0-9]+)?|\.[_infa]+)", re.IGNORECASE)
 
 
 def read_values(text: str) -> Iterator[Any]:
@@ -113,7 +116,7 @@ def _read_quickly(piece: str) -> dict[str, Any] | None:
 def _has_rare_form(piece: str) -> bool:
     if ("|" in piece or ">" in piece) and (_RARE_BLOCK.search(piece) or not piece.endswith("\n")):
         return True
-    if _RARE_SYNTAX.search(piece) or _FLOW_COLON.search(piece) or _DEEP_BLOCK.search("\n" + piece):
+    if _RARE_SYNTAX.search(piece) or _FLOW_COLON.search(piece) or _RARE_LINE.search("\n" + piece):
         return True
     words = _RARE_NUMBER.findall(piece)
     return any(_NUMBER_LIKE.fullmatch(w) and not _PLAIN_NUMBER.fullmatch(w) for w in words)

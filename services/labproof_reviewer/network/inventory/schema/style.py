@@ -3,8 +3,10 @@
 from typing import Annotated, Any
 
 import msgspec
+from msgspec import field
 
 from .reading import (
+    Count,
     Reader,
     Record,
     expected,
@@ -14,6 +16,7 @@ from .reading import (
     number,
     one_of,
     suggestion,
+    text,
     whole,
 )
 
@@ -97,3 +100,30 @@ class Style(Record, rename="camel"):
     def __post_init__(self) -> None:
         if all(value is None for value in msgspec.structs.astuple(self)):
             raise invalid("this style sets nothing; fill it in or remove it", alias="NV-Z002")
+
+
+_read_word = text(1, 253, "NV-Z004")
+
+
+def _alternatives(value: Any) -> tuple[str, ...]:
+    return tuple(map(_read_word, value if type(value) is list else [value]))
+
+
+Alternatives = Annotated[tuple[str, ...], _alternatives]
+
+
+class ThemeSelector(Record):
+    kind: Alternatives = ()
+    name: Alternatives = ()
+    namespace: Alternatives = ()
+    role: Alternatives = ()
+    label: dict[str, str] = field(default_factory=dict)
+
+
+class ThemeRule(Record):
+    style: Style
+    select: ThemeSelector | None = None
+
+
+class ThemeSpec(Record):
+    rules: Annotated[tuple[ThemeRule, ...], Count(1, 1000, "NV-Z004")]

@@ -13,6 +13,7 @@ _CHANNELS = {
 _WIDEST_MHZ = {"2.4GHz": 40, "5GHz": 160, "6GHz": 320}
 _CHANNEL_ZERO_MHZ = {"2.4GHz": 2407, "5GHz": 5000, "6GHz": 5950}
 _CHANNEL_14_MHZ = 2484
+_NEEDS_BAND = "this needs a 'band' beside it"
 _read_text = text(1, alias="NV-W001")
 
 
@@ -60,6 +61,3 @@ class Wireless(Record):
             centre = _CHANNEL_14_MHZ
         half = (self.width_mhz or 20) // 2
         return centre - half, centre + half
-
-
-_NEEDS_BAND = "this needs a 'band' beside it"
