@@ -6,6 +6,7 @@ and a tag `base` that HEAD is compared with.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,9 +14,11 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from bench.review_inventory import write_repository
+from labproof_reviewer.network.review.warm import REVIEWS_PER_COLLECTION
 
 LABPROOF = Path(sys.prefix) / "bin/labproof"
 NETVIZ = Path(sys.prefix) / "peers/bin/netviz"
@@ -55,17 +58,30 @@ def review(tool: Path, repository: Path, *flags: str, env: Mapping[str, str] = {
     return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes, answer)
 
 
-def warm_review(repository: Path) -> tuple[Cost, float]:
-    """The cost of `review --remote` to its caller, and the services' CPU time meanwhile."""
-    with _services() as (env, pids):
+class WarmCost(NamedTuple):
+    reviewer_cpu: float
+    all_cpu: float
+    wall: float
+    answer: tuple[object, ...]
+
+
+def warm_review(original: Path) -> WarmCost:
+    """The mean over new heads, enough of them to include a run of the garbage collector."""
+    with tempfile.TemporaryDirectory() as folder, _services() as (env, pids):
+        repository = Path(shutil.copytree(original, Path(folder) / "copy"))
         review(LABPROOF, repository, "--to", "base", "--remote", env=env)
-        before = _cpu_of(pids)
-        cost = review(LABPROOF, repository, "--remote", env=env)
-        return cost, _cpu_of(pids) - before
+        edited, costs = min(repository.glob("inventory/*.yaml")), []
+        before = {name: _cpu_of(pid) for name, pid in pids.items()}
+        for _ in range(REVIEWS_PER_COLLECTION):
+            edited.write_text(f"{edited.read_text()}# Another push\n")
+            costs.append(review(LABPROOF, repository, "--remote", env=env))
+        spent = {name: (_cpu_of(pid) - before[name]) / len(costs) for name, pid in pids.items()}
+    client, wall = fmean(cost.cpu for cost in costs), fmean(cost.wall for cost in costs)
+    return WarmCost(spent["reviewer"], client + sum(spent.values()), wall, costs[-1].answer)
 
 
 @contextmanager
-def _services() -> Iterator[tuple[dict[str, str], list[str]]]:
+def _services() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
     with (
         tempfile.TemporaryDirectory() as name,
         subprocess.Popen(
@@ -79,16 +95,14 @@ def _services() -> Iterator[tuple[dict[str, str], list[str]]]:
                     raise SystemExit("`labproof up` did not start")
                 time.sleep(0.1)
             env = dict(line.split("=", 1) for line in (folder / "env").read_text().splitlines())
-            yield env, [pid.read_text().strip() for pid in (folder / "run").glob("*.pid")]
+            yield env, {pid.stem: pid.read_text().strip() for pid in folder.glob("run/*.pid")}
         finally:
             up.terminate()
 
 
-def _cpu_of(pids: list[str]) -> float:
-    """As Linux's /proc counts it; elsewhere, nothing."""
-    stats = [path for pid in pids if (path := Path(f"/proc/{pid}/stat")).exists()]
-    ticks = (stat.read_text().rpartition(")")[2].split()[11:13] for stat in stats)
-    return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
+def _cpu_of(pid: str) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _environment() -> dict[str, str]:
@@ -103,10 +117,10 @@ def compare(title: str, repository: Path, targets: Targets) -> None:
     _row("cold, CPU", theirs.cpu, ours.cpu, "s", targets.cold)
     _row("cold, peak memory", theirs.megabytes, ours.megabytes, "MB", targets.memory)
     answers = {theirs.answer, ours.answer}
-    if targets.warm:
-        warm, services = warm_review(repository)
-        _row("warm, services' CPU", theirs.cpu, services or warm.wall, "s", targets.warm)
-        _row("warm, client's CPU too", theirs.cpu, warm.cpu + (services or warm.wall), "s")
+    if targets.warm and sys.platform == "linux":
+        warm = warm_review(repository)
+        _row("warm, reviewer's CPU", theirs.cpu, warm.reviewer_cpu, "s", targets.warm)
+        _row("warm, all processes' CPU", theirs.cpu, warm.all_cpu, "s")
         _row("warm, --remote elapsed", theirs.wall, warm.wall, "s")
         answers.add(warm.answer)
     if len(answers) > 1:

@@ -13,7 +13,8 @@ _TRUNK = "vlan: {mode: trunk, trunk_vlans: [20]}"
 
 
 def write_repository(folder: Path, devices: int) -> None:
-    """`inventory` is clean at the tag `base`. HEAD raises five MTUs, which is five warnings."""
+    """`inventory` is clean at the tag `base`. HEAD raises five MTUs and retires a host, which
+    makes the impact rules model both sides."""
 
     def git(*arguments: str) -> None:
         author = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
@@ -30,7 +31,14 @@ def write_repository(folder: Path, devices: int) -> None:
     git("tag", "base")
     for name in [name for name in files if "/pc-" in name][:5]:
         (folder / "inventory" / name).write_text(files[name].replace("mtu: 1500", "mtu: 9000"))
-    git("commit", "-qam", "Try jumbo frames on five desks")
+    _retire_a_desk(folder / "inventory/building-0/floor-0")
+    git("commit", "-qam", "Try jumbo frames on five desks, and retire one")
+
+
+def _retire_a_desk(floor: Path) -> None:
+    (floor / f"pc-0-{HOSTS_PER_FLOOR}.yaml").unlink()
+    wiring = floor / "wiring.yaml"
+    wiring.write_text(wiring.read_text().rpartition("---\n")[0])
 
 
 def _campus(devices: int) -> dict[str, str]:

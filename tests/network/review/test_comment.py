@@ -164,6 +164,10 @@ def test_diagrams_are_linked_or_embedded(here, base, head):
     assert "(SVG, Layer 3)](https://ci.example/run#artifacts) from `bundle`" in done.stdout
 
 
+def test_a_head_with_nothing_in_it_is_pointed_out():
+    assert "no YAML file" in comment_of(None, {"README.md": "Not here"})
+
+
 def test_assertions_that_were_not_evaluated_are_listed(base, head):
     assertion = {"assert": "count", "name": "one router", "select": "kind=router", "equals": 1}
     head["checks.yaml"] = [document("testsuite", "checks", assertions=[assertion])]

@@ -23,13 +23,15 @@ def compare(base: State, head: State, *, renames: bool = True) -> Changeset:
     gone = [e for address, e in base.elements.items() if address not in head.elements]
     come = [e for address, e in head.elements.items() if address not in base.elements]
     pairs = find_renames(gone, come, base.inventory, head.inventory) if renames else {}
-    edited = [
-        (old, new)
-        for address, new in head.elements.items()
-        if (old := base.elements.get(address)) and not is_same(old, new)
+    kept = [
+        (old, new) for address, new in head.elements.items() if (old := base.elements.get(address))
     ]
     updates = _Updates(base.inventory, head.inventory, pairs)
-    updated = [change for pair in (*edited, *pairs.items()) if (change := updates.between(*pair))]
+    updated = [
+        change
+        for old, new in (*kept, *pairs.items())
+        if not is_same(old, new) and (change := updates.between(old, new))
+    ]
     arrived = set(pairs.values())
     deleted = _dependents_first([e for e in gone if e not in pairs], base.inventory)
     created = _dependents_last([e for e in come if e not in arrived], head.inventory)

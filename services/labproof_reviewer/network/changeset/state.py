@@ -1,6 +1,7 @@
 """One side of a comparison: every element by its address, and a hash of what they mean."""
 
 import hashlib
+import json
 from functools import cached_property
 
 import msgspec
@@ -9,6 +10,14 @@ from labproof_reviewer.network.changeset.model import address_of
 from labproof_reviewer.network.inventory import Element, Inventory
 
 _encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def _canonical(value: object) -> bytes:
+    """In ASCII, as netviz hashes it, so that each accepts the other's plans."""
+    data = _encode(value)
+    if data.isascii():
+        return data
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
 
 
 def is_same(before: Element, after: Element) -> bool:
@@ -20,6 +29,7 @@ class State:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self._encoded: dict[str, bytes] = {}
+        self._hash = ""
 
     @cached_property
     def elements(self) -> dict[str, Element]:
@@ -29,13 +39,14 @@ class State:
 
     def hash(self, like: "State | None" = None) -> str:
         """The hash of the documents as canonical JSON. Those shared with `like` cost nothing."""
-        if not self._encoded:
+        if not self._hash:
             self._encoded = {a: self._entry(a, like) for a in sorted(self.elements)}
-        canonical = b"{" + b",".join(self._encoded.values()) + b"}"
-        return f"sha256:{hashlib.sha256(canonical).hexdigest()}"
+            canonical = b"{%b}" % b",".join(self._encoded.values())
+            self._hash = f"sha256:{hashlib.sha256(canonical).hexdigest()}"
+        return self._hash
 
     def _entry(self, address: str, like: "State | None") -> bytes:
         element = self.elements[address]
         if like and address in like._encoded and is_same(like.elements[address], element):
             return like._encoded[address]
-        return _encode(address) + b":" + _encode(element.document())
+        return b"%b:%b" % (_canonical(address), _canonical(element.document()))

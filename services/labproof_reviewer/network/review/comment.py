@@ -101,6 +101,8 @@ def _notes(review: Review) -> Iterator[str]:
             "A rejected document would look like a deletion, so there is no changeset and no "
             "drawing until it is mended."
         )
+    if not review.head.inventory.files:
+        yield "⚠️ The head has **no YAML file** to review. Is the inventory's folder the right one?"
     if review.base_absent:
         yield "There is **no inventory on the base**, so every finding is new."
     elif review.base.inventory.errors and not review.broken:

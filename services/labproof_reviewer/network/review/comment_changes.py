@@ -21,6 +21,7 @@ _ATTENTION: tuple[Action, ...] = ("delete", "update", "create", "rename")
 _FIELDS_SHOWN = 6
 _VALUE_WIDTH = 100
 _FEW_CHANGES = 8
+_FEW_INTERFACES = 3
 _INTERFACE = re.compile(r"^spec\.interfaces\[name=[^]]*\]")
 _FAMILY_MTU = re.compile(r"\.ipv[46]\.mtu$")
 
@@ -71,8 +72,8 @@ def _field_lines(fields: Sequence[Field]) -> Iterator[str]:
         if mirrored == field.path or mirrored not in paths:
             alike[_INTERFACE.sub("spec.interfaces[*]", field.path), _edit(field)].append(field)
     for (pattern, edit), same in alike.items():
-        if len(same) == 1:
-            yield f"{code(same[0].path)}: {edit}"
+        if len(same) <= _FEW_INTERFACES:
+            yield from (f"{code(field.path)}: {edit}" for field in same)
         else:
             yield f"{code(pattern)}: {edit}, on {len(same)} interfaces"
 

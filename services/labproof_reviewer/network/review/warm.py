@@ -1,7 +1,11 @@
 """Reviews one change after another, reusing what the earlier ones worked out."""
 
+import gc
 import threading
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 
 from labproof.events.review import ReviewCompleted, ReviewOptions, Summary
 from labproof.ids import digest_of
@@ -11,6 +15,7 @@ from labproof_reviewer.network.review.documents import Documents
 from labproof_reviewer.network.review.engine import Snapshot, review
 from labproof_reviewer.network.review.settings import Settings
 
+REVIEWS_PER_COLLECTION = 6
 _SIDES_KEPT = 3
 
 
@@ -21,6 +26,7 @@ class WarmReviewer:
         self._files = ParseCache()
         self._sides: deque[Snapshot] = deque(maxlen=_SIDES_KEPT)
         self._turn = threading.Lock()
+        self._reviews = count(1)
 
     def answer(
         self, review_id: str, base: FileTree | None, head: FileTree, options: ReviewOptions
@@ -34,7 +40,7 @@ class WarmReviewer:
             blobs[digest := digest_of(data)] = data
             return digest
 
-        with self._turn, collector_paused():
+        with self._turn, self._collecting_rarely():
             result = review(self._side(base) if base else None, self._side(head), settings)
             documents = Documents(result)
             plan, drawing = documents.plan(), documents.drawing()
@@ -50,6 +56,18 @@ class WarmReviewer:
                 devices=keep(touched_devices(result).model_dump_json()),
             )
         return completed, blobs
+
+    @contextmanager
+    def _collecting_rarely(self) -> Iterator[None]:
+        """Left to itself, the collector walks every kept side again and again, finding nothing."""
+        with collector_paused():
+            try:
+                yield
+            finally:
+                if next(self._reviews) % REVIEWS_PER_COLLECTION == 0:
+                    gc.unfreeze()
+                    gc.collect()
+                gc.freeze()
 
     def _side(self, tree: FileTree) -> Snapshot:
         side = next((side for side in self._sides if side.inventory.tree.ids == tree.ids), None)
