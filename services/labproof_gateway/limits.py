@@ -14,7 +14,7 @@ from labproof_gateway.refusals import BusyError
 class Limits:
     connections: int = 900
     """Of all roles together, and under the usual limit of 1,024 open files."""
-    requests_per_second: float = 500
+    requests_per_second: float = 200
     request_burst: int = 5000
     requests: int = 128
     streams: int = 128

@@ -1,6 +1,7 @@
 """Running the gateway. It has no store: the bus decides what each role may do."""
 
 import asyncio
+import logging
 import os
 import socket
 from collections.abc import Iterator, Mapping
@@ -16,6 +17,8 @@ from labproof_gateway.app import make_app
 from labproof_gateway.callers import Gateway
 from labproof_gateway.limits import Limits
 from labproof_gateway.stalls import drop_stalled
+
+log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 1
 _KEEP_ALIVE_SECONDS = 30
@@ -49,6 +52,7 @@ async def serve(
     )
     server = _Server(config)
     with _listen(host, port) as listener:
+        log.info("listening on %s:%d", host, listener.getsockname()[1])
         sweeping = drop_stalled(server.server_state.connections, limits.stall_seconds)
         async with background(sweeping, server.end_after(stop)):
             await server.serve([listener])
@@ -61,6 +65,7 @@ class _Server(uvicorn.Server):
 
     async def end_after(self, stop: asyncio.Event) -> None:
         await stop.wait()
+        log.info("stopping")
         self.should_exit = True
         await asyncio.sleep(_GRACE_SECONDS)
         # A connection whose peer does not read would otherwise never close.

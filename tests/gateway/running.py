@@ -53,6 +53,9 @@ class RunningGateway:
             assert response.status_code == 200, await response.aread()
             yield _frames(response)
 
+    async def has_streams(self, count):
+        return await self.metric("labproof_gateway_open_streams") == count
+
     async def metric(self, name):
         lines = (await self.http.get("/metrics")).text.splitlines()
         return next(float(line.split()[-1]) for line in lines if line.startswith(name))

@@ -73,7 +73,7 @@ async def test_bad_requests_are_explained(local):
         ("GET", "/api/events?after=-1", None, 400, "after: "),
         ("GET", "/api/runs?limit=100000", None, 400, "limit: "),
         ("GET", "/api/runs?verdict=fine", None, 400, "'PASS'"),
-        ("GET", "/api/runs", None, 503, "runs.list"),
+        ("GET", "/api/runs", None, 503, "whether an executor runs"),
         ("GET", "/api/blobs/abc", None, 400, "digest: "),
         ("POST", "/api/events", b"\xff", 400, "not an event envelope"),
         ("POST", "/api/events", b'{"domain": "x", "payload": {}}', 400, "event_type is missing"),

@@ -6,6 +6,13 @@ from labproof.runs.records import RunInfo
 from labproof_executor import service as executor
 from labproof_gateway.server import sign_in_link
 from tests.gateway.running import TOKENS, lose_the_stream, note
+from tests.support.waiting import eventually
+
+# A headless browser never hides a tab.
+SET_HIDDEN = """(value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+}"""
 
 
 def run_number(number):
@@ -69,6 +76,11 @@ async def test_events_come_with_no_gap_and_no_repeat(servers, gateway, dashboard
     await dashboard.connection_is("Live")
     await expect(dashboard.main.locator("details[open] summary")).to_be_focused()
     await expect(dashboard.main.locator("details[open]")).to_contain_text('"event_id": 1')
+
+    await page.evaluate(SET_HIDDEN, True)
+    await eventually(lambda: gateway.has_streams(0))
+    await page.evaluate(SET_HIDDEN, False)
+    await eventually(lambda: gateway.has_streams(2))
 
     await page.keyboard.type("/wicked.door.*\n")
     await shows(4, 2)

@@ -17,10 +17,6 @@ def numbers(frames):
     return [frame["data"]["payload"]["number"] for frame in frames]
 
 
-async def has_streams(gateway, count):
-    return await gateway.metric("labproof_gateway_open_streams") == count
-
-
 @contextmanager
 def subscriber_that_never_reads(gateway):
     with socket.socket() as stalled:
@@ -98,7 +94,7 @@ async def test_a_lost_stream_is_a_gap_and_then_goes_on(servers, gateway):
 
 async def test_a_subscriber_that_does_not_read_holds_up_no_other_nor_the_stop(servers, gateway):
     with subscriber_that_never_reads(gateway):
-        await eventually(lambda: has_streams(gateway, 1))
+        await eventually(lambda: gateway.has_streams(1))
         async with gateway.subscribe() as frames:
             await publish_more_than_sockets_hold(servers.bus)
             assert numbers(await take(frames, 60)) == list(range(60))
@@ -111,9 +107,9 @@ async def test_a_subscriber_that_does_not_read_holds_up_no_other_nor_the_stop(se
 async def test_a_subscriber_that_does_not_read_is_dropped(servers, gateway, caplog):
     await gateway.restart(stall_seconds=1)
     with subscriber_that_never_reads(gateway):
-        await eventually(lambda: has_streams(gateway, 1))
+        await eventually(lambda: gateway.has_streams(1))
         await publish_more_than_sockets_hold(servers.bus)
-        await eventually(lambda: has_streams(gateway, 0))
+        await eventually(lambda: gateway.has_streams(0))
     assert "did not read" in caplog.text
 
 
@@ -123,4 +119,4 @@ async def test_streams_are_limited_for_each_role(gateway):
         refusal = await gateway.send("GET", "/api/events", "viewer")
     assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")
     assert "limit of 1 open event streams" in refusal.json()["message"]
-    await eventually(lambda: has_streams(gateway, 0))
+    await eventually(lambda: gateway.has_streams(0))

@@ -36,6 +36,12 @@ export function coverageCurve(points, findings) {
     across.map((episodes) => label(x(episodes), BOTTOM + 18, "middle", number(episodes))),
     label(LEFT - 8, 12, "end", "states"),
     label((LEFT + RIGHT) / 2, HEIGHT - 4, "middle", "episodes"),
+    findings.length > 0 &&
+      svg(
+        "text",
+        { class: "key", x: RIGHT, y: 12, "text-anchor": "end" },
+        "● a finding first showed",
+      ),
     svg("path", { class: "area", d: `${line}V${BOTTOM}Z` }),
     svg("path", { class: "line", d: line }),
     findings.map(({ episode, invariant }) =>

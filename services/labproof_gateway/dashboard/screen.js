@@ -3,6 +3,7 @@
 // A view is a function of {id, query, signal, refresh} that gives
 //   render():        its elements, from fresh answers of the services
 //   concerns(event): whether the event may have changed them
+//   restMs:          how long to wait after drawing, however many events come
 //   pollMs:          how soon to look again anyway, for what no event announces
 
 import { h } from "./dom.js";
@@ -55,7 +56,7 @@ export class Screen {
     while (!visit.over.signal.aborted) {
       const woken = new Promise((wake) => (visit.wake = wake));
       const waitMs = document.hidden && visit.isDrawn ? POLL_MS : await this.#draw(visit);
-      await sleep(REST_MS);
+      await sleep(visit.view.restMs ?? REST_MS);
       await Promise.race([woken, sleep(waitMs)]);
     }
   }

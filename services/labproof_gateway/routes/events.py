@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Query, Response
 
 from labproof.adapters.http import STREAM_HEADER, Published, StreamExtent
 from labproof.events import Envelope, Filter
-from labproof.events.envelope import MAX_EVENT_BYTES
+from labproof.events.envelope import MAX_EVENT_BYTES, REQUEST_SUFFIX
 from labproof.runtime.logs import correlation_id
 from labproof_gateway import openapi
 from labproof_gateway.callers import Subscriber, User
@@ -56,7 +56,8 @@ async def publish_event(caller: User) -> Published:
     event = Envelope.decode(await caller.body(MAX_EVENT_BYTES))
     [event_id] = await caller.bus.publish(event)
     correlation_id.set(event.correlation_id)
-    log.debug("the %s role published %s as event %d", caller.role, event.event_type, event_id)
+    level = logging.INFO if event.event_type.endswith(REQUEST_SUFFIX) else logging.DEBUG
+    log.log(level, "the %s role published %s as event %d", caller.role, event.event_type, event_id)
     return Published(event_id=event_id)
 
 

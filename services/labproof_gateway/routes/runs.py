@@ -4,8 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
+from labproof.calls import A, Call, Q
+from labproof.errors import NoAnswerError
 from labproof.formats.verdict import Outcome
 from labproof.messages import Identifier
+from labproof.ports import UserBus
 from labproof.runs import calls
 from labproof_gateway.callers import User
 
@@ -22,7 +25,7 @@ async def list_runs(
 ) -> calls.RunPage:
     """Runs, the newest first."""
     wanted = calls.ListRuns(cursor=cursor, limit=limit, verdict=verdict, scenario=scenario)
-    return await caller.wait_for(calls.LIST(caller.bus, wanted, patience=0))
+    return await caller.wait_for(_ask(caller.bus, calls.LIST, wanted))
 
 
 @router.get("/runs/{run_id}")
@@ -31,4 +34,11 @@ async def show_run(
 ) -> calls.RunDetail:
     """A run and a page of its steps, each with its evidence and its assertions' results."""
     question = calls.ShowRun(run_id=run_id, offset=offset)
-    return await caller.wait_for(calls.SHOW(caller.bus, question, patience=0))
+    return await caller.wait_for(_ask(caller.bus, calls.SHOW, question))
+
+
+async def _ask(bus: UserBus, call: Call[Q, A], question: Q) -> A:
+    try:
+        return await call(bus, question, patience=0)
+    except NoAnswerError as error:
+        raise NoAnswerError(f"{error}; `labproof status` shows whether an executor runs") from None

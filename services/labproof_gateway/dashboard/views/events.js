@@ -79,7 +79,8 @@ function row({ key, event, gap }) {
 }
 
 function gist(payload) {
-  const fields = { ...payload, ...payload.options, ...payload.summary, ...payload.task };
+  const { task, options, summary } = payload;
+  const fields = task ?? { ...options, ...(summary?.verdict && summary), ...payload };
   const words = TELLING_FIELDS.map((name) => fields[name]).filter(
     (word) => word && typeof word === "string",
   );

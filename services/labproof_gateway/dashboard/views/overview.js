@@ -20,6 +20,7 @@ const SECTIONS = [
 
 export const overview = () => ({
   concerns: () => true,
+  restMs: 1000,
   async render() {
     const parts = await Promise.all([call("core.status").then(services), ...SECTIONS.map(latest)]);
     return [heading("Overview"), parts];
