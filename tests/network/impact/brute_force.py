@@ -12,9 +12,13 @@ VLANS = (10, 20, 30)
 
 
 class RandomNetwork:
-    """One router named `edge`, switches of which some route, hosts of which some are bonded."""
+    """One router named `edge`, switches of which some route, hosts of which some are bonded.
 
-    def __init__(self, rng):
+    With `crosses_vlans`, some links join one VLAN to another.
+    """
+
+    def __init__(self, rng, crosses_vlans=True):
+        self.crosses_vlans = crosses_vlans
         self.rng = rng
         self.numbers = count(1)
         self.documents = [document("pdu", name, outlets=200) for name in ("pdu-a", "pdu-b")]
@@ -73,6 +77,8 @@ class RandomNetwork:
     def _trunk(self, a, b):
         near = self._random_trunk()
         far = near if self.rng.random() < 0.8 else self._random_trunk()
+        if not self.crosses_vlans:
+            far = {**near, "trunk_vlans": far["trunk_vlans"]}
         self.documents.append(cable(self._port(a, vlan=near), self._port(b, vlan=dict(far))))
 
     def _edge(self):
@@ -89,7 +95,9 @@ class RandomNetwork:
         host, vlan = self._add(name, "server"), self.rng.choice(VLANS)
         members = [self._port(host) for _ in range(self.rng.choice([1, 1, 2]))]
         for member in members:
-            plugged_into = vlan if self.rng.random() < 0.9 else self.rng.choice(VLANS)
+            plugged_into = (
+                self.rng.choice(VLANS) if self.crosses_vlans and self.rng.random() < 0.1 else vlan
+            )
             far = self._port(self.rng.choice(self.switches), vlan=access(plugged_into))
             self.documents.append(cable(member, far))
         names = [member.split(":")[1] for member in members]
@@ -98,10 +106,9 @@ class RandomNetwork:
 
 
 class Search:
-    """Interfaces are `(device, name)`. With `by_subnet` off, neighbours need not share a prefix."""
+    """Interfaces are `(device, name)`."""
 
-    def __init__(self, documents, failed=None, by_subnet=True):
-        self.by_subnet = by_subnet
+    def __init__(self, documents, failed=None):
         self.devices = {
             each["metadata"]["name"]: each
             for each in documents
@@ -142,7 +149,7 @@ class Search:
 
     def neighbours(self, key):
         def subnet(each):
-            return self.by_subnet and self.interfaces[each]["ipv4"][0].split(".")[1]
+            return self.interfaces[each]["ipv4"][0].split(".")[1]
 
         return [each for each in self._hearers(key) if subnet(each) == subnet(key)]
 

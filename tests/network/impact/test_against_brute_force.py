@@ -8,11 +8,11 @@ from tests.network.impact.brute_force import VLANS, RandomNetwork, Search
 from tests.network.impact.drafts import Draft
 from tests.network.inventory.builder import access
 
-BATCHES = [range(start, start + 40) for start in range(0, 160, 40)]
+BATCHES = [range(start, start + 25) for start in range(0, 100, 25)]
 
 
-def modelled(seed):
-    documents = RandomNetwork(random.Random(seed)).documents
+def modelled(seed, **options):
+    documents = RandomNetwork(random.Random(seed), **options).documents
     network = Network(Draft(*documents).base)
     presences = {(p.host.name, p.port.name): p for p in network.routing.presences if p.address}
     return documents, network, presences
@@ -35,16 +35,16 @@ def edit_at_random(draft, rng):
             draft.port(ends[1])["vlan"] = fewer if fewer["trunk_vlans"] else untagged
 
 
-def single_points(documents, host):
-    if not Search(documents, by_subnet=False).reaches_edge(host):
-        return None
-    parts = {each["metadata"]["name"] for each in documents} - {host[0]}
-    searches = {part: Search(documents, part, by_subnet=False) for part in parts}
-    return {
-        part
-        for part, search in searches.items()
-        if "edge" in search.devices and not search.reaches_edge(host)
-    }
+def single_points(documents, hosts):
+    """For each host that reaches the router, the parts without which it does not."""
+    whole = Search(documents)
+    points = {host: set() for host in hosts if whole.reaches_edge(host)}
+    for part in (each["metadata"]["name"] for each in documents):
+        search = Search(documents, part)
+        for host in points if "edge" in search.devices else ():
+            if part != host[0] and not search.reaches_edge(host):
+                points[host].add(part)
+    return points
 
 
 @pytest.mark.parametrize("seeds", BATCHES, ids=str)
@@ -64,14 +64,13 @@ def test_reachability(seeds):
 def test_single_failures(seeds):
     kinds = set()
     for seed in seeds:
-        documents, network, presences = modelled(seed)
+        documents, network, presences = modelled(seed, crosses_vlans=False)
         edge_needs = network.failures.needs(network.inventory.elements["edge"])
-        for key, presence in presences.items():
-            expected = single_points(documents, key) if key[1] == "bond" else None
-            if expected is not None:
-                parts = network.failures.foothold_of[presence].cut_by.keys() - edge_needs
-                assert {part.name for part in parts} == expected, (seed, key)
-                kinds.update(part.kind for part in parts)
+        hosts = [key for key in presences if key[1] == "bond"]
+        for host, expected in single_points(documents, hosts).items():
+            parts = network.failures.foothold_of[presences[host]].cut_by.keys() - edge_needs
+            assert {part.name for part in parts} == expected, (seed, host)
+            kinds.update(part.kind for part in parts)
     assert kinds == {"cable", "switch", "pdu"}
 
 

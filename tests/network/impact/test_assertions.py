@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.network.impact.college import CORE_LINK, UPLINK_2, uplink
+from tests.network.impact.college import CORE_LINK, UPLINK_2, host, plug_in, uplink
 from tests.network.inventory.builder import access, document
 
 
@@ -106,6 +106,14 @@ def test_an_assertion_that_failed_before_can_fail_for_more_hosts(net):
     assert finding.endswith(
         "in 2 cases: east-desk-2 cannot reach west-srv and east-srv cannot reach west-srv"
     )
+
+
+def test_a_newcomer_is_not_blamed_for_an_assertion_that_never_held(net):
+    expect(net, claim("reachable", "east-desk-*", "east-srv", layer="l2"))
+    net.commit()
+    net.add(host("east-desk-3", "10.1.10.53/24"))
+    plug_in(net, "east-desk-3:eth0", "east-acc-2", 10)
+    assert net.findings() == []
 
 
 def test_a_new_assertion_must_hold(net):

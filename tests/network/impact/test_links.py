@@ -226,3 +226,15 @@ def test_a_tunnel_falls_with_its_underlay(branches):
     [finding] = branches.findings()
     assert finding.startswith("LP001 removing cable line")
     assert cut_off(branches) == {"right", "right-rtr"}
+
+
+def test_a_router_needs_its_last_tunnel_although_the_underlay_is_routed(net):
+    for number, site in enumerate(("east", "west"), 1):
+        net.add_port(f"{site}-rtr", port("wg0", type="tunnel", ipv4=ipv4(f"10.99.0.{number}/24")))
+    net.add(document("tunnel", "vpn", type="wireguard", endpoints=["east-rtr:wg0", "west-rtr:wg0"]))
+    net.commit()
+    net.remove("vpn")
+    assert cut_off(net) == {"east-rtr", "west-rtr"}
+    net.remove_port("east-rtr:wg0")
+    net.remove_port("west-rtr:wg0")
+    assert net.findings() == []

@@ -247,6 +247,8 @@ def test_ipv6_alone_can_be_lost(net):
     del net.port("east-dist:vlan20")["ipv6"]
     [finding] = net.findings()
     assert finding.endswith("its gateway 2001:db8::1 over IPv6: east-srv")
+    net.port("east-srv:eth0")["ipv6"] = {"enabled": False, "addresses": ["2001:db8::11/64"]}
+    assert net.findings() == []
 
 
 @pytest.mark.parametrize("switches", [2, 31])

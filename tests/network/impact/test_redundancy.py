@@ -3,7 +3,7 @@
 import pytest
 
 from tests.network.impact.college import UPLINK_1, add_uplink, bonded_host, host, plug_in
-from tests.network.inventory.builder import document
+from tests.network.inventory.builder import access, document
 
 
 def test_opening_a_ring(net):
@@ -70,6 +70,18 @@ def test_a_second_link_to_a_switch_without_an_uplink_is_no_redundancy(dual_homed
     dual_homed.drop_vlan(20, "east-acc-2:up")
     [finding] = dual_homed.findings()
     assert finding.startswith("LP003 dropping VLAN 20 from east-acc-2:up makes switch east-acc-1,")
+
+
+def test_a_second_link_in_the_wrong_vlan_is_no_redundancy(dual_homed):
+    dual_homed.port("east-acc-2:db-eth1")["vlan"] = access(10)
+    [finding] = dual_homed.findings()
+    assert finding.startswith("LP003 moving east-acc-2:db-eth1 from VLAN 20 to VLAN 10 makes")
+
+
+def test_a_ring_is_opened_by_readdressing_one_end_of_a_link(net):
+    net.port("east-rtr:next")["ipv4"] = ["172.16.9.1/30"]
+    [finding] = net.findings()
+    assert finding.startswith("LP003 readdressing east-rtr:next from 172.16.1.1/30 to")
 
 
 def test_retiring_a_dual_homed_server(dual_homed):

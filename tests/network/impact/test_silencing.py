@@ -3,7 +3,7 @@
 import pytest
 
 from tests.network.impact.college import UPLINK_2
-from tests.network.inventory.builder import cable, text_of
+from tests.network.inventory.builder import cable, document, text_of
 
 
 def mismatch_mtu(net):
@@ -129,3 +129,14 @@ def test_a_file_under_an_old_pattern_is_nobody_s_business(net):
     net.commit()
     net.files["drafts/broken.yaml"] = "kind: ["
     assert net.findings() == []
+
+
+def test_ignoring_the_suite_that_a_change_breaks(net):
+    promise = {"assert": "reachable", "from": "east-desk-1", "to": "west-srv"}
+    net.add(document("testsuite", "promises", assertions=[promise]), file="tests.yaml")
+    net.commit()
+    net.retire("west-srv")
+    net.files[".netvizignore"] = "tests.yaml\n"
+    [finding] = net.findings()
+    assert finding.startswith("LP004 .netvizignore now excludes 1 file (tests.yaml), and so ")
+    assert "LP005" in finding

@@ -52,8 +52,16 @@ class Assertions:
             except UnevaluableError as error:
                 self.unevaluated.append(Unevaluated(suite.name, _title(assertion), str(error)))
                 continue
-            if new := [each for each in breaches if _key(assertion, each) not in self._known]:
+            if new := self._new(assertion, breaches):
                 self.broken.append(self._problem(suite, index, assertion, new))
+
+    def _new(self, assertion: Assertion, breaches: list[_Breach]) -> list[_Breach]:
+        """A newcomer that a selector picks up is not blamed for an assertion that never held."""
+        new = [each for each in breaches if _key(assertion, each) not in self._known]
+        if len(new) == len(breaches):
+            return new
+        old_nodes = set(map(self._change.node_after, self._change.base.nodes))
+        return [each for each in new if old_nodes.issuperset(each.nodes)]
 
     @cached_property
     def _known(self) -> set[Hashable]:
@@ -136,14 +144,14 @@ class _Grader:
         limit = assertion.hops - 1 if assertion.hops else assertion.max_hops
         if limit is not None and min(len(sources), len(targets)) > MAX_HOP_SEARCHES:
             raise UnevaluableError(f"hops are counted when one side has at most {MAX_HOP_SEARCHES}")
-        layer, vlan = assertion.layer or "any", assertion.vlan
+        layer, vlan = (not assertion.hops and assertion.layer) or "any", assertion.vlan
         for a, b in product(sources, targets):
             if a == b:
                 continue
             exists, hops = self._reach.exists(a, b, layer, vlan), 0
             if exists and limit is not None:
                 ends = (a, b) if len(sources) > len(targets) else (b, a)
-                hops = self._reach.hops(*ends, layer, vlan)
+                hops = self._reach.hops(*ends, vlan)
             is_near = exists and (limit is None or hops <= limit)
             if assertion.assert_ == "not-reachable":
                 if is_near:

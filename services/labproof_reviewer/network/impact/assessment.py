@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ..config import Grading
 from ..findings import SEVERITIES, Finding, Problem, Rule
-from ..inventory import Element, Node, collector_paused
-from ..validation import grade
+from ..inventory import Element, Inventory, Node, collector_paused
+from ..validation import grade, validate
 from . import outages, quorum, redundancy, silencing
 from .assertions import Assertions, Unevaluated
 from .change import Change, Side
@@ -100,7 +100,7 @@ class Analysis:
     def concealments(self) -> Iterator[Concealment]:
         yield from silencing.regraded(self._base_grading, self._head_grading, self._problems)
         yield from silencing.annotated(self._change, self._head_grading, self._problems)
-        yield from silencing.hidden_files(self._change, self._head_grading)
+        yield from silencing.hidden_files(self._change, self._findings_if_head_were)
 
     def _grade_concealments(self) -> Iterator[Finding]:
         """Graded by the sterner side, since otherwise a change could hide its own hiding."""
@@ -124,6 +124,13 @@ class Analysis:
     @cached_property
     def _losses(self) -> Losses | None:
         return Losses(self._change) if self._change.alters_network else None
+
+    def _findings_if_head_were(self, head: Inventory) -> Iterator[Finding]:
+        yield from validate(head, self._head_grading).findings
+        if not head.errors:
+            other = Analysis(self._change.with_head(head), self._base_grading, self._head_grading)
+            for rule in RULES:
+                yield from other.findings(rule) if rule is not findings_hidden else ()
 
     def _problems(self, rule: Rule) -> Iterable[Problem]:
         if rule is findings_hidden:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+
+from msgspec import Struct
 
 from ..inventory import Cable, Element, Inventory, Node, Port, Run
 from .chassis import Relay
@@ -37,6 +38,9 @@ class Change:
         self.renames = renames
         self._base_side = base
 
+    def with_head(self, head: Inventory) -> "Change":
+        return Change(self._base_side, Side(head), self.renames)
+
     @property
     def before(self) -> Network:
         return self._base_side.network
@@ -55,7 +59,9 @@ class Change:
         return {
             old
             for name, old in self.base.elements.items()
-            if (new := now(name)) is None or (new.spec is not old.spec and _differs(old, new))
+            if (new := now(name)) is None
+            or new.kind != old.kind
+            or (new.spec is not old.spec and _differs(old.spec, new.spec))
         }
 
     @property
@@ -148,15 +154,15 @@ def _bridge_members(node: Node) -> set[str]:
     return {name for bridge in bridges for name in bridge.interface.members or ()}
 
 
-def _differs(old: Element, new: Element) -> bool:
-    before, after = (_relevant(element.document()["spec"]) for element in (old, new))
-    return old.kind != new.kind or bool(before != after)
-
-
-def _relevant(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _relevant(item) for key, item in value.items() if key not in _IRRELEVANT}
-    return [_relevant(item) for item in value] if isinstance(value, list | tuple) else value
+def _differs(old: object, new: object) -> bool:
+    if old == new:
+        return False
+    if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
+        return any(map(_differs, old, new))
+    if isinstance(old, Struct) and type(new) is type(old):
+        fields = (name for name in old.__struct_fields__ if name not in _IRRELEVANT)
+        return any(_differs(getattr(old, name), getattr(new, name)) for name in fields)
+    return True
 
 
 def _match(old: list[Presence], new: list[Presence]) -> dict[Presence, Presence]:

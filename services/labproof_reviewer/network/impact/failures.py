@@ -158,13 +158,13 @@ def _footholds(routing: Routing, gateways: Container[Node]) -> dict[Presence, Fo
     footholds: dict[Presence, Foothold] = {}
     for host, presences in routing.of_host.items():
         live = [presence for presence in presences if presence.taps]
-        if len(live) == 1 and not live[0].forwards:
+        if len(live) == 1 and len(live[0].taps) == 1 and not live[0].forwards:
             footholds[live[0]] = Foothold(host, live[0].taps, None)
             continue
         is_transit = host in gateways or any(presence.is_router for presence in live)
         weight = _WEIGHTS.get(host.kind, HOST) if is_transit else None
         for group in _groups(live, routing, is_transit=is_transit):
-            taps = list({tap: None for presence in group for tap in presence.taps})
+            taps = list({tap: None for presence in group for tap in routing.useful_taps(presence)})
             forwards = any(presence.forwards for presence in group)
             footholds.update(
                 dict.fromkeys(group, Foothold(host, taps, weight if forwards else None))

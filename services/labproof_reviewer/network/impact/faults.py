@@ -131,6 +131,10 @@ class Faults:
 
     def _of_run(self, run: Run) -> list[Fault]:
         change = self._change
+        if gone := [
+            self._removed(panel) for panel in run.panels if not change.element_after(panel)
+        ]:
+            return gone
         ends = f"{change.port_name(run.a)} to {change.port_name(run.b)}"
         faults = []
         for cable in run.cables:
@@ -151,14 +155,13 @@ class Faults:
         return "now reaching no device"
 
     def _with_vlan(self, port: Port) -> str:
-        vlan = untagged_vlan(port.effective)
+        config = port.effective.interface.vlan
+        vlan = config.access_vlan if config else None
         return self._change.port_name(port) + (f" in VLAN {vlan}" if vlan else "")
 
     def _of_panel(self, panel: Element) -> Iterator[Fault]:
         heir = self._change.element_after(panel)
-        if heir is None:
-            yield self._removed(panel)
-        elif heir.spec != panel.spec:
+        if heir and heir.spec != panel.spec:
             yield Fault("rewiring patch panel{s} {}", self._change.name(heir), heir, ("spec",))
 
     def _of_socket(self, port: Port, tag: int, old: Socket, new: Socket) -> Iterator[Fault]:
@@ -228,7 +231,7 @@ class Faults:
         return self._at(port, f"removing {_address(old)} from {{}}")
 
     def _removed(self, element: Element) -> Fault:
-        return Fault(f"removing {element.kind} {{}}", self._change.name(element))
+        return Fault("removing {}", f"{element.kind} {self._change.name(element)}")
 
     def _port_removed(self, port: Port) -> Fault:
         owner = self._change.node_after(port.owner)

@@ -97,7 +97,7 @@ class Losses:
                 continue
             gateway = str(next(each.ip for each in segment.members if each.is_router) or "")
             for old, new in self._survivors(segment.members):
-                if new.forwards or (new.host, new.family) in orphaned:
+                if old.is_router or new.forwards or (new.host, new.family) in orphaned:
                     continue
                 if not self._sees_router(new):
                     yield Loss(new.host, old, "gateway", gateway)
@@ -119,7 +119,7 @@ class Losses:
             if main and main.has_router and self._was_stranded(segment):
                 continue
             for old, new in pairs:
-                if new.is_router or (main and not _is_on(new, main)):
+                if self._routes_round(new) or (main and not _is_on(new, main)):
                     continue
                 if not any(main in presence.segments for presence in self._siblings(new)):
                     yield Loss(new.host, old, "subnet", str(segment.prefix))
@@ -167,6 +167,15 @@ class Losses:
         for each in self._now[presence.host]:
             if each.family == presence.family and each.netns == presence.netns:
                 yield each
+
+    def _routes_round(self, presence: Presence) -> bool:
+        """A router can do without one subnet, but the underlay does not replace its last tunnel."""
+        if presence.port.interface.type != "tunnel":
+            return presence.is_router
+        tunnels = (
+            each for each in self._siblings(presence) if each.port.interface.type == "tunnel"
+        )
+        return presence.is_router and any(each.taps for each in tunnels)
 
     def _sees_router(self, presence: Presence) -> bool:
         return any(each.has_router for own in self._siblings(presence) for each in own.segments)

@@ -12,7 +12,10 @@ from .selection import Endpoint
 
 
 class Reach:
-    """`layer` is `l2`, `l3` or `any`. A `vlan` keeps the question to that VLAN, at layer 2."""
+    """`layer` is `l2`, `l3` or `any`: a path that can be switched is never a routed one.
+
+    A `vlan` keeps the question to that VLAN, at layer 2.
+    """
 
     def __init__(self, network: Network) -> None:
         self._wiring = network.wiring
@@ -21,17 +24,17 @@ class Reach:
         self._searches: dict[Hashable, dict[Hashable, int]] = {}
 
     def exists(self, a: Endpoint, b: Endpoint, layer: str, vlan: int | None) -> bool:
-        if layer != "l3" and self._shared_domains(a, b, vlan):
-            return True
+        if self._shared_domains(a, b, vlan):
+            return layer != "l3"
         if layer == "l2" or vlan:
             return False
         sources, targets = self._presences_between(a, b)
         realms = {realm for source in sources for realm in source.realms}
         return any(realm in realms for target in targets for realm in target.realms)
 
-    def hops(self, a: Endpoint, b: Endpoint, layer: str, vlan: int | None) -> int:
+    def hops(self, a: Endpoint, b: Endpoint, vlan: int | None) -> int:
         """The links of a switched path, or the subnets of a routed one. Searches from `b`."""
-        domains = self._shared_domains(a, b, vlan) if layer != "l3" else set()
+        domains = self._shared_domains(a, b, vlan)
         return self._switched_hops(a, b, domains) if domains else self._routed_hops(a, b)
 
     def _switched_hops(self, a: Endpoint, b: Endpoint, domains: set[Relay]) -> int:
@@ -86,7 +89,7 @@ class Reach:
 
     def _taps_of(self, end: Endpoint) -> list[Tap]:
         if end not in self._taps:
-            self._taps[end] = list(dict.fromkeys(self._find_taps(end)))
+            self._taps[end] = list(filter(_carries_frames, dict.fromkeys(self._find_taps(end))))
         return self._taps[end]
 
     def _find_taps(self, end: Endpoint) -> list[Tap]:
@@ -124,6 +127,11 @@ class Reach:
         elif end.port:
             presences = [each for each in presences if each.port is end.port]
         return [each for each in presences if not end.ip or each.family == end.ip.version]
+
+
+def _carries_frames(tap: Tap) -> bool:
+    tunnel = tap.link.tunnel if tap.link else None
+    return tunnel is None or tunnel.spec.encapsulation.carries_frames
 
 
 def _length(tap: Tap, end: Endpoint) -> int:

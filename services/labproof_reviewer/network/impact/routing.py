@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..inventory import Address, Node, Port, Prefix
 from ..inventory.schema.addresses import IPAddress
+from ..inventory.schema.interfaces import IPv4
 from .chassis import Chassis, Relay, Tap
 from .graph import Groups
 from .wiring import Wiring
@@ -25,9 +26,10 @@ class Stack(NamedTuple):
 class Segment:
     """A subnet in one broadcast domain. Without a prefix, the interfaces that have no address."""
 
-    __slots__ = ("has_router", "members", "prefix")
+    __slots__ = ("domain", "has_router", "members", "prefix")
 
-    def __init__(self, prefix: Prefix | None) -> None:
+    def __init__(self, domain: Relay, prefix: Prefix | None) -> None:
+        self.domain = domain
         self.prefix = prefix
         self.members: list[Presence] = []
         self.has_router = False
@@ -97,8 +99,8 @@ class Routing:
             presence.segments, presence.realms = [], []
             for domain in self.domains(presence):
                 on_link[domain, presence.family].append(presence)
-        for presences in on_link.values():
-            self.segments.extend(_segments(presences))
+        for (domain, _), presences in on_link.items():
+            self.segments.extend(_segments(domain, presences))
         self._join_realms()
 
     def domains(self, presence: Presence) -> list[Relay]:
@@ -106,6 +108,11 @@ class Routing:
         if len(taps) == 1:
             return [find(taps[0].relay)]
         return list(dict.fromkeys(find(tap.relay) for tap in taps))
+
+    def useful_taps(self, presence: Presence) -> list[Tap]:
+        """Those that lead to somebody else on the subnet. A leg in the wrong VLAN does not."""
+        peopled = {segment.domain for segment in presence.segments if len(segment.members) > 1}
+        return [tap for tap in presence.taps if self.wiring.domains.find(tap.relay) in peopled]
 
     def _join_realms(self) -> None:
         realms: Groups[Realm] = Groups()
@@ -123,7 +130,7 @@ class Routing:
                     member.realms.append(realm)
 
 
-def _segments(presences: list[Presence]) -> Iterable[Segment]:
+def _segments(domain: Relay, presences: list[Presence]) -> Iterable[Segment]:
     """Groups one family's presences in one domain so that neighbours share a segment.
 
     Two addresses are neighbours when each lies in the other's prefix. So an address joins its own
@@ -134,9 +141,9 @@ def _segments(presences: list[Presence]) -> Iterable[Segment]:
         if presence.address:
             prefix = presence.address.network
             if (prefix.first, prefix.length) not in segments:
-                segments[prefix.first, prefix.length] = Segment(prefix)
+                segments[prefix.first, prefix.length] = Segment(domain, prefix)
     lengths = {length for _, length in segments}
-    everywhere = list(segments.values()) or [Segment(None)]
+    everywhere = list(segments.values()) or [Segment(domain, None)]
     has_choice = len(everywhere) > 1
     for presence in presences:
         joined = (
@@ -165,8 +172,7 @@ def _presences(chassis: Chassis) -> list[Presence]:
         Presence(chassis, port, version, address, forwards=bool(ip.forwarding), enabled=ip.enabled)
         for port in chassis.ports
         if port.interface.type != "loopback"
-        for version, ip in ((4, port.interface.ipv4), (6, port.interface.ipv6))
-        if ip
+        for version, ip in _families(port)
         for address in ip.addresses
         if address.is_routable
     ]
@@ -175,6 +181,15 @@ def _presences(chassis: Chassis) -> list[Presence]:
     elif not presences and chassis.host.kind != "adapter":
         presences.extend(Presence(chassis, port, 4, None) for port in _outermost(chassis))
     return presences
+
+
+def _families(port: Port) -> Iterator[tuple[int, IPv4]]:
+    """IPv6 that is switched off beside IPv4 is withdrawn on purpose, not broken."""
+    ipv4, ipv6 = port.interface.ipv4, port.interface.ipv6
+    if ipv4:
+        yield 4, ipv4
+    if ipv6 and (ipv6.enabled or not ipv4):
+        yield 6, ipv6
 
 
 def _unnumbered(chassis: Chassis, numbered: list[Presence]) -> list[Presence]:

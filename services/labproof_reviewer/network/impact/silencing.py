@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ..catalogue import CATALOGUE, select_rules
 from ..config import Grading
 from ..findings import SEVERITIES, Finding, Problem, Rule
-from ..inventory import Element, FileTree, Place, load
+from ..inventory import Element, FileTree, Inventory, Place, load
 from ..inventory.trees import CONFIG_FILE, IGNORE_FILE
-from ..validation import grade, validate
+from ..validation import grade
 from .change import Change
 from .wording import counted, listed
 
@@ -84,7 +84,9 @@ def ignored_before(change: Change) -> dict[Element, set[str]]:
     return ignored
 
 
-def hidden_files(change: Change, grading: Grading) -> Iterator[Concealment]:
+def hidden_files(
+    change: Change, findings_of: Callable[[Inventory], Iterable[Finding]]
+) -> Iterator[Concealment]:
     """Files that are still in the tree and no longer loaded, or that arrive under a new pattern."""
     base, head = change.base, change.head
     moved = _moved_out_of_sight(change)
@@ -94,9 +96,8 @@ def hidden_files(change: Change, grading: Grading) -> Iterator[Concealment]:
     files = {moved.get(path, path) for path in set(restored.files) - set(head.files)}
     if not files:
         return
-    still_seen = validate(head, grading)
-    shown = {finding.identity for finding in (*still_seen.findings, *still_seen.echoes)}
-    hidden = [f for f in validate(restored, grading).findings if f.identity not in shown]
+    shown = {finding.identity for finding in findings_of(head)}
+    hidden = [finding for finding in findings_of(restored) if finding.identity not in shown]
     if hidden:
         names = sorted(files)
         how = "moving or renaming hides" if moved else f"{IGNORE_FILE} now excludes"

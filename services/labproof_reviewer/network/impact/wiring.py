@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ..inventory import Adapter, Inventory, Node, Port, Suite, Tunnel
+from ..inventory import Adapter, Device, Inventory, Node, Port, Suite, Tunnel
 from .chassis import (
     DOWN,
     UNTAGGED,
@@ -112,7 +112,7 @@ def _host_of(adapter: Adapter, inventory: Inventory) -> Node:
     """The device at the end of a chain of docks, or else the last adapter of the chain."""
     node: Node = adapter
     seen = set()
-    while isinstance(node, Adapter) and node in inventory.hosts:
+    while isinstance(node, Adapter) and isinstance(inventory.hosts.get(node), Device | Adapter):
         if node in seen:
             return adapter
         seen.add(node)
