@@ -102,6 +102,7 @@ class LandscapeDevice:
 def _serial(device: LandscapeDevice, reference: ServiceReference) -> SerialExtension:
     port = port_for(reference)
     device.site.claim(f"the console {port}", device.name, reference.entry)
+    device.address = device.address or str(port)
     return SerialExtension(device.name, port, device.entry, device.credentials, device.site.masker)
 
 

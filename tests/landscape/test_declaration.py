@@ -68,7 +68,7 @@ def test_each_form_of_reference(read, form):
 
 
 def test_a_flag_attaches_nothing(read):
-    found = read(device("features: {serial: true, power: false}")).device("a")
+    found = read(device("features: {serial: true, power: no}")).device("a")
     assert not hasattr(found, "serial") and not hasattr(found, "power")
 
 

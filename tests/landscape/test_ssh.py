@@ -82,9 +82,13 @@ async def test_a_timeout_kills_the_process_group(ssh):
     await ssh.run_cmd("true")
     result = Result(Masker())
     with pytest.raises(DeviceTimeoutError, match="timed out after 1 s; it was killed"):
-        await ssh.run_cmd("trap '' TERM HUP; sleep 60 & echo $$ $!; wait", timeout=1, into=result)
-    shell, child = result.stdout.split()
-    await eventually(lambda: not is_running(shell) and not is_running(child))
+        await ssh.run_cmd(
+            "trap '' TERM HUP; sleep 60 & bash -mc 'sleep 60 & echo $!; wait' & echo $$; wait",
+            timeout=1,
+            into=result,
+        )
+    shell, own_group = result.stdout.split()
+    await eventually(lambda: not is_running(shell) and not is_running(own_group))
     assert result.exit_code is None
 
 

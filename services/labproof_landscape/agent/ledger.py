@@ -1,12 +1,10 @@
 """The lease book in the store, and the record of actions that it fences."""
 
 import asyncio
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 
-from labproof.calls import patiently
-from labproof.errors import ConflictError, DeniedError, NoAnswerError, UnavailableError
+from labproof.errors import ConflictError, DeniedError
 from labproof.events.device import Ending
 from labproof.ids import now_ms
 from labproof.lab import Fence, Outcome
@@ -19,7 +17,6 @@ from labproof.tasks import Bell
 from labproof_landscape.leases import Entry, LeaseBook, NotHeldError, stale
 
 REMEMBERED_MS = 3600 * 1000
-_STORE_PATIENCE = 30
 _BATCH = 500
 
 
@@ -37,7 +34,6 @@ class Intent(Message):
     """Written before an action starts, so that no agent starts it again."""
 
     agent: str
-    attempt: str
     outcome: Outcome | None = None
 
 
@@ -96,19 +92,21 @@ class Ledger:
 
     async def intend(self, fence: Fence, device: str, key: str) -> Intent | None:
         """Record an action under the fence. If it is on record already, give that record."""
-        intent = Intent(agent=self._ports.replica, attempt=uuid.uuid4().hex)
-
-        async def attempt() -> Intent | None:
-            try:
-                return await self._record(fence, device, key, intent)
-            except UnavailableError as error:
-                raise NoAnswerError(str(error)) from None
-
-        return await patiently(attempt, _STORE_PATIENCE)
+        intent = Intent(agent=self._ports.replica)
+        while True:
+            await self.check(fence, device)
+            with suppress(ConflictError):
+                record = _INTENTS.absent(key), _INTENTS.put(key, intent)
+                await self._ports.commit(self._unchanged, *record)
+                return None
+            await self.refresh()
+            await self.check(fence, device)
+            if earlier := await _INTENTS.get(self._ports.store, key):
+                return earlier
 
     async def bequeath(self, key: str, outcome: Outcome) -> None:
         """Leave an outcome for the next agent to deliver."""
-        intent = Intent(agent=self._ports.replica, attempt="", outcome=outcome)
+        intent = Intent(agent=self._ports.replica, outcome=outcome)
         await self._ports.commit(_INTENTS.put(key, intent))
 
     async def prune(self) -> None:
@@ -119,19 +117,6 @@ class Ledger:
             while old := await store.scan(_INTENTS.name, prefix=f"{name}/", limit=_BATCH):
                 await self._ports.commit(*(_INTENTS.delete(record.key) for record in old))
             await self._ports.commit(_ENDED.delete(name))
-
-    async def _record(self, fence: Fence, device: str, key: str, intent: Intent) -> Intent | None:
-        while True:
-            await self.check(fence, device)
-            with suppress(ConflictError):
-                record = _INTENTS.absent(key), _INTENTS.put(key, intent)
-                await self._ports.commit(self._unchanged, *record)
-                return None
-            await self.refresh()
-            await self.check(fence, device)
-            if earlier := await _INTENTS.get(self._ports.store, key):
-                # Our own commit may have gone through though its answer was lost.
-                return None if earlier.attempt == intent.attempt else earlier
 
     async def _load(self) -> None:
         stored, unchanged = await _BOOK.watch(self._ports.store, _KEY)

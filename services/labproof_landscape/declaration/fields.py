@@ -5,9 +5,16 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
+
+
+def _flag_or_value(value: Any) -> Any:
+    """As text, `no` would be a flag that is set."""
+    return _FLAGS.get(value.lower(), value) if isinstance(value, str) else value
 
 
 Word = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]+$", max_length=256)]
@@ -48,7 +55,9 @@ class DeviceFields(Authenticated):
     group: Word | None = None
     platform: Word | None = None
     skip: bool = False
-    features: dict[str, Any] = Field(default_factory=dict)
+    features: dict[str, Annotated[Any, BeforeValidator(_flag_or_value)]] = Field(
+        default_factory=dict
+    )
 
 
 def host_and_port(host: str, port: int) -> str:

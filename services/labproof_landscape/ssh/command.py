@@ -136,7 +136,8 @@ class Command(asyncssh.SSHClientSession[bytes]):
             self._link.retire()
 
     async def _kill_group(self, group: int) -> None:
-        line = f"kill -KILL -{group} || kill -KILL {group}"
+        # The group's id is also its session's, which holds the groups that the command made.
+        line = f"kill -KILL -{group} || kill -KILL {group}; pkill -KILL -s {group}"
         await Command(self._pool, self._credential, line, Result(Masker()), grouped=False).run()
 
     def _lost(self, error: Exception | None) -> LinkLostError:
