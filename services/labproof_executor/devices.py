@@ -9,7 +9,7 @@ from labproof.formats import actions
 from labproof.ports import Blobs
 from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
 
-_ANSWERS = {b"yes": True, b"no": False}
+_ANSWERS = {b"0": True, b"1": False}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Device:
         return seen
 
     async def _find(self, path: str, timeout: float, key: str) -> Observation:
-        test = f"if [ -e {shlex.quote(_from_home(path))} ]; then echo yes; else echo no; fi"
+        test = f"test -e {shlex.quote(_from_home(path))}; echo $?"
         seen = await self._act(lab.Run(command=test, timeout=timeout), key)
         words = (seen.output or Output()).data.split()
         seen.exists = _ANSWERS.get(words[-1]) if words else None

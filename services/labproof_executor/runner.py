@@ -104,10 +104,14 @@ class Runner:
         )
         queued: asyncio.Future[LeaseInfo] = asyncio.get_running_loop().create_future()
 
-        async def announce() -> None:
-            await job.commit(RunWaiting(run_id=run.run_id, behind=(await queued).behind))
+        async def stand_aside() -> None:
+            """A queued run gives up its slot, which the holder's own runs may need."""
+            behind = (await queued).behind
+            with job.waiting():
+                await job.commit(RunWaiting(run_id=run.run_id, behind=behind))
+                await asyncio.Event().wait()
 
-        async with background(announce()):
+        async with background(stand_aside()):
             lab = Lab(job.ports.bus, patience=_AGENT_PATIENCE)
             return await lab.acquire(request, on_queued=queued.set_result)
 

@@ -120,19 +120,18 @@ async def test_cancelling_stops_a_devices_command_and_cleans_up(rig, sshd, tmp_p
     await eventually(lambda: not is_alive(int(pid.read_text())))
 
 
-async def test_a_run_waits_for_held_devices_or_borrows_them(rig, sshd):
+async def test_a_run_waits_for_held_devices_or_borrows_them(embedded, tmp_path, sshd):
+    rig = await Rig(embedded, tmp_path).start(concurrency=1)
     await rig.add_lab([sshd.device("dut-1")])
     plan = plan_of({"device": "dut-1", "run": "true", "assert": OK}, cleanup=[{"run": "true"}])
     request = LeaseRequest(name="gate-1", holder="the gate", wants=[Want(name="dut-1")])
-    cancel = asyncio.Event()
-
-    def give_up(event):
-        if event.holds(RunWaiting) and event.payload["behind"] == ["the gate"]:
-            cancel.set()
-
+    cancel, seen = asyncio.Event(), []
     async with Lab(rig.backend.bus).lease(request):
+        queued = asyncio.create_task(rig.run_plan(plan, on_event=seen.append, cancel=cancel))
+        [waiting] = await eventually(lambda: [event for event in seen if event.holds(RunWaiting)])
+        assert waiting.payload["behind"] == ["the gate"]
         assert (await rig.run_plan(plan, lease="gate-1")).outcome == "PASS"
-        queued = await rig.run_plan(plan, on_event=give_up, cancel=cancel)
-    assert queued.statuses == ["skipped", "skipped"]
+        cancel.set()
+        assert (await queued).statuses == ["skipped", "skipped"]
     late = await rig.run_plan(plan, lease="gate-1")
     assert (late.outcome, "could not be leased" in late.verdict.reason) == ("INCONCLUSIVE", True)

@@ -47,6 +47,7 @@ SAVINGS = {
     "curly quotes": lambda text: re.sub(r'(CONTAINS|MATCHES) "(.*)"', "\\1 \u201c\\2\u201d", text),
     "heading case": lambda text: re.sub(r"(?m)^(## .*|### \w+)", lambda m: m[0].swapcase(), text),
     "label case": lambda text: re.sub(r"\*\*[\w ]+\*\*", lambda m: m[0].upper(), text),
+    "no-break spaces": lambda text: re.sub(r"(?m)^(#+|-) (?=[A-Z*])(?!The)", "\\1\u00a0", text),
     "no colons": lambda text: text.replace("**:", "**"),
     "numbered assertions": lambda text: text.replace("- evidence.", "- **A3**: evidence."),
     "evidence only in the manifest": lambda text: text.replace(
@@ -124,6 +125,7 @@ def test_a_device_line_holds_for_a_step_or_the_whole_plan():
         ("### PRE-1:", "### First", "5: this looks like a step"),
         (f"- **Action**: {ACTION}", "", "12: STEP-1 has no"),
         ("- **Action**", "- **Device**:\n- **Action**", "13: give one device"),
+        ("- **Action**", "- **Action**: `a`\n- **Action**", "14: a step has one action"),
         ("the command succeeds", "`pre-1-check` HOLDS 1", "8: unknown operator"),
     ],
 )

@@ -54,7 +54,7 @@ def _on_scalar(assertion: Assertion, item: Item, field: str) -> Finding:
     if value is None and item.timed_out and assertion.operator in ("EQUALS", "MATCHES"):
         return holds(False, f"none: {item.error}")
     if value is None:
-        return unknown(f"no {field}: {item.error or 'it was not recorded'}")
+        return unknown(f"no evidence: {item.error or f'{field} was not recorded'}")
     if assertion.operator == "HUMAN_REVIEW":
         return Finding("PARTIAL", "no decision yet", f"{field}: {value}")
     if field == "exists" and assertion.operator != "EQUALS":

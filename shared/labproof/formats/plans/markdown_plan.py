@@ -99,6 +99,8 @@ def _parts(section: Section, context: Context) -> _Parts:
     for part in section.body:
         label, text = _labelled(part)
         is_assertion = isinstance(part, Line) and _ASSERTION.match(part.text)
+        if _LABELS.get(label) == "action" and "action" in parts:
+            raise context.error(part.number, "a step has one action; give this one its own heading")
         if label in _LABELS:
             current, part = _LABELS[label], Line(text, part.number)
         elif label and is_assertion and current == "assertions":

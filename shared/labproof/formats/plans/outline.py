@@ -61,7 +61,7 @@ class Section:
 
 def outline(text: str) -> list[Section]:
     sections = [Section("", 0, 1)]
-    tokens = _PARSER.parse(text)
+    tokens = _PARSER.parse(re.sub(r"(?m)^(#+)\u00a0", r"\1 ", text))
     for before, token in zip([None, *tokens], tokens, strict=False):
         number = token.map[0] + 1 if token.map else 0
         if before and before.type == "heading_open":
