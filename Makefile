@@ -2,7 +2,7 @@ BIN := .venv/bin
 MERMAID := mermaid@11.17.2
 BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' bench/*.py)))
 
-.PHONY: demo up test lint bench chaos docs pins programs
+.PHONY: demo up test lint bench chaos check-deploy docs pins programs
 
 demo: .venv/runtime.installed
 	@$(BIN)/python examples/demo/demo.py
@@ -26,9 +26,17 @@ bench: programs .venv/peers.installed .venv/old-pysyncobj.installed
 chaos: programs .venv/dev.installed
 	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
 
+# Needs micromamba.
+check-deploy: .venv/runtime.installed
+	[ -d .venv/compose ] || micromamba create -qy -p $(CURDIR)/.venv/compose -c conda-forge docker-compose
+	$(BIN)/labproof provision .venv/compose/deploy/site
+	.venv/compose/bin/docker-compose --file compose.yaml --project-directory .venv/compose \
+		--profile lab config --quiet
+
 # Writes the generated pages again, after a change to the events or the rules.
 docs: .venv/dev.installed
 	$(BIN)/python -m labproof.events.asyncapi docs
+	$(BIN)/labproof rules --markdown > docs/validation-rules.md
 
 # Needs uv.
 pins:

@@ -61,7 +61,7 @@ class Job(Generic[P]):
     stopping: asyncio.Event
     closing: Sequence[Change]
     waiting: Callable[[], AbstractContextManager[None]]
-    """Inside `with job.waiting()` the job gives up its turn, since what it waits for may need one."""
+    """Inside `with job.waiting()` a job gives up its turn, which what it waits for may need."""
     finished: bool = False
 
     async def commit(self, *effects: Effect) -> None:

@@ -1,0 +1,120 @@
+"""`make demo`: gate four pull requests against a small network and a lab of virtual devices."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from labproof.settings import data_dir, make_data_dir
+from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
+
+HERE = Path(__file__).resolve().parent
+console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    name: str
+    story: str
+    verdict: str
+
+
+PULL_REQUESTS = (
+    PullRequest(
+        "tidy-the-trunk",
+        "Drops VLAN 20 from both ends of a trunk. The ends agree, so a linter would pass it.",
+        "FAIL",
+    ),
+    PullRequest(
+        "jumbo-frames-on-paper",
+        "Gives db-1 jumbo frames in the inventory, and forgets the plan that deploys them.",
+        "FAIL",
+    ),
+    PullRequest(
+        "move-the-locks-to-raft",
+        "Touches the lock service, so its Raft library, the real PySyncObj, is fuzzed.",
+        "FAIL",
+    ),
+    PullRequest("jumbo-frames-deployed", "Jumbo frames again, this time deployed too.", "PASS"),
+)
+
+
+def server(name: str, vlan: int, host: int) -> VirtualDevice:
+    uplink = Interface("eth0", [f"10.0.{vlan}.{host}/24"], mtu=1500)
+    return VirtualDevice(name, [uplink], gateway=f"10.0.{vlan}.1")
+
+
+def devices() -> list[VirtualDevice]:
+    vlans = [Interface(f"eth0.{n}", [f"10.0.{n}.1/24"], vlan=n, parent="eth0") for n in (10, 20)]
+    router = VirtualDevice("gw-1", [Interface("eth0", []), *vlans], role="router")
+    return [router, server("web-1", 10, 11), server("db-1", 20, 11), server("locks-1", 20, 12)]
+
+
+def git(repository: Path, *arguments: str) -> None:
+    """With none of the user's settings, hooks or signing keys."""
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    identity = ("-c", "user.name=labproof demo", "-c", "user.email=demo@example.invalid")
+    subprocess.run(["git", *identity, *arguments], cwd=repository, env=env, check=True)
+
+
+def open_pull_request(repository: Path, name: str) -> None:
+    git(repository, "switch", "--quiet", "--create", name, "main")
+    git(repository, "apply", str(HERE / "changes" / f"{name}.patch"))
+    git(repository, "commit", "--quiet", "--all", "--message", name)
+    git(repository, "--no-pager", "diff", "--unified=0", "--no-prefix", "main")
+
+
+async def gate(repository: Path, landscape: Path, results: Path) -> str:
+    """In a process of its own, as a pipeline runs it, while this one plays the devices."""
+    summary = results / "summary.json"
+    flags = ["--from", "main", "--landscape", landscape, "--evidence-dir", results]
+    flags += ["--output", results / "comment.md", "--summary-out", summary]
+    results.mkdir(parents=True)
+    env = {name: value for name, value in os.environ.items() if not name.startswith("LABPROOF_")}
+    console.print("\n$ labproof gate --from main", style="bold")
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "labproof_cli", "gate", *flags, cwd=repository, env=env
+    )
+    await process.wait()
+    return json.loads(summary.read_text())["verdict"] if summary.exists() else "no verdict"
+
+
+def show_console_logs(results: Path) -> None:
+    for path in results.glob("*/step-*.json"):
+        if (step := json.loads(path.read_text()))["action"].startswith("serial"):
+            console.print("\nThe serial console after the power cut, as recorded:", style="bold")
+            console.print(step["evidence"][f"{path.stem}-output"]["stdout"].strip(), style="dim")
+
+
+async def main() -> None:
+    make_data_dir(data_dir())
+    folder = data_dir().resolve() / "demo"
+    shutil.rmtree(folder, ignore_errors=True)
+    repository = shutil.copytree(HERE / "site", folder / "repository")
+    git(repository, "init", "--quiet", "--initial-branch", "main")
+    git(repository, "add", ".")
+    git(repository, "commit", "--quiet", "--message", "Describe the network")
+
+    async with virtual_lab(folder / "lab", devices()) as lab:
+        console.print("The lab's devices are virtual: real SSH on loopback, to a simulated shell.")
+        for number, request in enumerate(PULL_REQUESTS, 1):
+            console.print()
+            console.rule(f"Pull request {number}: {request.name}")
+            console.print(f"{request.story}\n")
+            open_pull_request(repository, request.name)
+            verdict = await gate(repository, lab.landscape, results := folder / request.name)
+            if verdict != request.verdict:
+                sys.exit(f"the demo expected {request.verdict}, and got {verdict}")
+    show_console_logs(results)
+    console.print(f"\nEach pull request's comment and evidence are in {folder}")
+    console.print("Next: `make up` starts the services and the dashboard.")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

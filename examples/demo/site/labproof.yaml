@@ -1,0 +1,7 @@
+inventory: net
+apply: plans/deploy.yaml
+plans:
+  - {path: plans/power-cut.yaml, when: ["db-*"]}
+untested: ["sw-*"]
+fuzz:
+  - {target: pysyncobj, episodes: 2000, seed: 1, workers: 1, fail_fast: true, when: ["service=locks"]}
