@@ -145,7 +145,8 @@ def election(size: Size) -> None:
     seconds, episodes, operations = map(max, zip(*results, strict=True))
     print(
         f"PySyncObj 0.3.15's double election: {len(results)} of {size.rival_seeds} seeds; at worst "
-        f"{seconds:.1f} s, {episodes} episodes, {operations} operations (target: 60 s, 40 operations)"
+        f"{seconds:.1f} s, {episodes} episodes, {operations} operations "
+        "(target: 60 s, 40 operations)"
     )
 
 

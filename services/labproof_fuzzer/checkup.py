@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.episode import Outcome, run_episode
-from labproof_fuzzer.protocol import Description, Event
+from labproof_fuzzer.protocol import NARRATION, Description, Event
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.targets.process import Target
@@ -60,7 +60,7 @@ def _differences(first: list[Outcome], second: list[Outcome]) -> Iterator[str]:
 
 
 def _unnarrated(events: list[Event]) -> Iterable[Event]:
-    return (event for event in events if event[0] not in ("send", "receive"))
+    return (event for event in events if event[0] not in NARRATION)
 
 
 def _losses(outcomes: list[Outcome]) -> Iterator[str]:

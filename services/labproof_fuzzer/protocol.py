@@ -1,5 +1,6 @@
 """What a target says: its description once, then the events of each episode."""
 
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -30,7 +31,9 @@ _SHAPES: dict[str, tuple[str, Any]] = {
     "panic": ("op, node, text", tuple[str, _N, _Node, str]),
     "send": ("op, from, to, id, text", tuple[str, _N, _Node, _Node, int, str]),
     "receive": ("op, node, id", tuple[str, _N, _Node, int]),
+    "lose": ("op, node, id", tuple[str, _N, _Node, int]),
 }
+NARRATION = ("send", "receive", "lose")
 
 
 class Description(Message):
@@ -52,15 +55,19 @@ class Description(Message):
 
 def flaw_in(events: list[Any], nodes: int, ops: int) -> str | None:
     """The first way in which an answer breaks the protocol. Too slow for every episode."""
-    adapters = {kind: TypeAdapter(shape) for kind, (_, shape) in _SHAPES.items()}
     for event in events:
         if not isinstance(event, list) or not event or str(event[0]) not in _SHAPES:
             return f"{event!r:.200} is not a list that starts with one of {', '.join(_SHAPES)}"
         try:
-            adapters[event[0]].validate_json(orjson.dumps(event), strict=True)
+            _adapter(event[0]).validate_json(orjson.dumps(event), strict=True)
         except ValidationError as error:
             form = f'["{event[0]}", {_SHAPES[event[0]][0]}]'
             return f"{event!r:.200} is not {form}: item {explain(error)}"
         if event[1] > ops or event[2] > nodes:
             return f"{event!r:.200} names an operation or a node that the episode does not have"
     return None
+
+
+@cache
+def _adapter(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_SHAPES[kind][1])

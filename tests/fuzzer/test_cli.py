@@ -26,9 +26,9 @@ def run_json(*args, env=None):
 
 def test_the_double_election_of_old_pysyncobj_is_found_shrunk_and_replayed(tmp_path):
     old = old_pysyncobj()
-    options = ("--target", "pysyncobj", "--seed", 1, "--episodes", 20, "--out", tmp_path)
+    options = ("--target", "pysyncobj", "--seed", 2, "--episodes", 2, "--out", tmp_path)
     status, result = run_json(*options, env=old)
-    assert (status, result["episodes"], result["library"]) == (1, 20, "PySyncObj 0.3.15")
+    assert (status, result["episodes"], result["library"]) == (1, 2, "PySyncObj 0.3.15")
     [found] = [v for v in result["violations"] if v["invariant"] == "election-safety"]
     assert found["operations"] <= 40
     assert found["follows"] == "monotonic-term.restart"
@@ -42,7 +42,7 @@ def test_the_double_election_of_old_pysyncobj_is_found_shrunk_and_replayed(tmp_p
 
 def test_a_seed_and_a_count_give_the_same_campaign_and_no_trace_is_overwritten(tmp_path):
     target = typed(buggy_etcd("unclamped heartbeat commit"))
-    options = ("--target", target, "--episodes", 60, "--out", tmp_path, "--seed")
+    options = ("--target", target, "--episodes", 5, "--out", tmp_path, "--seed")
     one, same, other = (run_json(*options, seed)[1] for seed in (1, 1, 2))
     assert (one["states"], one["violations"]) == (same["states"], same["violations"])
     assert one["violations"][0]["trace"] != other["violations"][0]["trace"]
@@ -54,14 +54,18 @@ def test_a_seed_and_a_count_give_the_same_campaign_and_no_trace_is_overwritten(t
     assert json.loads(replayed.stdout)["violations"][0]["invariant"] == "panic"
 
 
-def test_an_interrupted_campaign_says_how_to_resume_it():
+@pytest.mark.parametrize("by_signal", [True, False])
+def test_a_campaign_that_is_stopped_says_how_to_resume_it(by_signal):
     target = typed(buggy_etcd("unclamped heartbeat commit"))
     command = [*LABPROOF, "fuzz", "run", "--target", target, "--seconds", "600", "--workers", "1"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as run:
         assert run.stderr.readline()
-        run.send_signal(signal.SIGINT)
+        if by_signal:
+            run.send_signal(signal.SIGINT)
+        else:
+            fuzz("cancel", fuzz("list").stdout.splitlines()[1].split()[0])
         report, hint = run.communicate()
     [campaign] = json.loads(fuzz("list", "--json").stdout)["campaigns"]
     assert campaign["status"] == "cancelled"

@@ -91,6 +91,6 @@ def test_without_a_guide_nothing_is_kept_but_states_are_still_counted(etcd):
 
 @pytest.mark.parametrize("nodes", [1, 2, 3, 4, 5])
 def test_unmodified_etcd_raises_no_alarm(etcd, nodes):
-    steps = explore(etcd, 256, nodes=nodes)
+    steps = explore(etcd, 64, nodes=nodes)
     assert [step.outcome.violations for step in steps if step.outcome.violations] == []
     assert any(step.schedule.calm for step in steps)

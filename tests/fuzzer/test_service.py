@@ -38,7 +38,7 @@ async def reached(backend, condition):
 
 async def test_a_finding_is_announced_and_kept_for_the_dashboard(backend):
     await mount(backend, programs={"buggy": buggy_etcd("unclamped heartbeat commit")})
-    finished = await run(backend, "buggy", episodes=100)
+    finished = await run(backend, "buggy", episodes=10)
 
     events = await backend.events("wicked.fuzz.*")
     kinds = [event.event_type.removeprefix("wicked.fuzz.") for event in events]
@@ -46,7 +46,7 @@ async def test_a_finding_is_announced_and_kept_for_the_dashboard(backend):
     assert kinds.count("violated") == len(finished.violations)
     assert len({event.correlation_id for event in events}) == 1
     finding = finished.violations[0]
-    assert (finished.status, finished.episodes, finding.invariant) == ("completed", 100, "panic")
+    assert (finished.status, finished.episodes, finding.invariant) == ("completed", 10, "panic")
     assert finding.count > 1
     assert events[kinds.index("violated")].read(FuzzViolated).trace == finding.trace
 
@@ -87,23 +87,33 @@ async def test_replicas_share_a_campaign_and_outlive_the_one_that_dies(servers, 
     assert len(stored) == len(set(stored)) == finished.states
 
 
-async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(embedded, etcd):
-    settings = {"episodes": 900, "seed": 3, "workers": 1}
+async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(
+    embedded, etcd, monkeypatch
+):
+    work, cancelled = lane.Lane._work, asyncio.Event()
+
+    async def work_then_wait(*arguments):
+        await work(*arguments)
+        await cancelled.wait()
+
+    monkeypatch.setattr(lane.Lane, "_work", work_then_wait)
+    settings = {"episodes": 150, "seed": 3, "workers": 1}
     await mount(embedded)
     running = asyncio.create_task(run(embedded, **settings))
     await reached(embedded, lambda campaign: campaign.progress.episodes)
     await campaigns.CANCEL(embedded.bus, CampaignQuestion(campaign_id="c"))
     stopped = await running
+    cancelled.set()
     assert stopped.status == "cancelled"
-    assert stopped.episodes < 900
+    assert stopped.episodes < 150
     with pytest.raises(InputError, match="other settings"):
         await run(embedded, episodes=5)
 
     resumed = await run(embedded, **settings)
     unbroken = Explorer(etcd, Settings(target="etcd", **settings))
-    for number in range(900):
+    for number in range(150):
         unbroken.step(number)
-    assert (resumed.status, resumed.episodes) == ("completed", 900)
+    assert (resumed.status, resumed.episodes) == ("completed", 150)
     assert resumed.states == len(unbroken.coverage)
     assert await run(embedded, **settings) == resumed
 

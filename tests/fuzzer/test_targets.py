@@ -76,7 +76,9 @@ def test_link_faults_act_on_the_oldest_messages(etcd, fault, arrivals):
 def test_a_tcp_connection_loses_everything_or_nothing(pysyncobj):
     assert pysyncobj.description.faults == {"drop", "crash"}
     assert len(received(run(pysyncobj, [("tick", 1, 10), *ROUND_TRIP[:1]]))) == 2
-    assert received(run(pysyncobj, [("tick", 1, 10), ("drop", 2, 1, 1), *ROUND_TRIP])) == []
+    broken = run(pysyncobj, [("tick", 1, 10), ("drop", 2, 1, 1), *ROUND_TRIP])
+    assert received(broken) == []
+    assert [event[2] for event in broken.events if event[0] == "lose"] == [2, 2]
 
 
 def test_etcds_boolean_loses_the_commit_index_that_was_not_synced(etcd):

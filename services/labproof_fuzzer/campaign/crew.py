@@ -53,8 +53,7 @@ class Crew:
             async with asyncio.TaskGroup() as lanes:
                 for _ in range(min(self._workers, settings.workers or self._workers)):
                     lanes.create_task(self._keep_a_lane(campaign_id, command))
-            if (await self._records.get(campaign_id)).campaign.status == "completed":
-                await self._records.forget_search(campaign_id)
+            await self._records.wind_up(campaign_id)
         except InputError as error:
             log.warning("leaving the campaign %s to other replicas: %s", campaign_id, error)
             self._declined.add(campaign_id)

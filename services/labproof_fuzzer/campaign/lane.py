@@ -89,7 +89,7 @@ class Lane:
         lease = self._own_lease(ledger)
         await self._catch_up(ledger)
         states = set(haul.states.unpack()).difference(*(s.unpack() for s in self._states))
-        episode = lease.start + haul.episodes
+        episode = ledger.campaign.progress.episodes + haul.episodes
         new = ledger.note([_finding(report, episode) for report in haul.reports], haul.sightings)
         gain = Progress(episodes=haul.episodes, states=len(states), unconfirmed=haul.unconfirmed)
         ledger.merge(lease, gain, self._records.ports.replica, now_ms())

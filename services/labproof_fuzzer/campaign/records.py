@@ -78,6 +78,18 @@ class Records:
 
         return await self.edit(campaign_id, stop_if_running)
 
+    async def wind_up(self, campaign_id: str) -> None:
+        """Tidy up after a campaign. If another embedded process ended it, tell ours too."""
+
+        async def tell(ledger: Ledger) -> list[Effect] | None:
+            status = ledger.campaign.status
+            if status == "running" or await RUNNING.get(self._store, time_key(ledger)) is None:
+                return None
+            return list(self.ending(ledger, status, ledger.campaign.reason))
+
+        if (await self.edit(campaign_id, tell)).campaign.status == "completed":
+            await self._forget_search(campaign_id)
+
     def ending(self, ledger: Ledger, status: Ending, reason: str | None = None) -> Iterator[Effect]:
         ledger.end(status, reason)
         yield RUNNING.delete(time_key(ledger))
@@ -96,7 +108,7 @@ class Records:
             if len(page) < _PAGE:
                 return
 
-    async def forget_search(self, campaign_id: str) -> None:
+    async def _forget_search(self, campaign_id: str) -> None:
         for table in (COVERAGE.name, CORPUS.name):
             while page := await self._store.scan(table, prefix=f"{campaign_id}/", limit=_PAGE):
                 await self._store.commit(*(Delete(table, record.key) for record in page))
@@ -107,7 +119,7 @@ class Records:
             if ledger is None or ledger.campaign.requested_at > now_ms() - _KEEP_MS:
                 return
             if await RUNNING.get(self._store, key) is None:
-                await self.forget_search(ledger.id)
+                await self._forget_search(ledger.id)
                 await self._store.commit(unchanged, LEDGERS.delete(ledger.id), BY_TIME.delete(key))
 
 

@@ -31,7 +31,7 @@ def _lines(
     yield from (f"- Also: {other.invariant}: {other.summary.splitlines()[0]}" for other in others)
     yield "\n## What happens\n"
     yield "An entry `t2:w1` is the client's write 1, in term 2. A message is shown when it arrives."
-    yield "One that is not shown is still on its way, or lost.\n"
+    yield "One that is not shown is still on its way.\n"
     for number, moment in enumerate(story.moments, 1):
         yield f"{number}. {moment.text}"
         indent = " " * len(f"{number}. ")

@@ -5,7 +5,7 @@ from labproof_fuzzer.schedule import ALL, ARGUMENTS, Op, Schedule
 from labproof_fuzzer.targets.process import Target
 
 # Effort is counted in operations run, not in seconds, so that the result never varies.
-_BUDGET = 150_000
+_BUDGET = 200_000
 _COST_OF_A_RUN = 20
 _COST_OF_LOSING_THE_TARGET = {"hang": 25_000, "death": 2_500}
 
@@ -22,11 +22,12 @@ class _Shrinker:
         self._budget = _BUDGET
 
     def shrink(self) -> Schedule:
+        self._remove_idle_deliveries()
         before = None
         while self._best != before:
             before = self._best
-            self._prefer_defaults()
             self._remove_runs()
+            self._prefer_defaults()
             self._merge_repeats()
             if self._best == before:
                 self._remove_pairs()
@@ -54,6 +55,15 @@ class _Shrinker:
         for name, default in self._target.description.defaults().items():
             if self._best.config[name] != default:
                 self.adopt(self._best._replace(config={**self._best.config, name: default}))
+
+    def _remove_idle_deliveries(self) -> None:
+        """Half of a generated schedule delivers from links that are empty."""
+        if self._cause not in _COST_OF_LOSING_THE_TARGET:
+            outcome = run_episode(self._target, self._best._replace(calm=0), narrate=True)
+            busy = {event[1] for event in outcome.events}
+            self._try(
+                [op for at, op in enumerate(outcome.ops, 1) if op[0] != "deliver" or at in busy]
+            )
 
     def _remove_runs(self) -> None:
         for power in reversed(range(len(self._best.ops).bit_length())):

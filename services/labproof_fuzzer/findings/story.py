@@ -13,6 +13,7 @@ from labproof_fuzzer.schedule import ALL, LEADER, Op, Schedule
 _FIRST_MOMENTS, _LAST_MOMENTS = 160, 24
 _LONGEST_LOG = 12
 _LONGEST_MESSAGE = 200
+_MOST_LOSSES = 4
 
 
 class View(NamedTuple):
@@ -100,6 +101,8 @@ class _Teller:
             elif kind == "receive" and rest[0] in self._sent:
                 sent_in, sender, text = self._sent[rest[0]]
                 self.note(node, f"n{sender} → n{node}: {text}", sent_in)
+            elif kind == "lose" and rest[0] in self._sent:
+                self._lose(now, node, *self._sent[rest[0]][1:])
             elif kind == "ack":
                 now.effects.append(f"n{node} tells the client that w{rest[0]} is done")
             elif kind == "state":
@@ -112,17 +115,24 @@ class _Teller:
                     now.effects.append(f"n{node} {changes}")
             self.blame(event)
 
+    def _lose(self, now: Moment, node: int, sender: int, text: str) -> None:
+        if len(now.effects) < _MOST_LOSSES:
+            now.effects.append(f"lost: n{sender} → n{node}: {text}")
+        elif len(now.effects) == _MOST_LOSSES:
+            now.effects.append("more messages are lost")
+
     def blame(self, event: Event | None) -> None:
         self.moments[-1].violations += [v.invariant for v in self._violations if v.event is event]
 
 
 def _op_text(op: Op, write: int) -> str:
     kind, node = op[:2]
+    if kind == "drop":
+        return f"The link n{node} → n{op[2]} fails for a moment"
     if len(op) == 4:
         some = "all messages" if op[3] >= ALL else counted(op[3], "message")
         verb = {
             "deliver": "delivers",
-            "drop": "loses",
             "duplicate": "repeats, at the back of its queue,",
             "reorder": "sends to the back of its queue",
         }[kind]

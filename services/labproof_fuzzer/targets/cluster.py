@@ -79,7 +79,9 @@ class Cluster(ABC):
         """Lose the oldest messages on a link."""
         link = self._links[sender, receiver]
         for _ in range(min(count, len(link))):
-            link.popleft()
+            number, _ = link.popleft()
+            if self._narrating:
+                self._events.append(["lose", self._op, receiver, number])
 
     def send(self, sender: int, receiver: int, message: Any) -> None:
         self._sent += 1

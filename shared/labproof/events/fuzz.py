@@ -1,7 +1,7 @@
 """Fuzzing campaigns against Raft libraries."""
 
 import re
-from typing import Literal, Self
+from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
@@ -40,11 +40,12 @@ class Settings(Message):
             raise ValueError("a request names an installed target, never a program")
         return target
 
-    @model_validator(mode="after")
-    def _is_bounded(self) -> Self:
-        if self.episodes is None and self.seconds is None:
-            self.__dict__["seconds"] = DEFAULT_SECONDS
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _is_bounded(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("episodes") is None and data.get("seconds") is None:
+            return data | {"seconds": DEFAULT_SECONDS}
+        return data
 
 
 class Progress(Message):
@@ -64,7 +65,7 @@ class Finding(Message):
     invariant: str
     summary: str
     follows: str | None = Field(None, description="The finding that its trace shows first.")
-    episode: int = Field(description="The episode that first showed it, counting from 1.")
+    episode: int = Field(description="How many episodes had run when it first showed.")
     count: int = Field(1, description="How many episodes showed it.")
     operations: int
     trace: Digest = Field(description="JSON, for `labproof fuzz replay`.")
@@ -108,4 +109,4 @@ class FuzzFinished(Progress, _CampaignEvent):
 
     status: Ending
     reason: str | None = Field(None, description="Why it failed.")
-    violations: list[Finding] = []
+    violations: list[Finding] = Field([])

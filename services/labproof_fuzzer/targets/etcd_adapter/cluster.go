@@ -65,7 +65,9 @@ func (c *cluster) move(kind string, link *[]packet, to *node, count int) {
 		*link = append((*link)[count:], oldest...)
 	case "drop":
 		*link = (*link)[count:]
-		c.inFlight -= count
+		for _, p := range oldest {
+			c.takeOff("lose", p, to)
+		}
 	case "deliver":
 		if to.raft != nil {
 			*link = (*link)[count:]
@@ -77,11 +79,15 @@ func (c *cluster) move(kind string, link *[]packet, to *node, count int) {
 func (c *cluster) deliver(packets []packet, to *node) {
 	c.acting = to.id
 	for _, p := range packets {
-		c.inFlight--
-		if c.Narrate {
-			c.out.begin("receive", c.op, to.id).numbers(p.id)
-		}
+		c.takeOff("receive", p, to)
 		to.receive(*p.message)
+	}
+}
+
+func (c *cluster) takeOff(fate string, p packet, to *node) {
+	c.inFlight--
+	if c.Narrate {
+		c.out.begin(fate, c.op, to.id).numbers(p.id)
 	}
 }
 
