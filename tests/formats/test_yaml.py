@@ -42,6 +42,7 @@ def test_a_later_part_of_a_file_keeps_its_line_numbers():
         ("a: 1\na: 2", "f:2: the key 'a' is repeated"),
         ("a:\n\tb: 1", "f:2: this line is indented with a tab"),
         ("a: 1\n<<<<<<< HEAD\nb: 2", "f:2: a merge conflict"),
+        ("a:\xa01\nb: 2", "f:2: this line or the one above has a no-break space"),
         ("a: *x", "f:1: *x names no earlier anchor"),
         ("a: &x [*x]", "f:1: *x names no earlier anchor"),
         ("a: {{x}}", "f:1: a key must be text"),

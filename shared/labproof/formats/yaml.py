@@ -219,6 +219,8 @@ def _explain(error: yaml.YAMLError, text: str) -> tuple[str, int | None, int | N
     content = "".join(text.split("\n")[mark.line : mark.line + 1])
     if re.match(r" *\t", content):
         problem = "this line is indented with a tab; YAML allows only spaces"
+    elif "\xa0" in content + "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line]):
+        problem = "this line or the one above has a no-break space; type a plain space there"
     elif "nesting depth" in str(error):
         problem = _TOO_DEEP
     else:

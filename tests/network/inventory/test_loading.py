@@ -50,7 +50,7 @@ def test_a_name_is_resolved_outwards(reference, namespace, found):
 def test_an_ambiguous_name_lists_its_candidates():
     files = {"a/x.yaml": HOST, "b/x.yaml": HOST, "c.yaml": text_of(host(), link(b="h:e"))}
     [finding] = (f for f in findings_of(files=files) if f.rule == "E001")
-    assert "could be any of 'a/h', 'b/h'" in finding.message
+    assert "ambiguous ('a/h', 'b/h'" in finding.message
 
 
 def test_the_first_of_two_elements_with_one_name_wins():

@@ -27,12 +27,11 @@ def test_islands_agree_with_a_search(edges, a, b):
 @quick
 @given(edge_lists, vertices, vertices)
 def test_separators_agree_with_removing_each_vertex(edges, a, b):
-    found = Separators(edges).between(a, b)
+    separators = Separators(edges)
+    assert separators.connected(a, b) == (b in reached(a, edges))
     if b in reached(a, edges):
         cuts = {v for v in range(9) if v not in (a, b) and b not in reached(a, edges, without=v)}
-        assert sorted(found) == sorted(cuts)
-    else:
-        assert found is None
+        assert sorted(separators.between(a, b)) == sorted(cuts)
 
 
 @quick
@@ -52,5 +51,5 @@ def test_loops_are_real_and_none_is_left_once_they_are_cut(edges):
 
 def test_a_long_chain_needs_no_recursion():
     chain = list(pairwise(range(5000)))
-    assert len(Separators(chain).between(0, 4999)) == 4998
+    assert len(list(Separators(chain).between(0, 4999))) == 4998
     assert [len(loop) for loop in loops({a: [b] for a, b in [*chain, (4999, 0)]})] == [5000]

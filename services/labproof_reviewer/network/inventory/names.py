@@ -5,6 +5,8 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
+_MAX_CANDIDATES = 8
+
 
 def qualify(namespace: str, name: str) -> str:
     return f"{namespace}/{name}" if namespace else name
@@ -39,8 +41,8 @@ class Names(Generic[T]):
         return candidates[0] if len(candidates) == 1 else None
 
     def candidates(self, reference: str) -> list[T]:
-        """Everything with this short name: more than one makes a reference ambiguous."""
-        return self._short.get(reference, [])
+        """The first few with this short name: more than one makes a reference ambiguous."""
+        return self._short.get(reference, [])[:_MAX_CANDIDATES]
 
     def is_rejected(self, reference: str, namespace: str) -> bool:
         """Whether a reference that does not resolve may mean a rejected document."""

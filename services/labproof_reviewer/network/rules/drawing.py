@@ -1,5 +1,6 @@
 """Layouts, notes and styles."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
@@ -9,6 +10,8 @@ from ..inventory.names import qualify
 from ..inventory.schema.diagrams import Selector
 from ..inventory.schema.style import Style, resolve_colour
 from .wording import unresolved
+
+Trait = tuple[str, ...]
 
 
 def _is_gone(inventory: Inventory, reference: str, namespace: str) -> bool:
@@ -23,7 +26,8 @@ def stale_geometry(inventory: Inventory) -> Iterator[Problem]:
     It places nothing, and can be removed. Keys such as `subnet:10.0.0.0/24` are not checked.
     """
     layouts = [sidecar for sidecar in inventory.sidecars if isinstance(sidecar, Layout)]
-    folders = _folders(inventory) if layouts else set()
+    namespaces = {element.namespace for element in inventory.elements.values()} if layouts else ()
+    folders = {folder for namespace in namespaces for folder in _enclosing(namespace)}
     for layout in layouts:
         for name, view in layout.spec.views.items():
             placed = [*product(["nodes"], view.nodes), *product(["edges"], view.edges)]
@@ -40,9 +44,10 @@ def stale_geometry(inventory: Inventory) -> Iterator[Problem]:
                 yield Problem(layout, path, message, f"{name} {section} {key}")
 
 
-def _folders(inventory: Inventory) -> set[str]:
-    paths = [name.split("/") for name in {e.namespace for e in inventory.elements.values()}]
-    return {"/".join(parts[: depth + 1]) for parts in paths for depth in range(len(parts))}
+def _enclosing(namespace: str) -> list[str]:
+    """The root, and every folder from there down to this one."""
+    parts = namespace.split("/")
+    return ["/".join(parts[:depth]) for depth in range(len(parts) + 1)]
 
 
 @rule("W142", "NV-G001", title="note or area about something that is gone")
@@ -75,25 +80,33 @@ def empty_area(inventory: Inventory) -> Iterator[Problem]:
 
     A label or folder was probably renamed. An area with a rectangle of its own is exempt.
     """
-    for area in inventory.sidecars:
-        if (
-            isinstance(area, Area)
-            and (selector := area.spec.selector)
-            and not area.spec.is_rectangle
-        ):
-            elements = inventory.elements.values()
-            if not any(_selects(selector, area.namespace, element) for element in elements):
-                yield Problem(area, ("spec", "selector"), f"{area} selects no element")
+    areas = [s for s in inventory.sidecars if isinstance(s, Area) and not s.spec.is_rectangle]
+    selectors = {area: area.spec.selector for area in areas if area.spec.selector}
+    having: dict[Trait, set[Element]] = defaultdict(set)
+    for element in inventory.elements.values() if selectors else ():
+        for trait in _traits(element):
+            having[trait].add(element)
+    for area, selector in selectors.items():
+        needed = [("folder", _folder_of(selector, area.namespace)), *_label_traits(selector.labels)]
+        kinds = [[("kind", kind)] for kind in selector.kinds] or [[]]
+        sets = (sorted((having[trait] for trait in (*needed, *kind)), key=len) for kind in kinds)
+        if not any(all(e in rest for rest in others) for fewest, *others in sets for e in fewest):
+            yield Problem(area, ("spec", "selector"), f"{area} selects no element")
 
 
-def _selects(selector: Selector, namespace: str, element: Element) -> bool:
-    if folder := (selector.namespace or "").strip("/"):
-        is_absolute = f"{folder}/".startswith(f"{namespace}/")
-        if not element.name.startswith(f"{folder if is_absolute else qualify(namespace, folder)}/"):
-            return False
-    if selector.kinds and element.kind not in selector.kinds:
-        return False
-    return selector.labels.items() <= element.metadata.labels.items()
+def _traits(element: Element) -> list[Trait]:
+    folders = (("folder", folder) for folder in _enclosing(element.namespace))
+    return [("kind", element.kind), *folders, *_label_traits(element.metadata.labels)]
+
+
+def _label_traits(labels: dict[str, str]) -> list[Trait]:
+    return [("label", *label) for label in labels.items()]
+
+
+def _folder_of(selector: Selector, namespace: str) -> str:
+    folder = (selector.namespace or "").strip("/")
+    is_absolute = not folder or f"{folder}/".startswith(f"{namespace}/")
+    return folder if is_absolute else qualify(namespace, folder)
 
 
 def _styles(inventory: Inventory) -> Iterator[tuple[Element, Style]]:

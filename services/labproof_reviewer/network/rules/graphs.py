@@ -76,6 +76,7 @@ class Separators(Generic[K]):
         self._order: dict[K, int] = {}
         self._low: dict[K, int] = {}
         self._parent: dict[K, K] = {}
+        self._root: dict[K, K] = {}
         for root in self._neighbours:
             if root not in self._order:
                 self._search(root)
@@ -86,20 +87,21 @@ class Separators(Generic[K]):
             opens = self._low[vertex] >= self._order[parent]
             self._block[vertex] = vertex if opens else self._block[parent]
 
-    def between(self, a: K, b: K) -> list[K] | None:
-        """None if there is no path at all."""
-        found: dict[K, None] = {}
-        ends = (a, b)
+    def connected(self, a: K, b: K) -> bool:
+        return self._root.get(a, a) == self._root.get(b, b)
+
+    def between(self, a: K, b: K) -> Iterator[K]:
+        """Lazily, for two connected vertices: each costs one step."""
+        seen = {a, b}
         while a != b:
             if self._rank(a) < self._rank(b):
                 a, b = b, a
-            if a not in self._block:
-                return None
             if self._block[a] == self._block.get(b):
-                break
+                return
             a = self._parent[self._block[a]]
-            found[a] = None
-        return [vertex for vertex in found if vertex not in ends]
+            if a not in seen:
+                seen.add(a)
+                yield a
 
     def _rank(self, vertex: K) -> int:
         return self._order[self._block[vertex]] if vertex in self._block else -1
@@ -118,5 +120,5 @@ class Separators(Generic[K]):
                 low[vertex] = min(low[vertex], order[neighbour])
             else:
                 order[neighbour] = low[neighbour] = len(order)
-                self._parent[neighbour] = vertex
+                self._parent[neighbour], self._root[neighbour] = vertex, root
                 stack.append((neighbour, iter(self._neighbours[neighbour])))

@@ -1,7 +1,7 @@
 """Promises of redundancy."""
 
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from ..findings import Problem, rule
 from ..inventory import Adapter, Device, Element, Inventory, Node, Pdu
@@ -12,6 +12,7 @@ from .power import false_redundancy
 from .routing import address_holders
 from .wording import listing
 
+_MAX_NAMED = 6
 _EXPECTATIONS = {
     **dict.fromkeys(("gateway", "gateways", "default-gateway"), "gateway"),
     **dict.fromkeys(("power", "feeds"), "power"),
@@ -44,7 +45,7 @@ def _broken(element: Element, message: str, subject: str = "") -> Problem:
 def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     """One failure would cut an element with `netviz/redundancy: gateway` off from its gateway.
 
-    The gateway is whichever element has the address. The finding names each device and cable that
+    The gateway is whichever element has the address. The finding names the devices and cables that
     all paths cross, and is also made when there is no gateway or no path.
     """
     if not (
@@ -59,10 +60,10 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
         for gateway in (gateway for gateway in gateways if not gateway.is_link_local):
             if (port := holders.get(gateway)) is None:
                 yield _broken(node, f"{promise}, but no element has {gateway}", str(gateway))
-            elif (weak := separators.between(node, port.owner)) is None:
+            elif not separators.connected(node, port.owner):
                 yield _broken(node, f"{promise} {gateway}, but has no path at all", str(gateway))
-            elif weak:
-                points = listing(weak)
+            elif weak := list(islice(separators.between(node, port.owner), _MAX_NAMED + 1)):
+                points = listing(weak[:_MAX_NAMED]) + (" and more" if weak[_MAX_NAMED:] else "")
                 yield _broken(node, f"{promise} {gateway}, but depends on {points}", str(gateway))
 
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from ..findings import Problem, rule
-from ..inventory import Inventory, Link, Port
+from ..inventory import Inventory, Link, Node, Port, VlanSet
 from ..inventory.schema.wireless import Wireless
 from .graphs import MAX_PARTNERS, clashes
 from .problems import by_label, on_link, on_port, port_pairs
@@ -62,15 +64,20 @@ def ssid_vlan_not_carried(inventory: Inventory) -> Iterator[Problem]:
 
     Clients associate and then reach nothing. Add the VLAN to the uplink.
     """
+    carried_by = cache(_carried_by)
     for port, radio in _access_points(inventory).items():
-        carried = [p.interface.vlan.carried for p in port.owner.ports.values() if p.interface.vlan]
         for index, bss in enumerate(radio.bss):
-            if bss.vlan and not any(bss.vlan in vlans for vlans in carried):
+            if bss.vlan and bss.vlan not in carried_by(port.owner):
                 message = (
                     f"{port} bridges the SSID {bss.ssid!r} into VLAN {bss.vlan}, which no port"
                 )
                 message += f" of {port.owner} carries"
                 yield on_port(port, message, "wireless", "bss", index, "vlan", detail=bss.ssid)
+
+
+def _carried_by(node: Node) -> VlanSet:
+    configs = (port.interface.vlan for port in node.ports.values())
+    return reduce(or_, (config.carried for config in configs if config), VlanSet())
 
 
 @rule("E031", "NV-W010", title="client joins an unknown SSID")

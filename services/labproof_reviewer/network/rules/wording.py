@@ -39,5 +39,5 @@ def unresolved(inventory: Inventory, reference: str, namespace: str) -> str | No
     if inventory.names.is_rejected(reference, namespace):
         return None
     if rivals := inventory.names.candidates(reference):
-        return f"'{reference}' could be any of {names(rivals)}; write it with its folder"
+        return f"'{reference}' is ambiguous ({names(rivals)}); write it with its folder"
     return f"nothing in the inventory is named '{reference}'"

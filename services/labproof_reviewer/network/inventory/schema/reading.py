@@ -193,8 +193,8 @@ def one_of(choices: Iterable[Any], alias: str | None = None) -> Reader:
     def read(value: Any) -> Any:
         if isinstance(value, str | int) and value in known:
             return known[value]
-        listed = ", ".join(map(str, known))
-        raise expected(f"one of {listed}", value, alias, suggestion(value, known))
+        hint = suggestion(value, known) or f"; write one of {', '.join(map(str, known))}"
+        raise invalid(f"{describe(value)} is not allowed here{hint}", alias=alias)
 
     return read
 
