@@ -70,7 +70,7 @@ class Repository:
         return FileTree(ids, lambda paths: self._blobs([ids[p] for p in paths]), refused, only)
 
     def _entries(self, commit: str) -> Iterator[tuple[str, tuple[str, str]]]:
-        for entry in os.fsdecode(self._output("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
+        for entry in _path(self._output("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
             mode, _, blob = about.split(" ")
             yield path, (mode, blob)
@@ -88,7 +88,7 @@ class Repository:
             if mode != _SYMLINK:
                 break
             [text] = self._blobs([blob])
-            target = posixpath.normpath(posixpath.join(target, "..", os.fsdecode(text)))
+            target = posixpath.normpath(posixpath.join(target, "..", _path(text)))
         reached = {
             link + path.removeprefix(target): blob
             for path, (mode, blob) in entries.items()
@@ -153,6 +153,11 @@ class Repository:
             raise RefError(
                 f"git cannot be run ({error.strerror}); install it, or compare with a folder"
             ) from None
+
+
+def _path(data: bytes) -> str:
+    """As a folder's reader spells a name that is not UTF-8."""
+    return data.decode(errors="backslashreplace")
 
 
 def _is_loaded_folder(path: str) -> bool:

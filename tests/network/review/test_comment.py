@@ -72,6 +72,11 @@ def test_one_line_of_a_template_is_one_row():
     assert "`spec.interfaces[*].enabled`: `false` → `true`, on 48 interfaces" in comment
 
 
+def test_a_template_that_gets_every_switch_rejected_is_one_row():
+    [row] = finding_rows(comment_of(fleet(), fleet(mtu="large")))
+    assert "template.yaml:" in row and "(31)" in row
+
+
 def test_findings_on_cables_are_traced_to_the_template_that_caused_them():
     [row] = finding_rows(comment_of(fleet(), fleet(mtu=9000)))
     assert "**62 findings from this template**" in row and "template.yaml:" in row

@@ -14,9 +14,11 @@ from labproof_reviewer.network.changeset.renames import find_renames
 from labproof_reviewer.network.changeset.state import State, is_same
 from labproof_reviewer.network.inventory import Element, Inventory
 
-# Where nothing else orders two changes, what is referred to comes before what refers to it.
-_RANKS = {"adapter": 1, "patchpanel": 2, "pdu": 3, "user": 4, "group": 5, "cable": 6, "tunnel": 7}
-_SIDECAR_RANK = 8
+# The order of changes that do not depend on each other.
+_TYPES = (
+    *("device", "cable", "adapter", "tunnel", "patchpanel", "pdu", "user", "group"),
+    *("layout", "note", "area", "legend"),
+)
 
 
 def compare(base: State, head: State, *, renames: bool = True) -> Changeset:
@@ -93,8 +95,7 @@ class _Updates:
 
 def _rank(element: Element) -> tuple[int, str]:
     address = address_of(element)
-    rank = 0 if address.startswith("device.") else _RANKS.get(element.kind, _SIDECAR_RANK)
-    return rank, address
+    return _TYPES.index(address.partition(".")[0]), address
 
 
 def _dependents_last(elements: list[Element], inventory: Inventory) -> Iterator[Element]:
@@ -107,8 +108,12 @@ def _dependents_first(elements: list[Element], inventory: Inventory) -> Iterator
 
 
 def _needs(elements: list[Element], inventory: Inventory) -> dict[Element, set[Element]]:
-    among = set(elements)
-    return {element: among.intersection(referenced_by(element, inventory)) for element in elements}
+    """A layout or a note needs nothing: it may name what does not exist."""
+    among = {element for element in elements if inventory.elements.get(element.name) is element}
+    return {
+        element: among.intersection(referenced_by(element, inventory) if element in among else ())
+        for element in elements
+    }
 
 
 def _inverted(needs: Mapping[Element, Iterable[Element]]) -> dict[Element, set[Element]]:

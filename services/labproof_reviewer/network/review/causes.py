@@ -23,17 +23,19 @@ class Group:
 def group_by_cause(review: Review) -> list[Group]:
     """The gravest first, and among equals those that say who loses the network."""
     causes = _Causes(review)
-    alone = [*review.head.inventory.errors, *(review.impact.findings if review.impact else ())]
-    groups = [Group([finding], None) for finding in alone]
-    listed = set(map(id, alone))
+    impacts = review.impact.findings if review.impact else ()
+    impact_rules = {finding.rule for finding in impacts}
     gathered: dict[Hashable, Group] = {}
+    # A bad line of a template is an error for each device that inherits it, all at one place.
+    for error in review.head.inventory.errors:
+        gathered.setdefault(error.place, Group([], None)).findings.append(error)
     for finding in review.new:
-        if id(finding) not in listed and not finding.is_load_error:
+        if not finding.is_load_error and finding.rule not in impact_rules:
             template = causes.template(finding)
             cause = (template.file, template.document) if template else causes.element(finding)
             key = finding.rule, finding.severity, cause
             gathered.setdefault(key, Group([], template)).findings.append(finding)
-    groups += gathered.values()
+    groups = [*(Group([finding], None) for finding in impacts), *gathered.values()]
     return sorted(groups, key=lambda group: SEVERITIES.index(group.first.severity))
 
 

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from labproof.formats.markdown import code, details, link, message, table
 from labproof.formats.plaintext import counted, first_few
 from labproof_reviewer.network.catalogue import find_rule
-from labproof_reviewer.network.findings import Finding
 from labproof_reviewer.network.inventory import Place
 from labproof_reviewer.network.reports import help_url
 from labproof_reviewer.network.review.causes import Group
@@ -58,16 +57,13 @@ def _what(group: Group) -> str:
     if len(findings) <= _MESSAGES_SHOWN:
         return "<br>".join(message(finding.message, _MESSAGE_WIDTH) for finding in findings)
     cause = "this template" if group.template else "one cause"
-    elements = [code(name) for name in _anchors(findings)]
+    names = dict.fromkeys(finding.element for finding in findings)
+    elements = [code(name) for name in names if name]
+    spread = f", on {counted(len(elements), 'element')}: {first_few(elements, _NAMES_SHOWN)}"
     return (
-        f"**{len(findings):,} findings from {cause}**, on {counted(len(elements), 'element')}: "
-        f"{first_few(elements, _NAMES_SHOWN)}.<br>"
+        f"**{len(findings):,} findings from {cause}**{spread if elements else ''}.<br>"
         f"The first: {message(group.first.message, _MESSAGE_WIDTH)}"
     )
-
-
-def _anchors(findings: Sequence[Finding]) -> list[str]:
-    return list(dict.fromkeys(finding.element or finding.place.file for finding in findings))
 
 
 def _what_is_not_new(review: Review, has_rows: bool) -> str:
