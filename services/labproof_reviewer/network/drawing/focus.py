@@ -48,7 +48,7 @@ def summarise(graph: Graph, max_nodes: int) -> Graph:
     if not touched and not cut_off:
         return Graph(graph.layer)
     neighbours = graph.neighbours()
-    cut_off = _nearest_first(cut_off, touched, neighbours)
+    cut_off = _nearest_first(cut_off, touched, neighbours)[: max_nodes // 3]
     subjects = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(touched, cut_off))))
     kept = dict.fromkeys(islice(subjects, max_nodes * 3 // 4))
     context = zip_longest(*(_busiest(neighbours[name], graph) for name in kept))
