@@ -47,7 +47,7 @@ async def _found(job: Job[GateRequested], patience: Patience) -> tuple[Gate, Ori
         with suppress(ConflictError):  # Another push of the same pull request got in between.
             await job.commit(*await opening.founding(job.ports.store, gate, origin), *effects)
             return gate, origin
-        if found := await opening.begun(job):
+        if found := await opening.begun(job):  # Or it has this id, which is then refused.
             return found
 
 

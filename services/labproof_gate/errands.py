@@ -28,6 +28,9 @@ class Errands:
         self._job, self._origin = job, origin
         self._bus, self._store = job.ports.bus, job.ports.store
         self._lineage: dict[str | None, Task] = {}
+        # After the stream is lost, the reviewer can announce a verdict again before the executor
+        # does the evidence that it answers.
+        self._early: dict[str | None, Envelope] = {}
 
     def expect(self, task: Task) -> str:
         """Listen for the task's answer, and give the key of its request."""
@@ -53,11 +56,21 @@ class Errands:
         following = self._bus.follow(Filter(), self._origin.after, self._origin.stream)
         async with aclosing(following) as events:
             async for event in events:
-                if isinstance(event, Envelope) and (task := self._lineage.get(event.parent_key)):
-                    if event.idempotency_key:
-                        self._lineage[event.idempotency_key] = task
-                    if ended := await self._ending(task, event):
-                        tell(ended)
+                if isinstance(event, Envelope):
+                    await self._hear(event, tell)
+
+    async def _hear(self, event: Envelope, tell: Callable[[Ended], None]) -> None:
+        if task := self._lineage.get(event.parent_key):
+            if ended := await self._ending(task, event):
+                tell(ended)
+            if key := event.idempotency_key:
+                self._lineage[key] = task
+                if child := self._early.pop(key, None):
+                    await self._hear(child, tell)
+        elif (
+            event.holds(VerdictRecorded) and event.correlation_id == self._job.event.correlation_id
+        ):
+            self._early[event.parent_key] = event
 
     def _payload(self, gate: Gate, task: Task) -> Payload:
         if task.campaign:

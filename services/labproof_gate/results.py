@@ -8,7 +8,7 @@ from labproof.events.review import ReviewCompleted
 from labproof.events.testrun import VerdictRecorded
 from labproof.formats.evidence import SEAL_FILE, Seal, StepRecord
 from labproof.formats.plaintext import counted, shorten
-from labproof.formats.verdict import VERDICT_FILE, Outcome, StepVerdict, Verdict
+from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
 from labproof.ports import Blobs
 from labproof_gate.state import Ended
 
@@ -66,11 +66,16 @@ def problems(task: Task, verdict: Verdict, only: Outcome | None = None) -> Itera
             continue
         failed = [result for result in step.assertions if result.verdict == "FAIL"]
         if task.kind == "check" and failed:
-            found = "nothing" if failed[0].found.startswith("nothing") else failed[0].found
-            yield f"{step.description}, found {shorten(found, 80)}"
+            yield f"{step.description}, {_instead(failed[0])}"
         else:
             name = f"{step.step_id} ({step.description})" if step.description else step.step_id
             yield f"{name}: {step.reason}"
+
+
+def _instead(result: AssertionResult) -> str:
+    if result.operator == "NOT_CONTAINS":
+        return "but is not"
+    return "found nothing" if result.found.startswith("nothing") else f"found {result.found}"
 
 
 def _unmet(verdict: Verdict) -> list[StepVerdict]:

@@ -80,7 +80,8 @@ def test_on_namespaces_an_applied_change_passes_and_another_fails_naming_each_fi
     assert checks["silent"]["verdict"] == "INCONCLUSIVE"
     problems = checks["forgotten"]["problems"]
     assert problems[0] == "eth0 mtu should be 1400, found 1500"
-    assert [line.partition(", found")[0] for line in problems[1:]] == [
+    assert problems[-1] == "br9 (bridge) should be gone, but is not"
+    assert [line.partition(", ")[0] for line in problems[1:]] == [
         "eth0 mac should be 02:00:00:00:ab:12",
         "eth0 should have the address 10.77.0.212/24",
         "eth0 should have the address fd00:77::12/64",
@@ -92,7 +93,7 @@ def test_on_namespaces_an_applied_change_passes_and_another_fails_naming_each_fi
         "the gateway 10.77.0.254 should be gone",
         "br9 (bridge) should be gone",
     ]
-    assert [line.partition(", found")[0] for line in checks["stranded"]["problems"]] == [
+    assert [line.partition(", ")[0] for line in checks["stranded"]["problems"]] == [
         "the gateway 10.77.0.99 should answer ping",
         "eth0.10 link state should be up",
         "eth0.10 should be vlan 10 on eth0",

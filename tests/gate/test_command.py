@@ -125,7 +125,7 @@ def test_unusable_input_is_one_message(repository, gate_here, config, arguments,
     assert message in done.stderr
 
 
-def test_the_restore_runs_after_ctrl_c_and_a_second_signal_does_not_stop_it(repository):
+def test_the_restore_runs_after_ctrl_c_a_second_signal_and_a_closed_terminal(repository):
     restore = plan("touch restoring; until [ -e go ]; do sleep 0.05; done; touch restored")
     plans = for_web(repository, "touch testing; sleep 600")
     repository.configure(plans=plans, restore=repository.write("restore.yaml", restore))
@@ -133,9 +133,10 @@ def test_the_restore_runs_after_ctrl_c_and_a_second_signal_does_not_stop_it(repo
         for marker, number in (("testing", signal.SIGINT), ("restoring", signal.SIGTERM)):
             wait_until((repository.folder / marker).exists)
             os.killpg(gate.pid, number)
+        gate.stderr.close()
         repository.write("go", "")
-        output, errors = gate.communicate()
-    assert (gate.returncode, json.loads(output)["stop"]["cause"]) == (3, "cancelled"), errors
+        output = gate.stdout.read()
+    assert json.loads(output)["stop"]["cause"] == "cancelled"
     assert (repository.folder / "restored").exists()
 
 

@@ -28,7 +28,6 @@ from labproof.runtime import Part, Ports
 from labproof.tasks import first
 from labproof_cli.gating.config import Project
 from labproof_cli.gating.progress import Progress
-from labproof_cli.global_options import GlobalOptions
 from labproof_cli.running.mounts import run_mounts
 from labproof_cli.sides import Sides
 from labproof_cli.signals import stop_event
@@ -87,15 +86,15 @@ async def request_for(
     )
 
 
-async def ask(client: Client, request: GateRequested, options: GlobalOptions) -> GateDecided:
+async def ask(client: Client, request: GateRequested, progress: Progress) -> GateDecided:
     assert request.gate_id
     # Anyone but an operator must rely on the plans that an operator has approved. If there is no
     # executor, the gate says so, and only if the change calls for one.
     with suppress(DeniedError, UnavailableError):
         for allowance in () if request.dry_run else _allowances(request.gate_id, request):
             await Runs(client).ask(calls.ALLOW, allowance)
-    asking = client.ask(request, GateDecided, on_event=Progress(options).show)
-    return await first(asking, _cancel_on_signal(client, request.gate_id, options))
+    asking = client.ask(request, GateDecided, on_event=progress.show)
+    return await first(asking, _cancel_on_signal(client, request.gate_id, progress))
 
 
 def _allowances(gate_id: str, request: GateRequested) -> Iterator[calls.Allow]:
@@ -104,12 +103,12 @@ def _allowances(gate_id: str, request: GateRequested) -> Iterator[calls.Allow]:
     return (calls.Allow(run_id=id, plan=plan.digest) for id, plan in plans.items() if plan)
 
 
-async def _cancel_on_signal(client: Client, gate_id: str, options: GlobalOptions) -> NoReturn:
+async def _cancel_on_signal(client: Client, gate_id: str, progress: Progress) -> NoReturn:
     """A second signal does not end it either: a runner sends several, and the restore must run."""
     signalled = stop_event()
     while True:
         await signalled.wait()
-        options.comment("cancelling; any cleanup and restore run first (Ctrl-\\ quits without)")
+        progress.say("cancelling; any cleanup and restore run first (Ctrl-\\ quits without)")
         while signalled.is_set():
             with suppress(NotFoundError):  # The request may still be on its way.
                 await CANCEL_GATE(client.bus, WhichGate(gate_id=gate_id))

@@ -1,6 +1,7 @@
 """A line on standard error for each event of a gate, as it happens."""
 
 import time
+from contextlib import suppress
 
 import click
 
@@ -29,7 +30,11 @@ class Progress:
         if words or self._options.verbose:
             kind = event.event_type.removeprefix("wicked.")
             stamp = click.style(f"{time.monotonic() - self._start:5.1f}s {kind:<17}", dim=True)
-            self._options.comment(f"{stamp} {words}".rstrip())
+            self.say(f"{stamp} {words}".rstrip())
+
+    def say(self, line: str) -> None:
+        with suppress(OSError):  # A closed terminal or pipe must not keep the restore from running.
+            self._options.comment(line)
 
     def _of_gate(self, event: Envelope) -> str:
         if event.holds(GateDecided):

@@ -16,6 +16,7 @@ from labproof_cli.comparing import write
 from labproof_cli.gating import asking, pull_requests
 from labproof_cli.gating.collecting import Collected, collect
 from labproof_cli.gating.config import Project, read_project
+from labproof_cli.gating.progress import Progress
 from labproof_cli.gating.pull_requests import PullRequest
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.sides import read_sides
@@ -73,7 +74,7 @@ class Session:
         async with open_client(self.remote, mounts, keep=not self.dry_run) as client:
             fields = {"change": self._change(project), "dry_run": self.dry_run}
             request = await asking.request_for(client, project, sides, _links(), **fields)
-            decided = await asking.ask(client, request, self.options)
+            decided = await asking.ask(client, request, Progress(self.options))
             return await collect(client, decided, self.evidence_dir)
 
     def _change(self, project: Project) -> str | None:
