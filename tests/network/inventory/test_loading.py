@@ -65,6 +65,8 @@ def test_only_visible_yaml_files_are_read(tmp_path):
     names = ["a/x.YML", "b/x.yaml", "b/x.txt", "_draft/x.yaml", "b/_x.yaml", ".git/x.yaml"]
     inventory = load(folder_tree(write(tmp_path, dict.fromkeys(names, HOST))))
     assert inventory.files == ["a/x.YML", "b/x.yaml"]
+    skipped = dict.fromkeys(["b/x.txt", "_draft/x.yaml", "b/_x.yaml"], blob_id(HOST.encode()))
+    assert inventory.tree.skipped() == skipped
 
 
 @pytest.mark.parametrize(

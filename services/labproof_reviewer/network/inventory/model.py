@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from .elements import (
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 E = TypeVar("E", bound=Element)
 Subnet = tuple[str, Prefix]
+
+_REFERENCE = attrgetter("reference")
 
 
 class Inventory:
@@ -193,7 +196,8 @@ class Inventory:
             owner = self.names.resolve(reference.device, joiner.namespace)
             port = owner.ports.get(reference.interface) if isinstance(owner, Node) else None
             ends.append(End(reference, index, owner, port))
-        return tuple(sorted(ends, key=lambda end: end.reference))
+        ends.sort(key=_REFERENCE)
+        return tuple(ends)
 
     def _splice(self, start: Port, link: Link, port: Port) -> Run | None:
         cables, panels = {link.cable: None}, []

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -24,13 +25,15 @@ class FileTree(NamedTuple):
     """`ids` gives each POSIX path under the root an id of its content.
 
     `read` gives the contents of paths, in order. `refused` says why a path that should be there
-    is not. `only` is set when the inventory is that one file, whatever its name.
+    is not. `only` is set when the inventory is that one file, whatever its name. `skipped`
+    gives the ids of the files that `ids` leaves out, to tell a hidden file from a deleted one.
     """
 
     ids: Mapping[str, str]
     read: Callable[[Sequence[str]], Iterable[bytes]]
     refused: Mapping[str, str] = MappingProxyType({})
     only: str | None = None
+    skipped: Callable[[], Mapping[str, str]] = dict
 
     def content(self, path: str) -> bytes:
         [data] = self.read([path])
@@ -113,7 +116,18 @@ class _Walk:
                 self._refused[path] = "this link leads to a folder that is loaded already"
             else:
                 self._enter(target, path + "/")
-        return memory_tree(self._files, self._refused)
+        return memory_tree(self._files, self._refused)._replace(skipped=self._skipped)
+
+    def _skipped(self) -> dict[str, str]:
+        ids = {}
+        for folder, subfolders, names in os.walk(self._root):
+            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            for file in (Path(folder, name) for name in names):
+                path = file.relative_to(self._root).as_posix()
+                with suppress(OSError):
+                    if path not in self._files and file.is_file() and not file.is_symlink():
+                        ids[path] = blob_id(_read(str(file)))
+        return ids
 
     def _enter(self, folder: str, prefix: str) -> None:
         self._visited.add(folder)

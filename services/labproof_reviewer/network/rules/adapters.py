@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..findings import Problem, rule
 from ..inventory import Inventory, Node
 from .graphs import loops
-from .problems import on_end
+from .problems import on_cables
 from .wording import chain, counted, listing, unresolved
 
 ATTACHED_TO = ("spec", "upstream", "attached_to")
@@ -31,13 +31,9 @@ def attached_twice(inventory: Inventory) -> Iterator[Problem]:
     It has one plug. Keep whichever of the two is current.
     """
     for adapter in inventory.adapters:
-        host = inventory.resolve(adapter.spec.upstream.attached_to or "", adapter.namespace)
-        for link in dict.fromkeys(inventory.cabling.get(adapter.upstream, ()) if host else ()):
-            message = (
-                f"{link.cable} ends on {adapter.upstream}, which is attached to {host} already"
-            )
-            yield from (
-                on_end(link.cable, e, message) for e in link.ends if e.port is adapter.upstream
+        if host := inventory.resolve(adapter.spec.upstream.attached_to or "", adapter.namespace):
+            yield from on_cables(
+                inventory, adapter.upstream, f"which is attached to {host} already"
             )
 
 

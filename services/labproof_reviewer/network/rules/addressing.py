@@ -140,7 +140,14 @@ def overlapping_prefixes(inventory: Inventory) -> Iterator[Problem]:
     Which one the shared addresses are reached by is left to the operating system. VRFs and
     network namespaces are judged apart.
     """
-    routable = (holding for holding in _holdings(inventory) if holding[1].is_routable)
+    multihomed = (n for n in inventory.nodes if len(n.ports) > 1)
+    routable = (
+        (p, a)
+        for n in multihomed
+        for p in n.ports.values()
+        for a in p.interface.addresses
+        if a.is_routable
+    )
     stacks = clashes(routable, lambda h: (h[0].owner, h[0].interface.vrf, h[0].interface.netns))
     for _, holdings in stacks:
         yield from _overlaps(holdings)

@@ -6,7 +6,7 @@ from ..findings import Problem, rule
 from ..inventory import Inventory, Link, Node, PatchPanel, Port
 from ..inventory.schema.interfaces import CABLEABLE
 from ..inventory.schema.scalars import show_speed
-from .problems import ENDPOINTS, cabled_ends, dangling, on_end, on_link, on_port, port_pairs
+from .problems import ENDPOINTS, dangling, on_cables, on_end, on_link, on_port, port_pairs
 from .wording import listing, names
 
 
@@ -48,11 +48,10 @@ def medium_mismatch(inventory: Inventory) -> Iterator[Problem]:
     """
     for link, a, b in port_pairs(inventory):
         medium = link.cable.spec.medium
-        wrong = [
-            port for port in (a, b) if (port.interface.type == "wifi") != (medium == "wireless")
-        ]
-        if wrong:
-            nature = "not a radio" if medium == "wireless" else "a radio"
+        on_air = medium == "wireless"
+        if (a.interface.type == "wifi") != on_air or (b.interface.type == "wifi") != on_air:
+            wrong = [port for port in (a, b) if (port.interface.type == "wifi") != on_air]
+            nature = "not a radio" if on_air else "a radio"
             message = f"{link.cable} is {medium}, but ends on {listing(wrong)}, which is {nature}"
             yield on_link(link, message, "medium")
 
@@ -63,10 +62,9 @@ def cable_without_socket(inventory: Inventory) -> Iterator[Problem]:
 
     These exist only in software. Cable the physical port beneath.
     """
-    for link, end, port in cabled_ends(inventory):
+    for port in inventory.cabling:
         if (kind := port.interface.type) not in CABLEABLE:
-            message = f"{link.cable} ends on {port}, a {kind} interface, which has no socket"
-            yield on_end(link.cable, end, message)
+            yield from on_cables(inventory, port, f"a {kind} interface, which has no socket")
 
 
 @rule("E049", "NV-N024", title="cable on a veth end")
@@ -75,10 +73,9 @@ def cable_on_veth(inventory: Inventory) -> Iterator[Problem]:
 
     The pair's other half is its far end already, so there is nothing to plug into.
     """
-    for link, end, port in cabled_ends(inventory):
+    for port in inventory.cabling:
         if peer := port.interface.peer:
-            message = f"{link.cable} ends on {port}, which is the veth peer of '{peer}'"
-            yield on_end(link.cable, end, f"{message} and has no socket")
+            yield from on_cables(inventory, port, f"the veth peer of '{peer}', which has no socket")
 
 
 @rule("W102", "NV-C010", title="MTU mismatch across a link")
@@ -133,10 +130,9 @@ def cable_on_lag(inventory: Inventory) -> Iterator[Problem]:
 
     One line then stands for several wires, which hides both the port count and the redundancy.
     """
-    for link, end, port in cabled_ends(inventory):
+    for port in inventory.cabling:
         if port.interface.type == "lag":
-            members = names(port.interface.lower)
-            yield on_end(link.cable, end, f"{link.cable} ends on the LAG {port}; cable {members}")
+            yield from on_cables(inventory, port, f"a LAG; cable {names(port.interface.lower)}")
 
 
 @rule("W120", "NV-C013", title="half duplex without a hub")

@@ -21,7 +21,14 @@ def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 def clashes(things: Iterable[T], key: Callable[[T], K]) -> Iterator[tuple[K, list[T]]]:
     """Each key that several things share, with those things."""
-    return ((shared, group) for shared, group in grouped(things, key).items() if len(group) > 1)
+    first: dict[K, T] = {}
+    shared: dict[K, list[T]] = {}
+    for thing in things:
+        if (own := key(thing)) in first:
+            shared.setdefault(own, [first[own]]).append(thing)
+        else:
+            first[own] = thing
+    return iter(shared.items())
 
 
 def near_pairs(things: Sequence[T]) -> Iterator[tuple[T, T]]:

@@ -8,7 +8,7 @@ from ..inventory.schema.metadata import Location
 from .adapters import ATTACHED_TO
 from .cables import overfull
 from .graphs import grouped, loops, near_pairs
-from .problems import ENDPOINTS, by_name, cabled_ends, on_end, owners
+from .problems import ENDPOINTS, by_name, on_end, owners
 from .wording import names
 
 _POSITION = ("metadata", "location", "position")
@@ -62,7 +62,7 @@ def patch_loop(inventory: Inventory) -> Iterator[Problem]:
     """
     onward: dict[Port, list[Port]] = {}
     crossed: dict[Port, Cable] = {}
-    for _, _, port in cabled_ends(inventory) if inventory.panels else ():
+    for port in inventory.cabling if inventory.panels else ():
         if isinstance(port.owner, PatchPanel) and (segment := inventory.next_segment(port)):
             crossed[port], onward[port] = segment[0].cable, [segment[1]]
     order = {cable: index for index, cable in enumerate(inventory.cables if onward else ())}

@@ -42,17 +42,16 @@ def owners(ports: Iterable[Port]) -> list[Node]:
     return list(dict.fromkeys(port.owner for port in ports))
 
 
-def cabled_ends(inventory: Inventory) -> Iterator[tuple[Link, End, Port]]:
-    for link in inventory.links:
+def on_cables(inventory: Inventory, port: Port, remark: str) -> Iterator[Problem]:
+    """A problem for each cable end that is plugged into the port."""
+    for link in dict.fromkeys(inventory.cabling.get(port, ())):
         for end in link.ends:
-            if end.port:
-                yield link, end, end.port
+            if end.port is port:
+                yield on_end(link.cable, end, f"{link.cable} ends on {port}, {remark}")
 
 
 def port_pairs(inventory: Inventory) -> Iterator[tuple[Link, Port, Port]]:
-    for link in inventory.links:
-        if link.ports:
-            yield link, *link.ports
+    return ((link, link.ports[0], link.ports[1]) for link in inventory.links if link.ports)
 
 
 def dangling(inventory: Inventory, joiner: Element, ends: Iterable[End]) -> Iterator[Problem]:

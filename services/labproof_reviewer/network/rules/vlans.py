@@ -133,9 +133,10 @@ def all_vlans_to_host(inventory: Inventory) -> Iterator[Problem]:
 
     That host can join any VLAN that it likes. Trunk only those that it needs.
     """
-    for link, a, b in port_pairs(inventory):
-        for near, far in ((a, b), (b, a)):
-            if far.owner.kind in _HOST_KINDS and _trunks_all(near.effective):
+    for near, links in inventory.cabling.items():
+        for link in dict.fromkeys(links) if _trunks_all(near.effective) else ():
+            far = link.ports[link.ports[0] is near] if link.ports else None
+            if far and far.owner.kind in _HOST_KINDS:
                 message = f"{near} trunks every VLAN over {link.cable} to the host port {far}"
                 yield on_link(link, message, subject=near.name)
 
