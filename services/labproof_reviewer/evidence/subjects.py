@@ -62,6 +62,8 @@ def _on_scalar(assertion: Assertion, item: Item, field: str) -> Finding:
             return holds(value, "it" if value else "no such file")
         return unknown("only that it exists or not; capture its content to check more")
     finding = on_values(assertion, [value], single=True)
+    if finding.verdict == "PASS":
+        return finding
     return finding._replace(excerpt=clip((item.stderr or item.stdout or item.body or "").strip()))
 
 

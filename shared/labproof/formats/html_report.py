@@ -22,7 +22,8 @@ dl { display: grid; grid-template-columns: 7rem minmax(0, 1fr); gap: .15rem 1rem
 dd { margin: 0; overflow-wrap: anywhere }
 pre { background: var(--shade); margin: 0; padding: .25rem .5rem; max-height: 24rem; overflow: auto;
   white-space: pre-wrap; overflow-wrap: anywhere; font-size: .85rem }
-table { border-collapse: collapse; width: 100%; margin: .5rem 0 }
+table { border-collapse: collapse; table-layout: fixed; width: 100%; margin: .5rem 0 }
+th:nth-child(2) { width: 20% }
 th, td { border-top: 1px solid var(--line); padding: .3rem .5rem; text-align: left;
   vertical-align: top; overflow-wrap: anywhere }
 b { background: #656d76; color: #fff; border-radius: 4px; padding: .1em .5em; font-size: .8em;
