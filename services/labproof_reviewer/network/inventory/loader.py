@@ -8,11 +8,7 @@ from typing import Any
 from ..findings import load_error
 from . import templates
 from .cache import Entry, ParseCache, merge_once
-from .documents import (
-    ELEMENT_TYPES,
-    Rejection,
-    words_in,
-)
+from .documents import ELEMENT_TYPES, Rejection, words_in
 from .elements import Element, Node, Sidecar
 from .ignore import Ignores
 from .model import Inventory
@@ -24,6 +20,7 @@ from .trees import FileTree, is_document
 
 MAX_PORTS = 1_000_000
 
+_NO_LAYERS: tuple[Layer, ...] = ()
 _DUPLICATE_ALIAS = {
     "template": "NV-M002",
     "layout": "NV-Y002",
@@ -67,9 +64,7 @@ class _Loader:
         try:
             self._read(cache)
         except _TooManyPortsError as error:
-            problem = (
-                f"the inventory passes the limit of {MAX_PORTS:,} ports here; the rest is not read"
-            )
+            problem = f"this passes the limit of {MAX_PORTS:,} ports, so the rest is not read"
             self._fail(error.args[0], Fault((), problem))
         return self._inventory
 
@@ -97,53 +92,48 @@ class _Loader:
             self._fail(Place(error.source, line=error.line), Fault((), error.problem))
         for path, problem in tree.refused.items():
             if not ignores.excludes_either(path):
-                self._fail(
-                    Place(path), Fault((), problem, "NV-L003" if "link" in problem else None)
-                )
+                alias = "NV-L003" if "link" in problem else None
+                self._fail(Place(path), Fault((), problem, alias))
 
     def _add_template(self, source: Source) -> None:
-        short, index = source.declaration.metadata.name, source.declaration.index
+        short = source.declaration.metadata.name
         try:
-            self._spend_ports(len(source.written.entries), source.file, index)
+            self._spend_ports(len(source.written.entries), source)
         except InvalidError as error:
             self._fail_all(source, error)
             self._templates.reject(source.namespace, short)
             return
         if first := self._templates.claim(source.name, short, source):
-            self._fail_duplicate("template", source.name, source.file, index, first.file)
+            self._fail_duplicate("template", source, first)
 
-    def _spend_ports(self, count: int, file: str, index: int) -> None:
+    def _spend_ports(self, count: int, spender: Source | Element) -> None:
         self._ports += count
         if self._ports > MAX_PORTS:
-            raise _TooManyPortsError(Place(file, index))
+            raise _TooManyPortsError(spender.place())
 
     def _add_elements(self, path: str, entry: Entry) -> None:
         namespace = path.rpartition("/")[0]
         for found in entry.parsed:
             if isinstance(found, Rejection) or found.kind == "template":
                 continue
-            spec, layers = found.spec, tuple[Layer, ...]()
+            spec, layers = found.spec, _NO_LAYERS
             if spec is None:
                 spec, layers = self._merge(Source(path, namespace, found), entry)
             if spec is not None:
-                name, kind = qualify(namespace, found.metadata.name), found.kind
-                make = ELEMENT_TYPES[kind]
-                self._add(
-                    make(name, namespace, kind, path, found.index, layers, found.metadata, spec)
-                )
+                name = qualify(namespace, found.metadata.name)
+                origin = (name, namespace, found.kind, path, found.index, layers)
+                self._add(ELEMENT_TYPES[found.kind](*origin, found.metadata, spec))
 
     def _add(self, element: Element) -> None:
         if isinstance(element, Node):
-            self._spend_ports(len(element.ports), element.file, element.index)
+            self._spend_ports(len(element.ports), element)
         if not isinstance(element, Sidecar):
             first = self._inventory.names.claim(element.name, element.metadata.name, element)
         elif (first := self._sidecars.get((element.kind, element.name))) is None:
             self._sidecars[element.kind, element.name] = element
             self._inventory.sidecars.append(element)
         if first is not None:
-            self._fail_duplicate(
-                element.kind, element.name, element.file, element.index, first.file
-            )
+            self._fail_duplicate(element.kind, element, first)
             self._inventory.rejected_words |= words_in(element.spec)
 
     def _ancestry(self, source: Source) -> list[Source] | None:
@@ -155,14 +145,11 @@ class _Loader:
 
     def _merge(self, source: Source, entry: Entry) -> tuple[Any, tuple[Layer, ...]]:
         """The spec with its templates, or None after reporting why not."""
-        spec, layers = None, tuple[Layer, ...]()
+        spec, layers = None, _NO_LAYERS
         if chain := self._ancestry(source):
             merged = merge_once(chain, entry)
-            self._spend_ports(
-                0 if merged.spec else sum(map(len, merged.slots)),
-                source.file,
-                source.declaration.index,
-            )
+            if merged.faults:
+                self._spend_ports(sum(map(len, merged.slots)), source)
             spec, layers = merged.spec, templates.layers_of(chain, merged.slots)
             self._fail_merged(source, layers, merged.faults)
         if spec is None:
@@ -172,13 +159,13 @@ class _Loader:
 
     def _fail_all(self, source: Source, error: InvalidError) -> None:
         for fault in error.faults:
-            self._fail(Place(source.file, source.declaration.index, fault.path), fault)
+            self._fail(source.place(*fault.path), fault)
 
     def _fail_merged(self, source: Source, layers: tuple[Layer, ...], faults: list[Fault]) -> None:
         # One bad value in a range is one mistake, however many interfaces it gave.
         placed = {(trace(layers, fault.path), fault.problem): fault for fault in faults}
         for (place, problem), fault in placed.items():
-            if place[:2] != (source.file, source.declaration.index):
+            if place._replace(path=()) != source.place():
                 problem += f" (inherited by '{source.name}')"
             self._fail(place, fault._replace(problem=problem))
 
@@ -194,10 +181,10 @@ class _Loader:
             if rejection.kind == "template" or rejection.kind not in ELEMENT_TYPES:
                 self._templates.reject(namespace, name)
 
-    def _fail_duplicate(self, kind: str, name: str, file: str, index: int, first: str) -> None:
-        problem = f"'{name}' is declared in {first} already, so this {kind} is left out; rename it"
+    def _fail_duplicate(self, kind: str, second: Source | Element, first: Source | Element) -> None:
+        problem = f"'{first.name}' is declared in {first.file} already; rename this {kind}"
         fault = Fault(("metadata", "name"), problem, _DUPLICATE_ALIAS.get(kind, "NV-N002"))
-        self._fail(Place(file, index, fault.path), fault)
+        self._fail(second.place(*fault.path), fault)
 
     def _fail(self, place: Place, fault: Fault) -> None:
         self._inventory.errors.append(load_error(place, fault.problem, fault.alias))

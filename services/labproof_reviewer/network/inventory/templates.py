@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from .documents import Declaration
 from .names import Names, qualify
-from .places import Layer, Written
+from .places import Layer, Place, Written
 from .ranges import name_of
 from .schema.reading import InvalidError, invalid, suggestion
 from .schema.scalars import read_reference
@@ -26,6 +26,9 @@ class Source(NamedTuple):
     @property
     def written(self) -> Written:
         return self.declaration.written
+
+    def place(self, *path: str | int) -> Place:
+        return Place(self.file, self.declaration.index, path)
 
 
 def ancestry(source: Source, templates: Names[Source]) -> list[Source]:

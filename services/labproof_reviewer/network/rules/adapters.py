@@ -6,7 +6,7 @@ from ..findings import Problem, rule
 from ..inventory import Inventory, Node
 from .graphs import loops
 from .problems import on_cables
-from .wording import chain, counted, listing, unresolved
+from .wording import chain, counted, listing, unfit
 
 ATTACHED_TO = ("spec", "upstream", "attached_to")
 
@@ -58,8 +58,7 @@ def unknown_host(inventory: Inventory) -> Iterator[Problem]:
     for adapter in inventory.adapters:
         if (name := adapter.spec.upstream.attached_to) and adapter not in inventory.hosts:
             host = inventory.resolve(name, adapter.namespace)
-            why = f"{host} is no host" if host else unresolved(inventory, name, adapter.namespace)
-            if why:
+            if why := unfit(inventory, name, adapter.namespace, "host"):
                 others = [host] if host else inventory.names.candidates(name)
                 message = f"{adapter} is attached to '{name}', but {why}"
                 yield Problem(adapter, ATTACHED_TO, message, others=others)

@@ -115,9 +115,8 @@ def reserved_address(inventory: Inventory) -> Iterator[Problem]:
     for port, address in _holdings(inventory):
         prefix = address.network
         is_first = address.value == prefix.first
-        if (
-            is_first or (prefix.version == 4 and address.value == prefix.last)
-        ) and prefix.host_bits > 1:
+        is_broadcast = prefix.version == 4 and address.value == prefix.last
+        if (is_first or is_broadcast) and prefix.host_bits > 1:
             first = "network" if prefix.version == 4 else "subnet-router anycast"
             message = f"{port} has {address}, the {first if is_first else 'broadcast'} address"
             yield on_port(port, f"{message} of {prefix}; pick a host address", detail=address)
@@ -140,17 +139,12 @@ def overlapping_prefixes(inventory: Inventory) -> Iterator[Problem]:
     Which one the shared addresses are reached by is left to the operating system. VRFs and
     network namespaces are judged apart.
     """
-    multihomed = (n for n in inventory.nodes if len(n.ports) > 1)
-    routable = (
-        (p, a)
-        for n in multihomed
-        for p in n.ports.values()
-        for a in p.interface.addresses
-        if a.is_routable
-    )
-    stacks = clashes(routable, lambda h: (h[0].owner, h[0].interface.vrf, h[0].interface.netns))
-    for _, holdings in stacks:
-        yield from _overlaps(holdings)
+    for node in inventory.nodes:
+        if len(node.ports) > 1:
+            own = ((p, a) for p in node.ports.values() for a in p.interface.addresses)
+            routable = (holding for holding in own if holding[1].is_routable)
+            for _, same in clashes(routable, lambda h: (h[0].interface.vrf, h[0].interface.netns)):
+                yield from _overlaps(same)
 
 
 def _overlaps(holdings: list[Holding]) -> Iterator[Problem]:
@@ -200,9 +194,7 @@ def prefix_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
         plans = {frozenset(address.value for _, address in same) for _, same in vlans}
         if len(plans) > 1 and len(owners(ports)) > 1:
             halves = listing(f"{_domain(vlan)} ({same[0][0]})" for vlan, same in vlans)
-            message = (
-                f"{_subnet(vrf, prefix)} is split over {halves}, which cannot reach each other"
-            )
+            message = f"{_subnet(vrf, prefix)} is split over {halves}, which cannot talk"
             yield on_port(ports[0], message, detail=prefix, others=ports)
 
 
@@ -213,19 +205,22 @@ def nested_prefix(inventory: Inventory) -> Iterator[Problem]:
     Hosts in the wider one look for the narrower one on their own link, and find nothing. Each
     VRF is judged with the global table around it. Only interfaces with a `vlan` block count.
     """
-    vlans = {s: {*found} for s, same in inventory.subnets.items() if (found := _by_vlan(same))}
+    tagged = {subnet: _by_vlan(holdings) for subnet, holdings in inventory.subnets.items()}
+    vlans = {subnet: VlanSet.of(*found) for subnet, found in tagged.items() if found}
     vrfs_of = grouped(vlans, lambda subnet: subnet[1])
     for outer, inner in [*_nested(vrfs_of), *((prefix, prefix) for prefix in vrfs_of)]:
         for narrow in vrfs_of[inner]:
             for wide in sorted({("", outer), (narrow[0], outer)} - {narrow}):
-                if wide in vlans and vlans[wide].isdisjoint(vlans[narrow]):
-                    yield _nesting(inventory, narrow, wide)
+                if wide in vlans and not vlans[wide] & vlans[narrow]:
+                    yield _nesting(inventory, narrow, wide, vlans)
 
 
-def _nesting(inventory: Inventory, narrow: Subnet, wide: Subnet) -> Problem:
-    holdings = {subnet: inventory.subnets[subnet] for subnet in (narrow, wide)}
-    inner, outer = (f"{_subnet(*s)} (VLAN {VlanSet.of(*_by_vlan(holdings[s]))})" for s in holdings)
-    ports = [port for same in holdings.values() for port in by_label(p for p, _ in same)]
+def _nesting(
+    inventory: Inventory, narrow: Subnet, wide: Subnet, vlans: dict[Subnet, VlanSet]
+) -> Problem:
+    inner, outer = (f"{_subnet(*subnet)} (VLAN {vlans[subnet]})" for subnet in (narrow, wide))
+    ports = by_label(port for port, _ in inventory.subnets[narrow])
+    ports += (port for port, _ in inventory.subnets[wide][:MAX_PARTNERS])
     message = f"{ports[0]} is in {inner}, inside {outer}, whose hosts will not route to it"
     return on_port(ports[0], message, detail=f"{_subnet(*narrow)} {_subnet(*wide)}", others=ports)
 

@@ -6,7 +6,7 @@ from ..findings import Problem, rule
 from ..inventory import Inventory, Link, Node, PatchPanel, Port
 from ..inventory.schema.interfaces import CABLEABLE
 from ..inventory.schema.scalars import show_speed
-from .problems import ENDPOINTS, dangling, on_cables, on_end, on_link, on_port, port_pairs
+from .problems import ENDPOINTS, dangling, on_cables, on_link, on_port, port_pairs
 from .wording import listing, names
 
 
@@ -116,12 +116,11 @@ def speed_mismatch(inventory: Inventory) -> Iterator[Problem]:
     """
     for adapter in inventory.adapters:
         port, rate = adapter.upstream, adapter.spec.upstream.speed
-        for link in dict.fromkeys(inventory.cabling.get(port, ())):
-            if rate and (speed := link.cable.spec.speed) and speed != rate:
-                message = (
-                    f"{link.cable} runs at {show_speed(speed)}, but {port} at {show_speed(rate)}"
-                )
-                yield from (on_end(link.cable, e, message) for e in link.ends if e.port is port)
+        if rate is None:
+            continue
+        for problem in on_cables(inventory, port, f"which runs at {show_speed(rate)}"):
+            if (speed := problem.element.spec.speed) and speed != rate:
+                yield problem._replace(message=f"{problem.message}, not {show_speed(speed)}")
 
 
 @rule("W119", "NV-C012", title="cable on a LAG")

@@ -8,7 +8,7 @@ from ..inventory import Device, Element, Inventory, Pdu
 from ..inventory.schema.power import Power
 from .graphs import clashes
 from .problems import owners
-from .wording import listing, names, unresolved
+from .wording import listing, names, unfit
 
 # Watts are summed as floats, and a load that exactly fills its budget fits.
 _ROUNDING = 1e-6
@@ -46,9 +46,7 @@ def unknown_outlet(inventory: Inventory) -> Iterator[Problem]:
                 exists = cord.outlet in pdu.spec.outlets.labels
                 why = None if exists else f"the outlets of {pdu} are {pdu.spec.outlets}"
             else:
-                why = (
-                    f"{pdu} is no PDU" if pdu else unresolved(inventory, cord.pdu, device.namespace)
-                )
+                why = unfit(inventory, cord.pdu, device.namespace, "PDU")
             if why:
                 others = [pdu] if pdu else inventory.names.candidates(cord.pdu)
                 message = f"{device} is plugged into '{cord}', but {why}"

@@ -33,12 +33,9 @@ def _promising(inventory: Inventory, expectation: str) -> list[Element]:
 
 
 def _broken(element: Element, message: str, subject: str = "") -> Problem:
-    keys = [
-        key
-        for key in ("netviz/redundancy", "netviz.dev/redundancy")
-        if key in element.metadata.annotations
-    ]
-    return Problem(element, ("metadata", "annotations", keys[0]), f"{element} {message}", subject)
+    spelt_short = "netviz/redundancy" in element.metadata.annotations
+    key = "netviz/redundancy" if spelt_short else "netviz.dev/redundancy"
+    return Problem(element, ("metadata", "annotations", key), f"{element} {message}", subject)
 
 
 @rule("E047", title="gateway redundancy is not met", echo="always")
@@ -48,9 +45,8 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     The gateway is whichever element has the address. The finding names the devices and cables that
     all paths cross, and is also made when there is no gateway or no path.
     """
-    if not (
-        nodes := [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]
-    ):
+    nodes = [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]
+    if not nodes:
         return
     holders, separators = address_holders(inventory), Separators(_wiring(inventory))
     promise = "promises a redundant path to its gateway"

@@ -6,7 +6,7 @@ from ..findings import Problem, rule
 from ..inventory import Adapter, Device, Inventory, Node, Tunnel
 from .graphs import clashes, grouped, loops
 from .problems import by_name, dangling, on_end, on_port
-from .wording import chain, names, unresolved
+from .wording import chain, names, unfit
 
 _OVER = ("spec", "over")
 
@@ -58,9 +58,7 @@ def unknown_underlay(inventory: Inventory) -> Iterator[Problem]:
     for tunnel in inventory.tunnels:
         if name := tunnel.spec.over:
             found = inventory.resolve(name, tunnel.namespace)
-            why = (
-                f"{found} is no tunnel" if found else unresolved(inventory, name, tunnel.namespace)
-            )
+            why = unfit(inventory, name, tunnel.namespace, "tunnel")
             if why and not isinstance(found, Tunnel):
                 others = [] if found else inventory.names.candidates(name)
                 yield Problem(
@@ -102,11 +100,8 @@ def mtu_does_not_fit(inventory: Inventory) -> Iterator[Problem]:
     Full-size packets are fragmented or dropped. Headers are counted at their IPv4 worst case.
     """
     for tunnel, underlay in _underlays(inventory).items():
-        mtu, outer, overhead = (
-            tunnel.spec.mtu,
-            underlay.spec.mtu,
-            tunnel.spec.encapsulation.overhead,
-        )
+        mtu, outer = tunnel.spec.mtu, underlay.spec.mtu
+        overhead = tunnel.spec.encapsulation.overhead
         if mtu and outer and mtu > outer - overhead:
             message = f"{tunnel} has MTU {mtu}, but {underlay} (MTU {outer}) leaves it only"
             yield Problem(

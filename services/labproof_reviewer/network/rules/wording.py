@@ -34,6 +34,12 @@ def choices(wanted: str, available: Iterable[str]) -> str:
     return f"it has {names(available)}{hint}"
 
 
+def unfit(inventory: Inventory, reference: str, namespace: str, wanted: str) -> str | None:
+    """As `unresolved`, for a reference that may also lead to the wrong kind of element."""
+    found = inventory.resolve(reference, namespace)
+    return f"{found} is no {wanted}" if found else unresolved(inventory, reference, namespace)
+
+
 def unresolved(inventory: Inventory, reference: str, namespace: str) -> str | None:
     """Why a reference leads nowhere; None if it only names a document that was rejected."""
     if inventory.names.is_rejected(reference, namespace):
