@@ -26,12 +26,9 @@ bench: programs .venv/peers.installed .venv/old-pysyncobj.installed
 chaos: programs .venv/dev.installed
 	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
 
-# Needs micromamba.
-check-deploy: .venv/runtime.installed
-	[ -d .venv/compose ] || micromamba create -qy -p $(CURDIR)/.venv/compose -c conda-forge docker-compose
-	$(BIN)/labproof provision .venv/compose/deploy/site
-	.venv/compose/bin/docker-compose --file compose.yaml --project-directory .venv/compose \
-		--profile lab config --quiet
+# Compose checks compose.yaml, and actionlint the GitHub Action. Needs micromamba.
+check-deploy: .venv/dev.installed .venv/linters.installed
+	$(BIN)/pytest --quiet -m linters tests/deployment tests/gate
 
 # Writes the generated pages again, after a change to the events or the rules.
 docs: .venv/dev.installed
@@ -64,4 +61,9 @@ programs:
 
 .venv/mermaid.installed: Makefile | .venv/dev.installed programs
 	npm install --silent --no-save --no-package-lock --prefix .venv/mermaid $(MERMAID)
+	@touch $@
+
+.venv/linters.installed: | .venv/dev.installed
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/linters --channel conda-forge \
+		actionlint docker-compose shellcheck
 	@touch $@

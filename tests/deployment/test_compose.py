@@ -4,6 +4,8 @@ import configparser
 import os
 import shlex
 import stat
+import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -112,6 +114,15 @@ async def test_a_pipeline_runs_a_plan_over_tls_once_an_operator_approves_it(depl
         with pytest.raises(UnavailableError, match="certificate"):
             async with adapter.connect(url.partition("?")[0]):
                 pass
+
+
+@pytest.mark.linters
+def test_compose_accepts_the_file(tmp_path):
+    assert labproof("provision", tmp_path / "deploy/site").returncode == 0
+    command = [f"{sys.prefix}/linters/bin/docker-compose", "--file", ROOT / "compose.yaml"]
+    command += ["--project-directory", tmp_path, "--profile", "lab", "config", "--services"]
+    checked = subprocess.run(command, capture_output=True, text=True)
+    assert sorted(checked.stdout.split()) == sorted(SERVICES), checked.stderr
 
 
 def test_secrets_are_private_and_survive_provisioning_again(tmp_path):

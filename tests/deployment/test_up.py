@@ -35,6 +35,7 @@ spec: {endpoints: ["a:eth0", "b:eth0"], medium: copper}
 @contextmanager
 def up(folder, *flags):
     command = [*LABPROOF, "up", "--dir", folder / "data", *flags]
+    (folder / "up.log").unlink(missing_ok=True)
     with Process(command, folder / "up.log") as process:
         wait_until(lambda: "is up" in process.log.read_text() or process.popen.poll(), 150)
         assert process.popen.poll() is None, process.log.read_text()

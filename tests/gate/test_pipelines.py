@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 JOB = yaml.safe_load((ROOT / "deploy/gitlab/labproof.gitlab-ci.yml").read_text())["labproof-gate"]
 BIN = Path(sys.executable).parent
-PATH = os.pathsep.join([str(BIN), f"{sys.prefix}/actionlint/bin", os.environ["PATH"]])
+PATH = os.pathsep.join([str(BIN), f"{sys.prefix}/linters/bin", os.environ["PATH"]])
 
 
 @pytest.fixture
@@ -39,8 +39,9 @@ def run_step(repository, id, values, **runner):
     return run(repository, "bash", "-eo", "pipefail", "-c", step["run"], **runner | env)
 
 
+@pytest.mark.linters
 def test_actionlint_accepts_the_action_and_the_documented_workflow(repository):
-    assert shutil.which("actionlint", path=PATH), "actionlint is missing: `make test` installs it"
+    assert shutil.which("actionlint", path=PATH), "actionlint is missing: `make check-deploy` installs it"
     [documented] = re.findall(
         r"```yaml\n(name: labproof\n.*?)```", (ROOT / "docs/pipelines.md").read_text(), re.DOTALL
     )
