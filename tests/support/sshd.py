@@ -1,7 +1,7 @@
 """A real OpenSSH server for the user who runs the tests, and a Landscape that names it."""
 
-import getpass
 import os
+import pwd
 import shutil
 import signal
 import subprocess
@@ -25,7 +25,7 @@ class Sshd:
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.host, self.port = host, port or free_port()
-        self.username = getpass.getuser()
+        self.username = pwd.getpwuid(os.geteuid()).pw_name
         self.keyfile = self.folder / "client_key"
         self.host_key = _write_key(self.folder / "host_key")
         self.log = self.folder / "sshd.log"

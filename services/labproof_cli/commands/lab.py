@@ -172,14 +172,11 @@ def power(session: "Session", as_json: bool) -> Any:
     """Switch or read outlets: power on|off|cycle|status DEVICE..."""
     from labproof_cli.lab import acting
 
-    operation: Any
-    match session.names:
-        case (operation, *names) if operation in _POWER_OPERATIONS:
-            session.names = names
-        case (*names, operation) if operation in _POWER_OPERATIONS:
-            session.names = names
-        case _:
-            raise click.UsageError(f"say what to do: {', '.join(_POWER_OPERATIONS)}")
+    ends = (*session.names[:1], *session.names[-1:])
+    operation: Any = next((word for word in ends if word in _POWER_OPERATIONS), None)
+    if operation is None:
+        raise click.UsageError(f"say what to do: {', '.join(_POWER_OPERATIONS)}")
+    session.names = session.names[1:] if ends[0] == operation else session.names[:-1]
     return acting.power(session, operation, as_json)
 
 
