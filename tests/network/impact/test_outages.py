@@ -324,3 +324,17 @@ def test_a_gateway_may_move_to_another_device(net):
     net.add(device("firewall", port("lan", ipv4=ipv4("10.1.10.1/24")), kind="firewall"))
     plug_in(net, "firewall:lan", "east-dist", 10)
     assert net.findings() == []
+
+
+def test_retiring_a_host_that_is_somebody_s_next_hop(net):
+    net.spec("east-dist")["routes"].append({"prefix": "192.168.0.0/16", "via": "10.1.20.11"})
+    net.commit()
+    net.retire("east-srv")
+    assert net.findings() == [
+        "LP002 removing server east-srv leaves 1 switch without the next hop 10.1.20.11: east-dist"
+    ]
+
+
+def test_a_newcomer_that_captures_the_name_in_an_untouched_cable(net):
+    net.add(host("east-desk-2"), file="east/twin.yaml")
+    assert net.impact().cut_off == {"east/hosts/east-desk-2"}

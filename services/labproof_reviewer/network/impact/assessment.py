@@ -123,7 +123,7 @@ class Analysis:
 
     @cached_property
     def _losses(self) -> Losses | None:
-        return Losses(self._change) if self._change.alters_network else None
+        return Losses(self._change) if self._change.takes_away else None
 
     def _findings_if_head_were(self, head: Inventory) -> Iterator[Finding]:
         yield from validate(head, self._head_grading).findings

@@ -3,21 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from msgspec import Struct
-
 from ..inventory import Cable, Element, Inventory, Node, Port, Run
 from .chassis import Relay
 from .failures import part_for
 from .network import Network
 from .routing import Presence
+from .triage import only_adds_and_retires, touched_elements
 from .wording import NAMED_AT_MOST, listed
-
-# Fields of a spec, at any depth, that the model never reads.
-_IRRELEVANT = {
-    *("description", "vendor", "model", "serial", "location", "style", "label"),
-    *("mtu", "mac", "speed", "duplex", "length_m", "category", "connector"),
-    *("vlans", "firewall", "zones", "draw_watts"),
-}
 
 
 class Side:
@@ -47,27 +39,27 @@ class Change:
 
     @cached_property
     def after(self) -> Network:
-        if not self.alters_network:
+        if not self.takes_away:
             return Network(self.head)
         grounded = (self.port_after(leg.port) for leg in self.before.legs if leg.underlay)
         return Network(self.head, set(self._unbridged()), set(filter(None, grounded)))
 
     @cached_property
     def touched(self) -> set[Element]:
-        """The base's elements that are gone, renamed, or edited in a way that the model sees."""
-        now = self.head.elements.get
-        return {
-            old
-            for name, old in self.base.elements.items()
-            if (new := now(name)) is None
-            or new.kind != old.kind
-            or (new.spec is not old.spec and _differs(old.spec, new.spec))
-        }
+        return touched_elements(self.base, self.head)
 
     @property
     def alters_network(self) -> bool:
-        """False only when both sides would give the same model, so that neither is built."""
+        """False only when both sides would give the same model."""
         return bool(self.touched) or len(self.base.elements) != len(self.head.elements)
+
+    @cached_property
+    def takes_away(self) -> bool:
+        """False only when nobody can have lost a connection or a second way."""
+        if not self.alters_network:
+            return False
+        removed = {element for element in self.touched if self.element_after(element) is None}
+        return not only_adds_and_retires(self.base, self.head, self.touched - removed, removed)
 
     @cached_property
     def runs_after(self) -> dict[Port, Run]:
@@ -152,17 +144,6 @@ class Change:
 def _bridge_members(node: Node) -> set[str]:
     bridges = (port for port in node.ports.values() if port.interface.type == "bridge")
     return {name for bridge in bridges for name in bridge.interface.members or ()}
-
-
-def _differs(old: object, new: object) -> bool:
-    if old == new:
-        return False
-    if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
-        return any(map(_differs, old, new))
-    if isinstance(old, Struct) and type(new) is type(old):
-        fields = (name for name in old.__struct_fields__ if name not in _IRRELEVANT)
-        return any(_differs(getattr(old, name), getattr(new, name)) for name in fields)
-    return True
 
 
 def _match(old: list[Presence], new: list[Presence]) -> dict[Presence, Presence]:

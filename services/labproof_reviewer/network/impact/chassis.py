@@ -1,5 +1,6 @@
 """The inside of one device: where a frame goes once it has come in by a port."""
 
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
@@ -51,16 +52,19 @@ class Terminal:
 
 
 class Bridge:
-    """Makes its relays on demand, so that a VLAN nobody uses costs nothing."""
+    """Makes its relays on demand, so that a VLAN nobody uses costs nothing.
+
+    Its own address, and radios that name no VLAN, are in `home_vlan`: that of most of its ports.
+    """
 
     def __init__(self, owner: Node | None, name: str = "", members: Sequence[Port] = ()) -> None:
         self.owner = owner
         self.name = name
         self.relays: dict[int, Relay] = {}
         self.is_vlan_aware = any(map(_filters_vlans, members))
-        untagged = (untagged_vlan(member) for member in members if _filters_vlans(member))
+        untagged = Counter(filter(None, map(untagged_vlan, filter(_filters_vlans, members))))
         fallback = DEFAULT_VLAN if self.is_vlan_aware else UNTAGGED
-        self.home_vlan = next(filter(None, untagged), fallback)
+        self.home_vlan = max(untagged, key=untagged.__getitem__, default=fallback)
 
     def relay(self, vlan: int) -> Relay:
         if vlan not in self.relays:

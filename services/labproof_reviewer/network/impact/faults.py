@@ -17,6 +17,7 @@ from .chassis import (
     untagged_vlan,
 )
 from .routing import Presence
+from .triage import ends_of
 from .wording import listed
 
 Path = tuple[str | int, ...]
@@ -46,7 +47,7 @@ class Faults:
         self._change = change
         self._legs = {(leg.tunnel, leg.port) for leg in change.after.legs}
         # A new element can take over the name that an untouched cable refers to.
-        self._kept_runs = set(map(_ends, change.head.runs))
+        self._kept_runs = set(map(ends_of, change.head.runs))
 
     def of_link(self, link: Link, tag: int) -> list[Fault]:
         run, touched = link.run, self._change.touched
@@ -54,7 +55,7 @@ class Faults:
             run
             and run.a.owner not in touched
             and run.b.owner not in touched
-            and _ends(run) in self._kept_runs
+            and ends_of(run) in self._kept_runs
         ):
             return []
         ports = [port for port in (link.a, link.b) if port]
@@ -258,10 +259,6 @@ def describe(faults: Iterable[Fault]) -> str:
         for (wording, ids), names in subjects.items()
     ]
     return listed(clauses[:_FAULTS_NAMED], len(clauses)) if clauses else "the change"
-
-
-def _ends(run: Run) -> tuple[str, ...]:
-    return run.a.owner.name, run.a.name, run.b.owner.name, run.b.name
 
 
 def _address(presence: Presence) -> str:

@@ -1,8 +1,8 @@
 """Who could reach something before the change, still exists, and cannot reach it now."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple, TypeVar
 
 from ..inventory import Node
 from ..inventory.schema.addresses import IPAddress
@@ -10,6 +10,7 @@ from .change import Change
 from .next_hops import NextHop, holds, learns_routes
 from .routing import Presence, Realm, Segment
 
+T = TypeVar("T")
 Target = Literal["gateway", "subnet", "network"]
 Pairs = list[tuple[Presence, Presence]]
 
@@ -58,6 +59,8 @@ class Losses:
             if host is None:
                 continue
             hops = self._change.after.next_hops.get(host, [])
+            if len(hops) == len(old_hops) and all(map(_is_as_before, old_hops, hops)):
+                continue
             unanswered = {hop.ip for hop in hops} - {hop.ip for hop in hops if hop.holder}
             for old in old_hops:
                 if old.holder is None:
@@ -107,15 +110,11 @@ class Losses:
             if segment.prefix is None:
                 continue
             pairs = [pair for pair in self._survivors(segment.members) if _is_on(pair[1], segment)]
-            if len(pairs) < 2 or _agree(new.segments for _, new in pairs):
+            parts = _split(pairs, lambda presence: presence.segments)
+            if parts is None:
                 continue
-            parts: defaultdict[Segment, Pairs] = defaultdict(list)
-            for pair in pairs:
-                for each in pair[1].segments:
-                    parts[each].append(pair)
-            main = max(
-                parts, key=lambda each: self._rank(parts[each], each.has_router), default=None
-            )
+            ranks = {each: self._rank(part, each.has_router) for each, part in parts.items()}
+            main = max(ranks, key=ranks.__getitem__, default=None)
             if main and main.has_router and self._was_stranded(segment):
                 continue
             for old, new in pairs:
@@ -131,15 +130,11 @@ class Losses:
                 members[realm].append(pair)
         routed = {p.realms[0] for p in self._change.after.routing.presences if p.is_router}
         for realm, pairs in members.items():
-            if len(pairs) < 2 or _agree(new.realms for _, new in pairs):
+            parts = _split(pairs, lambda presence: presence.realms)
+            if parts is None:
                 continue
-            parts: defaultdict[Realm, Pairs] = defaultdict(list)
-            for pair in pairs:
-                for each in pair[1].realms:
-                    parts[each].append(pair)
-            main = max(
-                parts, key=lambda each: self._rank(parts[each], each in routed), default=None
-            )
+            ranks = {each: self._rank(part, each in routed) for each, part in parts.items()}
+            main = max(ranks, key=ranks.__getitem__, default=None)
             if main in routed and isinstance(realm, Segment) and self._was_stranded(realm):
                 continue
             inside = {(new.host, new.netns) for _, new in parts[main]} if main else set()
@@ -198,6 +193,13 @@ class Losses:
         )
 
 
+def _is_as_before(old: NextHop, new: NextHop) -> bool:
+    if old.holder is None:
+        return True
+    is_served = new.holder is not None and new.holder.forwards
+    return is_served and old.is_default == new.is_default and old.ip == new.ip
+
+
 def _has_moved(pair: tuple[Presence, Presence]) -> bool:
     old, new = ((each.address, [tap.relay.vlan for tap in each.taps]) for each in pair)
     return old != new
@@ -209,6 +211,13 @@ def _is_on(presence: Presence, segment: Segment) -> bool:
     return address is not None and prefix is not None and address.network.overlaps(prefix)
 
 
-def _agree(memberships: Iterable[list[Segment] | list[Realm]]) -> bool:
-    first, *others = memberships
-    return bool(first) and others.count(first) == len(others)
+def _split(pairs: Pairs, belongs_to: Callable[[Presence], list[T]]) -> dict[T, Pairs] | None:
+    """Where those who were together are now, or None if they still are together."""
+    now = [belongs_to(new) for _, new in pairs]
+    if len(now) < 2 or (now[0] and now.count(now[0]) == len(now)):
+        return None
+    parts = defaultdict(list)
+    for pair, memberships in zip(pairs, now, strict=True):
+        for each in memberships:
+            parts[each].append(pair)
+    return parts

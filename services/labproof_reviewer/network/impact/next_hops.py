@@ -1,12 +1,12 @@
 """Gateways and the next hops of static routes, each with whoever answers for it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..inventory import Device, Node
 from ..inventory.schema.addresses import IPAddress
-from .chassis import Relay
-from .routing import Presence, Routing
+from .routing import Presence, Routing, Segment
 
 
 class NextHop(NamedTuple):
@@ -15,7 +15,11 @@ class NextHop(NamedTuple):
     source: Presence
     ip: IPAddress
     is_default: bool
-    holder: Presence | None = None
+    holder: Presence | None
+
+
+_Declared = tuple[Presence, IPAddress, bool]
+_Holders = dict[tuple[Segment, int], list[Presence]]
 
 
 def next_hops(routing: Routing) -> dict[Node, list[NextHop]]:
@@ -24,9 +28,12 @@ def next_hops(routing: Routing) -> dict[Node, list[NextHop]]:
         for host, presences in routing.of_host.items()
         if (found := [*_gateways(presences), *_static_routes(host, presences)])
     }
-    holders = _holders(routing) if hops else {}
+    holders = _holders(routing, {int(ip) for found in hops.values() for _, ip, _ in found})
     return {
-        host: [hop._replace(holder=_holder(hop, routing, holders)) for hop in found]
+        host: [
+            NextHop(source, ip, is_default, _holder(source, ip, holders))
+            for source, ip, is_default in found
+        ]
         for host, found in hops.items()
     }
 
@@ -43,15 +50,15 @@ def learns_routes(host: Node) -> bool:
     return bool(routing and (routing.ospf or routing.bgp))
 
 
-def _gateways(presences: list[Presence]) -> Iterator[NextHop]:
+def _gateways(presences: list[Presence]) -> Iterator[_Declared]:
     for presence in presences:
         interface = presence.port.interface
         config = interface.ipv4 if presence.family == 4 else interface.ipv6
         if config and config.gateway:
-            yield NextHop(presence, config.gateway, is_default=True)
+            yield presence, config.gateway, True
 
 
-def _static_routes(host: Node, presences: list[Presence]) -> Iterator[NextHop]:
+def _static_routes(host: Node, presences: list[Presence]) -> Iterator[_Declared]:
     for route in host.spec.routes if isinstance(host, Device) else ():
         if route.via is None:
             continue
@@ -61,28 +68,25 @@ def _static_routes(host: Node, presences: list[Presence]) -> Iterator[NextHop]:
                 continue
             is_on_link = presence.address and route.via in presence.address.network
             if route.dev or (is_on_link and presence.port.interface.vrf == route.vrf):
-                yield NextHop(presence, route.via, is_default)
+                yield presence, route.via, is_default
 
 
-def _holders(routing: Routing) -> dict[tuple[Relay, IPAddress], list[Presence]]:
-    holders: dict[tuple[Relay, IPAddress], list[Presence]] = {}
-    for presence in routing.presences:
-        ips = [presence.ip] if presence.ip else []
+def _holders(routing: Routing, wanted: set[int]) -> _Holders:
+    """A link-local address answers on each segment of its interface, whatever the prefix."""
+    holders: _Holders = defaultdict(list)
+    for presence in routing.presences if wanted else ():
+        values = [presence.address.value] if presence.address else []
         if presence.family == 6:
-            ips += [each.ip for each in presence.port.interface.addresses if each.ip.is_link_local]
-        for domain in routing.domains(presence):
-            for ip in ips:
-                holders.setdefault((domain, ip), []).append(presence)
+            values += [a.value for a in presence.port.interface.addresses if not a.is_routable]
+        for value in wanted.intersection(values):
+            for segment in presence.segments:
+                holders[segment, value].append(presence)
     return holders
 
 
-def _holder(
-    hop: NextHop, routing: Routing, holders: dict[tuple[Relay, IPAddress], list[Presence]]
-) -> Presence | None:
-    source = hop.source
-    for domain in routing.domains(source):
-        for holder in holders.get((domain, hop.ip), ()):
-            is_neighbour = any(segment in holder.segments for segment in source.segments)
-            if holder is not source and (is_neighbour or hop.ip.is_link_local):
+def _holder(source: Presence, ip: IPAddress, holders: _Holders) -> Presence | None:
+    for segment in source.segments:
+        for holder in holders.get((segment, int(ip)), ()):
+            if holder is not source:
                 return holder
     return None

@@ -117,8 +117,9 @@ def _moved_out_of_sight(change: Change) -> dict[str, str]:
     loaded = set(change.head.files)
     for path in loaded:
         gone.pop(head[path], None)
-    arrived = (path for path in head.keys() - loaded if path not in base)
-    return {gone[head[path]]: path for path in sorted(arrived) if head[path] in gone}
+    everything = {**head, **change.head.tree.skipped()} if gone else {}
+    arrived = sorted(path for path in everything.keys() - loaded if path not in base)
+    return {gone[everything[path]]: path for path in arrived if everything[path] in gone}
 
 
 def _in_plain_sight(base: FileTree, head: FileTree, moved: Mapping[str, str]) -> FileTree:
