@@ -9,7 +9,16 @@ from labproof.formats import actions
 from labproof.ports import Blobs
 from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
 
+_ALL_OUTPUT_BYTES = 64 * 1024 * 1024
+_LEAST_OUTPUT_BYTES = 1024 * 1024
 _ANSWERS = {b"0": True, b"1": False}
+
+
+def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "Device"]:
+    """They may all print at once, so the more there are, the less is kept of each."""
+    names = lease.info.devices
+    limit = min(MAX_OUTPUT_BYTES, max(_LEAST_OUTPUT_BYTES, _ALL_OUTPUT_BYTES // len(names)))
+    return {name: Device(name, lease, blobs, limit) for name in names}
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,7 @@ class Device:
     name: str
     lease: lab.Lease
     blobs: Blobs
+    limit: int
 
     async def perform(self, action: actions.Action, timeout: float, key: str) -> Observation:
         if isinstance(action, actions.FindFile):
@@ -27,7 +37,7 @@ class Device:
     def _translate(self, action: actions.Action, timeout: float) -> lab.Action:
         match action:
             case actions.Shell():
-                return lab.Run(command=action.command, timeout=timeout, limit=MAX_OUTPUT_BYTES)
+                return lab.Run(command=action.command, timeout=timeout, limit=self.limit)
             case actions.Power():
                 return lab.Power(operation=action.switch, timeout=timeout)
             case actions.WaitForSsh():
@@ -39,7 +49,7 @@ class Device:
                 return lab.Serial(run=action.command, timeout=timeout)
             case actions.GetFile():
                 path = _from_home(action.path)
-                return lab.GetFile(path=path, timeout=timeout, limit=MAX_OUTPUT_BYTES)
+                return lab.GetFile(path=path, timeout=timeout, limit=self.limit)
             case actions.PutFile():
                 path, content = _from_home(action.path), lab.Content(digest=action.sha256)
                 return lab.PutFile(path=path, content=content, mode=action.mode, timeout=timeout)

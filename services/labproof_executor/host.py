@@ -22,7 +22,7 @@ _SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD")
 
 # The script is $1. The trap serves a script that exits; the last lines, one with its own trap.
 _KEEPING_EXPORTS = """\
-labproof_keep() {{ command -p env -0 > {file}; }}
+labproof_keep() {{ command -p env -0 >| {file}; }}
 trap labproof_keep EXIT
 eval "shift; $1"
 labproof_status=$?

@@ -12,7 +12,7 @@ from labproof.lab import Lab, LeaseRequest, Want
 from labproof.lab.client import Lease
 from labproof.lab.models import LeaseInfo
 from labproof.tasks import background, first
-from labproof_executor.devices import Device
+from labproof_executor.devices import leased_devices
 from labproof_executor.engine import CANCELLED, Engine
 from labproof_executor.hints import Hints
 from labproof_executor.host import Host, Workplace
@@ -39,8 +39,7 @@ class Runner:
         watch = Watch(job, asyncio.get_running_loop().create_future())
         await watch.look()
         async with background(watch.keep()), self._leased(watch) as lease:
-            names = progress.targets.active
-            devices = {name: Device(name, lease, store) for name in names} if lease else {}
+            devices = leased_devices(lease, store) if lease else {}
             with Host.open(self.workplace, progress.exports, store) as host:
                 hints = Hints.from_environment()
                 engine = Engine(journal.run.run_id, progress.targets, host, devices, store, hints)

@@ -41,6 +41,7 @@ def judge(*args):
         ({"steps": [CHECK, BARE]}, [GOOD, LOST], "INCONCLUSIVE"),
         ({"steps": [CHECK, CHECK]}, [GOOD, SKIPPED], "INCONCLUSIVE"),
         ({"steps": [CHECK, BARE]}, [GOOD, LATE], "INCONCLUSIVE"),
+        ({"steps": [CHECK, {"get": "a"}]}, [GOOD, {"exists": False, "error": "a"}], "INCONCLUSIVE"),
         ({"steps": [CHECK, {"until": "x"}]}, [GOOD, LATE], "FAIL"),
         ({"steps": [{"run": "x", "assert": "timed_out EQUALS true"}]}, [LATE], "PASS"),
         ({"steps": [CHECK], "cleanup": [BARE]}, [GOOD, LATE], "PASS"),

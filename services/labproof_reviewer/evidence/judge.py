@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from labproof.formats.actions import Poll, Serial, WaitForSsh
@@ -119,18 +119,7 @@ class _Bench:
             return []
         if record.status == "skipped":
             return [("INCONCLUSIVE", f"skipped: {record.execution_notes}")]
-        foreseen = {each.item for each in assertions if each.field == "timed_out"}
-        waits = isinstance(step.action, Poll | WaitForSsh | Serial)
-        flaws: list[_Ruling] = []
-        for capture in step.evidence:
-            if not (items := record.items(capture.id)):
-                flaws.append(("INCONCLUSIVE", f"{capture.id} is missing"))
-            for item in items:
-                if item.error and item.exists is not False and not (item.timed_out and foreseen):
-                    in_vain = waits and item.timed_out and not capture.action
-                    why = f"{item.device}: {item.error}" if item.device else item.error
-                    flaws.append(("FAIL" if in_vain else "INCONCLUSIVE", why))
-        return flaws
+        return list(_gaps(step, assertions, record))
 
     async def _check(
         self, assertion: Assertion, step: Step, record: StepRecord | None
@@ -167,6 +156,23 @@ class _Bench:
         note = f": {decision.note}" if decision.note else ""
         deed = "accepted" if decision.accepted else "rejected"
         return holds(decision.accepted, f"it {deed} by {decision.by}{note}", finding.excerpt)
+
+
+def _gaps(step: Step, assertions: Sequence[Assertion], record: StepRecord) -> Iterator[_Ruling]:
+    """Evidence that is not whole, unless an assertion is there to say what that means."""
+    waits = isinstance(step.action, Poll | WaitForSsh | Serial)
+    for capture in step.evidence:
+        fields = {each.field for each in assertions if each.item == capture.id}
+        if not (items := record.items(capture.id)):
+            yield "INCONCLUSIVE", f"{capture.id} is missing"
+        for item in items:
+            foreseen = (item.exists is False and fields) or (
+                item.timed_out and "timed_out" in fields
+            )
+            if item.error and not foreseen:
+                in_vain = waits and item.timed_out and not capture.action
+                why = f"{item.device}: {item.error}" if item.device else item.error
+                yield "FAIL" if in_vain else "INCONCLUSIVE", why
 
 
 def _result(assertion: Assertion, device: str | None, finding: Finding) -> AssertionResult:

@@ -55,8 +55,7 @@ class Selector(Message):
     platform: str | None = None
 
     def __str__(self) -> str:
-        wanted = self.model_dump(exclude_none=True)
-        return self.name or ", ".join(f"{key} {value}" for key, value in wanted.items())
+        return self.name or ", ".join(f"{key} {value}" for key, value in self if value)
 
 
 class Capture(Message):

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVarTuple
 
 from labproof.errors import InputError, LabproofError
 from labproof.events import Envelope
@@ -25,7 +26,10 @@ from labproof.runs.reports import write_file, write_reports
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 0.25
+Ts = TypeVarTuple("Ts")
+
+_BATCH_SECONDS = 0.1
+_BATCH_STEPS = 32
 
 
 class RunFolder:
@@ -53,60 +57,64 @@ class RunFolder:
         try:
             started = (await self._heard.get()).read(RunStarted)
             summary = started.summary
-            await self._fetch(PLAN_FILE, started.plan)
-            write_file(self.path / REPORT_FILE, evidence_report.opening(summary).encode())
-            write_file(self.path / SUMMARY_FILE, summary.encode())
+            await self._fetch({PLAN_FILE: started.plan})
+            opening = evidence_report.opening(summary).encode()
+            await _aside(self._write, {REPORT_FILE: opening, SUMMARY_FILE: summary.encode()})
             while True:
                 summary = await self._add_steps(summary)
+                await asyncio.sleep(_BATCH_SECONDS if self._heard.qsize() < _BATCH_STEPS else 0)
         except (LabproofError, OSError) as error:
             log.warning("the evidence will be written when the run is over: %s", error)
 
     async def complete(self, seal: str, document: str, decisions: str | None) -> Verdict:
         """Fetch what is missing of the sealed files, and write the verdict and its reports."""
-        sealed = Seal.decode((await self._blobs.get_blobs([seal]))[0], SEAL_FILE)
-        for path, digest in sealed.files.items():
-            if self._written.get(path) != digest or not (self.path / path).exists():
-                await self._fetch(path, digest)
-        await self._fetch(SEAL_FILE, seal)
-        if decisions:
-            await self._fetch(DECISIONS_FILE, decisions)
-        verdict = Verdict.decode((await self._blobs.get_blobs([document]))[0], VERDICT_FILE)
-        write_reports(self.path, verdict)
+        sealed, judged = await self._blobs.get_blobs([seal, document])
+        await self._fetch(Seal.decode(sealed, SEAL_FILE).files)
+        await self._fetch({SEAL_FILE: seal} | ({DECISIONS_FILE: decisions} if decisions else {}))
+        verdict = Verdict.decode(judged, VERDICT_FILE)
+        await _aside(write_reports, self.path, verdict)
         return verdict
 
     async def _add_steps(self, summary: Summary) -> Summary:
-        """Each step's files as soon as it is heard of; the two that list them, once a batch."""
-        sections: list[str] = []
-        event: Envelope | None = await self._heard.get()
-        due = asyncio.get_running_loop().time() + _BATCH_SECONDS
-        while event:
-            step = event.read(RunStep)
-            sections.append(await self._add_step(step))
+        events = [await self._heard.get()]
+        while len(events) < _BATCH_STEPS and not self._heard.empty():
+            events.append(self._heard.get_nowait())
+        steps = [event.read(RunStep) for event in events]
+        contents = await self._blobs.get_blobs([step.sha256 for step in steps])
+        files, sections = {}, []
+        for step, data in zip(steps, contents, strict=True):
+            record = StepRecord.decode(data, step.file)
+            await self._fetch({artifact.path: artifact.sha256 for artifact in record.artifacts()})
+            files[step.file] = data
+            sections.append(evidence_report.section(record))
             summary = summary.after(step.file, step.status)
-            event = await self._hear_by(due)
-        with (self.path / REPORT_FILE).open("ab") as report:
-            report.write("".join(sections).encode())
-        write_file(self.path / SUMMARY_FILE, summary.encode())
+        await _aside(self._extend, "".join(sections), files | {SUMMARY_FILE: summary.encode()})
+        self._written |= {step.file: step.sha256 for step in steps}
         return summary
 
-    async def _hear_by(self, due: float) -> Envelope | None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(due):
-                return await self._heard.get()
-        return None
+    async def _fetch(self, digests: Mapping[str, str]) -> None:
+        """One file at a time, since each may be large."""
+        for path, digest in digests.items():
+            if self._written.get(path) != digest or not (self.path / path).exists():
+                [data] = await self._blobs.get_blobs([digest])
+                await _aside(self._write, {path: data})
+                self._written[path] = digest
 
-    async def _add_step(self, step: RunStep) -> str:
-        """Write a step's files, and give its part of the report."""
-        [data] = await self._blobs.get_blobs([step.sha256])
-        record = StepRecord.decode(data, step.file)
-        for artifact in record.artifacts():
-            await self._fetch(artifact.path, artifact.sha256)
-        self._write(step.file, step.sha256, data)
-        return evidence_report.section(record)
+    def _extend(self, report: str, files: Mapping[str, bytes]) -> None:
+        with (self.path / REPORT_FILE).open("ab") as file:
+            file.write(report.encode())
+        self._write(files)
 
-    async def _fetch(self, path: str, digest: str) -> None:
-        self._write(path, digest, (await self._blobs.get_blobs([digest]))[0])
+    def _write(self, files: Mapping[str, bytes]) -> None:
+        for path, data in files.items():
+            write_file(self.path / path, data)
 
-    def _write(self, path: str, digest: str, data: bytes) -> None:
-        write_file(self.path / path, data)
-        self._written[path] = digest
+
+async def _aside(write: Callable[[*Ts], None], *arguments: *Ts) -> None:
+    """A slow disk must not hold up a run. Even cancelled this ends only when the write has, or a
+    draft could land on a sealed file."""
+    work = asyncio.get_running_loop().run_in_executor(None, write, *arguments)
+    try:
+        await asyncio.shield(work)
+    finally:
+        await asyncio.wait([work])

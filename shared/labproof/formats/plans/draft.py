@@ -86,15 +86,14 @@ class Draft:
             raise self.context.error(line, f"there is already a {id}; number this one anew")
         if len(self._steps) == MAX_STEPS:
             raise self.context.error(line, f"a plan may have at most {MAX_STEPS:,} steps")
-        output = f"{id.lower().replace('.', '-')}-output"
-        if all(item.id != output for item in evidence):
-            evidence = [Capture(id=output, type=evidence_type(action)), *evidence]
+        output = output_id(id)
+        evidence = [Capture(id=output, type=evidence_type(action)), *evidence]
         for item in evidence:
             if item.id in self._types:
                 raise self.context.error(line, f"the evidence id {item.id!r} is used twice")
             self._types[item.id] = item.type
         try:
-            step = Step(id=id, line=line, action=action, evidence=list(evidence), **settings)
+            step = Step(id=id, line=line, action=action, evidence=evidence, **settings)
         except ValidationError as error:
             raise self.context.error(line, explain(error)) from None
         if step.phase == "prerequisite" and not assertions:
@@ -126,6 +125,10 @@ class Draft:
         if problems:
             raise InputError("\n".join(problems[:_MAX_PROBLEMS]))
         return assertions
+
+
+def output_id(step: str) -> str:
+    return f"{step.lower().replace('.', '-')}-output"
 
 
 def parse_seconds(value: object) -> float:

@@ -15,7 +15,7 @@ from labproof.formats.actions import (
     evidence_type,
 )
 from labproof.formats.plan import EVIDENCE_ID, Capture
-from labproof.formats.plans.draft import Context, Line
+from labproof.formats.plans.draft import Context, Line, output_id
 from labproof.formats.plans.outline import CODE_SPAN, Section
 from labproof.formats.suggest import did_you_mean
 
@@ -71,6 +71,7 @@ def read_evidence(
     entries = filter(None, (_ENTRY.match(line.text) for line in lines))
     wanted = {entry[1] or entry[2]: entry.string[entry.end() :] for entry in entries}
     wanted |= {id: "" for id in manifest if id.startswith(f"{step.lower()}-") and id not in wanted}
+    wanted.pop(output_id(step), None)  # Always captured, and always the step's output.
     return [_capture(id, text, action, manifest.get(id)) for id, text in wanted.items()]
 
 

@@ -97,8 +97,8 @@ class DeviceSpec(_Spec):
 
     @model_validator(mode="after")
     def _selects(self) -> Self:
-        if not (self.name or self.role or self.group or self.platform):
-            raise ValueError("give a device's name, or a role, group or platform")
+        if bool(self.name) == bool(self.role or self.group or self.platform):
+            raise ValueError("give a device's name, or else a role, group or platform")
         return self
 
 
