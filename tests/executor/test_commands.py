@@ -69,7 +69,7 @@ def test_a_dry_run_and_a_mistake_run_nothing(tmp_path, sshd):
     wrong = labproof("run", "a.yaml", "b.yaml", *lab, cwd=tmp_path)
     assert (wrong.returncode, "b.yaml:4: unknown device 'dut-7'" in wrong.stderr) == (2, True)
     assert not (tmp_path / "made").exists()
-    assert labproof("run", "a.yaml", *lab, cwd=tmp_path).returncode == 0
+    assert labproof("run", "a.yaml", "--var=word=hello", cwd=tmp_path).returncode == 0
 
 
 async def test_remote(servers, tmp_path, sshd):

@@ -27,6 +27,7 @@ from labproof_cli.signals import stop_event
 from labproof_cli.wiring import open_client
 
 _AGENT_PATIENCE = 5
+_LANDSCAPE = Path("landscape.yaml")
 
 
 def read_plans(paths: Sequence[Path], variables: Mapping[str, str]) -> list[PlanFile]:
@@ -50,7 +51,7 @@ class Batch:
     lease: str | None
 
     async def dry_run(self) -> int:
-        mounts = {} if self.remote else agent_mount(self.landscape, self.credentials)
+        mounts = {} if self.remote else agent_mount(self._lab_file(), self.credentials)
         async with open_client(self.remote, mounts, keep=False) as client:
             resolved = await self._targets(client)
         for file, targets in zip(self.files, resolved, strict=True):
@@ -63,7 +64,7 @@ class Batch:
 
     async def run(self) -> int:
         verdicts: list[Verdict] = []
-        mounts = {} if self.remote else run_mounts(self.landscape, self.credentials)
+        mounts = {} if self.remote else run_mounts(self._lab_file(), self.credentials)
         async with open_client(self.remote, mounts) as client:
             await self._targets(client)
             self._write_junit(verdicts)
@@ -78,11 +79,15 @@ class Batch:
             outcomes.append("INCONCLUSIVE")
         return EXIT_CODES[worst(outcomes)]
 
+    def _lab_file(self) -> Path | None:
+        wanted = any(needs_devices(file.plan) for file in self.files)
+        return self.landscape or (_LANDSCAPE if wanted and _LANDSCAPE.exists() else None)
+
     async def _targets(self, client: Client) -> list[Targets]:
         wanting = [file for file in self.files if needs_devices(file.plan)]
-        if wanting and not (self.remote or self.landscape):
+        if wanting and not (self.remote or self._lab_file()):
             step = next(step for step in wanting[0].plan.steps if step.device)
-            problem = f"unknown device {step.device}: give --landscape FILE, or --remote"
+            problem = f"no Landscape declares {step.device}; give --landscape FILE, or --remote"
             raise SourceError(wanting[0].source, problem, step.line)
         devices = await Lab(client.bus, patience=_AGENT_PATIENCE).devices() if wanting else []
         return [resolve(file.plan, devices, file.source) for file in self.files]
