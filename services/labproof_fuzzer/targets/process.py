@@ -19,6 +19,8 @@ from labproof.formats.models import explain
 from labproof_fuzzer.protocol import PROTOCOL, Description, Event
 
 _START_SECONDS = 60
+_OPS_PER_TIMEOUT = 2000
+"""A long calm must not be taken for a hang."""
 _MAX_ANSWER_BYTES = 64 * 1024 * 1024
 _LAST_WORDS_BYTES = 1500
 
@@ -47,8 +49,9 @@ class Target:
         if self._child is None:
             self._start()
         assert self._child
+        timeout = self._timeout * (1 + len(episode["ops"]) // _OPS_PER_TIMEOUT)
         try:
-            line = self._child.exchange(orjson.dumps(episode) + b"\n", self._timeout)
+            line = self._child.exchange(orjson.dumps(episode) + b"\n", timeout)
         except TargetLost:
             self.stop()
             raise
