@@ -71,7 +71,7 @@ class Landscape:
 
     async def close(self) -> None:
         await asyncio.gather(*(device.close() for device in self.devices))
-        await asyncio.gather(*(shared.close() for shared in self.site.shared.values()))
+        await asyncio.gather(*(pool.close() for pool in self.site.jump_hosts.values()))
 
 
 def load_landscape(

@@ -6,6 +6,7 @@ import tty
 
 import pytest
 
+from labproof.tasks import background
 from labproof_landscape import DeviceError, DeviceTimeoutError
 from tests.landscape.hardware import KERNEL_LINE, LOGIN, PASSWORD, ser2net
 from tests.support.waiting import eventually
@@ -56,6 +57,18 @@ async def test_a_kernel_line_in_the_middle_of_a_prompt(serial, board):
     assert (result.text, result.exit_code) == ("hello\n", 0)
     assert result.stderr == KERNEL_LINE.replace(b"\r", b"")
     assert b"log" + KERNEL_LINE + b"in: " in await serial.log()
+
+
+async def test_a_console_that_the_kernel_never_leaves_quiet(serial, board):
+    async def chatter():
+        while True:
+            board.print(KERNEL_LINE)
+            await asyncio.sleep(0.05)
+
+    await serial.login()
+    await serial.close()
+    async with background(chatter()):
+        assert (await serial.run_cmd("echo heard", timeout=30)).text == "heard\n"
 
 
 @pytest.mark.parametrize("length", [200, 5000])

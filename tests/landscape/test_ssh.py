@@ -78,6 +78,13 @@ async def test_two_devices_on_one_host(load, sshd, own_sshd):
     assert seen == [str(sshd.port), str(own_sshd.port)]
 
 
+async def test_many_devices_behind_a_server_that_limits_logins(load, tmp_path):
+    with Sshd(tmp_path / "sshd", options={"MaxStartups": 10}) as server:
+        devices = load(*(server.device(f"d-{n}") for n in range(30))).devices
+        results = await asyncio.gather(*(device.ssh.run_cmd("true") for device in devices))
+        assert {result.exit_code for result in results} == {0}
+
+
 async def test_a_timeout_kills_the_process_group(ssh):
     await ssh.run_cmd("true")
     result = Result(Masker())

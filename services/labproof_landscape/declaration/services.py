@@ -1,9 +1,10 @@
 """The services that devices are wired to, and the references that features make to them."""
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import AliasChoices, Field
 
@@ -11,6 +12,9 @@ from labproof.formats.suggest import did_you_mean
 from labproof_landscape.declaration.credentials import Credentials, Keyring
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Declared, Word
+
+if TYPE_CHECKING:
+    from labproof_landscape.ssh.pool import Pool
 
 _TYPE_KEYS = ("serviceType", "powerType", "serialType")
 _PORT_KEYS = ("port", "switch", "outlet")
@@ -66,8 +70,8 @@ class Site:
         self.masker = credentials.masker
         self.services: dict[str, Service] = {}
         self.devices: dict[str, Entry] = {}
-        self.shared: dict[object, Any] = {}
-        """Connections that several devices use, such as that to a jump host."""
+        self.jump_hosts: dict[str, Pool] = {}
+        self.login_turns: dict[object, asyncio.Semaphore] = {}
         self._claims: dict[str, tuple[str, int]] = {}
         for entry in entries:
             fields = entry.parse(_Fields)

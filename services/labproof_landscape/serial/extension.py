@@ -29,9 +29,9 @@ _PASSWORD = re.compile(rb"(?i)password: ?\Z")
 _CONTINUATION = re.compile(rb"> ")
 _LOOK_BACK = 16 * 1024
 _SETTLE_SECONDS = 0.03
-_NUDGE_SECONDS = 0.3
+_FIRST_NUDGE_SECONDS, _NUDGE_SECONDS = 0.3, 2.0
 # Longer than a boot loader's countdown ticks, since a key would stop it.
-_BOOT_NUDGE_SECONDS = 5.0
+_BOOT_QUIET_SECONDS = 5.0
 
 
 class _Settings(Declared):
@@ -190,21 +190,21 @@ class SerialExtension(Extension):
             result.err.add(kernel)
 
     async def _reach_shell(self, name: str | None) -> None:
-        since, answered, quiet = self._current, set[str](), _NUDGE_SECONDS
-        while True:
+        clock = asyncio.get_running_loop().time
+        since, answered, nudge_at = self._current, set[str](), clock() + _FIRST_NUDGE_SECONDS
+        while (asked := await self._question(since)) != "shell":
             await self._connected()
-            asked = await self._question(since)
-            if asked == "shell":
-                self._booting = False
-                return
-            if asked is None:
-                if not await self.console.news(_BOOT_NUDGE_SECONDS if self._booting else quiet):
-                    # After a password, silence is the device thinking, and a key could spoil it.
-                    await self._keyboard.press(b"" if answered else ERASE_LINE + ENTER)
-                    quiet = 2.0
+            if asked:
+                since = self.console.end
+                await self._answer(asked, answered, name)
+                nudge_at = clock() + _NUDGE_SECONDS
                 continue
-            since = self.console.end
-            await self._answer(asked, answered, name)
+            patience = _BOOT_QUIET_SECONDS if self._booting else nudge_at - clock()
+            if patience <= 0 or not await self.console.news(patience):
+                # While a login is under way, a key could spoil it.
+                await self._keyboard.press(b"" if answered else ERASE_LINE + ENTER)
+                nudge_at = clock() + _NUDGE_SECONDS
+        self._booting = False
 
     async def _answer(self, asked: str, answered: set[str], name: str | None) -> None:
         credential = self._login_credential(name)

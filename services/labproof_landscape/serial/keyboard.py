@@ -19,7 +19,7 @@ class _Pace(NamedTuple):
 
 # A UART's buffer holds 16 bytes.
 _PACES = (_Pace(16, 0), _Pace(1, 0.002), _Pace(1, 0.015), _Pace(1, 0.06))
-_BLIND_PAUSE = 0.005
+_BLIND_SECONDS, _LEAST_BLIND_PAUSE = 0.015, 0.005
 
 
 class Keyboard:
@@ -33,7 +33,8 @@ class Keyboard:
         """Type what may not be echoed, such as a password: a byte at a time."""
         for at in range(len(keys)):
             self._console.write(keys[at : at + 1])
-            await asyncio.sleep(max(self._pause, _BLIND_PAUSE))
+            await self._console.news(_BLIND_SECONDS)
+            await asyncio.sleep(max(self._pause, _LEAST_BLIND_PAUSE))
 
     async def enter(self, line: bytes) -> None:
         """Type a line, and press Enter only when all of it has been echoed."""

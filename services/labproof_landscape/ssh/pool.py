@@ -25,7 +25,7 @@ KEEPALIVE_SECONDS = 5
 # sshd allows ten sessions and frees each a moment after the client sees it close.
 _CHANNELS = 8
 _REFUSAL_PAUSES = (0.005, 0.02, 0.1)
-# sshd hangs up on some clients while more than ten are logging in.
+# A busy sshd hangs up on some of the clients that are logging in.
 _HANGUP_PAUSES = (0.1, 0.3, 0.6, 1.0)
 # Dedicated instructions make AES-GCM several times cheaper here than the default, ChaCha20.
 _CIPHERS = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
@@ -74,8 +74,8 @@ class _KeyWatcher(asyncssh.SSHClient):
 class Pool:
     """One connection for each credential, and more while its sessions are all taken."""
 
-    def __init__(self, target: Target, via: "Pool | None") -> None:
-        self.target, self._via = target, via
+    def __init__(self, target: Target, via: "Pool | None", logins: asyncio.Semaphore) -> None:
+        self.target, self._via, self._logins = target, via, logins
         self._links: dict[str, list[Link]] = {}
         self._connecting = asyncio.Lock()
 
@@ -194,7 +194,7 @@ class Pool:
     async def _dial(self, credential: Credential, watcher: _KeyWatcher) -> SSHClientConnection:
         agent = os.environ.get("SSH_AUTH_SOCK") if credential.allow_agent else None
         tunnel = await self._tunnel()
-        async with asyncio.timeout(CONNECT_SECONDS), _agent_keys(agent) as agent_keys:
+        async with self._logins, asyncio.timeout(CONNECT_SECONDS), _agent_keys(agent) as agent_keys:
             keys = [*filter(None, [credential.key]), *agent_keys]
             return await asyncssh.connect(
                 self.target.host,

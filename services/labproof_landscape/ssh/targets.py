@@ -1,5 +1,6 @@
 """From a declaration to the SSH server that it names, and the jump hosts on the way."""
 
+import asyncio
 import os
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,9 @@ from labproof_landscape.declaration.services import Site
 from labproof_landscape.ssh.hostkeys import HostKeys
 from labproof_landscape.ssh.pool import Pool, Target
 from labproof_landscape.ssh.shells import SHELLS, Shell, usual_shell
+
+# Devices may share a server, and sshd hangs up on some clients while ten are logging in.
+_LOGINS = 8
 
 
 class _Server(Addressed):
@@ -32,7 +36,9 @@ def pool_for(name: str, entry: Entry, site: Site, route: tuple[str, ...] = ()) -
     pinned = [_public_key(text, entry["hostKey"]) for text in server.host_key]
     keys = HostKeys(server.host, server.port, pinned, record)
     via = _jump(server.jump, entry["jump"], site, (*route, name)) if server.jump else None
-    return Pool(Target(name, server.host, server.port, keys, site.credentials.of(entry)), via)
+    target = Target(name, server.host, server.port, keys, site.credentials.of(entry))
+    turns = site.login_turns.setdefault((target.address, server.jump), asyncio.Semaphore(_LOGINS))
+    return Pool(target, via, turns)
 
 
 def shell_for(entry: Entry, platform: str | None) -> Shell:
@@ -47,10 +53,9 @@ def _jump(name: str, place: Entry, site: Site, route: tuple[str, ...]) -> Pool:
         raise place.error(f"unknown jump host {name!r}{hint}")
     if name in route:
         raise place.error(f"the jump hosts go in a circle: {' -> '.join((*route, name))}")
-    if ("jump", name) not in site.shared:
-        site.shared["jump", name] = pool_for(name, hosts[name], site, route)
-    pool: Pool = site.shared["jump", name]
-    return pool
+    if name not in site.jump_hosts:
+        site.jump_hosts[name] = pool_for(name, hosts[name], site, route)
+    return site.jump_hosts[name]
 
 
 def _public_key(text: str, place: Entry) -> asyncssh.SSHKey:
