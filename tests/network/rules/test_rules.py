@@ -7,7 +7,7 @@ from labproof_reviewer.network.catalogue import CATALOGUE
 from labproof_reviewer.network.rules import RULES
 from labproof_reviewer.network.rules.graphs import MAX_PARTNERS
 from tests.network.inventory.builder import findings_of, port
-from tests.network.rules.cases import CASES, host, ip, lag, link, pair, racked, radio
+from tests.network.rules.cases import CASES, camera, host, ip, lag, link, pair, racked, radio
 
 each_case = pytest.mark.parametrize("case", CASES, ids=[case.rule for case in CASES])
 
@@ -65,6 +65,13 @@ def test_an_address_in_a_network_namespace_is_private_to_its_machine():
 
 def test_a_cable_on_a_missing_port_still_connects_its_device():
     assert reported("W103", pair(b="b:gone")) == []
+
+
+def test_power_comes_only_over_the_first_cable_of_a_port():
+    *devices, powered = camera({"standard": "802.3at"})
+    plain = link(b="x:e", name="c2")
+    assert len(reported("E041", [*devices, host("x"), plain, powered])) == 1
+    assert reported("E041", [*devices, host("x"), powered, plain]) == []
 
 
 def test_a_misspelt_port_gets_a_suggestion():

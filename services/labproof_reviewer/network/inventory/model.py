@@ -167,14 +167,9 @@ class Inventory:
     @cached_property
     def uplinks(self) -> dict[Device, list[Port]]:
         """For each device that is powered over PoE, the ports at the far end of its runs."""
-        uplinks: dict[Device, list[Port]] = {
-            d: [] for d in self.devices if d.spec.power and d.spec.power.powered_by == "poe"
-        }
-        for run in self.runs if uplinks else ():
-            for near, far in ((run.a, run.b), (run.b, run.a)):
-                if isinstance(near.owner, Device) and near.owner in uplinks:
-                    uplinks[near.owner].append(far)
-        return uplinks
+        powered = (d for d in self.devices if d.spec.power and d.spec.power.powered_by == "poe")
+        runs = ((device, map(self._run_from, device.ports.values())) for device in powered)
+        return {device: [run.b for run in own if run] for device, own in runs}
 
     @cached_property
     def feeds(self) -> dict[Device, list[Feed]]:
@@ -184,11 +179,17 @@ class Inventory:
     def next_segment(self, position: Port) -> tuple[Link, Port] | None:
         """Through a panel's coupler: the cable on the other side, and the port where it ends."""
         assert isinstance(position.owner, PatchPanel)
-        other_side = position.owner.coupled[position]
-        for link in self.cabling.get(other_side, ()):
+        return self._first_cable(position.owner.coupled[position])
+
+    def _first_cable(self, port: Port) -> tuple[Link, Port] | None:
+        for link in self.cabling.get(port, ()):
             if link.ports:
-                return link, link.ports[link.ports[0] is other_side]
+                return link, link.ports[link.ports[0] is port]
         return None
+
+    def _run_from(self, port: Port) -> Run | None:
+        segment = self._first_cable(port)
+        return self._splice(port, *segment) if segment else None
 
     def _ends(self, joiner: Cable | Tunnel) -> tuple[End, ...]:
         ends = []
