@@ -28,19 +28,19 @@ from labproof_fuzzer.targets.process import Target
 
 OLD_PYSYNCOBJ = Path(sys.prefix, "pysyncobj-0.3.15")
 SEEDS = range(1, 11)
-DEFAULT_CAP = 30_000
+CAP = 10_000
 DEADLINE_SECONDS = 60
 
 
 class Size(NamedTuple):
     rival_seeds: int
-    rival_cap: int
+    unguided_cap: int
     sound_episodes: int
     loop_episodes: int
 
 
-SAMPLE = Size(rival_seeds=3, rival_cap=2_000, sound_episodes=5_000, loop_episodes=10_000)
-FULL = Size(rival_seeds=10, rival_cap=10_000, sound_episodes=100_000, loop_episodes=30_000)
+SAMPLE = Size(rival_seeds=3, unguided_cap=1_000, sound_episodes=2_000, loop_episodes=5_000)
+FULL = Size(rival_seeds=10, unguided_cap=5_000, sound_episodes=100_000, loop_episodes=10_000)
 
 
 class Cpu:
@@ -89,27 +89,28 @@ class Median(NamedTuple):
 
 
 def rival(command: list[str], bug: Bug, generator: Any, size: Size) -> Median:
+    cap = CAP if generator == "steps" else size.unguided_cap
     found: list[int] = []
     for runs, seed in enumerate(SEEDS[: size.rival_seeds], 1):
         settings = Settings(
             target="etcd", nodes=bug.nodes, seed=seed, generator=generator, guide="none"
         )
-        if result := hunt(command, settings, size.rival_cap):
+        if result := hunt(command, settings, cap):
             found.append(result[0])
         if runs - len(found) > size.rival_seeds // 2:
             break  # The median is over the cap whatever the other seeds do.
-    return Median.of(found, size.rival_seeds, size.rival_cap)
+    return Median.of(found, size.rival_seeds, cap)
 
 
 def default(command: list[str], bug: Bug) -> tuple[Median, list[float]]:
     found, seconds = [], []
     for seed in SEEDS:
         with cpu_time() as cpu:
-            result = hunt(command, Settings(target="etcd", nodes=bug.nodes, seed=seed), DEFAULT_CAP)
+            result = hunt(command, Settings(target="etcd", nodes=bug.nodes, seed=seed), CAP)
         if result:
             found.append(result[0])
             seconds.append(cpu.seconds)
-    return Median.of(found, len(SEEDS), DEFAULT_CAP), seconds
+    return Median.of(found, len(SEEDS), CAP), seconds
 
 
 def bugs(size: Size) -> None:

@@ -40,7 +40,7 @@ def test_the_account_shows_the_cause_and_the_breach(report):
         "MsgVote term=",
         "restarts from its disk",
         "forgotten its vote",
-        "This breaks election",
+        "Violation: election",
     )
     places = [report.account.index(words) for words in story]
     assert places == sorted(places)
@@ -75,7 +75,7 @@ def test_panics_and_stalls_are_found_and_told(bug, invariant):
         found = investigate(target, "etcd", schedule, next(iter(outcome.violations)))
     assert found.invariant == invariant
     assert found.operations < len(schedule.ops) / 2
-    assert f"This breaks {invariant}" in found.account
+    assert f"Violation: {invariant}" in found.account
     assert found.account.count("\n") < 600
 
 

@@ -36,7 +36,7 @@ def _lines(
         yield f"{number}. {moment.text}"
         indent = " " * len(f"{number}. ")
         yield from (f"{indent}- {effect}" for effect in moment.effects)
-        yield from (f"{indent}- **This breaks {name}.**" for name in moment.violations)
+        yield from (f"{indent}- **Violation: {name}**" for name in moment.violations)
     if any(view.log or view.role != "down" for view in story.ending.values()):
         yield "\n## How it ends\n"
         yield "| Node | Role | Term | Vote | Commit | Log |\n|---|---|---|---|---|---|"

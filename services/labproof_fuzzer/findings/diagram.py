@@ -57,7 +57,7 @@ def _words(number: int, moment: Moment) -> Iterator[tuple[int, str, str]]:
         yield 0, line, svg.INK
     for effect in moment.effects:
         yield from ((28, line, svg.GREY) for line in textwrap.wrap(effect, _COLUMNS - 4))
-    yield from ((28, f"This breaks {name}.", _RED) for name in moment.violations)
+    yield from ((28, f"Violation: {name}", _RED) for name in moment.violations)
 
 
 def _band(moment: Moment, y: int, below: int, width: int) -> Iterator[str]:
