@@ -12,6 +12,7 @@ from typing import TypeVar
 from labproof import roles, settings
 from labproof.adapters.jetstream.bus import NatsBus
 from labproof.adapters.jetstream.stream import Retention
+from labproof.calls import patiently
 from labproof.errors import InputError, UnavailableError
 from labproof.runtime import Part, Ports
 from labproof.tasks import first
@@ -45,6 +46,7 @@ async def run_service(
             bus = await _reach(
                 stack, lambda: NatsBus.connect(bus_url, role=service, retention=retention)
             )
+            await patiently(bus.extent, _START_SECONDS)
             ports = Ports(service, bus, await _reach(stack, lambda: RedisStore.connect(store_url)))
             monitor.host = await stack.enter_async_context(Host(ports, parts(ports), monitor=url))
             log.info("ready; health and metrics are at %s", url)

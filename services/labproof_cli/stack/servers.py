@@ -35,7 +35,8 @@ def nats_config(passwords: Passwords, listen: str, data: Path, **more: object) -
     )
     config = {
         "listen": listen,
-        "jetstream": {"store_dir": str(data)},
+        # Left alone, the server refuses a stream whose cap is more than the disk has free today.
+        "jetstream": {"store_dir": str(data), "max_file_store": 2**40},
         "authorization": {"users": users},
         **more,
     }

@@ -8,7 +8,7 @@ import orjson
 
 correlation_id: ContextVar[str | None] = ContextVar("correlation_id", default=None)
 
-_CHATTY_LIBRARIES = ("asyncssh", "httpx", "telnetlib3", "uvicorn")
+_CHATTY_LIBRARIES = ("asyncssh", "httpx", "uvicorn")
 
 
 class _JsonFormatter(logging.Formatter):

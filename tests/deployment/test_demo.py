@@ -1,0 +1,22 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+DEMO = Path(__file__).parents[2] / "examples/demo/demo.py"
+
+
+@pytest.mark.timeout(300)
+def test_the_demo_shows_each_kind_of_proof(tmp_path):
+    shown = subprocess.run([sys.executable, DEMO], cwd=tmp_path, capture_output=True, text=True)
+    assert shown.returncode == 0, shown.stdout + shown.stderr
+    for words in (
+        "LP001",
+        "eth0 mtu should be 9000, found 1500",
+        "campaign pysyncobj",
+        "db-1 login:",
+        "PASS: the review",
+    ):
+        assert words in shown.stdout
+    assert "testrun.step" in shown.stderr
