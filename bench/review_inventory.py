@@ -1,5 +1,6 @@
 """A routed campus of any size in a git repository, with a pull request against it."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -13,7 +14,7 @@ _TRUNK = "vlan: {mode: trunk, trunk_vlans: [20]}"
 
 
 def write_repository(folder: Path, devices: int) -> None:
-    """`inventory` is clean at the tag `base`. HEAD raises five MTUs and retires a host, which
+    """`inventory` is clean at the tag `base`. HEAD raises five MTUs and swaps two cables, which
     makes the impact rules model both sides."""
 
     def git(*arguments: str) -> None:
@@ -31,14 +32,13 @@ def write_repository(folder: Path, devices: int) -> None:
     git("tag", "base")
     for name in [name for name in files if "/pc-" in name][:5]:
         (folder / "inventory" / name).write_text(files[name].replace("mtu: 1500", "mtu: 9000"))
-    _retire_a_desk(folder / "inventory/building-0/floor-0")
-    git("commit", "-qam", "Try jumbo frames on five desks, and retire one")
+    wiring = folder / "inventory/building-0/floor-0/wiring.yaml"
+    wiring.write_text(re.sub(r":desk(7|8)\b", _other_desk, wiring.read_text()))
+    git("commit", "-qam", "Try jumbo frames on five desks, and swap two")
 
 
-def _retire_a_desk(floor: Path) -> None:
-    (floor / f"pc-0-{HOSTS_PER_FLOOR}.yaml").unlink()
-    wiring = floor / "wiring.yaml"
-    wiring.write_text(wiring.read_text().rpartition("---\n")[0])
+def _other_desk(desk: re.Match[str]) -> str:
+    return ":desk8" if desk[1] == "7" else ":desk7"
 
 
 def _campus(devices: int) -> dict[str, str]:
