@@ -200,6 +200,8 @@ CASES = [Case(*case) for case in (
      lambda v: panel(tunnel(endpoints=["a:e", v]))),
     ("E024", "c /spec/endpoints", "p:rear/2", "a:e",
      lambda v: panel(link("p:front/1", "p:front/2"), link("p:rear/1", v, "c2"))),
+    ("E024", "c /spec/endpoints", "p:rear/1", "b:e",
+     lambda v: panel(link("p:front/2", "p:front/1"), link("p:rear/1", v, "c2"))),
     ("E025", "a /metadata/location/position", 2, 3,
      lambda v: [racked("a", position=1, height=2), racked("b", position=v)]),
     ("E026", "a /metadata/location/position", 2, 1,

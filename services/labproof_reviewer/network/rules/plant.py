@@ -71,6 +71,11 @@ def patch_loop(inventory: Inventory) -> Iterator[Problem]:
         first, *others = cables = sorted({crossed[port] for port in loop}, key=order.__getitem__)
         message = f"the patch run over {names(cables)} is a closed loop, and reaches no device"
         yield Problem(first, ENDPOINTS, message, others=[*others, *owners(loop)])
+    for port, cable in crossed.items():
+        plug, [beyond] = inventory.cabling[port][0], onward[port]
+        if plug.ports == (port, port) and isinstance(beyond.owner, PatchPanel):
+            message = f"the patch run over {cable} is sent back at {port} by {plug.cable}"
+            yield Problem(cable, ENDPOINTS, message, others=[plug.cable, port.owner])
 
 
 @rule("W133", "NV-P002", title="patch run stops in the panel", echo="when-named")
