@@ -4,6 +4,7 @@ import pytest
 
 from labproof.formats.plans import parse_plan
 from labproof.runs import calls
+from labproof_executor import service
 from tests.executor.rig import OK, Rig, plan_of
 from tests.plans.samples import SCENARIO
 from tests.support.waiting import eventually
@@ -32,6 +33,19 @@ async def test_after_a_takeover_the_step_in_flight_is_not_repeated(backend, tmp_
     steps = [event.payload["step"] for event in await backend.events("wicked.testrun.step")]
     assert steps == ["STEP-1", "STEP-2", "STEP-3", "CLEANUP-1"]
     assert result.read("evidence")["steps_executed"] == 3
+
+
+async def test_a_late_successor_leases_the_devices_anew(embedded, tmp_path, sshd, monkeypatch):
+    monkeypatch.setattr(service, "_LEASE_SECONDS", 2)
+    rig = await Rig(embedded, tmp_path).start(claim_seconds=2)
+    await rig.add_lab([sshd.device("dut-1")])
+    task = await rig.begin(counted(tmp_path, device="dut-1"), until=tmp_path / "begun")
+    await rig.executor.abort()
+    await eventually(lambda: embedded.events("wicked.device.released"))
+    monkeypatch.setattr(service, "_LEASE_SECONDS", 45)
+    await rig.add_executor()
+    assert (await task).statuses == ["captured", "interrupted", "captured", "captured"]
+    assert ledger(tmp_path) == ["1", "2", "3", "4"]
 
 
 async def test_a_successor_has_the_setups_exports(embedded, tmp_path):
