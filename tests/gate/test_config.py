@@ -11,7 +11,7 @@ inventory: net
 apply: plan.yaml
 restore: plan.yaml
 plans:
-  - {path: plan.yaml, when: ["sw-*", role=core]}
+  - {path: plan.yaml, when: ["sw-*", role=core, site: a*]}
   - {path: plan.yaml, when: sw-1}
   - plan.yaml
 untested: ["printer-*", 42]
@@ -38,7 +38,8 @@ def read(tmp_path_factory):
 def test_every_key_is_read(read):
     project = read(EXAMPLE)
     config = project.config
-    assert [entry.when for entry in config.plans] == [["sw-*", "role=core"], ["sw-1"], None]
+    patterns = [entry.when for entry in config.plans]
+    assert patterns == [["sw-*", "role=core", "site=a*"], ["sw-1"], None]
     assert (config.untested, config.timeout) == (["printer-*", "42"], 5400)
     assert (config.fuzz[0].seconds, list(project.plans)) == (120, ["plan.yaml"])
     assert project.inventory.is_dir() and project.landscape is None
@@ -61,7 +62,7 @@ def test_a_key_whose_entries_are_commented_out_is_empty(read):
         ("inventory: net\napply: unsound.yaml", "unsound.yaml:2: .*unknown operator"),
         ("inventory: net\napply: net", "net: cannot be read"),
         ("inventory: net\nplans:\n- {path: plan.yaml, when: []}", ":3: when is empty"),
-        ("inventory: net\nuntested: [{role: core}]", ":2: .*KEY=GLOB"),
+        ("inventory: net\nuntested: [{role: core, site: a}]", ":2: .*KEY=GLOB"),
         ("inventory: net\nfuzz:\n- {target: etcd, second: 1}", ":3: unknown key 'second'"),
         ("inventory: net\nfuzz:\n- {target: ./mine}", ":3: .*never a program"),
         ("inventory: net\ntimeout: soon", ":2: .*not a duration"),

@@ -24,9 +24,14 @@ def _listed(value: object) -> object:
 
 
 def _pattern(value: object) -> object:
-    if isinstance(value, dict):
-        raise ValueError("write a label as KEY=GLOB, such as role=core")
-    return value
+    """A label may also be written as a plan writes it: {role: core}."""
+    match list(value.items()) if isinstance(value, dict) else None:
+        case None:
+            return value
+        case [(key, str(glob))]:
+            return f"{key}={glob}"
+        case _:
+            raise ValueError("write each label on its own as KEY=GLOB, such as role=core")
 
 
 def _entry(key: str) -> BeforeValidator:
