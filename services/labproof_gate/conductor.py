@@ -18,8 +18,9 @@ from labproof_gate.errands import Errands
 from labproof_gate.records import STOPS, Origin, saving
 from labproof_gate.report import write_documents
 from labproof_gate.sources import Source, Sources
-from labproof_gate.state import Event, Expired, Gate, Leased, LeaseLost, Queued, Stopped
+from labproof_gate.state import ON_THE_LAB, Event, Expired, Gate, Leased, LeaseLost, Queued, Stopped
 from labproof_gate.survey import Survey
+from labproof_gate.turn import Turn
 
 _POLL_SECONDS = 0.2
 _MAX_WANTS = 1000
@@ -59,6 +60,8 @@ class _Conductor:
         self._errands, self._sources = Errands(job, origin), Sources()
         self._lab = Lab(job.ports.bus, patience=patience.service)
         self._fence: Fence | None = None
+        change = None if gate.dry_run else gate.change
+        self._turn = Turn(job.ports.store, change) if change else None
 
     async def run(self) -> None:
         for task in self._gate.having("running"):
@@ -93,6 +96,8 @@ class _Conductor:
         yield f"deadline {gate.deadline}", self._deadline
         if gate.phase == "scoping":
             yield "scope", self._scope
+        if self._turn and (gate.phase == "scoping" or gate.needs_lab):
+            yield "turn", self._turn.hold
         if gate.needs_lease:
             yield "lease", self._hold_lease
         if gate.phase == "stopping":
@@ -115,9 +120,13 @@ class _Conductor:
     async def _scope(self) -> None:
         survey = Survey(self._job.ports, self._job.payload, self._patience.service)
         try:
-            self._sources.add(await survey.scope(self._gate))
+            scoped = await survey.scope(self._gate)
         except (InputError, DeniedError) as error:
             self._sources.add(Stopped(Stop(cause="refused", reason=str(error)[:_MAX_REFUSAL])))
+            return
+        if self._turn and any(task.kind in ON_THE_LAB for task in scoped.tasks):
+            await self._turn.comes(partial(self._sources.add, Queued(("an older gate",))))
+        self._sources.add(scoped)
 
     async def _cancel(self, task: Task) -> None:
         """Its end comes as an answer. Until its service has accepted it, it is not found."""

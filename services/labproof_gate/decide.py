@@ -56,7 +56,9 @@ def _is_news(gate: Gate, event: Event) -> bool:
             return event.at >= gate.deadline
         case Leased():
             return gate.needs_lease and event.granted_at != gate.leased_at
-        case Queued() | LeaseLost():
+        case Queued():
+            return gate.needs_lease or gate.phase == "scoping"
+        case LeaseLost():
             return gate.needs_lease
         case _:
             return True
@@ -71,7 +73,7 @@ def _reviewed(gate: Gate, event: Ended) -> Gate:
 
 def _scoped(gate: Gate, event: Scoped) -> Gate:
     found = {"devices": event.devices, "wanted": event.wanted, "caveat": event.caveat}
-    gate = gate.but(tasks=gate.tasks + event.tasks, **found)
+    gate = gate.but(tasks=gate.tasks + event.tasks, note="", **found)
     if gate.dry_run:
         return _call_off(gate, Stopped(_DRY_RUN, at=event.at))
     return gate.but(phase="queued") if gate.needs_lease else _proceed(gate, event.at)
@@ -146,7 +148,7 @@ def _halted_by(halt: _Halt) -> _Row:
 # fmt: off
 TRANSITIONS: dict[Phase, _Row] = {
     "reviewing": _halted_by(_call_off)  | {Ended: _reviewed},
-    "scoping":   _halted_by(_call_off)  | {Scoped: _scoped},
+    "scoping":   _halted_by(_call_off)  | {Queued: _wait, Scoped: _scoped},
     "queued":    _halted_by(_call_off)  | {Queued: _wait, Leased: _leased},
     "applying":  _halted_by(_wind_down) | {Ended: _applied},
     "testing":   _halted_by(_wind_down) | {Ended: _ended},

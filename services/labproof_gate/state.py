@@ -34,9 +34,12 @@ class Gate(Overview):
         return f"gate-{self.gate_id}"
 
     @property
+    def needs_lab(self) -> bool:
+        return any(task.kind in ON_THE_LAB for task in self.having("pending", "running"))
+
+    @property
     def needs_lease(self) -> bool:
-        ahead = self.having("pending", "running")
-        return bool(self.wanted) and any(task.kind in ON_THE_LAB for task in ahead)
+        return bool(self.wanted) and self.needs_lab
 
     @property
     def uncovered(self) -> tuple[str, ...]:

@@ -41,7 +41,9 @@ def run_step(repository, id, values, **runner):
 
 @pytest.mark.linters
 def test_actionlint_accepts_the_action_and_the_documented_workflow(repository):
-    assert shutil.which("actionlint", path=PATH), "actionlint is missing: `make check-deploy` installs it"
+    assert shutil.which("actionlint", path=PATH), (
+        "actionlint is missing: `make check-deploy` installs it"
+    )
     [documented] = re.findall(
         r"```yaml\n(name: labproof\n.*?)```", (ROOT / "docs/pipelines.md").read_text(), re.DOTALL
     )

@@ -190,6 +190,27 @@ async def test_a_new_push_cancels_only_the_older_gate_of_its_pull_request(on_bot
     assert ledger.words == ["apply", "old", "restore", "apply", "new", "restore"]
 
 
+async def test_a_new_push_waits_for_the_older_restore_with_no_device_to_lease(embedded, ledger):
+    services = await Services(embedded).start()
+    steps = ledger.around(plan("sleep 600")) | {"restore": ledger.plan("restore", held=True)}
+    older = await services.request(**steps, change="net#1")
+    first = services.begin(older)
+    await services.reaches(older, "testing")
+    newer = await services.request(**ledger.around(ledger.plan("new")), change="net#1")
+    second = services.begin(newer)
+    await ledger.has("restore")
+
+    async def has_stopped_moving():
+        shown = await services.show(newer.gate_id)
+        return shown.verdict or "an older gate" in shown.note
+
+    await eventually(has_stopped_moving)
+    assert ledger.words == ["apply", "restore"]
+    ledger.let_go()
+    assert ((await first).stop.cause, (await second).verdict) == ("superseded", "PASS")
+    assert ledger.words == ["apply", "restore", "apply", "new", "restore"]
+
+
 @pytest.mark.parametrize("ending", ["abort", "stop"])
 async def test_a_gate_survives_the_end_of_its_service(on_servers, ledger, ending):
     answer = on_servers.begin(await on_servers.request(**ledger.around(ledger.plan("test", True))))
