@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import NoReturn, Self
@@ -17,6 +18,7 @@ from labproof.tasks import background
 log = logging.getLogger(__name__)
 
 _LAST_SAVE_SECONDS = 3
+_REMEMBERED_KEYS = 100_000
 
 
 def behind_retention(cursor_id: str, gap: Gap) -> InputError:
@@ -34,6 +36,9 @@ class Subscription:
         self._strict = strict
         self._bus, self._cursor, self._wanted = bus, cursor, Filter.parse(cursor.filter)
         self._moved = asyncio.Event()
+        # When the stream is lost, services announce their recent events again.
+        self._given: deque[str] = deque(maxlen=_REMEMBERED_KEYS)
+        self._given_before_loss: frozenset[str] = frozenset()
 
     @asynccontextmanager
     async def saved(self) -> AsyncIterator[Self]:
@@ -56,16 +61,24 @@ class Subscription:
                 if isinstance(item := await anext(items), Gap):
                     self._cross(item)
                     continue
-                if self._wanted.matches(item) and (item.expires_at or now_ms()) >= now_ms():
+                if self._is_due(item):
                     given += 1
+                    if item.idempotency_key:
+                        self._given.append(item.idempotency_key)
                     yield item
                 self._move(last_event_id=item.event_id)
+
+    def _is_due(self, event: Envelope) -> bool:
+        is_live = (event.expires_at or now_ms()) >= now_ms()
+        is_new = event.idempotency_key not in self._given_before_loss
+        return self._wanted.matches(event) and is_live and is_new
 
     def _cross(self, gap: Gap) -> None:
         expired = gap.stream == self._cursor.stream and gap.after > self._cursor.last_event_id
         if expired and self._strict:
             raise behind_retention(self._cursor.cursor_id, gap)
         log.warning("%s; going on from event %d", gap.reason, gap.after + 1)
+        self._given_before_loss = frozenset(self._given)
         self._move(stream=gap.stream, last_event_id=gap.after)
 
     def _move(self, **position: object) -> None:

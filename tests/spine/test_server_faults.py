@@ -14,10 +14,12 @@ from labproof.adapters.folder_store import FolderStore
 from labproof.adapters.jetstream.bus import NatsBus
 from labproof.adapters.jetstream.mirror import mirror
 from labproof.adapters.redis_store import RedisStore
+from labproof.admin import Cursor
 from labproof.errors import DeniedError, InputError, LabproofError, NoAnswerError, UnavailableError
 from labproof.events import Envelope, Filter
 from labproof.ports import Announce, Gap, Put
 from labproof.runtime.relay import PROGRESS
+from labproof.subscriptions import Subscription
 from tests.spine.toy import Answer, Question, echo, mount, question
 from tests.support.net import free_port
 from tests.support.servers import RedisServer
@@ -91,6 +93,19 @@ async def test_events_are_announced_again_in_order_when_the_stream_is_lost(serve
         assert "lost" in (await anext(events)).reason
         after = [await anext(events) for _ in range(20)]
     assert [e.idempotency_key for e in after] == [e.idempotency_key for e in before]
+
+
+async def test_a_subscriber_is_not_given_an_event_again_when_the_stream_is_lost(servers):
+    host = await mount(servers, echo)
+    await host.ports.commit(Answer(text="before"))
+    stream, wanted = (await servers.bus.extent()).stream, Answer.event_type
+    cursor = Cursor(cursor_id="c", plugin="", filter=wanted, stream=stream, last_event_id=0)
+    async with aclosing(Subscription(servers.bus, cursor).events()) as events:
+        assert (await anext(events)).payload["text"] == "before"
+        restart(servers.nats, lose_data=True)
+        await eventually(lambda: servers.events(Answer.event_type))
+        await host.ports.commit(Answer(text="after"))
+        assert (await anext(events)).payload["text"] == "after"
 
 
 async def test_a_request_that_no_service_had_taken_is_sent_again_to_a_new_stream(servers):
