@@ -28,6 +28,13 @@ Report = dict[str, Any]
 PATIENCE = 5
 """Seconds to bear with a bus or a service that is away, with a person waiting."""
 
+_FORMS = {
+    "event_type": "--type {!r} must be wicked.NOUN.VERB, in up to 128 lower-case letters, digits "
+    "and underscores, such as wicked.deploy.finished",
+    "domain": "--domain {!r} may have only letters, digits, - and _, and from 1 to 64 of them",
+    "schema_version": "--schema-version {!r} must be 1.x.y",
+}
+
 
 def report(
     act: Callable[Concatenate[UserBus, P], Awaitable[Report]], *args: P.args, **kwargs: P.kwargs
@@ -55,6 +62,9 @@ def make_event(
             **fields,
         )
     except ValidationError as error:
+        field = str(error.errors()[0]["loc"][0])
+        if form := _FORMS.get(field):
+            raise InputError(form.format(fields[field])) from None
         raise InputError(f"not a valid event: {explain(error)}") from None
 
 

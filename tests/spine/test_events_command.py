@@ -71,12 +71,12 @@ async def test_a_cursor_is_moved_by_ack_and_replay_and_its_lag_is_shown(events, 
     await servers.bus.publish(*map(thing, (1, 2, 3)))
     read_one = "--json subscribe --cursor-id c --cursor-init oldest --limit 1"
     assert numbers(await events(f"{read_one} --no-ack")) == [1]
-    await events("ack --cursor-id c --last-event-id 2")
+    await events("ack --remote --cursor-id c --last-event-id 2")
     assert numbers(await events(read_one)) == [3]
     [moved] = await events("replay --cursor-id c --from-event-id 2")
     assert moved == {"replayed": True, "cursor_id": "c", "reset_to": 1, "from_event_id": 2}
 
-    result = await labproof_async("status", "--json", env=servers.env)
+    result = await labproof_async("status", "--remote", "--json", env=servers.env)
     status = json.loads(result.stdout)
     assert [(cursor["cursor_id"], cursor["lag"]) for cursor in status["cursors"]] == [("c", 2)]
     assert (result.returncode, "executor" in status["missing"]) == (1, True)
@@ -117,7 +117,9 @@ async def test_dead_letters_are_listed_replayed_and_dropped(events, servers):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("emit --type nonsense --domain lab", "event_type"),
+        ("emit --type nonsense --domain lab", "such as wicked.deploy.finished"),
+        ("emit --type wicked.a.b --domain my.lab", "--domain 'my.lab' may have"),
+        ("emit --type wicked.a.b --domain lab --schema-version 2.0.0", "must be 1.x.y"),
         ("emit --type wicked.a.b --domain lab --payload {", "--payload is not JSON"),
         ("emit --type wicked.a.b --domain lab --payload []", "must be a JSON object"),
         ("emit --type wicked.a.b --domain lab --payload @missing", "missing: cannot be read"),

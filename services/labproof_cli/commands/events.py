@@ -7,23 +7,25 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+always_remote_option = click.option("--remote", is_flag=True, hidden=True, expose_value=False)
+"""For the commands that only ever use the services, where users add it out of habit."""
 _cursor_option = click.option("--cursor-id", required=True, help="A cursor that `status` lists.")
 _letter_option = click.option("--dl-id", type=int, required=True, help="The dead letter.")
 
 
-def _json_option(function: F) -> F:
-    """As in wicked-bus, it may stand before or after the command's name."""
+def _common_options(function: F) -> F:
+    """As in wicked-bus, --json may stand before or after the command's name."""
 
     def note(context: click.Context, _parameter: click.Parameter, given: bool) -> None:
         context.meta["json"] = given or context.meta.get("json", False)
 
     text = "Print whole envelopes, one a line. The other commands always print JSON."
     option = click.option("--json", is_flag=True, expose_value=False, callback=note, help=text)
-    return option(function)
+    return option(always_remote_option(function))
 
 
 @click.group("events")
-@_json_option
+@_common_options
 def command() -> None:
     """Publish and follow events, move cursors, and look after dead letters."""
 
@@ -40,7 +42,7 @@ def command() -> None:
 @click.option("--correlation-id", envvar="WICKED_BUS_CORRELATION_ID", help="Answers carry it.")
 @click.option("--parent-event-id", envvar="WICKED_BUS_PARENT_EVENT_ID", type=int, help="Its cause.")
 @click.option("--producer-id", envvar="WICKED_BUS_PRODUCER_ID", help="Who sends it.")
-@_json_option
+@_common_options
 def emit(**fields: Any) -> None:
     """Publish one event, and print its id."""
     from labproof_cli import bus_tools
@@ -61,7 +63,7 @@ def emit(**fields: Any) -> None:
 @click.option("--limit", type=click.IntRange(1), help="End after this many events.")
 @click.option("--poll-interval-ms", type=int, hidden=True, expose_value=False)
 @click.option("--batch-size", type=int, hidden=True, expose_value=False)
-@_json_option
+@_common_options
 @click.pass_context
 def subscribe(context: click.Context, /, **options: Any) -> None:
     """Print events as they happen."""
@@ -73,7 +75,7 @@ def subscribe(context: click.Context, /, **options: Any) -> None:
 @command.command()
 @_cursor_option
 @click.option("--last-event-id", type=click.IntRange(0), required=True, help="The last one read.")
-@_json_option
+@_common_options
 def ack(cursor_id: str, last_event_id: int) -> None:
     """Move a cursor past an event, after `subscribe --no-ack`."""
     from labproof_cli import bus_tools
@@ -84,7 +86,7 @@ def ack(cursor_id: str, last_event_id: int) -> None:
 @command.command()
 @_cursor_option
 @click.option("--from-event-id", type=click.IntRange(1), required=True, help="The next to read.")
-@_json_option
+@_common_options
 def replay(cursor_id: str, from_event_id: int) -> None:
     """Set a cursor back, so that its subscriber reads events again."""
     from labproof_cli import bus_tools
@@ -94,7 +96,7 @@ def replay(cursor_id: str, from_event_id: int) -> None:
 
 @command.command()
 @_cursor_option
-@_json_option
+@_common_options
 def deregister(cursor_id: str) -> None:
     """Remove a cursor."""
     from labproof_cli import bus_tools
@@ -103,7 +105,7 @@ def deregister(cursor_id: str) -> None:
 
 
 @command.group(invoke_without_command=True)
-@_json_option
+@_common_options
 @click.pass_context
 def dlq(context: click.Context) -> None:
     """Requests that a service rejected or gave up on."""
@@ -115,7 +117,7 @@ def dlq(context: click.Context) -> None:
 @click.option("--plugin", default=None, help="Only this service's.")
 @click.option("--cursor-id", default=None, help="Only this queue's.")
 @click.option("--limit", type=click.IntRange(1, 200), default=100, show_default=True)
-@_json_option
+@_common_options
 def list_letters(plugin: str | None, cursor_id: str | None, limit: int) -> None:
     """List dead letters, newest first."""
     from labproof_cli import bus_tools
@@ -126,7 +128,7 @@ def list_letters(plugin: str | None, cursor_id: str | None, limit: int) -> None:
 @dlq.command("replay")
 @_letter_option
 @click.option("--dry-run", is_flag=True, help="Show it, and do nothing.")
-@_json_option
+@_common_options
 def replay_letter(dl_id: int, dry_run: bool) -> None:
     """Give a dead letter back to its service."""
     from labproof_cli import bus_tools
@@ -137,7 +139,7 @@ def replay_letter(dl_id: int, dry_run: bool) -> None:
 @dlq.command("drop")
 @_letter_option
 @click.option("--dry-run", is_flag=True, help="Show it, and do nothing.")
-@_json_option
+@_common_options
 def drop_letter(dl_id: int, dry_run: bool) -> None:
     """Remove a dead letter."""
     from labproof_cli import bus_tools

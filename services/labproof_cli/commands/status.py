@@ -2,9 +2,12 @@
 
 import click
 
+from labproof_cli.commands.events import always_remote_option
+
 
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@always_remote_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
     """Show the services, queue depths and cursor lag. Exit 1 if a service is missing."""
