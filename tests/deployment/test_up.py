@@ -121,11 +121,13 @@ async def test_a_day_with_up(tmp_path):
     wait_until(lambda: not any(map(is_running, orphans.values())))
 
 
-def test_a_bad_landscape_is_reported_before_anything_starts(tmp_path):
-    (tmp_path / "lab.yaml").write_text("apod:\n  devices:\n    - {deviceType: network/shh}\n")
-    result = labproof("up", "--dir", tmp_path / "data", "--landscape", tmp_path / "lab.yaml")
+@pytest.mark.parametrize("flags", [["--landscape", "lab.yaml"], []], ids=["given", "default"])
+def test_a_bad_landscape_is_reported_before_anything_starts(tmp_path, flags):
+    name = flags[-1] if flags else "landscape.yaml"
+    (tmp_path / name).write_text("apod:\n  devices:\n    - {deviceType: network/shh}\n")
+    result = labproof("up", "--dir", "data", *flags, cwd=tmp_path)
     assert (result.returncode, pids(tmp_path)) == (2, {})
-    assert "lab.yaml:3" in result.stderr
+    assert f"{name}:3" in result.stderr
 
 
 def test_a_service_with_no_servers_says_what_it_needs():

@@ -6,6 +6,8 @@ import click
 
 from labproof_cli.options import allow_local_shell_option, lab_file_options
 
+_LANDSCAPE = Path("landscape.yaml")
+
 
 @click.command("up")
 @click.option(
@@ -24,7 +26,10 @@ def command(
     demo_lab: bool,
     allow_local_shell: bool,
 ) -> None:
-    """Run NATS, Redis and every service on this machine, until Ctrl-C."""
+    """Run NATS, Redis and every service on this machine, until Ctrl-C.
+
+    The lab is that of landscape.yaml, if it is there and no other is given.
+    """
     import asyncio
 
     from labproof import settings
@@ -32,6 +37,8 @@ def command(
 
     if demo_lab and landscape:
         raise click.UsageError("give --demo-lab or --landscape, not both")
+    if not (demo_lab or landscape) and _LANDSCAPE.exists():
+        landscape = _LANDSCAPE
     if credentials and not landscape:
         raise click.UsageError("--credentials needs --landscape")
     folder = (folder or settings.data_dir()).resolve()

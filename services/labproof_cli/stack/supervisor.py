@@ -93,12 +93,10 @@ class Supervisor:
 
     async def _stop(self, child: Child) -> None:
         if process := self._processes.pop(child.name, None):
-            with suppress(ProcessLookupError, TimeoutError):
-                process.terminate()
-                process.send_signal(signal.SIGCONT)
+            _signal(process, signal.SIGCONT, signal.SIGTERM)
+            with suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), _STOP_SECONDS)
-            with suppress(ProcessLookupError):
-                process.kill()
+            _signal(process, signal.SIGKILL)
             await process.wait()
         self._pid_file(child).unlink(missing_ok=True)
 
@@ -107,6 +105,13 @@ class Supervisor:
 
     def _pid_file(self, child: Child) -> Path:
         return self._folder / "run" / f"{child.name}.pid"
+
+
+def _signal(process: asyncio.subprocess.Process, *numbers: signal.Signals) -> None:
+    """`send_signal` may reap the child behind asyncio's back, which then warns of a stranger."""
+    with suppress(ProcessLookupError):
+        for number in numbers if process.returncode is None else ():
+            os.kill(process.pid, number)
 
 
 def _die_with_parent() -> Callable[[], object] | None:

@@ -1,5 +1,6 @@
 """What `up` does around the local stack: the lab, the signals, and telling the user."""
 
+import shlex
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -55,11 +56,12 @@ class Up:
 
         lab = "virtual devices on this machine" if self.demo_lab else self.landscape
         link = sign_in_link(viewer[settings.URL], viewer[settings.TOKEN])
+        env = shlex.quote(str(self.folder / "env"))
         click.echo(
             "labproof is up; Ctrl-C stops it.\n"
             f"  dashboard  {link}\n"
             f"  lab        {lab or 'no devices; give --landscape or --demo-lab'}\n"
-            f"  commands   add --remote; from another folder, first: set -a; . {self.folder}/env\n"
+            f"  commands   add --remote; from another folder, first: set -a; . {env}\n"
             f"  roles      {self.folder}/access/ has a pipeline's and a viewer's credentials\n"
             f"  logs       {self.folder}/logs/"
         )
