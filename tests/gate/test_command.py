@@ -112,6 +112,7 @@ def test_a_dry_run_says_what_and_why_and_runs_nothing(repository, gate_here, tmp
         ({}, ["--from", "origin/gone"], "git fetch"),
         ({}, ["--junit", "labproof.yaml/junit.xml"], "not a writable folder"),
         ({}, ["--comment", "gitlab"], "CI_MERGE_REQUEST_IID"),
+        ({}, ["--var", "typo=1"], "typo"),
         ({"landscape": "gone.yaml"}, [], "gone.yaml"),
         ({"fuzz": ["etdc"]}, [], "labproof.yaml:2: no fuzz target is named 'etdc'"),
         ({"apply": "ghost.yaml"}, [], "ghost.yaml:1: unknown device 'ghost'"),
@@ -200,6 +201,14 @@ def test_init_writes_a_project_that_works(tmp_path):
     assert labproof("-i", "net", "validate", "--strict", cwd=tmp_path).returncode == 0
     done = labproof("gate", "--from", "net", "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["reason"] == "the review and 1 plan passed", done.stderr
+    assert labproof("validate", "--strict", cwd=tmp_path).returncode == 0
+
+
+def test_init_keeps_credentials_and_evidence_out_of_git(repository):
+    repository.write("lab/.gitignore", "mine")
+    assert CliRunner().invoke(main, ["init", str(repository.folder / "lab")]).exit_code == 0
+    paths = ["lab/mine", "lab/credentials.yaml", "lab/.wicked-testing/evidence"]
+    assert repository.git("check-ignore", *paths, "lab/labproof.yaml").split() == paths
 
 
 def test_init_replaces_nothing(tmp_path):

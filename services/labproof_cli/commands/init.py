@@ -1,20 +1,25 @@
 """`labproof init`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
 from labproof.errors import InputError
+from labproof.formats.text import read_bytes
 
 _STARTER = Path(__file__).parent.parent / "gating" / "starter"
 _CONFIG, _CREDENTIALS = "labproof.yaml", "credentials.yaml"
 _NEXT = """
 Next:
-  git add net plans landscape.yaml labproof.yaml && git commit -m "Gate changes with labproof"
-  labproof gate --from HEAD          # then edit net/devices.yaml, and run it again
-Have git ignore credentials.yaml and .wicked-testing/, where the evidence goes."""
+  git add . && git commit -m "Gate changes with labproof"
+  labproof gate --from HEAD          # then edit net/devices.yaml, and run it again"""
+# Not among the starter's files, where they would take effect on the starter itself.
+_IGNORE_FILES = {
+    ".gitignore": (_CREDENTIALS, ".wicked-testing/"),
+    ".netvizignore": (_CONFIG, "landscape.yaml", _CREDENTIALS, "plans/"),
+}
 
 
 @click.command("init")
@@ -23,8 +28,10 @@ def command(folder: Path) -> None:
     """Write a small inventory, a Landscape, a plan and labproof.yaml. Nothing is replaced."""
     if os.path.lexists(folder / _CONFIG):
         raise InputError(f"{folder / _CONFIG} exists already; edit it, or name another folder")
+    for ignore_file, patterns in _IGNORE_FILES.items():
+        _ignore(folder / ignore_file, patterns)
     for name in list(_missing(folder)):
-        _copy(_STARTER / name, folder / name)
+        _append(folder / name, (_STARTER / name).read_bytes())
         click.echo(f"wrote {folder / name}")
     click.echo(_NEXT)
 
@@ -39,10 +46,19 @@ def _missing(folder: Path) -> Iterator[Path]:
             yield name
 
 
-def _copy(source: Path, target: Path) -> None:
+def _ignore(path: Path, patterns: Sequence[str]) -> None:
+    before = read_bytes(path) if os.path.lexists(path) else b""
+    if lacking := [one for one in patterns if one.encode() not in before.splitlines()]:
+        unended = "\n" if before and not before.endswith(b"\n") else ""
+        _append(path, (unended + "\n".join(lacking) + "\n").encode())
+        click.echo(f"{'added to' if before else 'wrote'} {path}: {', '.join(lacking)}")
+
+
+def _append(target: Path, data: bytes) -> None:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.touch(mode=0o600 if target.name == _CREDENTIALS else 0o666, exist_ok=False)
-        target.write_bytes(source.read_bytes())
+        target.touch(mode=0o600 if target.name == _CREDENTIALS else 0o666)
+        with target.open("ab") as file:
+            file.write(data)
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from None

@@ -11,10 +11,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from labproof.errors import InputError
 from labproof.events.gate import DEFAULT_TIMEOUT, MAX_ENTRIES, ChosenCampaign, Label
 from labproof.formats.models import parse_model
-from labproof.formats.plans import PlanFile, read_plan
+from labproof.formats.plans import PlanFile
 from labproof.formats.plans.draft import parse_seconds
 from labproof.formats.text import read_text
 from labproof.formats.yaml import Document, KeyPath, load_document
+from labproof_cli.running.batch import read_plans
 
 _VERSION = 1
 
@@ -124,7 +125,9 @@ def read_project(path: Path, variables: Mapping[str, str]) -> Project:
     for where, name in [(["inventory"], config.inventory), *named]:
         if not os.access(path.parent / name, os.F_OK):
             raise document.error(where, f"{path.parent / name} does not exist")
-    plans = {name: read_plan(path.parent / name, variables) for _, name in named}
+    names = list(dict.fromkeys(name for _, name in named))
+    files = read_plans([path.parent / name for name in names], variables)
+    plans = dict(zip(names, files, strict=True))
     return Project(path.parent, config, document, plans)
 
 
