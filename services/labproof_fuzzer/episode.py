@@ -25,13 +25,14 @@ class Outcome(NamedTuple):
 
 def run_episode(target: Target, schedule: Schedule, *, narrate: bool = False) -> Outcome:
     """With `narrate` the events include each message, and their form is checked in full."""
-    outcome = _run(target, schedule, narrate)
+    outcome = run_once(target, schedule, narrate)
     if "progress" in outcome.violations:
-        return _run(target, schedule._replace(calm=schedule.calm * _PATIENCE), narrate)
+        return run_once(target, schedule._replace(calm=schedule.calm * _PATIENCE), narrate)
     return outcome
 
 
-def _run(target: Target, schedule: Schedule, narrate: bool) -> Outcome:
+def run_once(target: Target, schedule: Schedule, narrate: bool = False) -> Outcome:
+    """Without patience: a cluster that is only slow may be taken for stuck."""
     ops = schedule.ops
     if schedule.calm:
         ops = ops + calm_ops(schedule.nodes, target.description.election_ticks, schedule.calm)

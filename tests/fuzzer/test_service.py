@@ -168,6 +168,18 @@ async def test_the_campaign_goes_on_after_its_target_dies(embedded):
     assert (finished.episodes, finding.invariant, finding.operations) == (12, "death", 1)
 
 
+async def test_progress_tells_what_is_being_shrunk(embedded):
+    await mount(embedded, programs={"stuck": unruly("hang")})
+    request = FuzzRequested(target="stuck", episodes=20, timeout=0.5)
+    await embedded.bus.publish(Envelope.of(request))
+
+    async def is_shrinking():
+        events = await embedded.events("wicked.fuzz.progressed")
+        return any(event.payload["shrinking"] == ["hang"] for event in events)
+
+    await eventually(is_shrinking, timeout=120)
+
+
 async def test_a_target_that_breaks_the_protocol_fails_the_campaign(embedded):
     await mount(embedded, programs={"garbled": unruly("garble")})
     finished = await run(embedded, "garbled", episodes=20)

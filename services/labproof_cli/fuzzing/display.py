@@ -32,12 +32,13 @@ class LiveProgress:
         elif event.holds(FuzzProgressed):
             progress = event.read(FuzzProgressed)
             self._states.append(progress.states)
+            shrinking = f"; shrinking {progress.shrinking[0]}" if progress.shrinking else ""
             if self._redraws:
-                line = f"{_totals(progress)} {sparkline(self._states, 12)}"
+                line = _totals(progress) + (shrinking or f" {sparkline(self._states, 12)}")
                 click.echo(_ERASE_LINE + line, err=True, nl=False)
             elif progress.seconds >= self._logged + _LOG_EVERY_SECONDS:
                 self._logged = progress.seconds
-                click.echo(_totals(progress), err=True)
+                click.echo(_totals(progress) + shrinking, err=True)
 
     def clear(self) -> None:
         if self._redraws:

@@ -22,7 +22,7 @@ from labproof_fuzzer.findings.report import Report
 
 _FIRST_BATCH = 16
 _IDLE_SECONDS = 0.2
-_RENEW_SECONDS = 1.5
+_RENEW_SECONDS = 1.1
 _FAREWELL_SECONDS = 2
 _LONGEST_REPLY = 256 * 1024 * 1024
 
@@ -36,6 +36,7 @@ class Lane:
         self._records, self._campaign_id, self._command = records, campaign_id, command
         self._name = new_id()
         self._size = _FIRST_BATCH
+        self._shrinking: str | None = None
         self._process: asyncio.subprocess.Process | None = None
         # What the merges up to `_read` taught, and the worker has yet to hear.
         self._read = 0
@@ -78,7 +79,7 @@ class Lane:
 
     async def _keep_lease(self) -> NoReturn:
         async def renew(ledger: Ledger) -> list[Effect]:
-            ledger.renew(self._own_lease(ledger), now_ms())
+            ledger.renew(self._own_lease(ledger), now_ms(), self._shrinking)
             return list(_progress(ledger))
 
         while True:
@@ -117,17 +118,15 @@ class Lane:
                 limit=_LONGEST_REPLY,
                 process_group=0,  # Ctrl-C is for us, and we stop it in good order.
             )
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin
         self._process.stdin.write(batch.encode() + b"\n")
-        if not (line := await self._process.stdout.readline()).endswith(b"\n"):
-            status = await self._process.wait()
-            killed = status < 0 or status == worker.TERMINATED
-            raise (UnavailableError if killed else InputError)(
-                f"a worker ended with status {status}"
-            )
-        if (reply := Reply.model_validate_json(line)).haul is None:
-            raise InputError(reply.error)
-        return reply.haul
+        while True:
+            reply = await _next_reply(self._process)
+            self._shrinking = reply.shrinking
+            if reply.error:
+                raise InputError(reply.error)
+            if reply.haul:
+                return reply.haul
 
     async def _leave(self) -> None:
         async def release(ledger: Ledger) -> list[Effect] | None:
@@ -148,6 +147,15 @@ class Lane:
         with suppress(LabproofError, TimeoutError):
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 await self._records.edit(self._campaign_id, release)
+
+
+async def _next_reply(process: asyncio.subprocess.Process) -> Reply:
+    assert process.stdout
+    if (line := await process.stdout.readline()).endswith(b"\n"):
+        return Reply.model_validate_json(line)
+    status = await process.wait()
+    killed = status < 0 or status == worker.TERMINATED
+    raise (UnavailableError if killed else InputError)(f"a worker ended with status {status}")
 
 
 def _finding(report: Report, episode: int) -> Finding:

@@ -30,6 +30,7 @@ class Lease(BaseModel):
     holder: str = ""
     since: int = 0
     until: int = 0
+    shrinking: str | None = None
 
 
 class Ledger(BaseModel):
@@ -74,12 +75,12 @@ class Ledger(BaseModel):
     def held_by(self, holder: str) -> Lease | None:
         return next((lease for lease in self.leases if lease.holder == holder), None)
 
-    def renew(self, lease: Lease, now: int) -> None:
-        lease.until = now + LEASE_MS
+    def renew(self, lease: Lease, now: int, shrinking: str | None) -> None:
+        lease.until, lease.shrinking = now + LEASE_MS, shrinking
         self._spend(lease, now)
 
     def release(self, lease: Lease) -> None:
-        lease.holder, lease.until = "", 0
+        lease.holder, lease.until, lease.shrinking = "", 0, None
 
     def merge(self, lease: Lease, gain: Progress, replica: str, now: int) -> None:
         """Count the first `gain.episodes` of a lease, and free the rest."""
@@ -138,6 +139,7 @@ class Ledger(BaseModel):
         return FuzzProgressed(
             campaign_id=self.id,
             target=self.campaign.settings.target,
+            shrinking=sorted({lease.shrinking for lease in self._held(now) if lease.shrinking}),
             **dict(self.campaign.progress),
         )
 

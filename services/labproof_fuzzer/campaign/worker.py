@@ -42,6 +42,9 @@ class Haul(Message):
 
 
 class Reply(Message):
+    """A batch ends with a haul or an error. Before that it may tell what it is shrinking."""
+
+    shrinking: str | None = None
     haul: Haul | None = None
     error: str | None = None
 
@@ -67,7 +70,10 @@ def run_batch(target: Target, explorer: Explorer, batch: Batch) -> Haul:
         new = [cause for cause in causes if cause not in batch.known_causes][:room]
         if (seconds := time.monotonic() - began) > 2 * BATCH_SECONDS or new:
             break
-    reports = [investigate(target, batch.settings.target, step.schedule, cause) for cause in new]
+    reports = []
+    for cause in new:
+        _send(Reply(shrinking=cause))
+        reports.append(investigate(target, batch.settings.target, step.schedule, cause))
     return Haul(
         episodes=number + 1 - batch.start,
         seconds=seconds,
@@ -94,8 +100,12 @@ def main() -> None:
                 reply = Reply(haul=run_batch(target, explorer, batch))
             except LabproofError as error:
                 reply = Reply(error=str(error))
-            with open(sys.stdout.fileno(), "wb", closefd=False) as replies:
-                replies.write(reply.encode() + b"\n")
+            _send(reply)
+
+
+def _send(reply: Reply) -> None:
+    with open(sys.stdout.fileno(), "wb", closefd=False) as replies:
+        replies.write(reply.encode() + b"\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The smallest schedule that still shows a cause."""
 
-from labproof_fuzzer.episode import run_episode
+from collections.abc import Callable
+
+from labproof_fuzzer.episode import Outcome, run_episode, run_once
 from labproof_fuzzer.schedule import ALL, ARGUMENTS, Op, Schedule
 from labproof_fuzzer.targets.process import Target
 
@@ -12,12 +14,26 @@ _COST_OF_LOSING_THE_TARGET = {"hang": 25_000, "death": 2_500}
 
 def shrink(target: Target, schedule: Schedule, cause: str) -> Schedule | None:
     """None if the schedule does not show the cause when it is run again."""
-    shrinker = _Shrinker(target, schedule, cause)
-    return shrinker.shrink() if shrinker.adopt(schedule) else None
+    patient = _Shrinker(target, schedule, cause, run_episode)
+    if not patient.adopt(schedule):
+        return None
+    if cause == "progress":
+        # Patience costs many times as much, and as a rule is needed only for the result.
+        hasty = _Shrinker(target, schedule, cause, run_once).shrink()
+        if patient.adopt(hasty):
+            return hasty
+    return patient.shrink()
 
 
 class _Shrinker:
-    def __init__(self, target: Target, schedule: Schedule, cause: str) -> None:
+    def __init__(
+        self,
+        target: Target,
+        schedule: Schedule,
+        cause: str,
+        run: Callable[[Target, Schedule], Outcome],
+    ) -> None:
+        self._run = run
         self._target, self._best, self._cause = target, schedule, cause
         self._budget = _BUDGET
 
@@ -38,7 +54,7 @@ class _Shrinker:
         """Make it the best so far if it shows the cause, less what comes after that."""
         if self._budget <= 0:
             return False
-        outcome = run_episode(self._target, candidate)
+        outcome = self._run(self._target, candidate)
         self._budget -= _COST_OF_A_RUN + len(outcome.ops)
         self._budget -= sum(_COST_OF_LOSING_THE_TARGET.get(c, 0) for c in outcome.violations)
         if (violation := outcome.violations.get(self._cause)) is None:

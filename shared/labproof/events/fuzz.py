@@ -95,6 +95,8 @@ class FuzzProgressed(Progress, _CampaignEvent):
 
     event_type = "wicked.fuzz.progressed"
 
+    shrinking: list[str] = Field([], description="The findings that are about to be reported.")
+
 
 class FuzzViolated(Finding, _CampaignEvent):
     """A campaign has a new finding."""
