@@ -38,6 +38,15 @@ def test_an_annotation_on_the_element_silences_the_rule(case):
     assert reported(case.rule, documents) == []
 
 
+@each_case
+def test_a_finding_keeps_its_identity_when_interfaces_are_reordered(case):
+    documents = case.build(case.broken)
+    [before] = reported(case.rule, documents)
+    for written in documents:
+        written["spec"].get("interfaces", []).reverse()
+    assert [finding.identity for finding in reported(case.rule, documents)] == [before.identity]
+
+
 def test_there_are_109_rules_and_each_has_a_case():
     assert len(RULES) == 109
     assert {case.rule for case in CASES} == {rule.id for rule in RULES}

@@ -159,7 +159,8 @@ def _overlaps(holdings: list[Holding]) -> Iterator[Problem]:
         (a, one), (b, other) = sorted(pair, key=lambda side: side[0].index or 0)
         if a is not b:
             message = f"{a} in {one} overlaps {b} in {other}, so the way out is ambiguous"
-            yield on_port(a, message, detail=f"{one} {b.name} {other}")
+            subject = " ".join(sorted((f"{a.name} {one}", f"{b.name} {other}")))
+            yield on_port(a, message)._replace(subject=subject)
 
 
 @rule("W112", "NV-A007", title="loopback with a subnet's prefix")

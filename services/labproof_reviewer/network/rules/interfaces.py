@@ -8,7 +8,7 @@ from ..findings import Problem, rule
 from ..inventory import Inventory, Node, Port
 from ..inventory.schema.interfaces import AGGREGATES
 from .graphs import Islands, clashes, grouped, loops
-from .problems import by_label, on_port
+from .problems import by_label, on_port, on_ports
 from .wording import chain, listing
 
 
@@ -44,7 +44,7 @@ def stacking_loop(inventory: Inventory) -> Iterator[Problem]:
     lower = {port: [port.owner.ports[name] for name in port.interface.lower] for port in stacked}
     for loop in loops(lower):
         order = chain(port.name for port in loop)
-        yield on_port(loop[0], f"{loop[0].owner} stacks interfaces in a loop: {order}")
+        yield on_ports(loop, f"{loop[0].owner} stacks interfaces in a loop: {order}")
 
 
 def _aggregates_of(inventory: Inventory) -> dict[Port, list[Port]]:
@@ -193,6 +193,5 @@ def veth_within_netns(inventory: Inventory) -> Iterator[Problem]:
         if port.interface.peer and port not in seen:
             seen.add(peer := port.owner.ports[port.interface.peer])
             if peer.interface.netns == port.interface.netns:
-                yield on_port(
-                    port, f"{port} and its peer {peer} are both in {_netns(port)}", "peer"
-                )
+                message = f"{port} and its peer {peer} are both in {_netns(port)}"
+                yield on_ports([port, peer], message, "peer")

@@ -1,6 +1,6 @@
 """The usual places for a problem: on a port, on a cable, or on one end of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from ..findings import Problem
@@ -17,6 +17,12 @@ def on_port(
 ) -> Problem:
     subject = f"{port.name} {detail}".strip()
     return Problem(port.owner, (*port.path, *path), message, subject, owners(others))
+
+
+def on_ports(ports: Sequence[Port], message: str, *path: str | int) -> Problem:
+    """Stands on the first port, and stays the same problem if they are listed in another order."""
+    subject = " ".join(sorted(port.name for port in ports))
+    return on_port(ports[0], message, *path)._replace(subject=subject)
 
 
 def on_link(link: Link, message: str, key: str = "endpoints", subject: str = "") -> Problem:
