@@ -88,7 +88,7 @@ class Sshd:
             "AuthorizedKeysFile": f'"{self.folder / "authorized_keys"}"',
             "PidFile": "none",
             "StrictModes": "no",
-            "UsePAM": "no",
+            "UsePAM": "yes" if _is_locked(self.username) else "no",
             "PasswordAuthentication": "no",
             "KbdInteractiveAuthentication": "no",
             "MaxStartups": "200",
@@ -119,6 +119,13 @@ def write_lab(folder, devices, services=(), credentials=()):
     paths[0].write_text(yaml.safe_dump(landscape, sort_keys=False))
     paths[1].write_text(yaml.safe_dump({"credentials": list(known.values())}, sort_keys=False))
     return paths
+
+
+def _is_locked(username):
+    """Without PAM, sshd refuses even a key for such an account. PAM slows each login."""
+    with suppress(OSError):  # Where we cannot read it, neither can the server.
+        return f"\n{username}:!" in "\n" + Path("/etc/shadow").read_text()
+    return False
 
 
 def _write_key(path):
