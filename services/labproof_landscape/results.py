@@ -1,5 +1,7 @@
 """What a command printed, within a limit, and how it ended."""
 
+import io
+
 from labproof.lab.actions import DEFAULT_OUTPUT_LIMIT
 from labproof_landscape.masking import Masker
 
@@ -9,12 +11,12 @@ class Capture:
 
     def __init__(self, masker: Masker, limit: int) -> None:
         self._masker, self._limit = masker, limit
-        self._kept = bytearray()
+        self._kept = io.BytesIO()  # Unlike a bytearray, it gives bytes without a copy.
         self.size = self._lost = 0
 
     def add(self, data: bytes) -> None:
         self.size += len(data)
-        self._kept += data[: self._limit + self._masker.reach - len(self._kept)]
+        self._kept.write(data[: self._limit + self._masker.reach - self._kept.tell()])
 
     def lose(self, count: int) -> None:
         """Count bytes that were never seen."""
@@ -22,7 +24,8 @@ class Capture:
 
     @property
     def data(self) -> bytes:
-        return self._masker.mask(self._kept, 0, self._limit)
+        kept = self._kept.getvalue()
+        return self._masker.mask(kept, 0, self._limit, is_text=b"\0" not in kept)
 
     @property
     def full(self) -> bool:

@@ -142,9 +142,9 @@ def test_a_secret_can_come_from_the_environment(read, monkeypatch):
     assert found.credentials.choose().password == "from-outside"
 
 
-@pytest.mark.parametrize("password", ["*hunter22", "!hunter22"])
+@pytest.mark.parametrize("password", ["*hunter22", "!hunter22", "\n    *hunter22"])
 def test_a_secret_that_breaks_the_yaml_is_not_repeated(read, password):
-    with pytest.raises(InputError, match=r"credentials\.yaml:3") as raised:
+    with pytest.raises(InputError, match=r"credentials\.yaml:[34]") as raised:
         read(device(), credentials=f"credentials:\n- identifier: root\n  password: {password}\n")
     assert "hunter22" not in str(raised.value)
 

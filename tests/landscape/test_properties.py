@@ -88,6 +88,13 @@ def test_no_cut_reveals_a_part_of_a_secret(pieces, cut):
     assert masker.mask(data, 0, cut) + masker.mask(data, cut) == data.replace(b"s3cret", b"******")
 
 
+@given(st.text("ab. -", max_size=20), st.integers(0, 20))
+def test_a_cut_changes_nothing_for_short_or_overlapping_secrets(text, cut):
+    data, masker = text.encode(), Masker(["ab", "a.b", "aaaa", "aaba"])
+    assert masker.mask(data, 0, cut) + masker.mask(data, cut) == masker.mask(data)
+    assert len(masker.mask(data)) == len(data) and b"aaaa" not in masker.mask(data)
+
+
 @given(st.integers(1, 5), st.sampled_from([KERNEL_LINE, b"\r\n" + KERNEL_LINE, b"\x1b[0m"]))
 def test_text_is_found_wherever_noise_cuts_in(at, noise):
     seen = b"board " + b"login:"[:at] + noise + b"login:"[at:]

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import tracemalloc
 
 import pytest
 
@@ -177,6 +178,25 @@ async def test_a_secret_is_masked_even_where_the_output_is_cut(load, sshd):
     cut = await ssh.run_cmd("echo a-sesame-1234", into=Result(landscape.site.masker, 8))
     assert cut.text == "a-******"
     assert sshd.keyfile.read_text().split("\n")[2].encode() not in await ssh.get(str(sshd.keyfile))
+
+
+async def test_a_short_secret_is_masked_where_it_is_a_word_of_a_text(load, sshd):
+    secret = {"identifier": "other", "username": "u", "password": "10"}
+    ssh = load(sshd.device(), credentials=[secret]).device("dut-1").ssh
+    printed = await ssh.run_cmd("echo 10 pw=10. 100 10.0.0.1 eth-10")
+    assert printed.text == "** pw=**. 100 10.0.0.1 eth-10\n"
+    assert (await ssh.run_cmd(r"printf '\0 10 '")).stdout == b"\0 10 "
+
+
+def test_output_is_held_once():
+    result = Result(Masker(["sesame"]))
+    tracemalloc.start()
+    for _ in range(64):
+        result.out.add(bytes(2**16))
+    both = result.stdout, result.stdout
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(both[1]) == 2**22 and peak < 1.5 * 2**22
 
 
 async def test_a_credential_must_be_the_devices_own(ssh):

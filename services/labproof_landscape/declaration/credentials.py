@@ -177,9 +177,8 @@ def _read_entries(path: Path) -> list[Entry]:
         root = root_of(load_document(text, str(path)))
     except SourceError as error:
         # The parser quotes what it trips on, which here may be a password.
-        line = text.split("\n")[(error.line or 1) - 1 :][:1]
-        if "quote" in error.problem and any(field in "".join(line) for field in _SECRET_FIELDS):
-            problem = "this is not valid YAML; put the secret in single quotes"
+        if "quote" in error.problem:
+            problem = "this is not valid YAML; if the value is text, put it in single quotes"
             raise SourceError(error.source, problem, error.line) from None
         raise
     if "credentials" not in root.data:
