@@ -110,4 +110,6 @@ def _power(device: LandscapeDevice, reference: ServiceReference) -> PowerExtensi
     outlet, port = outlet_for(reference), reference.port or "-"
     number = int(port) if port.isdecimal() else port
     device.site.claim(f"outlet {number} of {reference.service.name}", device.name, reference.entry)
-    return PowerExtension(device.name, outlet, reference.service, device.powering)
+    return PowerExtension(
+        device.name, outlet, reference.service, device.powering, device.site.masker
+    )

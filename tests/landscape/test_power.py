@@ -69,6 +69,22 @@ async def test_a_cycle_that_is_stopped_leaves_the_device_on(outlet, tmp_path):
     assert (tmp_path / "on").exists()
 
 
+async def test_a_cycle_that_is_stopped_while_it_switches_on_leaves_it_on(outlet, tmp_path):
+    slow_once = "test -e tried || { touch tried; sleep 60; }; touch on"
+    power = outlet("power/command", commands={"on": slow_once, "off": "true"})
+    cycling = asyncio.create_task(power.cycle())
+    await eventually((tmp_path / "tried").exists)
+    cycling.cancel()
+    await asyncio.wait([cycling])
+    assert (tmp_path / "on").exists()
+
+
+async def test_a_switch_that_repeats_its_password_is_masked(outlet):
+    commands = {"on": "echo bad $POWER_PASSWORD; exit 1", "off": "true"}
+    with pytest.raises(DeviceError, match=r"bad \*{6}$"):
+        await outlet("power/command", commands=commands).on()
+
+
 @pytest.mark.parametrize(
     ("output", "state"),
     [

@@ -12,6 +12,7 @@ from labproof_landscape.declaration.fields import Declared
 from labproof_landscape.declaration.services import Service
 from labproof_landscape.errors import DeviceError, DeviceTimeoutError
 from labproof_landscape.extension import Extension
+from labproof_landscape.masking import Masker
 from labproof_landscape.power.outlets import Outlet
 
 _READ_SECONDS = 10
@@ -29,9 +30,10 @@ class PowerExtension(Extension):
         outlet: Outlet,
         service: Service,
         forewarn: Callable[[bool], Awaitable[None]],
+        masker: Masker,
     ) -> None:
         self._title = f"the power of {device} ({service.name})"
-        self._outlet, self._forewarn = outlet, forewarn
+        self._outlet, self._forewarn, self._masker = outlet, forewarn, masker
         self._delay = service.entry.parse(_Settings).cycle_delay
         self._switching = asyncio.Lock()
 
@@ -49,10 +51,10 @@ class PowerExtension(Extension):
             try:
                 await self._switch(on=False)
                 await asyncio.sleep(self._delay)
+                await self._switch(on=True)
             except asyncio.CancelledError:
                 await asyncio.wait_for(self._switch(on=True), _RESTORE_SECONDS)
                 raise
-            await self._switch(on=True)
 
     async def status(self, *, timeout: float = _READ_SECONDS) -> PowerState:
         """`unknown` if the switch cannot tell, or does not answer."""
@@ -78,4 +80,5 @@ class PowerExtension(Extension):
         except TimeoutError:
             raise DeviceTimeoutError(f"{self._title} was not {verb} in {timeout:g} s") from None
         except DeviceError as error:
-            raise DeviceError(f"{self._title} cannot be {verb}: {error}") from None
+            cause = self._masker.mask_text(str(error))
+            raise DeviceError(f"{self._title} cannot be {verb}: {cause}") from None
