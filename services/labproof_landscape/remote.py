@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from labproof.errors import InputError
 from labproof.lab import (
     Action,
     Content,
@@ -95,14 +96,14 @@ class _Serial(_Remote):
     async def log(self) -> bytes:
         return await self._lease.console_log(self._device)
 
-    async def write(self, text: str, **options: Any) -> None:
-        await self._act(Serial(send=text, **options))
+    async def write(self, data: str | bytes, **options: Any) -> None:
+        await self._act(Serial(send=_as_text(data), **options))
 
-    async def expect(self, wanted: str | re.Pattern[str], **options: Any) -> bytes:
-        if isinstance(wanted, str):
-            return (await self._result(Serial(expect=wanted, **options))).stdout
+    async def expect(self, wanted: str | bytes | re.Pattern[Any], **options: Any) -> bytes:
+        if not isinstance(wanted, re.Pattern):
+            return (await self._result(Serial(expect=_as_text(wanted), **options))).stdout
         flags = "".join(name for name in "isx" if wanted.flags & getattr(re, name.upper()))
-        pattern = f"(?{flags}){wanted.pattern}" if flags else wanted.pattern
+        pattern = (f"(?{flags})" if flags else "") + _as_text(wanted.pattern)
         return (await self._result(Serial(expect=pattern, regex=True, **options))).stdout
 
     async def login(self, **options: Any) -> None:
@@ -125,3 +126,10 @@ class _Power(_Remote):
 
     async def status(self, **options: Any) -> PowerState:
         return (await self._act(Power(operation="status", **options))).power or "unknown"
+
+
+def _as_text(data: str | bytes) -> str:
+    try:
+        return data if isinstance(data, str) else data.decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{data!r} is not UTF-8, which a remote console needs") from None

@@ -3,12 +3,15 @@ import os
 import re
 import termios
 import tty
+from contextlib import asynccontextmanager, closing
 
 import pytest
 
+from labproof.errors import InputError
 from labproof.tasks import background
-from labproof_landscape import DeviceError, DeviceTimeoutError
+from labproof_landscape import DeviceError, DeviceTimeoutError, load_landscape
 from tests.landscape.hardware import KERNEL_LINE, LOGIN, PASSWORD, ser2net
+from tests.support.sshd import write_lab
 from tests.support.waiting import eventually
 
 ACCEPTERS = {"raw": "tcp", "telnet": "telnet,tcp", "rfc2217": "telnet(rfc2217),tcp"}
@@ -152,3 +155,67 @@ async def test_a_concentrator_port_that_is_in_use(load, board, tmp_path, server)
         await second.lease_began()
         await first.close()
         assert (await second.run_cmd("echo mine")).text == "mine\n"
+
+
+async def test_a_pattern_that_never_finishes_is_given_up(serial, board):
+    await serial.lease_began()
+    board.print(b"a" * 60 + b"!b")
+    with pytest.raises(InputError, match="takes over 1 s to match"):
+        await serial.expect(re.compile("(a|aa)+b"))
+    assert (await serial.expect(re.compile(b"A!", re.IGNORECASE))).endswith(b"a!")
+    assert await serial.expect(b"b") == b"b"
+
+
+async def test_each_choice_of_a_prompt_must_end_the_output(load, board):
+    serial = load(board.device(prompt="(?i)WELCOME|BOARD#")).device("board").serial
+    await serial.lease_began()
+    await serial.write("welcome\r")
+    await serial.expect("Password: ")
+    assert (await serial.run_cmd("echo in", timeout=20)).text == "in\n"
+
+
+def test_a_prompt_that_a_console_cannot_match_names_its_line(tmp_path):
+    entry = {"deviceType": "serial/console", "port": "tty", "prompt": r"\u276f"}
+    with pytest.raises(InputError, match=r"landscape\.yaml:\d+.*: prompt"):
+        load_landscape(*write_lab(tmp_path, [entry]))
+
+
+@asynccontextmanager
+async def concentrator(serve):
+    async def session(reader, writer):
+        with closing(writer):
+            await serve(reader, writer)
+
+    async with await asyncio.start_server(session, "127.0.0.1", 0) as server:
+        yield server.sockets[0].getsockname()[1]
+
+
+async def test_a_progress_bar_is_not_taken_for_a_prompt(load):
+    first_keys = asyncio.Queue()
+
+    async def boot(reader, writer):
+        for piece in (b"Loading ", b"#", b"#", b" done\r\nlogin: "):
+            await asyncio.sleep(0.2)
+            writer.write(piece)
+        first_keys.put_nowait(await reader.read(100))
+
+    async with concentrator(boot) as port:
+        serial = behind(load, port)
+        await serial.powering(True)
+        async with background(serial.run_cmd("true")):
+            assert await first_keys.get() == b"admin"
+        await serial.close()
+
+
+async def test_a_distant_concentrator_that_is_slow_to_refuse(load):
+    async def refuse(_, writer):
+        await asyncio.sleep(0.2)
+        writer.write(b"Port already in use\r\n")
+
+    async with concentrator(refuse) as port:
+        serial = behind(load, port)
+        with pytest.raises(DeviceError, match="the port is already in use"):
+            await serial.check()
+        with pytest.raises(DeviceError, match="the port is already in use"):
+            await serial.expect("login:", timeout=20)
+        await serial.close()

@@ -7,15 +7,18 @@ from contextlib import suppress
 
 from labproof_landscape.errors import DeviceError, cause_of
 from labproof_landscape.masking import Masker
-from labproof_landscape.serial.ports import Port, Stream
+from labproof_landscape.serial.ports import NetworkPort, Port, Stream
 
 KEPT_BYTES = 4 * 1024 * 1024
 PATIENCE_SECONDS = 2.0
 
-_GREETING_SECONDS = 0.1
+# How long a concentrator gets to turn us away: briefly as a rule, since every lease waits for it.
+_GREETING_SECONDS, _WARY_SECONDS = 0.1, 0.75
+_LONGEST_REFUSAL = 200
 _RETRY_SECONDS = (0.1, 0.2, 0.5)
 _UNDECIDED_SECONDS = 1.0
 _IN_USE = re.compile(rb"(already )?in use|port is busy", re.IGNORECASE)
+_IN_USE_CAUSE = "the port is already in use; close the other program that has it open"
 
 
 class Console:
@@ -28,6 +31,7 @@ class Console:
         self._pump: asyncio.Task[None] | None = None
         self._news = asyncio.Event()
         self._heard_at = self._down_since = 0.0
+        self._wary = False
         self.first = 0
         self.problem: str | None = None
 
@@ -38,10 +42,11 @@ class Console:
     def end(self) -> int:
         return self.first + len(self._kept)
 
-    async def open(self) -> None:
+    async def open(self, *, wary: bool = False) -> None:
         """Start to capture. Returns once the first try to connect has worked, failed or lagged."""
         if not self._pump:
             self.problem, self._down_since = None, time.monotonic()
+            self._wary = wary and isinstance(self._port, NetworkPort)
             self._pump = asyncio.create_task(self._capture())
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):
@@ -118,24 +123,30 @@ class Console:
             failures += 1
 
     async def _capture_until_lost(self) -> None:
-        stream = await self._port.open()
+        stream, start = await self._port.open(), self.end
         try:
-            greeting = await _greeting(stream)
+            greeting = await _greeting(stream, _WARY_SECONDS if self._wary else _GREETING_SECONDS)
             self._stream, self.problem = stream, None
             self._keep(greeting)
-            while data := await stream.read():
-                self._keep(data)
+            with suppress(ConnectionError):
+                while data := await stream.read():
+                    self._keep(data)
+            self._wary = self.end - start < _LONGEST_REFUSAL and bool(
+                _IN_USE.search(self.raw(start))
+            )
+            if self._wary:
+                raise DeviceError(_IN_USE_CAUSE)
         finally:
             if self._stream:
                 self._stream, self._down_since = None, time.monotonic()
             stream.close()
 
 
-async def _greeting(stream: Stream) -> bytes:
+async def _greeting(stream: Stream, seconds: float) -> bytes:
     """What comes at once. A concentrator that will not serve us says so, and hangs up."""
     greeting = b""
     try:
-        async with asyncio.timeout(_GREETING_SECONDS):
+        async with asyncio.timeout(seconds):
             while data := await stream.read():
                 greeting += data
     except TimeoutError:
@@ -143,6 +154,6 @@ async def _greeting(stream: Stream) -> bytes:
     except ConnectionError:
         pass
     if _IN_USE.search(greeting):
-        raise DeviceError("the port is already in use; close the other program that has it open")
+        raise DeviceError(_IN_USE_CAUSE)
     said = greeting.decode(errors="replace").strip()[-200:]
     raise DeviceError("the concentrator hung up" + (f", saying {said!r}" if said else ""))

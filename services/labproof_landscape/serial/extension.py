@@ -21,7 +21,7 @@ from labproof_landscape.results import Result
 from labproof_landscape.serial.console import PATIENCE_SECONDS, Console
 from labproof_landscape.serial.framing import Frame
 from labproof_landscape.serial.keyboard import ENTER, ERASE_LINE, INTERRUPT, Keyboard
-from labproof_landscape.serial.noise import find, without_noise
+from labproof_landscape.serial.noise import Pattern, find, timed_pattern, without_noise
 from labproof_landscape.serial.ports import Port
 
 _LOGIN = re.compile(rb"(?i)(?<!last )(login|username): ?\Z")
@@ -32,10 +32,14 @@ _SETTLE_SECONDS = 0.03
 _FIRST_NUDGE_SECONDS, _NUDGE_SECONDS = 0.3, 2.0
 # Longer than a boot loader's countdown ticks, since a key would stop it.
 _BOOT_QUIET_SECONDS = 5.0
+# A boot's progress bars and percentages end as a shell's prompt does, but do not stand.
+_BOOT_SETTLE_SECONDS = 1.0
+
+_Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
 
 
 class _Settings(Declared):
-    prompt: re.Pattern[str] = re.compile(r"[#$>%] ?")
+    prompt: re.Pattern[str] = re.compile(r"[#$>%]")
     char_delay: Annotated[float, Field(ge=0, le=1)] = 0
 
 
@@ -49,7 +53,7 @@ class SerialExtension(Extension):
         self.console = Console(device, port, masker)
         self._credentials, self._masker = credentials, masker
         self._keyboard = Keyboard(self.console, settings.char_delay)
-        self._prompt = re.compile(settings.prompt.pattern.encode() + rb"[ \t]*\Z")
+        self._prompt = _at_the_end(settings.prompt, entry["prompt"])
         self._typing = asyncio.Lock()
         self._start = self._cursor = self._current = 0
         self._booting = self._in_use = False
@@ -65,10 +69,10 @@ class SerialExtension(Extension):
             await self._keyboard.press(data.encode() if isinstance(data, str) else data)
 
     async def expect(
-        self, wanted: str | re.Pattern[str], *, timeout: float = 60, into: Result | None = None
+        self, wanted: _Wanted, *, timeout: float = 60, into: Result | None = None
     ) -> bytes:
         """Read on from the last match, write or power-on, up to the text or the pattern."""
-        text = wanted if isinstance(wanted, str) else wanted.pattern
+        text = wanted.pattern if isinstance(wanted, re.Pattern) else wanted
         pattern = _for_bytes(wanted)
         start, end = self._cursor, None
         try:
@@ -125,7 +129,7 @@ class SerialExtension(Extension):
 
     async def check(self) -> None:
         try:
-            await self.console.open()
+            await self.console.open(wary=True)
             await self.console.connected(patience=0)
         finally:
             if not self._in_use:
@@ -161,7 +165,7 @@ class SerialExtension(Extension):
                 f"{doing} on {self.console} timed out after {timeout:g} s; {last}"
             ) from None
 
-    async def _find(self, pattern: re.Pattern[bytes], start: int) -> tuple[int, int]:
+    async def _find(self, pattern: Pattern, start: int) -> tuple[int, int]:
         while True:
             start = max(start, self.console.first)
             if span := find(pattern, self.console.raw(start)):
@@ -212,6 +216,7 @@ class SerialExtension(Extension):
             raise DeviceError(
                 f"{self.console} refuses the credential {credential.identifier}; check its password"
             )
+        self._booting = False
         if asked == "login":
             await self._keyboard.enter(credential.username.encode())
         else:
@@ -222,12 +227,23 @@ class SerialExtension(Extension):
 
     async def _question(self, since: int) -> str | None:
         """What the console's last words ask for, once they have stood for a moment."""
+        while self._booting and self._last_prompt(since) == "shell":
+            before = self._last_words(since)
+            await asyncio.sleep(_BOOT_SETTLE_SECONDS)
+            if self._last_words(since) == before:
+                return "shell"
         if self._last_prompt(since):
             await asyncio.sleep(_SETTLE_SECONDS)
         return self._last_prompt(since)
 
+    def _last_words(self, since: int) -> bytes:
+        return without_noise(self._tail(since)).rpartition(b"\n")[2]
+
+    def _tail(self, since: int) -> bytes:
+        return self.console.raw(max(since, self.console.end - _LOOK_BACK))
+
     def _last_prompt(self, since: int) -> str | None:
-        tail = self.console.raw(max(since, self.console.end - _LOOK_BACK))
+        tail = self._tail(since)
         prompts = {"login": _LOGIN, "password": _PASSWORD, "shell": self._prompt}
         return next((name for name, prompt in prompts.items() if find(prompt, tail)), None)
 
@@ -239,10 +255,14 @@ class SerialExtension(Extension):
         return self._credentials.choose(name)
 
 
-def _for_bytes(pattern: str | re.Pattern[str]) -> re.Pattern[bytes]:
-    if isinstance(pattern, str):
-        return re.compile(re.escape(pattern.encode()))
+def _for_bytes(wanted: _Wanted) -> Pattern:
+    if isinstance(wanted, re.Pattern):
+        return timed_pattern(wanted)
+    return re.compile(re.escape(wanted.encode() if isinstance(wanted, str) else wanted))
+
+
+def _at_the_end(prompt: re.Pattern[str], place: Entry) -> Pattern:
     try:
-        return re.compile(pattern.pattern.encode(), pattern.flags & ~re.UNICODE)
-    except re.error as error:
-        raise InputError(f"{pattern.pattern!r} cannot be matched on a console: {error}") from None
+        return timed_pattern(prompt, within=rb"(?:%s)[ \t]*\Z")
+    except InputError as error:
+        raise place.error(f"prompt: {error}") from None
