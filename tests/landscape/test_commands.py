@@ -84,6 +84,8 @@ def test_exec(lab):
     one = lab("exec", "w-1", r"printf '\377'; echo oh >&2; exit 5")
     assert (one.stdout_bytes, one.stderr, one.exit_code) == (b"\xff", "oh\n", 5)
     assert lab("exec", "w-1", "echo", "-n", "a  b").stdout == "a  b"
+    both = lab("exec", "w-1", "w-2", "echo hi")
+    assert sorted(both.stdout.splitlines()) == ["w-1 | hi", "w-2 | hi"]
     many = lab("exec", "--role", "worker", "--", "echo", "--json")
     assert sorted(many.stdout.splitlines()) == ["w-1 | --json", "w-2 | --json"]
     mixed = lab("exec", "--json", "w-1", "dead", "--", "true")
@@ -118,6 +120,10 @@ def test_a_kept_lease_excludes_others_until_it_is_released(lab):
         ("exec w1 true", "did you mean 'w-1'"),
         ("exec w-1", "give a command"),
         ("exec --rol x -- true", "No such option"),
+        ("exec w-1 ls --all", "w-1 is a device, where a command is expected"),
+        ("exec w-1 w-2 uname -r", "put -- before the command"),
+        ("exec w-1 ip --json link", "an option stands inside the command"),
+        ("power on w-1 --timeout 0", "timeout"),
         ("exec dead true", "connection refused"),
         ("exec --role none true", "no device matches role=none"),
         ("exec --timeout soon w-1 true", "not a duration"),

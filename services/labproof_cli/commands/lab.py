@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _POWER_OPERATIONS = ("on", "off", "cycle", "status")
 _PLACE_OPTIONS = ("landscape", "credentials", "remote")
 
+_TYPED = "labproof.lab.typed"
+
 _Callback = Callable[..., Any]
 
 
@@ -36,6 +38,7 @@ class _WithCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
+        ctx.meta[_TYPED] = list(args)
         rest = super().parse_args(ctx, args[:split])
         ctx.params["words"] = args[split + 1 :]
         return rest
@@ -153,22 +156,29 @@ def execute(session: "Session", words: list[str], **options: Any) -> Any:
     """
     from labproof_cli.lab import acting
 
-    if not words:
+    if unmarked := not words:
         keep = 0 if session.has_selector else 1
         session.names, words = session.names[:keep], list(session.names[keep:])
     if typo := next((word for word in (*session.names, *words[:1]) if word[:1] == "-"), None):
         raise click.NoSuchOption(typo)
     if not words or not options["timeout"]:
         raise click.UsageError("give a command and time for it, as in: lab exec dut-1 -- uname -r")
-    return acting.execute(session, words, **options)
+    if unmarked and not _stand_together(words, click.get_current_context().meta[_TYPED]):
+        raise click.UsageError(f"an option stands inside the command; {acting.MARK_THE_COMMAND}")
+    return acting.execute(session, words, unmarked=unmarked, **options)
+
+
+def _stand_together(words: list[str], typed: list[str]) -> bool:
+    return any(typed[at : at + len(words)] == words for at in range(len(typed)))
 
 
 @command.command("power")
 @_selection
 @_leasing
+@click.option("--timeout", type=_Seconds(), default="60s", show_default=True, help="To switch.")
 @_json
 @_in_session
-def power(session: "Session", as_json: bool) -> Any:
+def power(session: "Session", timeout: float, as_json: bool) -> Any:
     """Switch or read outlets: power on|off|cycle|status DEVICE..."""
     from labproof_cli.lab import acting
 
@@ -177,7 +187,7 @@ def power(session: "Session", as_json: bool) -> Any:
     if operation is None:
         raise click.UsageError(f"say what to do: {', '.join(_POWER_OPERATIONS)}")
     session.names = session.names[1:] if ends[0] == operation else session.names[:-1]
-    return acting.power(session, operation, as_json)
+    return acting.power(session, operation, timeout, as_json)
 
 
 @command.command("console")

@@ -3,35 +3,31 @@
 import asyncio
 import shlex
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
 from labproof.errors import InputError
 from labproof.formats.plaintext import one_line
 from labproof.lab import Action, DeviceInfo, Lease, Outcome, Power, Run, Serial
-from labproof_cli.lab.session import Session, by_name, note, tell_of_queue
+from labproof_cli.lab.session import Session, by_name, names_devices, note, tell_of_queue
 from labproof_cli.lab.tables import show_json
 
 TIMED_OUT = 124
+MARK_THE_COMMAND = "put -- before the command, as in: lab exec dut-1 -- ls --all"
 
 
 async def execute(
     session: Session,
     words: list[str],
     *,
+    unmarked: bool,
     timeout: float,
     credential: str | None,
     serial: bool,
     as_json: bool,
 ) -> int:
-    action: Action
-    if serial:
-        line = words[0] if len(words) == 1 else shlex.join(words)
-        action = Serial(run=line, timeout=timeout, credential=credential)
-    else:
-        command = words[0] if len(words) == 1 else words
-        action = Run(command=command, timeout=timeout, credential=credential)
+    """`unmarked` if no `--` says where the devices end and the command begins."""
 
     async def run_on(lease: Lease, device: str, label: str) -> Outcome:
         outcome = await lease.act(device, action)
@@ -43,6 +39,9 @@ async def execute(
         return outcome
 
     async with session.open() as lab:
+        if unmarked:
+            words = _without_devices(words, session, await lab.devices())
+        action = _command(words, serial, timeout=timeout, credential=credential)
         devices = await session.choose(lab)
         request = session.request(by_name(devices), "exec", capture=False)
         async with lab.lease(request, wait=session.wait, on_queued=tell_of_queue) as lease:
@@ -54,7 +53,10 @@ async def execute(
 
 
 async def power(
-    session: Session, operation: Literal["on", "off", "cycle", "status"], as_json: bool
+    session: Session,
+    operation: Literal["on", "off", "cycle", "status"],
+    timeout: float,
+    as_json: bool,
 ) -> int:
     reading = operation == "status"
     async with session.open(leasing=not reading) as lab:
@@ -65,7 +67,7 @@ async def power(
         else:
             request = session.request(by_name(devices), f"power {operation}", capture=False)
             async with lab.lease(request, wait=session.wait, on_queued=tell_of_queue) as lease:
-                action = Power(operation=operation)
+                action = Power(operation=operation, timeout=timeout)
                 outcomes = await asyncio.gather(*(lease.act(d.name, action) for d in devices))
     for device, outcome in zip(devices, outcomes, strict=True):
         if as_json:
@@ -77,6 +79,25 @@ async def power(
         else:
             click.echo(one_line(f"{device.name}: {outcome.power}"))
     return 2 if any(outcome.error for outcome in outcomes) else 0
+
+
+def _without_devices(words: list[str], session: Session, known: Sequence[DeviceInfo]) -> list[str]:
+    """The command, once the devices before it have joined the session's."""
+    if len(words) == 1:
+        return words
+    if not session.has_selector and all(names_devices(word, known) for word in words[:-1]):
+        session.names = [*session.names, *words[:-1]]
+        return words[-1:]
+    # Else `exec dut-1 ls --all` would run `dut-1 ls` on every device.
+    if names_devices(words[0], known):
+        raise InputError(f"{words[0]} is a device, where a command is expected; {MARK_THE_COMMAND}")
+    return words
+
+
+def _command(words: list[str], serial: bool, **options: Any) -> Action:
+    if serial:
+        return Serial(run=words[0] if len(words) == 1 else shlex.join(words), **options)
+    return Run(command=words[0] if len(words) == 1 else words, **options)
 
 
 def _with_power(devices: Sequence[DeviceInfo], session: Session) -> list[DeviceInfo]:

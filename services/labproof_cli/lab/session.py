@@ -120,6 +120,13 @@ def by_name(devices: Sequence[DeviceInfo]) -> list[Want]:
     return [Want(name=device.name) for device in devices]
 
 
+def names_devices(word: str, devices: Sequence[DeviceInfo]) -> bool:
+    try:
+        return bool(_named(word, devices))
+    except (NotFoundError, ValidationError):
+        return False
+
+
 def tell_of_queue(lease: LeaseInfo) -> None:
     note(f"waiting for {'; '.join(lease.wanted)}, behind {', '.join(lease.behind)}")
 
