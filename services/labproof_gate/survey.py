@@ -18,6 +18,10 @@ from labproof_gate.scope import Scope
 from labproof_gate.state import Gate, Scoped
 
 _NO_LAB = "There is no Landscape, or its agent did not answer, so no check was generated."
+_NO_AGENT = (
+    "there is no Landscape; give --landscape FILE, or with --remote start "
+    "`labproof serve landscape-agent`"
+)
 
 
 class Survey:
@@ -39,6 +43,8 @@ class Survey:
         scoped = scope.as_event(review.summary.changed, _NO_LAB if lab is None else "")
         for task in scoped.tasks:
             if procedure := procedures.get(task.plan or ""):
+                if lab is None and needs_devices(procedure):
+                    raise InputError(f"{task.name} needs devices, but {_NO_AGENT}")
                 resolve(procedure, lab or (), task.name)
         await self._vet(scoped.tasks)
         return scoped
@@ -70,15 +76,19 @@ class Survey:
             await require(self._bus, roles.FUZZER, self._patience)
         if any(task.plan for task in tasks):
             await require(self._bus, roles.EXECUTOR, self._patience)
+        denials = []
         for task in () if self._request.dry_run else tasks:
             if task.plan and task.kind == "check":
                 await calls.ALLOW(self._bus, calls.Allow(run_id=task.id, plan=task.plan))
             elif task.plan:
-                await self._check(RunRequested(run_id=task.id, plan=task.plan, source=task.name))
+                run = RunRequested(run_id=task.id, plan=task.plan, source=task.name)
+                denials.append(await self._denial(run))
+        if any(denials):  # All at once, since each costs a trip to an operator.
+            raise DeniedError("\n".join(dict.fromkeys(filter(None, denials))))
 
-    async def _check(self, run: RunRequested) -> None:
+    async def _denial(self, run: RunRequested) -> str | None:
         try:
             await calls.CHECK(self._bus, run)
         except DeniedError as error:
-            named = str(error).startswith(run.source)
-            raise DeniedError(str(error) if named else f"{run.source}: {error}") from None
+            return str(error) if str(error).startswith(run.source) else f"{run.source}: {error}"
+        return None

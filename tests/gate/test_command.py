@@ -115,11 +115,13 @@ def test_a_dry_run_says_what_and_why_and_runs_nothing(repository, gate_here, tmp
         ({}, ["--var", "typo=1"], "typo"),
         ({"landscape": "gone.yaml"}, [], "gone.yaml"),
         ({"fuzz": ["etdc"]}, [], "labproof.yaml:2: no fuzz target is named 'etdc'"),
-        ({"apply": "ghost.yaml"}, [], "ghost.yaml:1: unknown device 'ghost'"),
+        ({"apply": "ghost.yaml"}, [], "ghost.yaml needs devices, but there is no Landscape"),
+        ({"apply": "ghost.yaml", "landscape": "lab.yaml"}, [], "ghost.yaml:1: unknown device"),
     ],
 )
 def test_unusable_input_is_one_message(repository, gate_here, config, arguments, message):
     repository.write("ghost.yaml", plan("true", "ghost"))
+    repository.write("lab.yaml", "apod: {devices: []}")
     repository.configure(**config)
     done = gate_here(*arguments)
     assert (done.exit_code, done.stdout, done.stderr.count("error: ")) == (2, "", 1)

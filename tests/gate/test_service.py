@@ -126,9 +126,15 @@ async def test_apply_needs_no_assertion_but_must_exit_0(services, ledger):
 async def test_a_pipeline_cannot_get_round_approval(on_servers, ledger):
     request = await on_servers.request(apply=ledger.plan("apply"))
     unapproved = await on_servers.upload(ledger.plan("restore"), "undo.yaml", approve=False)
-    decided = await on_servers.ask(request.model_copy(update={"restore": unapproved}))
+    other = await on_servers.upload(ledger.plan("test"), "test.yaml", approve=False)
+    update = {"restore": unapproved, "plans": (ChosenPlan(**dict(other)),)}
+    decided = await on_servers.ask(request.model_copy(update=update))
     assert (decided.verdict, decided.stop.cause, ledger.words) == ("INCONCLUSIVE", "refused", [])
-    assert decided.reason.startswith("undo.yaml: ") and "not approved" in decided.reason
+    denials = [line.split(": ") for line in decided.reason.splitlines()]
+    assert [(name, "not approved" in why) for name, why in denials] == [
+        ("test.yaml", True),
+        ("undo.yaml", True),
+    ]
 
 
 async def test_another_run_under_a_tasks_id_is_not_its_evidence(services, ledger):
