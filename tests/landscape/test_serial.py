@@ -167,11 +167,12 @@ async def test_a_pattern_that_never_finishes_is_given_up(serial, board):
 
 
 async def test_each_choice_of_a_prompt_must_end_the_output(load, board):
-    serial = load(board.device(prompt="(?i)WELCOME|BOARD#")).device("board").serial
-    await serial.lease_began()
-    await serial.write("welcome\r")
-    await serial.expect("Password: ")
-    assert (await serial.run_cmd("echo in", timeout=20)).text == "in\n"
+    serial = load(board.device(prompt="(?i)uboot>|BOARD#")).device("board").serial
+    await serial.login(timeout=20)
+    await serial.write("echo 'uboot>' bu''sy; read\r")
+    await serial.expect("busy")
+    with pytest.raises(DeviceTimeoutError):
+        await serial.login(timeout=0.2)
 
 
 def test_a_prompt_that_a_console_cannot_match_names_its_line(tmp_path):
