@@ -20,7 +20,8 @@ def documents() -> dict[str, str]:
     """Each file's path under `docs`, and its text."""
     made = {"asyncapi.json": _asyncapi()}
     models: dict[str, type[Message]] = {kind.event_type: kind for kind in catalog()}
-    for name, model in {"envelope": Envelope, **models}.items():
+    models["envelope"] = Envelope
+    for name, model in models.items():
         made[f"schemas/events/{name}.json"] = {"$schema": _DIALECT, **model.model_json_schema()}
     return {path: json.dumps(document, indent=1) + "\n" for path, document in made.items()}
 
