@@ -111,6 +111,7 @@ def write(document: str | bytes, path: Path | None) -> None:
         click.echo(data, nl=False)
         return
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from None

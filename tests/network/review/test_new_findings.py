@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.network.inventory.builder import cable, device, document, port
+from tests.network.inventory.builder import access, cable, device, document, port
 from tests.network.review.office import Office, host, review_of, run, write
 
 
@@ -19,6 +19,13 @@ def with_legacy_problems():
 
 def new_rules(base, head, **settings):
     return sorted(finding.rule for finding in review_of(base, head, **settings).new)
+
+
+def looped(first, second):
+    return [
+        port(name, type="vlan", parent=parent, vlan=access(10))
+        for name, parent in ((first, second), (second, first))
+    ]
 
 
 def test_the_office_is_clean(base):
@@ -227,7 +234,7 @@ def test_a_broken_head_has_no_plan(here, base, head):
     [
         (["--diagram", ""], "--diagram is empty"),
         (["--disable", "E999"], "'E999' is not a rule"),
-        (["-o", "no/such.md"], "no/such.md cannot be written"),
+        (["-o", "/dev/null/x.md"], "/dev/null/x.md cannot be written"),
         (["--remote"], "labproof up"),
     ],
 )
@@ -235,3 +242,35 @@ def test_bad_input_is_one_clear_error(here, base, flags, cause):
     done = run("-i", write(base, here / "net"), "review", "--from", "net", *flags)
     assert done.exit_code == 2
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("rule", "was", "now"),
+    [
+        ("I004", [document("user", "ann")], [document("user", "anne")]),
+        ("W103", *([device(n + end, port("e")) for n in "ab"] for end in ("1", "2"))),
+        ("I002", *([device("a", port("e"), port(name))] for name in ("eth1", "eno1"))),
+        ("E007", [device("a", *looped("x", "y"))], [device("a", *looped("y", "x"))]),
+        (
+            "I005",
+            *(
+                [device("a", port(a, peer=b), port(b, peer=a), kind="server")]
+                for a, b in ("xy", "yx")
+            ),
+        ),
+    ],
+    ids=["user", "twins", "interface", "loop", "veth"],
+)
+def test_a_finding_outlives_a_name_or_an_order_that_the_changeset_cannot_follow(rule, was, now):
+    result = review_of({"net.yaml": was}, {"net.yaml": now})
+    assert rule in {finding.rule for finding in result.findings}
+    assert (result.new, result.fixed) == ([], 0)
+
+
+def test_the_same_problem_on_something_else_is_new():
+    def spare(name, mac):
+        return {"net.yaml": [device("a", port(name, mac=f"00:1e:8c:00:00:{mac}"))]}
+
+    assert "I002" in new_rules(spare("eth1", "0a"), spare("eth2", "0b"))
+    ann, bob = ({"net.yaml": [document("user", n, full_name=n)]} for n in ("ann", "bob"))
+    assert new_rules(ann, bob) == ["I004"]

@@ -4,12 +4,14 @@ No file, line or message identifies a finding: they all change while the problem
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from labproof_reviewer.network.findings import Finding
+from labproof_reviewer.network.inventory import Inventory
+from labproof_reviewer.network.review.likeness import Likenesses
 
 # An overloaded PDU or PoE switch is one problem, whoever adds to the total.
 _OVERLOADS = ("E039", "E040")
@@ -29,22 +31,32 @@ class _Known(NamedTuple):
     finding: Finding
     involved: frozenset[str]
     subject: tuple[str, ...]
+    likenesses: Likenesses
 
 
-def subtract(base: Sequence[Finding], head: Sequence[Finding], renames: Mapping[str, str]) -> Delta:
+def subtract(
+    base: Sequence[Finding],
+    head: Sequence[Finding],
+    inventories: tuple[Inventory, Inventory],
+    renames: Mapping[str, str],
+) -> Delta:
     """Each finding of the base accounts for at most one of the head."""
-    old, new = [_known(f, renames) for f in base], [_known(f, {}) for f in head]
-    for key in (_exactly, _loosely):
+    before, after = inventories
+    in_base = Likenesses(before, after, renames)
+    in_head = Likenesses(after, before, {now: was for was, now in renames.items()})
+    old, new = [_known(f, renames, in_base) for f in base], [_known(f, {}, in_head) for f in head]
+    for key in (_exactly, _loosely, _by_likeness):
         old, new = _unmatched(old, new, key)
     old, new = _not_lessened(old, new)
     return Delta([known.finding for known in new], [known.finding for known in old])
 
 
-def _known(finding: Finding, renames: Mapping[str, str]) -> _Known:
+def _known(finding: Finding, renames: Mapping[str, str], likenesses: Likenesses) -> _Known:
     names = finding.elements[:1] if finding.rule in _OVERLOADS else finding.elements
     short = {name.rpartition("/")[2] for name in finding.elements}
     words = (w for w in re.split(r"[\s:]", finding.subject) if w.rpartition("/")[2] not in short)
-    return _Known(finding, frozenset(renames.get(n, n) for n in names), tuple(sorted(words)))
+    involved = frozenset(renames.get(name, name) for name in names)
+    return _Known(finding, involved, tuple(sorted(words)), likenesses)
 
 
 def _exactly(known: _Known) -> Hashable:
@@ -56,9 +68,18 @@ def _loosely(known: _Known) -> Hashable:
     return known.finding.rule, known.involved, known.subject
 
 
+def _by_likeness(known: _Known) -> Hashable:
+    finding, likenesses = known.finding, known.likenesses
+    involved = Counter(likenesses.of_element(name) or name for name in known.involved)
+    words = (likenesses.of_port(word, finding.elements) or word for word in known.subject)
+    return finding.rule, frozenset(involved.items()), tuple(sorted(words))
+
+
 def _unmatched(
     old: list[_Known], new: list[_Known], key: Callable[[_Known], Hashable]
 ) -> tuple[list[_Known], list[_Known]]:
+    if not (old and new):
+        return old, new
     waiting: dict[Hashable, list[_Known]] = defaultdict(list)
     for known in old:
         waiting[key(known)].append(known)

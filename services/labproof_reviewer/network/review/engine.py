@@ -98,8 +98,9 @@ def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
     changeset = compare(before, head, renames=settings.renames)
     # However a rename is reported, it neither makes a finding new nor cuts anyone off.
     renames = (changeset if settings.renames else compare(before, head)).renames
-    delta = subtract(was.findings, now.findings, renames)
-    new = subtract(was.echoes, delta.new, renames).new
+    inventories = before.inventory, head.inventory
+    delta = subtract(was.findings, now.findings, inventories, renames)
+    new = subtract(was.echoes, delta.new, inventories, renames).new
     impact = None
     if settings.impact and not broken:
         impact = assess(before.network, head.network, renames, _own(before, settings), grading)
