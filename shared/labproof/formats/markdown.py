@@ -52,9 +52,8 @@ def url(address: str) -> str:
     return quote(address, safe="%/:?#@!$&*+,;=~", errors="replace")
 
 
-def link(label: str, address: str, hover: str = "") -> str:
-    title = ' "{}"'.format(text(hover).replace('"', "&quot;")) if hover else ""
-    return f"[{label}]({url(address)}{title})"
+def link(label: str, address: str) -> str:
+    return f"[{label}]({url(address)})"
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -7,9 +7,8 @@ from urllib.parse import quote
 
 from labproof.formats.markdown import code, details, link, message, table
 from labproof.formats.plaintext import counted, first_few
-from labproof_reviewer.network.catalogue import find_rule
+from labproof_reviewer.network.findings import RULES_PAGE
 from labproof_reviewer.network.inventory import Place
-from labproof_reviewer.network.reports import help_url
 from labproof_reviewer.network.review.causes import Group
 from labproof_reviewer.network.review.engine import Review
 
@@ -28,13 +27,13 @@ def findings_section(review: Review, groups: Sequence[Group], limit: int) -> Ite
         rules = first_few([f"{count:,} of {rule}" for rule, count in rest.items()], 12)
         yield f"…and {rest.total():,} more, left out here: {rules}. The SARIF file has them all."
     yield _what_is_not_new(review, bool(groups))
+    yield _where_rules_are_explained(groups)
     yield from _unevaluated(review, limit)
 
 
 def _row(review: Review, group: Group) -> tuple[str, ...]:
     first, count = group.first, len(group.findings)
-    rule = find_rule(first.rule)
-    names = [link(code(first.rule), help_url(first), rule.summary if rule else "")]
+    names = [code(first.rule)]
     names += [code(first.alias)] if first.alias and first.alias != first.rule else []
     severity = f"{_ICONS[first.severity]} {first.severity}" + (f" ({count:,})" if count > 1 else "")
     return severity, " ".join(names), _where(review, group.template or first.place), _what(group)
@@ -76,6 +75,15 @@ def _what_is_not_new(review: Review, has_rows: bool) -> str:
     elif not review.fixed and not review.base_absent and not review.broken:
         sentences.append("The base had no findings.")
     return " ".join(sentences)
+
+
+def _where_rules_are_explained(groups: Sequence[Group]) -> str:
+    """The manual has no public address, and a relative link would lead into the user's files."""
+    rule = next((group.first.rule for group in groups if not group.first.is_load_error), None)
+    if rule is None:
+        return ""
+    command, page = code(f"labproof rules {rule}"), code(RULES_PAGE)
+    return f"<sub>To have a rule explained, run {command} or see labproof's {page}.</sub>"
 
 
 def _unevaluated(review: Review, limit: int) -> Iterator[str]:
