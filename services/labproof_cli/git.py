@@ -3,6 +3,7 @@
 import os
 import posixpath
 import subprocess
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -53,9 +54,28 @@ class Repository:
             return 0
         return int(self._output("rev-list", "--count", base, f"^{head}", "--"))
 
-    def tree(self, commit: str, only: str | None = None) -> FileTree | None:
+    def former_folder(self, commit: str, files: Sequence[str], head: str | None) -> str | None:
+        """Where `commit` had most of `files`, if the head (a commit, else the disk) has left it.
+
+        The folder is named from the repository's root, which itself is the empty name.
+        """
+        kept = dict(self._entries(head, "")) if head else {}
+        gone = dict(self._entries(commit, "")).keys() - kept
+        root = self._folder / _path(self._output("rev-parse", "--show-cdup")).strip()
+        wanted = set(files)
+        votes: Counter[str] = Counter()
+        for path in sorted(gone):
+            parts = path.split("/")
+            cuts = [n for n in range(len(parts)) if "/".join(parts[n:]) in wanted]
+            if cuts and (head or not (root / path).exists()):
+                votes.update("/".join(parts[:n]) for n in cuts)
+        return next((folder for folder, n in votes.most_common(1) if 2 * n >= len(wanted)), None)
+
+    def tree(
+        self, commit: str, only: str | None = None, folder: str | None = None
+    ) -> FileTree | None:
         """The folder, or only one file of it, at a commit; None if the commit does not have it."""
-        entries = dict(self._entries(commit))
+        entries = dict(self._entries(commit, folder))
         if not entries or (only and only not in entries):
             return None
         wanted = {only, "netviz.toml"} & entries.keys() if only else entries
@@ -69,8 +89,9 @@ class Repository:
                 self._follow(path, entries, ids, refused)
         return FileTree(ids, lambda paths: self._blobs([ids[p] for p in paths]), refused, only)
 
-    def _entries(self, commit: str) -> Iterator[tuple[str, tuple[str, str]]]:
-        for entry in _path(self._output("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
+    def _entries(self, commit: str, folder: str | None) -> Iterator[tuple[str, tuple[str, str]]]:
+        tree = [commit] if folder is None else ["--full-tree", f"{commit}:{folder}"]
+        for entry in _path(self._output("ls-tree", "-r", "-z", *tree)).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
             mode, _, blob = about.split(" ")
             yield path, (mode, blob)

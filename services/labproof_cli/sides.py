@@ -1,6 +1,6 @@
 """Turns `--from` and `--to` into the two sides of a comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,8 +34,11 @@ class Side:
     @property
     def is_absent(self) -> bool:
         """A commit from before the inventory's first file."""
+        return self.origin.kind == "git" and not any(self.yaml_files())
+
+    def yaml_files(self) -> Iterator[str]:
         paths = (path for path in self.tree.ids if path.lower().endswith((".yaml", ".yml")))
-        return self.origin.kind == "git" and not any(map(is_relevant, paths))
+        return filter(is_relevant, paths)
 
     def files(self, known: dict[str, bytes]) -> dict[str, bytes]:
         """All that matter. `known` holds content by its id, and gains what had to be read."""
@@ -121,11 +124,11 @@ def read_sides(
         return Sides(reader.side(before), head, 0, prefix)
     if merge_base:
         fork = reader.repository.merge_base(before, after if after and head.commit else "HEAD")
-        return Sides(reader.at(fork, before + _SINCE_MERGE_BASE), head, 0, prefix)
+        return Sides(reader.base(fork, before + _SINCE_MERGE_BASE, head), head, 0, prefix)
     commit = reader.repository.commit(before)
     on_branch = head.origin.kind != "folder"
     behind = reader.repository.behind(commit, head.commit or "HEAD") if on_branch else 0
-    return Sides(reader.at(commit, before), head, behind, prefix)
+    return Sides(reader.base(commit, before, head), head, behind, prefix)
 
 
 class _Reader:
@@ -143,7 +146,18 @@ class _Reader:
             raise InputError("a side to compare is empty; is the variable that holds it set?")
         if Path(name).exists():
             return Side(Origin("folder", name), folder_tree(Path(name)))
-        return self.at(self.repository.commit(name), name)
+        return self._at(self.repository.commit(name), name)
 
-    def at(self, commit: str, name: str) -> Side:
+    def base(self, commit: str, name: str, head: Side) -> Side:
+        """If the change moved the inventory's folder, the base is read from where it was."""
+        base = self._at(commit, name)
+        if not base.is_absent:
+            return base
+        folder = self.repository.former_folder(commit, list(head.yaml_files()), head.commit)
+        if folder is None:
+            return base
+        tree = self.repository.tree(commit, self._only, folder)
+        return Side(Origin("git", f"{name}:{folder or './'}"), tree, commit)
+
+    def _at(self, commit: str, name: str) -> Side:
         return Side(Origin("git", name), self.repository.tree(commit, self._only), commit)

@@ -148,3 +148,21 @@ def test_an_inventory_of_one_file_is_compared_with_that_file(repository):
 def test_a_git_hook_finds_the_inventory(repository, monkeypatch):
     monkeypatch.setenv("GIT_DIR", ".git")
     assert planned("--from", "HEAD") == []
+
+
+@pytest.mark.parametrize("moved", ["inventory", "sites/all/net", "net/office"])
+@pytest.mark.parametrize("flags", [["--from", "old"], ["--from", "old...", "--to", "HEAD"]])
+def test_a_moved_inventory_is_compared_with_where_it_was(repository, head, moved, flags):
+    git(repository, "tag", "old")
+    git(repository, "rm", "-qr", "net")
+    head.find("web")["spec"]["model"] = "M2"
+    write(head, repository / moved)
+    if "--to" in flags:
+        commit(repository)
+    assert planned(*flags, inventory=moved) == [("update", "device.floor/web")]
+    assert ":net` →" in run("-i", moved, "review", *flags).stdout
+
+
+def test_a_copy_of_an_inventory_is_a_new_one(repository, head):
+    write(head, repository / "copy")
+    assert "no inventory on the base" in run("-i", "copy", "review", "--from", "main").stdout
