@@ -14,14 +14,17 @@ from labproof.events.review import (
     StoredReview,
 )
 from labproof.ids import new_id, now_ms
-from labproof.ports import Blobs, PutBlob
-from labproof.runtime import Endpoint, Job, Part, Ports, Worker
+from labproof.ports import Blobs, PutBlob, Store
+from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof.tables import Table
 from labproof.trees import Tree
 from labproof_reviewer.network.inventory import FileTree
 from labproof_reviewer.network.review.warm import WarmReviewer
 
 REVIEWS = Table("reviews", StoredReview)
+KEEP_MS = 90 * 24 * 3600 * 1000
+"""As long as a gate, whose report quotes its review."""
+_TIDY_SECONDS = 3600
 
 
 def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
@@ -57,7 +60,15 @@ def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
         Worker(ReviewRequested, review, concurrency),
         Endpoint(LIST_REVIEWS, list_reviews),
         Endpoint(SHOW_REVIEW, show_review),
+        Every(_TIDY_SECONDS, lambda: _forget_old(ports.store)),
     ]
+
+
+async def _forget_old(store: Store) -> None:
+    async for review_id, stored in REVIEWS.items(store):
+        if stored.completed_at > now_ms() - KEEP_MS:
+            return
+        await store.commit(REVIEWS.delete(review_id))
 
 
 async def _file_tree(tree: Tree, blobs: Blobs) -> FileTree:

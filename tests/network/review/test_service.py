@@ -18,13 +18,15 @@ from labproof.events.review import (
     ReviewOptions,
     ReviewRequested,
     ShowReview,
+    StoredReview,
 )
+from labproof.ids import now_ms
 from labproof.messages import Nothing
 from labproof.trees import Tree
 from labproof_reviewer.network.review import warm
 from labproof_reviewer.network.review.devices import touched_devices
 from labproof_reviewer.network.review.settings import Settings
-from labproof_reviewer.network_service import parts
+from labproof_reviewer.network_service import KEEP_MS, REVIEWS, parts
 from tests.network.inventory.builder import access, cable, document, port
 from tests.network.review.office import Office, files_of, host, review_of, run, write
 from tests.support.cli import labproof_async
@@ -177,3 +179,17 @@ def test_a_cable_between_patch_panels_affects_the_devices_at_the_ends_of_its_run
             cable("b:front/1", "web:eth0"),
         ]
     assert [d.name for d in touched_devices(review_of(base, head)).devices] == ["edge", "web"]
+
+
+async def test_old_reviews_are_forgotten(embedded, base):
+    await embedded.mount("reviewer", parts)
+    recent, store = await ask(embedded, base, base), embedded.store
+    old = StoredReview(completed_at=now_ms() - KEEP_MS - 1, correlation_id=None, review=recent)
+    await store.commit(REVIEWS.put("20000101T000000-0", old))
+    await embedded.mount("reviewer", parts)
+
+    async def is_forgotten():
+        return await REVIEWS.get(store, "20000101T000000-0") is None
+
+    await eventually(is_forgotten)
+    assert await REVIEWS.get(store, recent.review_id)
