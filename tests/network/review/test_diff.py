@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from xml.etree import ElementTree
 
@@ -69,8 +70,18 @@ def test_dot_has_devices_as_nodes_and_cables_as_edges(diff, reworked):
 
 @pytest.mark.parametrize(("picture", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_pictures(diff, reworked, here, picture, start):
-    diff("-f", picture, "-o", "picture", "--routing", "orthogonal", "--rankdir", "lr")
-    assert (here / "picture").read_bytes().startswith(start)
+    diff("-f", picture, "-o", "new/picture", "--routing", "orthogonal", "--rankdir", "lr")
+    assert (here / "new/picture").read_bytes().startswith(start)
+
+
+def test_only_fontconfigs_warnings_are_held_back(diff, monkeypatch, capfd):
+    def draw(graph, **options):
+        os.write(2, b"Fontconfig warning: unknown element\nWarning: no room\n")
+        return b"<svg/>"
+
+    monkeypatch.setattr("pygraphviz.AGraph.draw", draw)
+    said = diff("-f", "svg").stderr + capfd.readouterr().err
+    assert "no room" in said and "Fontconfig" not in said
 
 
 def test_text_from_the_inventory_stays_text(diff, head):

@@ -1,7 +1,11 @@
 """A graph as Graphviz's DOT, and as the pictures that Graphviz makes of it."""
 
+import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from tempfile import TemporaryFile
 from urllib.parse import quote
 
 from labproof.errors import InputError
@@ -48,8 +52,24 @@ def render(dot: str, picture_format: str) -> bytes:
             f"{picture_format} is drawn by Graphviz, which comes with the extra labproof[draw]; "
             "add it with `pip install 'pygraphviz>=2'`, or `pip install '.[draw]'` in the checkout"
         ) from None
-    picture: bytes = pygraphviz.AGraph(string=dot).draw(format=picture_format, prog="dot")
+    with _without_fontconfig_warnings():
+        picture: bytes = pygraphviz.AGraph(string=dot).draw(format=picture_format, prog="dot")
     return picture
+
+
+@contextmanager
+def _without_fontconfig_warnings() -> Iterator[None]:
+    """pygraphviz brings its own Fontconfig, which complains, from C, of a newer one's settings."""
+    stderr = os.dup(2)
+    with TemporaryFile("w+", errors="replace") as held:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+            held.seek(0)
+            sys.stderr.writelines(said for said in held if not said.startswith("Fontconfig warn"))
 
 
 class _Writer:
