@@ -14,6 +14,7 @@ from .change import Change, Side
 from .losses import Losses
 from .rules import RULES, findings_hidden, host_cut_off, next_hop_taken_away
 from .silencing import Concealment
+from .static_routes import StaticRoutes
 
 __all__ = ["Impact", "Side", "Unevaluated", "assess"]
 
@@ -73,12 +74,12 @@ class Analysis:
         return grade(rule, self._problems(rule), self._head_grading) if is_on else ()
 
     def losers(self) -> set[Node]:
-        if self._losses is None:
-            return set()
-        return {loss.host for loss in self._losses.losses} | {o.host for o in self._losses.orphans}
+        return self._losses.hosts | self._static_routes.losers if self._losses else set()
 
-    def cut_off_hosts(self) -> Iterable[Problem]:
-        return outages.cut_off_hosts(self._change, self._losses.losses) if self._losses else ()
+    def cut_off_hosts(self) -> Iterator[Problem]:
+        if self._losses:
+            yield from outages.cut_off_hosts(self._change, self._losses.losses)
+            yield from self._static_routes.problems()
 
     def orphaned_next_hops(self) -> Iterable[Problem]:
         return (
@@ -124,6 +125,10 @@ class Analysis:
     @cached_property
     def _losses(self) -> Losses | None:
         return Losses(self._change) if self._change.takes_away else None
+
+    @cached_property
+    def _static_routes(self) -> StaticRoutes:
+        return StaticRoutes(self._change, self._losses.hosts if self._losses else set())
 
     def _findings_if_head_were(self, head: Inventory) -> Iterator[Finding]:
         yield from validate(head, self._head_grading).findings

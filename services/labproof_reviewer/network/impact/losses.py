@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 from ..inventory import Node
 from ..inventory.schema.addresses import IPAddress
 from .change import Change
+from .islands import Islands
 from .next_hops import NextHop, holds, learns_routes
 from .routing import Presence, Realm, Segment
 
@@ -52,6 +53,8 @@ class Losses:
             *self._realms(),
             *self._last_links(),
         ]
+        self.losses.extend(self._uplinks({loss.was for loss in self.losses}))
+        self.hosts = {loss.host for loss in self.losses} | {each.host for each in self.orphans}
 
     def _declared_gateways(self) -> Iterator[Loss]:
         for old_host, old_hops in self._change.before.next_hops.items():
@@ -154,6 +157,16 @@ class Losses:
                 was_switched = any(tap.relay.owner for tap in old.taps)
                 if was_switched and not all(map(self._was_stranded, old.segments)):
                     yield Loss(host, old, "network")
+
+    def _uplinks(self, reported: set[Presence]) -> Iterator[Loss]:
+        """A subnet whose router nobody declares is taken to get out through its uplink."""
+        islands = Islands(self._change)
+        for segment in self._change.before.routing.segments:
+            if segment.has_router or self._was_stranded(segment):
+                continue
+            if reported.isdisjoint(segment.members):
+                for old in islands.marooned(segment):
+                    yield Loss(self._successors[old].host, old, "network")
 
     def _survivors(self, presences: list[Presence]) -> Pairs:
         return [(old, self._successors[old]) for old in presences if old in self._successors]

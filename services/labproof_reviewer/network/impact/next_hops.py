@@ -4,21 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..inventory import Device, Node
+from ..inventory import Device, Node, Prefix
 from ..inventory.schema.addresses import IPAddress
 from .routing import Presence, Routing, Segment
 
 
 class NextHop(NamedTuple):
-    """`source` sends to `ip`. `holder` has that address, and is unset when none is in reach."""
+    """`source` sends to `ip`. `holder` has that address, and is unset when none is in reach.
+
+    `prefix` is that of a static route in the main table or a VRF.
+    """
 
     source: Presence
     ip: IPAddress
     is_default: bool
     holder: Presence | None
+    prefix: Prefix | None
 
 
-_Declared = tuple[Presence, IPAddress, bool]
+_Declared = tuple[Presence, IPAddress, bool, Prefix | None]
 _Holders = dict[tuple[Segment, int], list[Presence]]
 
 
@@ -28,11 +32,11 @@ def next_hops(routing: Routing) -> dict[Node, list[NextHop]]:
         for host, presences in routing.of_host.items()
         if (found := [*_gateways(presences), *_static_routes(host, presences)])
     }
-    holders = _holders(routing, {int(ip) for found in hops.values() for _, ip, _ in found})
+    holders = _holders(routing, {int(ip) for found in hops.values() for _, ip, _, _ in found})
     return {
         host: [
-            NextHop(source, ip, is_default, _holder(source, ip, holders))
-            for source, ip, is_default in found
+            NextHop(source, ip, is_default, _holder(source, ip, holders), prefix)
+            for source, ip, is_default, prefix in found
         ]
         for host, found in hops.items()
     }
@@ -55,20 +59,21 @@ def _gateways(presences: list[Presence]) -> Iterator[_Declared]:
         interface = presence.port.interface
         config = interface.ipv4 if presence.family == 4 else interface.ipv6
         if config and config.gateway:
-            yield presence, config.gateway, True
+            yield presence, config.gateway, True, None
 
 
 def _static_routes(host: Node, presences: list[Presence]) -> Iterator[_Declared]:
     for route in host.spec.routes if isinstance(host, Device) else ():
         if route.via is None:
             continue
-        is_default = route.prefix.length == 0 and route.table in (None, "main")
+        prefix = route.prefix if route.table in (None, "main") else None
+        is_default = prefix is not None and prefix.length == 0
         for presence in presences:
             if presence.family != route.via.version or route.dev not in (None, presence.port.name):
                 continue
             is_on_link = presence.address and route.via in presence.address.network
             if route.dev or (is_on_link and presence.port.interface.vrf == route.vrf):
-                yield presence, route.via, is_default
+                yield presence, route.via, is_default, prefix
 
 
 def _holders(routing: Routing, wanted: set[int]) -> _Holders:

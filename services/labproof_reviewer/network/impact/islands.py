@@ -1,0 +1,87 @@
+"""Subnets with no declared router, which can lose their uplink without splitting."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from ..inventory import Node
+from .change import Change
+from .chassis import Relay
+from .graph import Groups
+from .routing import Presence, Segment
+
+Island = Node | Relay
+"""Stands for all the switches that links join to it, in whichever VLAN."""
+
+
+class _Rank(NamedTuple):
+    """Switches that serve nobody are spares, however many they are."""
+
+    has_router: bool
+    serves_hosts: bool
+    switches: int
+    hosts: int
+
+
+class Islands:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+
+    def marooned(self, segment: Segment) -> list[Presence]:
+        """Those of a base's segment whose switches are parted from a greater part of its domain."""
+        if not (parts := self._parts_of.get(segment.domain)):
+            return []
+        main = max(map(self._rank, parts))
+        return [old for old in segment.members if self._is_below(old, main)]
+
+    def _is_below(self, old: Presence, main: _Rank) -> bool:
+        new = self._change.successors.get(old)
+        if new is None or new.is_router:
+            return False
+        siblings = self._change.after.routing.of_host[new.host]
+        ranks = [self._rank(self._of(tap.relay)) for each in siblings for tap in each.taps]
+        best = max(ranks, default=main)
+        return best < main and not best.has_router
+
+    def _rank(self, island: Island) -> _Rank:
+        hosts = self._hosts.get(island, {})
+        serves = any(host.kind != "switch" for host in hosts)
+        return _Rank(any(hosts.values()), serves, len(self._switches[island]), len(hosts))
+
+    def _of(self, relay: Relay) -> Island:
+        return self._islands.find(relay.owner or relay)
+
+    @cached_property
+    def _islands(self) -> Groups[Island]:
+        islands: Groups[Island] = Groups()
+        for a, b, _, _ in self._change.after.wiring.spans:
+            islands.join(a.owner or a, b.owner or b)
+        return islands
+
+    @cached_property
+    def _parts_of(self) -> dict[Relay, set[Island]]:
+        """Each broadcast domain of the base whose switches are now on several islands."""
+        wiring, parts = self._change.before.wiring, defaultdict(set)
+        for a, b, _, _ in wiring.spans:
+            for owner in filter(None, (a.owner, b.owner)):
+                if heir := self._change.node_after(owner):
+                    parts[wiring.domains.find(a)].add(self._islands.find(heir))
+        return {domain: islands for domain, islands in parts.items() if len(islands) > 1}
+
+    @cached_property
+    def _switches(self) -> defaultdict[Island, list[Node]]:
+        switches = defaultdict(list)
+        for chassis in self._change.after.wiring.hosts:
+            if chassis.bridges:
+                switches[self._islands.find(chassis.host)].append(chassis.host)
+        return switches
+
+    @cached_property
+    def _hosts(self) -> dict[Island, dict[Node, bool]]:
+        """Who is on each island, and whether it routes."""
+        hosts: defaultdict[Island, dict[Node, bool]] = defaultdict(dict)
+        for presence in self._change.after.routing.presences:
+            for tap in presence.taps:
+                present = hosts[self._of(tap.relay)]
+                present[presence.host] = presence.is_router or present.get(presence.host, False)
+        return hosts
