@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.network.impact.college import UPLINK_1, add_uplink, bonded_host, host, plug_in
-from tests.network.inventory.builder import access, document
+from tests.network.impact.college import UPLINK_1, add_uplink, bonded_host, host, ipv4, plug_in
+from tests.network.impact.drafts import Draft
+from tests.network.inventory.builder import access, cable, device, document, port
 
 
 def test_opening_a_ring(net):
@@ -96,6 +97,19 @@ def test_an_old_single_point_stays_old_when_it_is_renamed(net):
     net.replace_text("west-rtr", "transit")
     net.replug("east-acc-1:p2", "east-acc-2:p2")
     assert net.findings() == []
+
+
+@pytest.mark.parametrize("site", range(3))
+def test_a_router_that_loses_a_host_loses_no_redundancy(site):
+    spokes = (port(f"to{n}", ipv4=ipv4(f"172.16.{n}.1/30")) for n in range(3))
+    star = Draft(device("hub", *spokes, kind="router"))
+    for n in range(3):
+        ports = port("wan", ipv4=ipv4(f"172.16.{n}.2/30")), port("lan", ipv4=ipv4(f"10.{n}.0.1/24"))
+        star.add(device(f"r{n}", *ports, kind="router"), host(f"h{n}", f"10.{n}.0.9/24"))
+        star.add(cable(f"hub:to{n}", f"r{n}:wan"), cable(f"r{n}:lan", f"h{n}:eth0"))
+    star.commit()
+    star.unplug(f"h{site}:eth0")
+    assert [finding.rule for finding in star.impact().findings] == ["LP001"]
 
 
 def test_a_site_that_outgrows_the_others_exposes_nobody(net):

@@ -30,7 +30,10 @@ class Detours:
     def closed(self, old: Foothold, parts: Iterable[Element]) -> list[Fault]:
         """What closed the ways round `parts`: in the network, or along one of the host's links."""
         failures = self._change.before.failures
-        legs = (p for tap in old.taps for p in (_part(tap.link), *failures.cuts_at(tap.relay)))
+        # A link that others hang off was never a router's way round anything.
+        spurs = failures.parts_that_cut if old.weight else ()
+        ways = (tap for tap in old.taps if _part(tap.link) not in spurs)
+        legs = (part for tap in ways for part in (_part(tap.link), *failures.cuts_at(tap.relay)))
         found = [self._on_link.get(part, []) for part in legs if part and part not in old.cut_by]
         found += [self._round.get(part, []) for part in parts]
         return [fault for faults in found for fault in faults]
