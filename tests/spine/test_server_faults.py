@@ -108,6 +108,19 @@ async def test_a_subscriber_is_not_given_an_event_again_when_the_stream_is_lost(
         assert (await anext(events)).payload["text"] == "after"
 
 
+async def test_a_call_that_a_paused_replica_got_is_put_to_another(servers):
+    asked = []
+
+    async def pause_at_first(caller, question):
+        asked.append(question)
+        if len(asked) == 1:
+            await asyncio.Event().wait()
+        return b"answer"
+
+    async with (await servers.connect("reviewer")).serve("core.status", pause_at_first):
+        assert await servers.bus.request("core.status", b"question", 30) == b"answer"
+
+
 async def test_a_request_that_no_service_had_taken_is_sent_again_to_a_new_stream(servers):
     await mount(servers, handler := Pausing())
     asked = [asyncio.create_task(servers.client.ask(Question(text=t), Answer)) for t in "ab"]

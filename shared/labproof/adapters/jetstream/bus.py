@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -17,10 +18,11 @@ from labproof.adapters.jetstream.follower import RETRY_SECONDS, Follower
 from labproof.adapters.jetstream.link import Link, Outgoing, status_of
 from labproof.adapters.jetstream.stream import NANOSECONDS, Puller, Retention, Stamp, Stream
 from labproof.adapters.responding import check_call_size, respond, unanswered
+from labproof.calls import patiently
 from labproof.errors import DeniedError, LabproofError, NoAnswerError, error_of, kind_of
 from labproof.events import Envelope, Filter
 from labproof.ports import Delivery, Extent, Gap, Responder
-from labproof.tasks import cancel
+from labproof.tasks import cancel, first
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,12 @@ _PUBLISH_SECONDS = 3
 _PIPELINE = 1000
 _ACK_SECONDS = 10
 _MAX_ERROR_BYTES = 64 * 1024
+
+_HEDGE_SECONDS = 0.25
+_HEDGED = re.compile(
+    r"core\.(ping|status|blobs|cursors)\b.*|(?!lab\.).*\.(list|show|check|allow|cancel)"
+)
+"""The quick calls that any of several replicas can answer, also two of them at once."""
 
 
 class NatsBus:
@@ -71,7 +79,8 @@ class NatsBus:
         subject = names.call_subject(self._link.address.role, name)
         message = Outgoing(subject, check_call_size(name, question))
         try:
-            [reply] = await self._link.request([message], timeout)
+            ask = self._ask_any if _HEDGED.fullmatch(name) else self._ask_one
+            reply = await ask(message, timeout)
         except TimeoutError:
             raise unanswered(name, f"none came in {timeout:g} s") from None
         if status_of(reply):
@@ -122,6 +131,24 @@ class NatsBus:
                 yield
         finally:
             await cancel(calls)
+
+    async def _ask_one(self, message: Outgoing, timeout: float) -> Msg:
+        [reply] = await self._link.request([message], timeout)
+        return reply
+
+    async def _ask_any(
+        self, message: Outgoing, timeout: float, pause: float = _HEDGE_SECONDS
+    ) -> Msg:
+        """NATS goes on giving a paused replica its share of the calls for minutes."""
+
+        async def ask_again() -> Msg:
+            await asyncio.sleep(pause)
+            # This queues behind the call, so a slow link is not given a second copy to carry.
+            await patiently(self.extent, timeout)
+            await asyncio.sleep(pause)
+            return await self._ask_any(message, timeout, 1.25 * pause)
+
+        return await first(self._ask_one(message, timeout), ask_again())
 
     async def _answer(self, name: str, responder: Responder, message: Msg) -> None:
         caller = message.subject.removeprefix(names.CALLS).split(".")[1]
