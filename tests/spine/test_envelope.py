@@ -88,3 +88,14 @@ def test_the_smallest_review_request_fits_the_asyncapi_document():
     request = {"event_type": "wicked.review.requested", "domain": "labproof"}
     assert validator.is_valid({**request, "payload": {"head": {"files": {"net.yaml": ""}}}})
     assert not validator.is_valid({**request, "payload": {}})
+
+
+def test_a_bare_subscriber_is_told_the_version_and_a_payloads_nulls():
+    sent = Envelope(event_type="wicked.thing.done", domain="lab", payload={"stop": None}).encode()
+    assert json.loads(sent) == {
+        "event_type": "wicked.thing.done",
+        "domain": "lab",
+        "subdomain": "",
+        "payload": {"stop": None},
+        "schema_version": "1.0.0",
+    }

@@ -31,9 +31,7 @@ async def publish_bare(servers, subject, data):
         (b'{"correlation_id": "pr-1"}', "event_type is missing", "pr-1"),
         (b'{"correlation_id": ["pr-1"], "metadata": 1}', "event_type is missing", None),
         (
-            question("x", correlation_id="pr-2")
-            .encode()
-            .replace(b"}", b'},"schema_version":"2.0.0"', 1),
+            question("x", correlation_id="pr-2").encode().replace(b'"1.0.0"', b'"2.0.0"'),
             "schema_version",
             "pr-2",
         ),

@@ -96,7 +96,7 @@ class Envelope(Message):
         return event
 
     def encode(self) -> bytes:
-        data = self.__pydantic_serializer__.to_json(self, exclude_defaults=True)
+        data = self.__pydantic_serializer__.to_json(self, exclude_none=True)
         _check_size(data)
         return data
 
