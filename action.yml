@@ -52,7 +52,8 @@ runs:
       run: |
         folder=$(mktemp -d "$RUNNER_TEMP/labproof.XXXXXX")
         "$PYTHON" -m venv "$folder/venv"
-        "$folder/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        "$folder/venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH" \
+          --constraint "$GITHUB_ACTION_PATH/requirements/runtime.txt"
         echo "program=$folder/venv/bin/labproof" >> "$GITHUB_OUTPUT"
         echo "results=$folder/results" >> "$GITHUB_OUTPUT"
 
