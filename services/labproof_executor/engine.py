@@ -12,7 +12,6 @@ from labproof.formats.plan import Capture, Step, fill_in
 from labproof.ports import Blobs
 from labproof.runs.targets import Targets
 from labproof.tasks import cancel
-from labproof_executor import http
 from labproof_executor.hints import Hints
 from labproof_executor.host import Host
 from labproof_executor.items import ItemWriter
@@ -147,7 +146,7 @@ class Engine:
                 await asyncio.sleep(action.seconds)
                 return Observation(output=Output(), exit_code=0)
             case Http():
-                return await http.send(action, timeout)
+                return await self.host.perform(action, timeout, key)
             case Poll():
                 return await poll(site, action, timeout, key, sheet.attempts.setdefault(place, []))
         return await site.perform(action, timeout, key)

@@ -1,20 +1,24 @@
-"""The executor's own host as a site: its shell and its files."""
+"""The executor's own host as a site: its shell, its files and its network."""
 
 import asyncio
 import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from labproof.formats.actions import Action, FindFile, GetFile, PutFile, Shell
+from labproof.formats.actions import Action, FindFile, GetFile, Http, PutFile, Shell
 from labproof.ports import Blobs
+from labproof_executor import http
 from labproof_executor.processes import run_process
 from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
+
+Mask = Callable[[bytes], bytes]
+"""Takes the lab's secrets out of some output."""
 
 # A list of what is let through, because a service's secrets can have any name.
 _HARMLESS = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TERM")
@@ -38,10 +42,11 @@ class Workplace:
     environment: Mapping[str, str]
     directory: Path | None
     """With none, each run gets an empty one of its own."""
+    mask: Mask = bytes
 
     @classmethod
-    def of_user(cls) -> Self:
-        return cls(dict(os.environ), Path.cwd())
+    def of_user(cls, mask: Mask) -> Self:
+        return cls(dict(os.environ), Path.cwd(), mask)
 
     @classmethod
     def of_service(cls) -> Self:
@@ -51,32 +56,38 @@ class Workplace:
 
 class Host:
     def __init__(
-        self,
-        environment: Mapping[str, str],
-        directory: Path,
-        exports: Mapping[str, str],
-        blobs: Blobs,
+        self, place: Workplace, directory: Path, exports: Mapping[str, str], blobs: Blobs
     ) -> None:
         self.exports = dict(exports)
-        self._base, self._directory, self._blobs = environment, directory, blobs
+        self._base, self._mask = place.environment, place.mask
+        self._directory, self._blobs = directory, blobs
         self._shell = shutil.which("bash") or "/bin/sh"
 
     @classmethod
     @contextmanager
     def open(cls, place: Workplace, exports: Mapping[str, str], blobs: Blobs) -> Iterator[Self]:
         if place.directory:
-            yield cls(place.environment, place.directory, exports, blobs)
+            yield cls(place, place.directory, exports, blobs)
             return
         with tempfile.TemporaryDirectory(prefix="labproof-", ignore_cleanup_errors=True) as scratch:
-            yield cls(place.environment, Path(scratch), exports, blobs)
+            yield cls(place, Path(scratch), exports, blobs)
 
     def lacks(self, tools: Sequence[str]) -> list[str]:
         path = self.exports.get("PATH") or self._base.get("PATH")
         return [tool for tool in tools if not shutil.which(tool, path=path)]
 
     async def perform(self, action: Action, timeout: float, key: str) -> Observation:
+        seen = await self._perform(action, timeout)
+        seen.stderr = seen.stderr._replace(data=self._mask(seen.stderr.data))
+        if seen.output:
+            seen.output = seen.output._replace(data=self._mask(seen.output.data))
+        return seen
+
+    async def _perform(self, action: Action, timeout: float) -> Observation:
         try:
             match action:
+                case Http():
+                    return await http.send(action, timeout)
                 case Shell(exports=True):
                     return await self._run_keeping_exports(action.command, timeout)
                 case Shell():

@@ -9,7 +9,7 @@ from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof_executor.admission import admit, vet
 from labproof_executor.approvals import Approvals
 from labproof_executor.archive import Archive
-from labproof_executor.host import Workplace
+from labproof_executor.host import Mask, Workplace
 from labproof_executor.runner import Runner
 from labproof_executor.signals import cancel_run
 
@@ -19,11 +19,16 @@ _SWEEP_SECONDS = 3600
 
 
 def parts(
-    ports: Ports, *, allow_local_shell: bool = False, embedded: bool = False, concurrency: int = 16
+    ports: Ports,
+    *,
+    allow_local_shell: bool = False,
+    embedded: bool = False,
+    concurrency: int = 16,
+    mask: Mask = bytes,
 ) -> list[Part]:
     """With `embedded` this is the user's own process: local steps run in their directory, with
-    their whole environment."""
-    workplace = Workplace.of_user() if embedded else Workplace.of_service()
+    their whole environment, so what they print goes through `mask`."""
+    workplace = Workplace.of_user(mask) if embedded else Workplace.of_service()
     lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
     local = allow_local_shell or embedded
     approvals, archive = Approvals(ports.store), Archive(ports.store)

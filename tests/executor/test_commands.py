@@ -72,6 +72,20 @@ def test_a_dry_run_and_a_mistake_run_nothing(tmp_path, sshd):
     assert labproof("run", "a.yaml", "--var=word=hello", cwd=tmp_path).returncode == 0
 
 
+def test_a_local_step_cannot_leak_the_labs_secrets(tmp_path, sshd):
+    secret = {"identifier": "pdu", "username": "admin", "password": "${PDU_PASSWORD}"}
+    landscape, _ = write_lab(tmp_path, [sshd.device()], credentials=[secret])
+    (tmp_path / "a.yaml").write_text(
+        "steps:\n- run: env; env >&2\n  assert: stdout CONTAINS D=***\n"
+    )
+    env = {"PDU_PASSWORD": "correct-horse"}
+    assert (
+        labproof("run", "a.yaml", "--landscape", landscape, cwd=tmp_path, env=env).returncode == 0
+    )
+    written = [path.read_text() for path in tmp_path.glob(".wicked-testing/evidence/*/*.*")]
+    assert written and not any("correct-horse" in text for text in written)
+
+
 async def test_remote(servers, tmp_path, sshd):
     rig = await Rig(servers, tmp_path).start()
     await rig.add_lab([sshd.device("dut-1")])

@@ -22,7 +22,7 @@ from labproof.runs.reports import HTML_FILE, write_junit
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.tasks import background
 from labproof_cli.running import showing
-from labproof_cli.running.mounts import agent_mount, run_mounts
+from labproof_cli.running.mounts import run_mounts
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import open_client
 
@@ -51,7 +51,7 @@ class Batch:
     lease: str | None
 
     async def dry_run(self) -> int:
-        mounts = {} if self.remote else agent_mount(self._lab_file(), self.credentials)
+        mounts = {} if self.remote else run_mounts(self._lab_file(), self.credentials)
         async with open_client(self.remote, mounts, keep=False) as client:
             resolved = await self._targets(client)
         for file, targets in zip(self.files, resolved, strict=True):
