@@ -1,6 +1,6 @@
 import pytest
 
-from labproof_reviewer.network.inventory import ParseCache, load, loader, memory_tree
+from labproof_reviewer.network.inventory import ParseCache, load, loader, memory_tree, ranges
 from tests.network.inventory.builder import (
     device,
     document,
@@ -117,12 +117,26 @@ def test_a_template_that_cannot_be_used(aliases, documents):
     assert [error.alias for error in inventory_of(*documents).errors] == aliases
 
 
-def test_loading_stops_where_templates_have_multiplied_past_the_limit(monkeypatch):
+def test_ranges_are_counted_before_any_is_expanded(monkeypatch):
+    monkeypatch.delattr(ranges, "expand")
+    wide = [{"range": "e[1-4000]", "type": "ethernet"}]
+    switches = (document("switch", f"sw{n}", interfaces=wide) for n in range(251))
+    [error] = inventory_of(*switches).errors
+    assert error.place.document == 250 and "limit of 1,000,000 ports" in error.message
+
+
+def test_templates_that_would_multiply_past_the_limit_are_not_merged(monkeypatch):
     monkeypatch.setattr(loader, "MAX_PORTS", 7)
     inventory = inventory_of(files=with_template(*(heir(f"sw{n}") for n in range(5))))
     [error] = inventory.errors
-    assert (error.place.document, len(inventory.elements)) == (2, 2)
+    assert (error.place.document, len(inventory.elements)) == (3, 0)
     assert "limit of 7 ports" in error.message
+
+
+def test_ports_that_are_written_out_count_as_they_are_loaded(monkeypatch):
+    monkeypatch.setattr(loader, "MAX_PORTS", 2)
+    [error] = inventory_of(*(device(f"sw{n}", port("e")) for n in range(4))).errors
+    assert error.place.document == 2 and "limit of 2 ports" in error.message
 
 
 def test_a_cached_device_follows_its_template():

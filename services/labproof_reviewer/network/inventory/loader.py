@@ -1,12 +1,12 @@
 """From a tree of files to an inventory. A bad file or document costs only itself."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ..findings import load_error
-from . import templates
+from . import ranges, templates
 from .cache import Entry, ParseCache, merge_once
 from .documents import ELEMENT_TYPES, Rejection, words_in
 from .elements import Element, Node, Sidecar
@@ -51,6 +51,15 @@ class _TooManyPortsError(Exception):
     """Ranges and templates multiply, so small files could otherwise fill the memory."""
 
 
+def _foresee(sources: list[Source], fewest_ports: Callable[[Source], int]) -> None:
+    """Counting is quick, where building a million ports only to refuse them is not."""
+    total = 0
+    for source in sources:
+        total += fewest_ports(source)
+        if total > MAX_PORTS:
+            raise _TooManyPortsError(source.place())
+
+
 class _Loader:
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
@@ -71,6 +80,13 @@ class _Loader:
     def _read(self, cache: ParseCache) -> None:
         paths = self._inventory.files
         files = list(zip(paths, cache.entries(self._tree, paths), strict=True))
+        unexpanded = [
+            Source(path, path.rpartition("/")[0], found)
+            for path, entry in files
+            for found in entry.parsed
+            if not isinstance(found, Rejection) and found.raw is not None
+        ]
+        _foresee(unexpanded, lambda source: ranges.count_interfaces(source.declaration.raw or {}))
         for path, entry in files:
             self._inventory.positions.known[path] = entry.positions
             for found in entry.parsed:
@@ -80,6 +96,7 @@ class _Loader:
                     self._add_template(Source(path, path.rpartition("/")[0], found))
         for template in self._templates.qualified.values():
             self._ancestry(template)
+        _foresee(unexpanded, self._fewest_ports)
         for path, entry in files:
             self._add_elements(path, entry)
 
@@ -105,6 +122,15 @@ class _Loader:
             return
         if first := self._templates.claim(source.name, short, source):
             self._fail_duplicate("template", source, first)
+
+    def _fewest_ports(self, source: Source) -> int:
+        """Interfaces merge by name, so a device has at least those of its largest template."""
+        try:
+            chain = templates.ancestry(source, self._templates)
+        except InvalidError:
+            return 0
+        counted = chain[:1] if source.declaration.kind == "template" else chain
+        return max(len(link.written.entries) for link in counted)
 
     def _spend_ports(self, count: int, spender: Source | Element) -> None:
         self._ports += count

@@ -1,6 +1,7 @@
 """`range: eth[1-48]` declares many interfaces at once."""
 
 import re
+from contextlib import suppress
 from itertools import product
 from math import prod
 from typing import Any
@@ -36,6 +37,20 @@ def expand(spec: dict[str, Any]) -> Written:
         sources += [index] * len(made)
     _refuse_collisions(entries, interfaces, sources)
     return Written({**spec, "interfaces": interfaces}, tuple(sources))
+
+
+def count_interfaces(spec: dict[str, Any]) -> int:
+    """How many `expand` would make, without making them. A range that it refuses makes none."""
+    entries = spec.get("interfaces")
+    total = 0
+    for entry in entries if type(entries) is list else ():
+        if type(entry) is not dict or "range" not in entry:
+            total += 1
+            continue
+        with suppress(InvalidError):
+            count = prod(len(numbers) for numbers, _ in _split(entry["range"])[1])
+            total += count if total + count <= MAX_INTERFACES else 0
+    return total
 
 
 def name_of(interface: Any) -> str | None:
