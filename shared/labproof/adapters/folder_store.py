@@ -200,7 +200,10 @@ class FolderStore:
 
     def _put_blob(self, data: bytes) -> str:
         if not self._touch(digest := digest_of(data)):
-            self._all("INSERT INTO blobs VALUES (?, ?)", digest, data)
+            # Bound as a value, a large file would be copied twice.
+            row = self._db.execute("INSERT INTO blobs VALUES (?, zeroblob(?))", (digest, len(data)))
+            with self._db.blobopen("blobs", "data", row.lastrowid or 0) as blob:
+                blob.write(data)
             self._all("INSERT INTO touches VALUES (?, ?)", digest, time.time())
         return digest
 
