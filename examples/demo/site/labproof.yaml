@@ -4,4 +4,4 @@ plans:
   - {path: plans/power-cut.yaml, when: ["db-*"]}
 untested: ["sw-*"]
 fuzz:
-  - {target: pysyncobj, episodes: 2000, seed: 1, workers: 1, fail_fast: true, when: ["service=locks"]}
+  - {target: pysyncobj, episodes: 2000, seed: 2, workers: 1, fail_fast: true, when: ["service=locks"]}
