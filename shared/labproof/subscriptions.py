@@ -69,7 +69,7 @@ class Subscription:
                 self._move(last_event_id=item.event_id)
 
     def _is_due(self, event: Envelope) -> bool:
-        is_live = (event.expires_at or now_ms()) >= now_ms()
+        is_live = event.expires_at is None or event.expires_at >= now_ms()
         is_new = event.idempotency_key not in self._given_before_loss
         return self._wanted.matches(event) and is_live and is_new
 

@@ -1,6 +1,7 @@
 """`labproof events` and `status`, as processes against real servers."""
 
 import asyncio
+import itertools
 import json
 import os
 import subprocess
@@ -8,7 +9,9 @@ import subprocess
 import nats
 import pytest
 
+from labproof.admin import Cursor
 from labproof.events import Envelope
+from labproof.subscriptions import Subscription
 from tests.spine.toy import Question, echo, mount
 from tests.support.cli import LABPROOF, labproof, labproof_async
 from tests.support.waiting import eventually
@@ -65,6 +68,15 @@ async def test_a_subscriber_prints_live_events_and_keeps_its_place_through_sigte
     assert process.returncode == 0
     await servers.bus.publish(thing(2, expires_at=1), thing(3))
     assert numbers(await events(f"{line} --limit 1")) == [3]
+
+
+async def test_an_event_with_no_expiry_is_given_however_the_clock_moves(embedded, monkeypatch):
+    monkeypatch.setattr("labproof.subscriptions.now_ms", itertools.count(10).__next__)
+    await embedded.bus.publish(thing(1), thing(2, expires_at=1), thing(3, expires_at=10**6))
+    stream = (await embedded.bus.extent()).stream
+    cursor = Cursor(cursor_id="c", plugin="", filter="*", stream=stream, last_event_id=0)
+    events = Subscription(embedded.bus, cursor).events(limit=2)
+    assert [event.payload["n"] async for event in events] == [1, 3]
 
 
 async def test_a_cursor_is_moved_by_ack_and_replay_and_its_lag_is_shown(events, servers):

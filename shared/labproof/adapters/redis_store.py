@@ -144,12 +144,14 @@ class RedisStore:
         return not memory["maxmemory"] or memory["used_memory"] < _FULL_AT * memory["maxmemory"]
 
     async def _check_server(self) -> None:
+        # First, because this fails while Redis loads its log, when INFO says that it keeps none.
+        found = await self._call("GET", "labproof:format")
         where, info = f"Redis at {self._address}", await self._call("INFO")
         if info["maxmemory"] and info["maxmemory_policy"] != "noeviction":
             raise InputError(f"{where} would evict evidence; set maxmemory-policy noeviction")
         if not info["aof_enabled"]:
             log.warning("%s loses its latest writes if it is killed; set appendonly yes", where)
-        if found := await self._call("GET", "labproof:format"):
+        if found:
             check_format(where, int(found))
         else:
             await self._call("SET", "labproof:format", FORMAT, "NX")
