@@ -52,6 +52,12 @@ _LABELLED = re.compile(r"([^=/:?]+)=(.*)", re.DOTALL)
 @click.option("--artifact-name", metavar="NAME", help="What that bundle of files is called.")
 @click.option("--repository-url", metavar="URL", help="With --head-sha, links findings to lines.")
 @click.option("--head-sha", metavar="SHA", help="The head's commit, for those links.")
+@click.option(
+    "--rules-url",
+    metavar="URL",
+    envvar="LABPROOF_RULES_URL",
+    help="A copy of `labproof rules --markdown`, for the rules to link to.",
+)
 @click.option("--title", help="The comment's heading, and the key of its sticky marker.")
 @click.option("--strict", is_flag=True, help="Count every warning as an error, on both sides.")
 @click.option(

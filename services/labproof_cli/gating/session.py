@@ -123,6 +123,7 @@ def _links() -> dict[str, str]:
     """On GitHub, the review links each finding to its line."""
     names = ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_SHA")
     server, repository, sha = map(os.environ.get, names)
-    if not (server and repository and sha):
-        return {}
-    return {"repository_url": f"{server}/{repository}", "head_sha": sha}
+    links = {"rules_url": url} if (url := os.environ.get("LABPROOF_RULES_URL")) else {}
+    if server and repository and sha:
+        links |= {"repository_url": f"{server}/{repository}", "head_sha": sha}
+    return links

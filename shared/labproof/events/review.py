@@ -39,6 +39,7 @@ class ReviewOptions(Message):
     path_prefix: _Text = Field("", description="The inventory's folder in its repository.")
     repository_url: _Text | None = None
     head_sha: _Text | None = None
+    rules_url: _Text | None = Field(None, description="Where validation-rules.md can be read.")
     artifact_url: _Text | None = None
     artifact_name: _Text | None = None
     diagrams: tuple[Diagram, ...] = Field((), max_length=16)

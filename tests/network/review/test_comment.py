@@ -62,8 +62,10 @@ def test_errors_come_first_and_link_to_their_lines(base, head):
     assert "— 2 elements change, **2 new errors and 1 new warning** introduced" in comment
     error, _, warning = finding_rows(comment)
     assert "E001" in error and "(https://git.example/o/r/blob/abc/net/z%20z.yaml#L" in error
-    assert "| `W102` " in warning and "`labproof rules E001`" in comment
-    assert comment.count("](") == comment.count("](https://git.example/")
+    assert "| [`W102`](https://" in warning and "`labproof rules E001`" in comment
+    assert comment.count("](") == comment.count("](https://")
+    ours = comment_of(base, head, rules_url="https://docs.example/rules.md")
+    assert "[`W102`](https://docs.example/rules.md#w102)" in ours
 
 
 def test_one_line_of_a_template_is_one_row():

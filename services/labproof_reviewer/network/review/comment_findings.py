@@ -7,12 +7,13 @@ from urllib.parse import quote
 
 from labproof.formats.markdown import code, details, link, message, table
 from labproof.formats.plaintext import counted, first_few
-from labproof_reviewer.network.findings import RULES_PAGE
+from labproof_reviewer.network.findings import RULES_PAGE, Finding
 from labproof_reviewer.network.inventory import Place
 from labproof_reviewer.network.review.causes import Group
 from labproof_reviewer.network.review.engine import Review
 
 _ICONS = {"error": "❌", "warning": "⚠️", "info": "💡"}
+_NETVIZ_RULES = "https://github.com/blechschmidt/netviz/blob/v0.0.3/docs/validation-rules.md"
 _MESSAGE_WIDTH = 1200
 _MESSAGES_SHOWN = 3
 _NAMES_SHOWN = 5
@@ -33,10 +34,19 @@ def findings_section(review: Review, groups: Sequence[Group], limit: int) -> Ite
 
 def _row(review: Review, group: Group) -> tuple[str, ...]:
     first, count = group.first, len(group.findings)
-    names = [code(first.rule)]
+    names = [_rule(review, first)]
     names += [code(first.alias)] if first.alias and first.alias != first.rule else []
     severity = f"{_ICONS[first.severity]} {first.severity}" + (f" ({count:,})" if count > 1 else "")
     return severity, " ".join(names), _where(review, group.template or first.place), _what(group)
+
+
+def _rule(review: Review, finding: Finding) -> str:
+    """Our manual has no public address, and a relative link would lead into the user's files."""
+    label, is_our_own = code(finding.rule), finding.rule.startswith("LP")
+    page = review.settings.rules_url or (None if is_our_own else _NETVIZ_RULES)
+    if finding.is_load_error or not page:
+        return label
+    return link(label, f"{page}#{finding.rule.lower()}")
 
 
 def _where(review: Review, place: Place) -> str:
@@ -78,7 +88,6 @@ def _what_is_not_new(review: Review, has_rows: bool) -> str:
 
 
 def _where_rules_are_explained(groups: Sequence[Group]) -> str:
-    """The manual has no public address, and a relative link would lead into the user's files."""
     rule = next((group.first.rule for group in groups if not group.first.is_load_error), None)
     if rule is None:
         return ""

@@ -33,6 +33,7 @@ class Settings:
     path_prefix: str = ""
     repository_url: str | None = None
     head_sha: str | None = None
+    rules_url: str | None = None
     artifact_url: str | None = None
     artifact_name: str | None = None
     diagrams: Sequence[Diagram] = ()
