@@ -1,6 +1,8 @@
 BIN := .venv/bin
 MERMAID := mermaid@11.17.2
 BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' bench/*.py)))
+# The tests mostly wait for servers, so three keep two cores busy.
+WORKERS ?= 3
 
 .PHONY: demo up test lint bench chaos check-deploy docs pins programs
 
@@ -12,7 +14,7 @@ up: .venv/runtime.installed
 	$(BIN)/labproof up --demo-lab
 
 test: programs lint .venv/mermaid.installed .venv/old-pysyncobj.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+	$(BIN)/pytest --numprocesses $(WORKERS) --quiet
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

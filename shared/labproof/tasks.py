@@ -61,6 +61,9 @@ class Bell:
         self._rung.clear()
 
     async def wait(self, seconds: float | None = None) -> None:
+        if seconds is None:
+            await self._rung.wait()
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._rung.wait()

@@ -29,6 +29,7 @@ class _Queue:
     scanned: int = 0
     waiting: deque[int] = field(default_factory=deque)
     taken: int = 0
+    grown: Bell = field(default_factory=Bell)
 
 
 @dataclass
@@ -44,7 +45,7 @@ class _Hub:
     ids_by_key: dict[str, int] = field(default_factory=dict)
     queues: dict[str, _Queue] = field(default_factory=dict)
     servers: dict[str, list[_Server]] = field(default_factory=dict)
-    changed: Bell = field(default_factory=Bell)
+    grown: Bell = field(default_factory=Bell)
 
 
 class EmbeddedBus:
@@ -58,7 +59,11 @@ class EmbeddedBus:
     async def publish(self, *events: Envelope) -> list[int]:
         encoded = [(event, event.encode()) for event in events]
         ids = [self._append(event, data) for event, data in encoded]
-        self._hub.changed.ring()
+        self._hub.grown.ring()
+        subjects = {event.subject for event in events}
+        for queue in self._hub.queues.values():
+            if queue.subject in subjects:
+                queue.grown.ring()
         return ids
 
     async def extent(self) -> Extent:
@@ -72,7 +77,7 @@ class EmbeddedBus:
             after = gap.after
         while True:
             while after == len(self._hub.messages):
-                await self._hub.changed.wait()
+                await self._hub.grown.wait()
             stored, after = self._hub.messages[after], after + 1
             with suppress(InputError):
                 if wanted.matches(event := Envelope.decode(stored.data, stored.subject)):
@@ -105,7 +110,7 @@ class EmbeddedBus:
         try:
             while True:
                 while not self._waiting(state):
-                    await self._hub.changed.wait()
+                    await state.grown.wait()
                 unacknowledged.add(sequence := state.waiting.popleft())
                 state.taken += 1
                 stored = self._hub.messages[sequence - 1]
@@ -113,7 +118,7 @@ class EmbeddedBus:
         finally:
             state.taken -= len(unacknowledged)
             state.waiting.extendleft(sorted(unacknowledged, reverse=True))
-            self._hub.changed.ring()
+            state.grown.ring()
 
     async def backlog(self) -> dict[str, int]:
         return {name: self._waiting(q) + q.taken for name, q in self._hub.queues.items()}

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,7 +55,7 @@ def _part(name: str) -> str:
 class FolderStore:
     def __init__(self, folder: Path | None) -> None:
         """Open the store in a folder, or with None one in memory."""
-        self._folder, self._announced = folder, Bell()
+        self._folder, self._announced = folder, defaultdict[str, Bell](Bell)
         self._path = str(folder / "store.sqlite3") if folder else ":memory:"
         if folder:
             make_data_dir(folder)
@@ -63,7 +64,7 @@ class FolderStore:
             check_format(self._path, self._one("PRAGMA user_version"))
             self._db.executescript(
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA temp_store = MEMORY;"
-                "PRAGMA synchronous = NORMAL;"
+                "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000;"
             )
             self._use_write_ahead_log()
             self._db.executescript(_SCHEMA)
@@ -79,8 +80,8 @@ class FolderStore:
             revision = self._next_number()
             for change in changes:
                 self._apply(change, revision)
-        if any(isinstance(change, Announce) for change in changes):
-            self._announced.ring()
+        for outbox in {change.outbox for change in changes if isinstance(change, Announce)}:
+            self._announced[outbox].ring()
 
     async def get(self, table: str, key: str) -> Record | None:
         query = f"SELECT key, value, revision FROM {_part(table)}.records WHERE name=? AND key=?"
@@ -124,7 +125,7 @@ class FolderStore:
         while not (rows := self._all(query, int(after or 0), outbox, OUTBOX_BATCH)):
             if (left := deadline - time.monotonic()) <= 0:
                 break
-            await self._announced.wait(left)
+            await self._announced[outbox].wait(left)
         return [(str(position), event) for position, event in rows]
 
     async def trim_outbox(self, outbox: str, before: str, keep: float) -> None:
