@@ -29,7 +29,7 @@ chaos: programs .venv/dev.installed
 	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
 
 # Compose checks compose.yaml, and actionlint the GitHub Action. Needs micromamba.
-check-deploy: .venv/dev.installed .venv/linters.installed
+check-deploy: programs .venv/dev.installed .venv/linters.installed
 	$(BIN)/pytest --quiet -m linters tests/deployment tests/gate
 
 # Writes the generated pages again, after a change to the events or the rules.

@@ -114,7 +114,8 @@ class Link:
     async def settle(self) -> None:
         """Wait until the server has seen everything that was sent, if it is there."""
         with suppress(errors.Error), heeding_cancellation():
-            await self._client.flush(_CLOSE_SECONDS)
+            for _ in range(2):  # The first ping overtakes what nats-py still has in its buffer.
+                await self._client.flush(_CLOSE_SECONDS)
 
     async def request(self, messages: Sequence[Outgoing], timeout: float) -> list[Msg]:
         """Send them all without waiting, then gather the replies. Raises `TimeoutError`."""
