@@ -38,7 +38,8 @@ def assess(
 
     The head must load without errors, or a rejected document would read as a removal.
     """
-    analysis = Analysis(Change(base, head, renames), base_grading, head_grading)
+    change = Change(base, head, renames)
+    analysis = Analysis(change, base_grading, head_grading)
     with collector_paused():
         findings = tuple(finding for rule in RULES for finding in analysis.findings(rule))
         unevaluated = tuple(analysis.assertions.unevaluated)
@@ -50,6 +51,7 @@ def assess(
     )
     named = _named(findings, *(rule for rule in RULES if rule is not findings_hidden))
     affected = frozenset(n for n in named if isinstance(head.inventory.elements.get(n), Node))
+    change.release()
     return Impact(findings, cut_off, affected, unevaluated)
 
 

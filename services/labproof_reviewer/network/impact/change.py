@@ -22,6 +22,10 @@ class Side:
     def network(self) -> Network:
         return Network(self.inventory)
 
+    def release(self) -> None:
+        if "network" in vars(self):
+            self.network.routing.release()
+
 
 class Change:
     def __init__(self, base: Side, head: Side, renames: Mapping[str, str]) -> None:
@@ -43,6 +47,11 @@ class Change:
             return Network(self.head)
         grounded = (self.port_after(leg.port) for leg in self.before.legs if leg.underlay)
         return Network(self.head, set(self._unbridged()), set(filter(None, grounded)))
+
+    def release(self) -> None:
+        """Frees the head's model, which serves this change alone, if one was built."""
+        if "after" in vars(self):
+            self.after.routing.release()
 
     @cached_property
     def touched(self) -> set[Element]:

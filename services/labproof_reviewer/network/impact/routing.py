@@ -103,6 +103,11 @@ class Routing:
             self.segments.extend(_segments(domain, presences))
         self._join_realms()
 
+    def release(self) -> None:
+        """Ends its use. Segments and presences refer to each other, which delays their freeing."""
+        for segment in self.segments:
+            segment.members.clear()
+
     def domains(self, presence: Presence) -> list[Relay]:
         find, taps = self.wiring.domains.find, presence.taps
         if len(taps) == 1:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, TypeVar
 
@@ -65,7 +66,18 @@ class Inventory:
 
     def every(self, kind: type[E]) -> list[E]:
         """The elements or sidecars of one class, in load order."""
-        return [e for e in (*self.elements.values(), *self.sidecars) if isinstance(e, kind)]
+        if not any(issubclass(present, kind) for present in self._classes):
+            return []
+        return [e for e in chain(self.elements.values(), self.sidecars) if isinstance(e, kind)]
+
+    def release(self) -> None:
+        """Ends its use. Nodes and ports refer to each other, which delays their freeing."""
+        for node in self.nodes:
+            node.ports.clear()
+
+    @cached_property
+    def _classes(self) -> set[type[Element]]:
+        return set(map(type, chain(self.elements.values(), self.sidecars)))
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -41,6 +41,12 @@ class Snapshot(State):
             self._validated = grading, validate(self.inventory, grading)
         return self._validated[1]
 
+    def release(self) -> None:
+        """Ends its use, so that its memory is freed without the garbage collector."""
+        self.inventory.release()
+        if "network" in vars(self):
+            self.network.release()
+
 
 @dataclass(frozen=True)
 class Review:

@@ -15,7 +15,7 @@ from labproof_reviewer.network.review.documents import Documents
 from labproof_reviewer.network.review.engine import Snapshot, review
 from labproof_reviewer.network.review.settings import Settings
 
-REVIEWS_PER_COLLECTION = 6
+REVIEWS_PER_COLLECTION = 24
 _SIDES_KEPT = 3
 
 
@@ -24,7 +24,7 @@ class WarmReviewer:
 
     def __init__(self) -> None:
         self._files = ParseCache()
-        self._sides: deque[Snapshot] = deque(maxlen=_SIDES_KEPT)
+        self._sides: deque[Snapshot] = deque()
         self._turn = threading.Lock()
         self._reviews = count(1)
 
@@ -59,7 +59,10 @@ class WarmReviewer:
 
     @contextmanager
     def _collecting_rarely(self) -> Iterator[None]:
-        """Left to itself, the collector walks every kept side again and again, finding nothing."""
+        """Left to itself, the collector walks every kept side again and again, finding nothing.
+
+        What is large is released as it falls out of use, so little waits for a collection.
+        """
         with collector_paused():
             try:
                 yield
@@ -76,4 +79,6 @@ class WarmReviewer:
         else:
             self._sides.remove(side)
         self._sides.append(side)
+        if len(self._sides) > _SIDES_KEPT:
+            self._sides.popleft().release()
         return side
