@@ -22,35 +22,42 @@ def abstract_states(events: list[Event], nodes: int) -> Visits:
     Those rules only ever compare terms and indexes, so each is replaced by its rank. The nodes
     are sorted, so that renaming them changes nothing.
     """
-    cluster = [(0, 0, 0, 0, 0)] * nodes
+    roles, terms, last_terms, lengths, commits = ([0] * nodes for _ in range(5))
+    term_ranks = index_ranks = bytes(2 * nodes)
     visits: Visits = {}
     changed_in = in_flight = 0
     for event in events:
         if event[0] != "state":
             continue
         if event[1] != changed_in:
-            visits.setdefault(_abstract(in_flight > nodes, *cluster), changed_in)
+            visits.setdefault(_name(in_flight > nodes, term_ranks, index_ranks, *roles), changed_in)
         _, changed_in, node, role, term, _, commit, log, in_flight = event
-        if log is None:
-            _, _, last_term, length, _ = cluster[node - 1]
-        else:
-            last_term, length = log[-1][0] if log else 0, len(log)
-        cluster[node - 1] = (_ROLES[role], term, last_term, length, commit)
-    visits.setdefault(_abstract(in_flight > nodes, *cluster), changed_in)
+        at = node - 1
+        roles[at] = _ROLES[role]
+        if log is not None:
+            last_terms[at], lengths[at] = log[-1][0] if log else 0, len(log)
+        if log is not None or term != terms[at]:
+            terms[at] = term
+            term_ranks = _ranks(*terms, *last_terms)
+        if log is not None or commit != commits[at]:
+            commits[at] = commit
+            index_ranks = _ranks(*lengths, *commits)
+    visits.setdefault(_name(in_flight > nodes, term_ranks, index_ranks, *roles), changed_in)
     return visits
 
 
-@lru_cache(maxsize=2**16)  # A mutant retraces much of its parent.
-def _abstract(busy: bool, *cluster: tuple[int, int, int, int, int]) -> int:
-    _, terms, last_terms, lengths, commits = zip(*cluster, strict=True)
-    term_rank = sorted({*terms, *last_terms}).index
-    index_rank = sorted({*lengths, *commits}).index
-    ranked = [
-        (role, term_rank(term), term_rank(last_term), index_rank(length), index_rank(commit))
-        for role, term, last_term, length, commit in cluster
-    ]
-    ranked.sort()
-    return hash((busy, *ranked))
+@lru_cache(maxsize=2**16)  # Terms alone, or indexes alone, recur far more than whole clusters do.
+def _ranks(*values: int) -> bytes:
+    """The rank of each value among them all, as bytes, which remember their hash."""
+    return bytes(map(sorted(set(values)).index, values))
+
+
+@lru_cache(maxsize=2**16)
+def _name(busy: bool, terms: bytes, indexes: bytes, *roles: int) -> int:
+    """Terms and indexes each hold two runs of ranks, with one rank for each node in a run."""
+    nodes = len(roles)
+    cluster = zip(roles, terms, terms[nodes:], indexes, indexes[nodes:], strict=False)
+    return hash((busy, *sorted(cluster)))
 
 
 def trace_shapes(events: list[Event], nodes: int) -> Visits:

@@ -9,6 +9,7 @@ operations, and never by the bugs of the benchmark.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from random import Random
 from typing import TypeVar
 
@@ -27,14 +28,14 @@ def generate_phases(random: Random, nodes: int, description: Description) -> lis
 class _Director:
     def __init__(self, random: Random, nodes: int, description: Description) -> None:
         self.random, self.chance = random, random.random
-        self.members = list(range(1, nodes + 1))
+        self.nodes, self.members = nodes, list(range(1, nodes + 1))
         self.timeout = description.election_ticks
         self.link_faults = [fault for fault in LINK_FAULTS if fault in description.faults]
         self.crashes = "crash" in description.faults
         self.ops: list[Op] = []
         self.leader = self._any_node()
-        self.cut_off: set[int] = set()
-        self.delayed: set[tuple[int, int]] = set()
+        self.cut_off: frozenset[int] = frozenset()
+        self.delayed: frozenset[tuple[int, int]] = frozenset()
         self.down: set[int] = set()
         # Each episode has a temper of its own, since a fault that is always on hides others.
         self.haste = 0.1 + 0.8 * self.chance()
@@ -88,11 +89,11 @@ class _Director:
 
     def _partition(self) -> None:
         self._heal()
-        self.cut_off = set(self.random.sample(self.members, len(self.members) // 2))
+        self.cut_off = frozenset(self.random.sample(self.members, self.nodes // 2))
 
     def _delay_link(self) -> None:
         node = self._any_node()
-        self.delayed.add(self._pick(((self.leader, node), (node, self.leader))))
+        self.delayed |= {self._pick(((self.leader, node), (node, self.leader)))}
 
     def _outage(self) -> None:
         node = self._pick((self.leader, self._any_node()))
@@ -101,16 +102,18 @@ class _Director:
 
     def _heal(self) -> None:
         self._reconnect()
-        self.delayed.clear()
+        self.delayed = frozenset()
         self.ops += [("restart", node) for node in sorted(self.down)]
         self.down.clear()
 
     def _isolate(self, node: int) -> None:
         """Move the partition so that the node is on the smaller side."""
         self._reconnect()
-        spare = max(0, (len(self.members) - 1) // 2 - 1)
-        if len(self.members) > 1:
-            self.cut_off = {node, *(self._any_node() for _ in range(spare))}
+        if self.nodes > 1:
+            smaller_side = [node]
+            while len(smaller_side) < (self.nodes - 1) // 2:
+                smaller_side.append(self._any_node())
+            self.cut_off = frozenset(smaller_side)
 
     def _reconnect(self) -> None:
         """What was sent across the partition is lost, or else arrives late."""
@@ -118,7 +121,7 @@ class _Director:
             for outside in self.members:
                 if outside not in self.cut_off and self.chance() < self.loss:
                     self.ops += (("drop", inside, outside, ALL), ("drop", outside, inside, ALL))
-        self.cut_off = set()
+        self.cut_off = frozenset()
 
     def _time_out(self, node: int) -> None:
         if node in self.down:
@@ -131,15 +134,13 @@ class _Director:
             self._draw(node)
         self.ops.append(("tick", node, 2 * self.timeout - 1))
 
-    def _exchange(self, hub: int, rounds: int, peers: list[int] | None = None) -> None:
+    def _exchange(self, hub: int, rounds: int, peers: Sequence[int] | None = None) -> None:
         """Round trips between one node and those that it can reach."""
         peers = self._peers(hub) if peers is None else peers
         if self.chance() < self.haste / 2:
             peers = self._some(peers)
         count = 1 if self.chance() < self.trickle else ALL
-        trip = [("deliver", hub, peer, count) for peer in peers if (hub, peer) not in self.delayed]
-        trip += [("deliver", peer, hub, count) for peer in peers if (peer, hub) not in self.delayed]
-        self.ops += trip * rounds
+        self.ops += _round_trip(hub, count, self.delayed, *peers) * rounds
 
     def _disturb(self, start: int) -> None:
         """Put quick restarts and link faults at any point of the phase that began at `start`."""
@@ -157,11 +158,10 @@ class _Director:
     def _rounds(self, enough: int) -> int:
         return self._below(enough) if self.chance() < self.haste else enough
 
-    def _peers(self, node: int) -> list[int]:
-        side = node in self.cut_off
-        return [peer for peer in self.members if peer != node and (peer in self.cut_off) == side]
+    def _peers(self, node: int) -> Sequence[int]:
+        return _same_side(node, self.nodes, self.cut_off)
 
-    def _some(self, nodes: list[int]) -> list[int]:
+    def _some(self, nodes: Sequence[int]) -> list[int]:
         return [node for node in nodes if self.chance() < 0.5]
 
     def _rate(self, highest: float) -> float:
@@ -169,11 +169,25 @@ class _Director:
         return max(0, 1.5 * self.chance() - 0.5) * highest
 
     def _any_node(self) -> int:
-        return 1 + self._below(len(self.members))
+        return 1 + int(self.chance() * self.nodes)
 
     def _below(self, limit: int) -> int:
         # Five times as fast as randrange.
         return int(self.chance() * limit)
 
     def _pick(self, choices: Sequence[T]) -> T:
-        return choices[self._below(len(choices))]
+        return choices[int(self.chance() * len(choices))]
+
+
+@lru_cache(maxsize=2**12)
+def _same_side(node: int, nodes: int, cut_off: frozenset[int]) -> tuple[int, ...]:
+    side = node in cut_off
+    return tuple(peer for peer in range(1, nodes + 1) if peer != node and (peer in cut_off) == side)
+
+
+@lru_cache(maxsize=2**12)
+def _round_trip(
+    hub: int, count: int, delayed: frozenset[tuple[int, int]], *peers: int
+) -> tuple[Op, ...]:
+    links = [(hub, peer) for peer in peers] + [(peer, hub) for peer in peers]
+    return tuple(("deliver", *link, count) for link in links if link not in delayed)
