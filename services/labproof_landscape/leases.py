@@ -103,9 +103,10 @@ class LeaseBook:
 
     def _behind(self, entry: Entry) -> list[str]:
         wanted = {name for need in entry.needs for name in need.candidates}
-        rivals = []
+        rivals, is_earlier = [], True
         for other in self.entries.values() if wanted else ():
-            ahead = other.needs if other.requested_at < entry.requested_at else ()
+            is_earlier = is_earlier and other.name != entry.name
+            ahead = other.needs if is_earlier else ()
             claimed = {*other.devices, *(name for need in ahead for name in need.candidates)}
             if other.within == entry.within and wanted & claimed:
                 rivals.append(other.holder or other.name)
