@@ -121,3 +121,12 @@ def test_the_virtual_shell_reads_any_text_or_says_why_not(text):
         assert isinstance(parse(text), list)
     except Failure as failure:
         assert failure.code == 2
+
+
+def test_requests_of_one_millisecond_know_who_is_ahead():
+    book = LeaseBook()
+    for name, devices in {"first": "a", "second": "ab", "third": "b"}.items():
+        request = LeaseRequest(name=name, wants=[Want(name=device) for device in devices])
+        book.acquire(request, DEVICES, 0, "")
+    behind = [book.describe(entry).behind for entry in book.entries.values()]
+    assert behind == [[], ["first"], ["second"]]
