@@ -5,6 +5,7 @@ import itertools
 import logging
 import re
 import secrets
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -57,16 +58,17 @@ class Link:
         self._numbers = itertools.count()
         self._waiting: dict[str, tuple[str, asyncio.Future[Msg | LabproofError]]] = {}
         self._interests = [_Interest(f"{self._inbox}.*", "", self._on_reply)]
-        self._last_error: Exception | None = None
+        self._errors: deque[Exception] = deque(maxlen=16)
         self._reopening: asyncio.Task[None] | None = None
         self._wanted = True
 
     def new_inbox(self) -> str:
         return f"{inbox_prefix(self.address.role)}.{secrets.token_hex(12)}"
 
-    async def open(self) -> None:
+    async def open(self, resets: int = 5) -> None:
         """Fail at once if no server is there. Once connected, reconnect for ever."""
         address, client = self.address, Client()
+        self._errors.clear()
         try:
             await client.connect(
                 address.servers,
@@ -86,9 +88,13 @@ class Link:
                 closed_cb=self._on_close,
             )
         except (OSError, errors.Error) as error:
-            cause = str(self._last_error or error) or "it does not answer"
-            if "authorization" in cause.lower():
+            causes = [error, *self._errors]
+            if any("authorization" in str(cause).lower() for cause in causes):
                 raise DeniedError(f"NATS at {address} refused the user or password") from None
+            # A server that refuses us hangs up at once, and the reset can overtake its reason.
+            if resets and isinstance(causes[-1], ConnectionResetError | BrokenPipeError):
+                return await self.open(resets - 1)
+            cause = str(causes[-1]) or "it does not answer"
             raise UnavailableError(f"cannot reach NATS at {address}: {cause}") from None
         client.options.update(max_reconnect_attempts=-1, reconnect_time_wait=_RECONNECT_SECONDS)
         self._client = client
@@ -165,7 +171,7 @@ class Link:
 
     async def _on_error(self, error: Exception) -> None:
         # A denied publish is reported nowhere else; its sender would only time out.
-        self._last_error = error
+        self._errors.append(error)
         if denial := _DENIAL.search(str(error)):
             problem = f"the {self.address.role} role may not publish to {denial[1]}"
             self._fail(DeniedError(problem), denial[1])
