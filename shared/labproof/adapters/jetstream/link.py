@@ -93,7 +93,8 @@ class Link:
                 raise DeniedError(f"NATS at {address} refused the user or password") from None
             # A server that refuses us hangs up at once, and the reset can overtake its reason.
             if resets and isinstance(causes[-1], ConnectionResetError | BrokenPipeError):
-                return await self.open(resets - 1)
+                await self.open(resets - 1)
+                return
             cause = str(causes[-1]) or "it does not answer"
             raise UnavailableError(f"cannot reach NATS at {address}: {cause}") from None
         client.options.update(max_reconnect_attempts=-1, reconnect_time_wait=_RECONNECT_SECONDS)
