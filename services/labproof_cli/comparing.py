@@ -12,7 +12,7 @@ from labproof_cli.global_options import F, GlobalOptions
 
 if TYPE_CHECKING:
     from labproof_cli.sides import Side, Sides
-    from labproof_reviewer.network.changeset import State
+    from labproof_network.changeset import State
 
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -75,8 +75,8 @@ def _resume_collecting() -> None:
 
 
 def load_both(options: GlobalOptions, sides: "Sides", force: bool = False) -> "tuple[State, State]":
-    from labproof_reviewer.network.changeset import State
-    from labproof_reviewer.network.inventory import ParseCache, load
+    from labproof_network.changeset import State
+    from labproof_network.inventory import ParseCache, load
 
     # The head goes first: it is usually on disk, and leaves git few files to read.
     cache = ParseCache()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from labproof.errors import InputError
-from labproof_reviewer.network.inventory import MAX_FILE_BYTES, FileTree, is_relevant
+from labproof_network.inventory import MAX_FILE_BYTES, FileTree, is_relevant
 
 _SYMLINK, _SUBMODULE = "120000", "160000"
 _MAX_LINK_HOPS = 8

@@ -18,7 +18,7 @@ from labproof.ports import Blobs, PutBlob, Store
 from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof.tables import Table
 from labproof.trees import Tree
-from labproof_reviewer.network.inventory import FileTree
+from labproof_network.inventory import FileTree
 from labproof_reviewer.network.review.warm import WarmReviewer
 
 REVIEWS = Table("reviews", StoredReview)

@@ -145,8 +145,8 @@ def command(
     if picture in ("png", "pdf") and output is None and sys.stdout.isatty():
         raise click.UsageError(f"{picture} is not for a terminal; name a file with -o")
     sides = open_sides(options, before if against is None else against, after, merge_base)
-    from labproof_reviewer.network.changeset import compare
-    from labproof_reviewer.network.changeset.apply import UnusablePlanError, planned_state
+    from labproof_network.changeset import compare
+    from labproof_network.changeset.apply import UnusablePlanError, planned_state
     from labproof_reviewer.network.drawing.diff import Diff
     from labproof_reviewer.network.drawing.style import Style
 

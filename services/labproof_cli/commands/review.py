@@ -114,7 +114,7 @@ def command(
     diagrams = _diagrams(diagram_files, diagram_urls)
     settings |= {"renames": not no_renames, "impact": not no_impact, "diagrams": diagrams}
     sides = open_sides(options, before, after, merge_base)
-    from labproof_reviewer.network.changeset.output import as_json
+    from labproof_network.changeset.output import as_json
 
     side_files = {"plan": plan_out, "sarif": sarif_out}
     files = {"comment": output} | {name: path for name, path in side_files.items() if path}
@@ -132,7 +132,7 @@ def command(
 
 
 def _here(sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]) -> _Outcome:
-    from labproof_reviewer.network.inventory import ParseCache
+    from labproof_network.inventory import ParseCache
     from labproof_reviewer.network.review.documents import Documents
     from labproof_reviewer.network.review.engine import Snapshot, review
     from labproof_reviewer.network.review.settings import Settings

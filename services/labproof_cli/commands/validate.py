@@ -34,8 +34,8 @@ def command(
     options: GlobalOptions, strict: bool, disable: tuple[str, ...], output_format: str
 ) -> None:
     """Check the network inventory. Exits 1 if anything is an error."""
+    from labproof_network.inventory import collector_paused
     from labproof_reviewer.network import reports
-    from labproof_reviewer.network.inventory import collector_paused
 
     with collector_paused():
         report = _check(options, strict, disable)
@@ -50,8 +50,8 @@ def command(
 
 
 def _check(options: GlobalOptions, strict: bool, disable: tuple[str, ...]) -> "Report":
+    from labproof_network.inventory import folder_tree, load
     from labproof_reviewer.network.config import read_grading
-    from labproof_reviewer.network.inventory import folder_tree, load
     from labproof_reviewer.network.reports import Report, path_prefix
     from labproof_reviewer.network.validation import validate
 

@@ -1,6 +1,7 @@
 """Every rule that can be named on the command line, in netviz.toml or in an annotation."""
 
-from .findings import Rule
+from labproof_network.findings import Rule
+
 from .impact.rules import RULES as IMPACT_RULES
 from .rules import RULES
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from labproof_network.findings import Finding, Problem, Rule, Severity
+from labproof_network.inventory import Element, Inventory, collector_paused
+
 from .catalogue import select_rules
 from .config import Grading
-from .findings import Finding, Problem, Rule, Severity
-from .inventory import Element, Inventory, collector_paused
 from .rules import RULES
 
 

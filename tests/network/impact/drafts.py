@@ -2,10 +2,10 @@
 
 import copy
 
-from labproof_reviewer.network.changeset import State, compare
+from labproof_network.changeset import State, compare
+from labproof_network.inventory import load, memory_tree
 from labproof_reviewer.network.config import read_grading
 from labproof_reviewer.network.impact.assessment import Side, assess
-from labproof_reviewer.network.inventory import load, memory_tree
 from tests.network.inventory.builder import text_of
 
 

@@ -2,8 +2,8 @@
 
 import yaml
 
+from labproof_network.inventory import load, memory_tree
 from labproof_reviewer.network.config import Grading
-from labproof_reviewer.network.inventory import load, memory_tree
 from labproof_reviewer.network.validation import validate
 
 

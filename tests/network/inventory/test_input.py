@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from labproof.errors import SourceError
 from labproof.formats.yaml import load_documents
-from labproof_reviewer.network.inventory import yaml_stream
+from labproof_network.inventory import yaml_stream
 from tests.network.inventory.builder import inventory_of
 
 SERVER = """\

@@ -1,8 +1,7 @@
 import pytest
 
 from labproof.errors import InputError
-from labproof_reviewer.network.config import Grading
-from labproof_reviewer.network.inventory import (
+from labproof_network.inventory import (
     MAX_FILE_BYTES,
     ParseCache,
     blob_id,
@@ -10,6 +9,7 @@ from labproof_reviewer.network.inventory import (
     load,
     memory_tree,
 )
+from labproof_reviewer.network.config import Grading
 from labproof_reviewer.network.validation import validate
 from tests.network.inventory.builder import document, findings_of, inventory_of, port, text_of
 from tests.network.rules.cases import host, ip, link, pair, panel

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from labproof_network.inventory import VlanSet
+from labproof_network.inventory.documents import KINDS
 from labproof_reviewer.network import reports
 from labproof_reviewer.network.config import Grading
-from labproof_reviewer.network.inventory import VlanSet
-from labproof_reviewer.network.inventory.documents import KINDS
 from labproof_reviewer.network.validation import validate
 from tests.network.inventory.builder import cable, device, document, inventory_of, port, trunk
 from tests.network.rules.cases import CASES, adapter, host, lag, policy, radio, route, tunnel

@@ -1,6 +1,6 @@
 import pytest
 
-from labproof_reviewer.network.inventory import ParseCache, load, loader, memory_tree, ranges
+from labproof_network.inventory import ParseCache, load, loader, memory_tree, ranges
 from tests.network.inventory.builder import (
     device,
     document,

@@ -6,8 +6,8 @@ import subprocess
 from click.testing import CliRunner
 
 from labproof_cli.main import main
-from labproof_reviewer.network.changeset import State, compare
-from labproof_reviewer.network.inventory import ParseCache, load, memory_tree
+from labproof_network.changeset import State, compare
+from labproof_network.inventory import ParseCache, load, memory_tree
 from labproof_reviewer.network.review.documents import Documents
 from labproof_reviewer.network.review.engine import Snapshot, review
 from labproof_reviewer.network.review.settings import Settings

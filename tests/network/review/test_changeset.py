@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labproof_reviewer.network.changeset import ABSENT, compare
-from labproof_reviewer.network.changeset.apply import planned_state
-from labproof_reviewer.network.changeset.output import Origin, as_document, as_json
+from labproof_network.changeset import ABSENT, compare
+from labproof_network.changeset.apply import planned_state
+from labproof_network.changeset.output import Origin, as_document, as_json
 from tests.network.inventory.builder import cable, device, document, port
 from tests.network.review.office import Office, changes_of, host, run, states_of, write
 

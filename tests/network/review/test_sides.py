@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from labproof_reviewer.network.inventory import MAX_FILE_BYTES
+from labproof_network.inventory import MAX_FILE_BYTES
 from tests.network.review.office import Office, git, host, run, write
 
 

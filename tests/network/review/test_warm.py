@@ -4,8 +4,8 @@ import pytest
 
 from labproof.events.review import ReviewOptions
 from labproof.ids import new_id
+from labproof_network.inventory import Port, memory_tree
 from labproof_reviewer.network.impact.routing import Presence
-from labproof_reviewer.network.inventory import Port, memory_tree
 from labproof_reviewer.network.review.warm import WarmReviewer
 
 HOST = """\

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from labproof.errors import InputError
 from labproof.formats.plaintext import one_line
+from labproof_network.inventory import Element, Inventory
 from labproof_reviewer.network.drawing.graph import Edge, Graph, Node
 from labproof_reviewer.network.drawing.style import (
     COLOURS,
@@ -20,7 +21,6 @@ from labproof_reviewer.network.drawing.style import (
     node_lines,
     tooltip,
 )
-from labproof_reviewer.network.inventory import Element, Inventory
 
 _FONT = "Helvetica,Arial,sans-serif"
 _SPLINES = {"spline": "true", "orthogonal": "ortho", "straight": "line"}

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from labproof_network.inventory import Cable, Interface
 from labproof_reviewer.network.drawing.graph import Edge, Graph, Node
 from labproof_reviewer.network.drawing.style import Style, edge_vlans, interfaces_of, node_vlans
-from labproof_reviewer.network.inventory import Cable, Interface
 
 
 def as_graph_document(graph: Graph, style: Style, changeset: dict[str, Any]) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
+from labproof_network.inventory import Inventory, Node
 from labproof_reviewer.network.drawing.graph import Graph
-from labproof_reviewer.network.inventory import Inventory, Node
 
 _NEIGHBOURS_SHOWN = 4
 

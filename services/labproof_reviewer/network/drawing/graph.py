@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from labproof_reviewer.network.inventory import Element
+from labproof_network.inventory import Element
 
 Mark = Literal["unchanged", "added", "changed", "removed"]
 

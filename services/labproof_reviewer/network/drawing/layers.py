@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import combinations
 
+from labproof_network.inventory import Device, Element, Inventory, Port
 from labproof_reviewer.network.drawing.graph import Edge, End, Graph, Node
-from labproof_reviewer.network.inventory import Device, Element, Inventory, Port
 
 
 class _View:

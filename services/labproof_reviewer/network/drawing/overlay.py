@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from fnmatch import fnmatchcase
 
-from labproof_reviewer.network.changeset import Change, Changeset
+from labproof_network.changeset import Change, Changeset
+from labproof_network.inventory import Element, Inventory
 from labproof_reviewer.network.drawing.graph import Edge, Graph, Node
 from labproof_reviewer.network.drawing.layers import view_of
-from labproof_reviewer.network.inventory import Element, Inventory
 
 _Changes = Mapping[Element, Sequence[Change]]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from html import escape
 
 from labproof.formats.plaintext import one_line
-from labproof_reviewer.network.changeset import ABSENT, Change, Changeset, address_of
-from labproof_reviewer.network.changeset.output import flow, tally
+from labproof_network.changeset import ABSENT, Change, Changeset, address_of
+from labproof_network.changeset.output import flow, tally
 from labproof_reviewer.network.drawing.style import COLOURS, SIGILS
 
 _PAGE = """<!doctype html>

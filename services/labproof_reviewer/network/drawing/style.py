@@ -8,8 +8,8 @@ from operator import and_, or_
 from typing import NamedTuple
 
 from labproof.formats.plaintext import one_line, shorten
+from labproof_network.inventory import Adapter, Device, Interface, VlanSet
 from labproof_reviewer.network.drawing.graph import Edge, Graph, Mark, Node
-from labproof_reviewer.network.inventory import Adapter, Device, Interface, VlanSet
 
 _FIELDS_SHOWN = 3
 _LINE_WIDTH = 56

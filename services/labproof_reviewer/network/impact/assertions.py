@@ -7,9 +7,10 @@ from itertools import product
 from operator import and_
 from typing import NamedTuple
 
-from ..findings import Problem
-from ..inventory import Inventory, Node, Suite
-from ..inventory.schema.suites import Assertion
+from labproof_network.findings import Problem
+from labproof_network.inventory import Inventory, Node, Suite
+from labproof_network.inventory.schema.suites import Assertion
+
 from .change import Change
 from .network import Network
 from .reach import Reach

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from labproof_network.findings import SEVERITIES, Finding, Problem, Rule
+from labproof_network.inventory import Element, Inventory, Node, collector_paused
+
 from ..config import Grading
-from ..findings import SEVERITIES, Finding, Problem, Rule
-from ..inventory import Element, Inventory, Node, collector_paused
 from ..validation import grade, validate
 from . import outages, quorum, redundancy, silencing
 from .assertions import Assertions, Unevaluated

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..inventory import Tunnel
+from labproof_network.inventory import Tunnel
+
 from .change import Change
 from .chassis import Link, Relay
 from .faults import Fault, Faults

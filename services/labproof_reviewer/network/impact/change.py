@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from ..inventory import Cable, Element, Inventory, Node, Port, Run
+from labproof_network.inventory import Cable, Element, Inventory, Node, Port, Run
+
 from .chassis import Relay
 from .failures import part_for
 from .network import Network

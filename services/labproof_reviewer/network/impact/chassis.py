@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from ..inventory import Node, Port, Run, Tunnel
+from labproof_network.inventory import Node, Port, Run, Tunnel
 
 UNTAGGED = 0
 DEFAULT_VLAN = 1

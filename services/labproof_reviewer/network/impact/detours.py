@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..inventory import Element
+from labproof_network.inventory import Element
+
 from .change import Change
 from .chassis import Link, Relay
 from .failures import Failures, Foothold, part_for

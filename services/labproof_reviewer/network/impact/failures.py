@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Sequence
 from functools import cached_property
 
-from ..inventory import Element, Inventory, Node, Pdu, Port, Run, Tunnel
+from labproof_network.inventory import Element, Inventory, Node, Pdu, Port, Run, Tunnel
+
 from .chassis import Link, Relay, Tap
 from .fragility import (
     DEAD,

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..inventory import Element, Port, Run, Tunnel
+from labproof_network.inventory import Element, Port, Run, Tunnel
+
 from .change import Change
 from .chassis import (
     DOWN,

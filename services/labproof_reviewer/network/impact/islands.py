@@ -4,7 +4,8 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from ..inventory import Node
+from labproof_network.inventory import Node
+
 from .change import Change
 from .chassis import Relay
 from .graph import Groups

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, TypeVar
 
-from ..inventory import Node
-from ..inventory.schema.addresses import IPAddress
+from labproof_network.inventory import Node
+from labproof_network.inventory.schema.addresses import IPAddress
+
 from .change import Change
 from .islands import Islands
 from .next_hops import NextHop, holds, learns_routes

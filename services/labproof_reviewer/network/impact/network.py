@@ -3,7 +3,8 @@
 from collections.abc import Container
 from functools import cached_property
 
-from ..inventory import Inventory, Node, Port
+from labproof_network.inventory import Inventory, Node, Port
+
 from .failures import Failures
 from .next_hops import NextHop, next_hops
 from .routing import Routing

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..inventory import Device, Node, Prefix
-from ..inventory.schema.addresses import IPAddress
+from labproof_network.inventory import Device, Node, Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
+
 from .routing import Presence, Routing, Segment
 
 

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from ..findings import Problem
-from ..inventory import Node
+from labproof_network.findings import Problem
+from labproof_network.inventory import Node
+
 from .causes import Causes
 from .change import Change
 from .faults import Fault, Faults, describe

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ..findings import Problem
-from ..inventory import Element, Inventory, Node
+from labproof_network.findings import Problem
+from labproof_network.inventory import Element, Inventory, Node
+
 from .change import Change
 from .network import Network
 from .redundancy import name_parts, parts_after, sort_of

@@ -5,8 +5,9 @@ from collections.abc import Collection, Container, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..findings import Problem
-from ..inventory import Element, Node, Pdu
+from labproof_network.findings import Problem
+from labproof_network.inventory import Element, Node, Pdu
+
 from .change import Change
 from .detours import Detours
 from .failures import Foothold, pdus_of

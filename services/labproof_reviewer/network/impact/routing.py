@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..inventory import Address, Node, Port, Prefix
-from ..inventory.schema.addresses import IPAddress
-from ..inventory.schema.interfaces import IPv4
+from labproof_network.inventory import Address, Node, Port, Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.interfaces import IPv4
+
 from .chassis import Chassis, Relay, Tap
 from .graph import Groups
 from .wiring import Wiring

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..findings import Problem, rule
+from labproof_network.findings import Problem, rule
 
 if TYPE_CHECKING:
     from .assessment import Analysis

@@ -6,8 +6,9 @@ from functools import cached_property
 from ipaddress import ip_interface
 from typing import NamedTuple
 
-from ..inventory import Inventory, Node, Port
-from ..inventory.schema.addresses import IPAddress
+from labproof_network.inventory import Inventory, Node, Port
+from labproof_network.inventory.schema.addresses import IPAddress
+
 from .graph import distances
 
 _KEYS = ("namespace", "vlan", "kind", "name", "neighbors-of", "depth")

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from labproof_network.findings import SEVERITIES, Finding, Problem, Rule
+from labproof_network.inventory import Element, FileTree, Inventory, Place, load
+from labproof_network.inventory.trees import CONFIG_FILE, IGNORE_FILE
+
 from ..catalogue import CATALOGUE, select_rules
 from ..config import Grading
-from ..findings import SEVERITIES, Finding, Problem, Rule
-from ..inventory import Element, FileTree, Inventory, Place, load
-from ..inventory.trees import CONFIG_FILE, IGNORE_FILE
 from ..validation import grade
 from .change import Change
 from .wording import counted, listed

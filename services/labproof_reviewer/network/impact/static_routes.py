@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..findings import Problem
-from ..inventory import Device, Node, Prefix
+from labproof_network.findings import Problem
+from labproof_network.inventory import Device, Node, Prefix
+
 from .change import Change
 from .next_hops import NextHop, learns_routes
 from .routing import Presence, Realm

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from ..inventory import Cable, Device, Element, Group, Inventory, Run, User
-from ..inventory.schema.addresses import IPAddress
+from labproof_network.inventory import Cable, Device, Element, Group, Inventory, Run, User
+from labproof_network.inventory.schema.addresses import IPAddress
 
 # Fields of a spec, at any depth, that the model never reads.
 _IRRELEVANT = {

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Container, Hashable, Mapping
 from typing import NamedTuple
 
-from ..inventory import Inventory, Port, Tunnel
+from labproof_network.inventory import Inventory, Port, Tunnel
+
 from .chassis import parent_of
 from .graph import Groups
 from .routing import Presence, Routing

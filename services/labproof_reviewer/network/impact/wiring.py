@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from ..inventory import Adapter, Device, Inventory, Node, Port, Suite, Tunnel
+from labproof_network.inventory import Adapter, Device, Inventory, Node, Port, Suite, Tunnel
+
 from .chassis import (
     DOWN,
     UNTAGGED,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..inventory import Element
+from labproof_network.inventory import Element
 
 NAMED_AT_MOST = 12
 _HOST_KINDS = ("computer", "server")

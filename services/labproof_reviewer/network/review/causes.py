@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from labproof_reviewer.network.changeset import Change
-from labproof_reviewer.network.findings import SEVERITIES, Finding
-from labproof_reviewer.network.inventory import Element, Place
+from labproof_network.changeset import Change
+from labproof_network.findings import SEVERITIES, Finding
+from labproof_network.inventory import Element, Place
 from labproof_reviewer.network.review.engine import Review
 
 

@@ -1,9 +1,9 @@
 """The devices that a change edits or affects, for whoever tests it on the real ones."""
 
 from labproof.events import review as events
-from labproof_reviewer.network.changeset import Change, address_of
-from labproof_reviewer.network.changeset.references import referenced_by
-from labproof_reviewer.network.inventory import Adapter, Device, Element, Interface, Inventory
+from labproof_network.changeset import Change, address_of
+from labproof_network.changeset.references import referenced_by
+from labproof_network.inventory import Adapter, Device, Element, Interface, Inventory
 from labproof_reviewer.network.review.engine import Review
 
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from labproof_reviewer.network.changeset.references import with_references
-from labproof_reviewer.network.inventory import Element, Inventory, Node
+from labproof_network.changeset.references import with_references
+from labproof_network.inventory import Element, Inventory, Node
 
 
 class Likenesses:

@@ -9,7 +9,7 @@ from itertools import count
 
 from labproof.events.review import ReviewCompleted, ReviewOptions, Summary
 from labproof.ids import digest_of
-from labproof_reviewer.network.inventory import FileTree, ParseCache, collector_paused
+from labproof_network.inventory import FileTree, ParseCache, collector_paused
 from labproof_reviewer.network.review.devices import touched_devices
 from labproof_reviewer.network.review.documents import Documents
 from labproof_reviewer.network.review.engine import Snapshot, review

@@ -1,6 +1,7 @@
 """The rules that judge one inventory. Each module's docstring is its heading in the manual."""
 
-from ..findings import Rule
+from labproof_network.findings import Rule
+
 from . import (
     adapters,
     addressing,

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..findings import Problem, rule
-from ..inventory import Inventory, Node
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Inventory, Node
+
 from .graphs import loops
 from .problems import on_cables
 from .wording import chain, counted, listing, unfit

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import product
 
-from ..findings import Problem, rule
-from ..inventory import Address, Inventory, Node, Port, Prefix, VlanSet
-from ..inventory.model import Subnet
-from ..inventory.schema.interfaces import CABLEABLE
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Address, Inventory, Node, Port, Prefix, VlanSet
+from labproof_network.inventory.model import Subnet
+from labproof_network.inventory.schema.interfaces import CABLEABLE
+
 from .graphs import MAX_PARTNERS, clashes, grouped, near_pairs
 from .problems import by_label, on_link, on_port, owners, port_pairs
 from .topology import routable_prefixes

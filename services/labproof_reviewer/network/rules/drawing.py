@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
-from ..findings import Problem, rule
-from ..inventory import Area, Element, Inventory, Layout, Note
-from ..inventory.names import qualify
-from ..inventory.schema.diagrams import Selector
-from ..inventory.schema.style import Style, resolve_colour
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Area, Element, Inventory, Layout, Note
+from labproof_network.inventory.names import qualify
+from labproof_network.inventory.schema.diagrams import Selector
+from labproof_network.inventory.schema.style import Style, resolve_colour
+
 from .wording import unresolved
 
 Trait = tuple[str, ...]

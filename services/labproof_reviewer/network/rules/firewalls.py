@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from ..findings import Problem, rule
-from ..inventory import Inventory
-from ..inventory.schema.firewall import DECIDING_ACTIONS, FilterRule
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Inventory
+from labproof_network.inventory.schema.firewall import DECIDING_ACTIONS, FilterRule
+
 from .wording import names
 
 

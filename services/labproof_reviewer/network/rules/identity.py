@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..findings import Problem, rule
-from ..inventory import Element, Group, Inventory, User
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Element, Group, Inventory, User
+
 from .graphs import clashes, loops
 from .wording import chain, names, unresolved
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from ..findings import Problem, rule
-from ..inventory import Inventory, Node, Port
-from ..inventory.schema.interfaces import AGGREGATES
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Inventory, Node, Port
+from labproof_network.inventory.schema.interfaces import AGGREGATES
+
 from .graphs import Islands, clashes, grouped, loops
 from .problems import by_label, on_port, on_ports
 from .wording import chain, listing

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..findings import Problem, rule
-from ..inventory import Cable, Element, Inventory, PatchPanel, Port
-from ..inventory.schema.metadata import Location
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Cable, Element, Inventory, PatchPanel, Port
+from labproof_network.inventory.schema.metadata import Location
+
 from .adapters import ATTACHED_TO
 from .cables import overfull
 from .graphs import grouped, loops, near_pairs

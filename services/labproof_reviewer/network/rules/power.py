@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..findings import Problem, rule
-from ..inventory import Device, Element, Inventory, Pdu
-from ..inventory.schema.power import Power
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Device, Element, Inventory, Pdu
+from labproof_network.inventory.schema.power import Power
+
 from .graphs import clashes
 from .problems import owners
 from .wording import listing, names, unfit

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
-from ..findings import Problem, rule
-from ..inventory import Adapter, Device, Element, Inventory, Node, Pdu
-from ..inventory.schema.addresses import IPAddress
-from ..inventory.schema.reading import suggestion
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Adapter, Device, Element, Inventory, Node, Pdu
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.reading import suggestion
+
 from .graphs import Separators, grouped
 from .power import false_redundancy
 from .routing import address_holders

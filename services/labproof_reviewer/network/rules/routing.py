@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..findings import Problem, rule
-from ..inventory import Device, Inventory, Port
-from ..inventory.schema.addresses import IPAddress
-from ..inventory.schema.routing import Neighbor
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Device, Inventory, Port
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.routing import Neighbor
+
 from .graphs import clashes
 from .problems import by_name
 from .wording import choices, names

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..findings import Problem, rule
-from ..inventory import Device, Element, Inventory, Node, PatchPanel, Port, Prefix
-from ..inventory.schema.interfaces import CABLEABLE
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Device, Element, Inventory, Node, PatchPanel, Port, Prefix
+from labproof_network.inventory.schema.interfaces import CABLEABLE
+
 from .graphs import Islands, clashes, grouped
 from .problems import owners, port_pairs
 from .wording import listing

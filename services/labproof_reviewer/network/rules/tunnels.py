@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..findings import Problem, rule
-from ..inventory import Adapter, Device, Inventory, Node, Tunnel
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Adapter, Device, Inventory, Node, Tunnel
+
 from .graphs import clashes, grouped, loops
 from .problems import by_name, dangling, on_end, on_port
 from .wording import chain, names, unfit

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..findings import Problem, rule
-from ..inventory import Inventory, Port, VlanConfig, VlanSet
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Inventory, Port, VlanConfig, VlanSet
+
 from .problems import on_link, on_port, port_pairs
 
 _HOST_KINDS = ("computer", "server", "adapter")

@@ -6,9 +6,10 @@ from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from ..findings import Problem, rule
-from ..inventory import Inventory, Link, Node, Port, VlanSet
-from ..inventory.schema.wireless import Wireless
+from labproof_network.findings import Problem, rule
+from labproof_network.inventory import Inventory, Link, Node, Port, VlanSet
+from labproof_network.inventory.schema.wireless import Wireless
+
 from .graphs import MAX_PARTNERS, clashes
 from .problems import by_label, on_link, on_port, port_pairs
 from .topology import joined_nodes

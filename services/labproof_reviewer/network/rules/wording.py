@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..inventory import Element, Inventory
-from ..inventory.schema.reading import suggestion
+from labproof_network.inventory import Element, Inventory
+from labproof_network.inventory.schema.reading import suggestion
 
 _MAX_LISTED = 8
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from labproof_reviewer.network.inventory import Element, Inventory
+from labproof_network.inventory import Element, Inventory
 
 _EACH, _KEYS = "*", "*keys"
 _LINK_ENDS = ("endpoints", _EACH)

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from labproof_reviewer.network.changeset.fields import differing_fields
-from labproof_reviewer.network.changeset.model import Change, Changeset, Field, address_of
-from labproof_reviewer.network.changeset.references import (
+from labproof_network.changeset.fields import differing_fields
+from labproof_network.changeset.model import Change, Changeset, Field, address_of
+from labproof_network.changeset.references import (
     qualifier,
     referenced_by,
     with_references,
 )
-from labproof_reviewer.network.changeset.renames import find_renames
-from labproof_reviewer.network.changeset.state import State, is_same
-from labproof_reviewer.network.inventory import Element, Inventory
+from labproof_network.changeset.renames import find_renames
+from labproof_network.changeset.state import State, is_same
+from labproof_network.inventory import Element, Inventory
 
 # The order of changes that do not depend on each other.
 _TYPES = (

@@ -9,9 +9,9 @@ import msgspec
 
 from labproof.errors import InputError
 from labproof.formats.text import read_text
-from labproof_reviewer.network.changeset.references import qualifier, with_references
-from labproof_reviewer.network.changeset.state import State
-from labproof_reviewer.network.inventory import load, memory_tree
+from labproof_network.changeset.references import qualifier, with_references
+from labproof_network.changeset.state import State
+from labproof_network.inventory import load, memory_tree
 
 _INTERFACE = "spec.interfaces[name="
 

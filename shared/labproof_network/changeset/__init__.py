@@ -1,7 +1,7 @@
 """What differs between two inventories, in elements and fields rather than in lines."""
 
-from labproof_reviewer.network.changeset.compare import compare
-from labproof_reviewer.network.changeset.model import (
+from labproof_network.changeset.compare import compare
+from labproof_network.changeset.model import (
     ABSENT,
     Action,
     Change,
@@ -9,6 +9,6 @@ from labproof_reviewer.network.changeset.model import (
     Field,
     address_of,
 )
-from labproof_reviewer.network.changeset.state import State
+from labproof_network.changeset.state import State
 
 __all__ = ["ABSENT", "Action", "Change", "Changeset", "Field", "State", "address_of", "compare"]

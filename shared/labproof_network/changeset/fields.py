@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from labproof_reviewer.network.changeset.model import ABSENT, Field
+from labproof_network.changeset.model import ABSENT, Field
 
 _Steps = tuple[str | int, ...]
 

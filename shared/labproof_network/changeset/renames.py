@@ -12,9 +12,9 @@ from typing import Any
 
 import msgspec
 
-from labproof_reviewer.network.changeset.model import address_of
-from labproof_reviewer.network.changeset.references import qualifier, with_references
-from labproof_reviewer.network.inventory import Element, Inventory
+from labproof_network.changeset.model import address_of
+from labproof_network.changeset.references import qualifier, with_references
+from labproof_network.inventory import Element, Inventory
 
 ID_ANNOTATION = "netviz.dev/id"
 _PERSONAL = ("uid", "email", "full_name", "ssh_keys")

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from labproof import __version__
 from labproof.formats.plaintext import one_line, shorten
-from labproof_reviewer.network.changeset.model import (
+from labproof_network.changeset.model import (
     ABSENT,
     SIGILS,
     Action,
@@ -15,8 +15,8 @@ from labproof_reviewer.network.changeset.model import (
     Field,
     address_of,
 )
-from labproof_reviewer.network.changeset.state import State
-from labproof_reviewer.network.inventory import Element
+from labproof_network.changeset.state import State
+from labproof_network.inventory import Element
 
 TOOL = {"name": "labproof", "version": __version__}
 OriginKind = Literal["tree", "folder", "git"]

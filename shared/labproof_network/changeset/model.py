@@ -7,7 +7,7 @@ from enum import Enum
 from fnmatch import fnmatchcase
 from typing import Any, Literal, Self
 
-from labproof_reviewer.network.inventory import Device, Element
+from labproof_network.inventory import Device, Element
 
 Action = Literal["create", "update", "delete", "rename"]
 SIGILS: Mapping[Action, str] = {"create": "+", "update": "~", "delete": "-", "rename": "→"}

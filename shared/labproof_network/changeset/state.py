@@ -6,8 +6,8 @@ from functools import cached_property
 
 import msgspec
 
-from labproof_reviewer.network.changeset.model import address_of
-from labproof_reviewer.network.inventory import Element, Inventory
+from labproof_network.changeset.model import address_of
+from labproof_network.inventory import Element, Inventory
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 

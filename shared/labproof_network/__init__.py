@@ -1,0 +1,1 @@
+"""What an inventory declares and what that means. A pure library: no bus, store or report."""
