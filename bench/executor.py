@@ -16,7 +16,7 @@ from labproof import settings
 from labproof.client import Client
 from labproof.formats.plans import parse_plan
 from labproof.runs.client import Runs
-from labproof_cli.running.mounts import run_mounts
+from labproof_cli.runs.mounts import run_mounts
 from labproof_cli.wiring import open_client
 from tests.support.cli import LABPROOF
 from tests.support.sshd import Sshd, write_lab

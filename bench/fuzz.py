@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from bench.fuzz_bugs import BUGS, Bug
 from labproof.events.fuzz import Settings
-from labproof_fuzzer.checkup import check_target
+from labproof_fuzzer.conformance import check_target
 from labproof_fuzzer.findings.report import investigate
 from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.targets.catalog import installed_command
@@ -176,10 +176,10 @@ def alarms(size: Size) -> None:
 
 def replays(size: Size) -> None:
     for name in ("etcd", "pysyncobj"):
-        checkup = check_target(
+        checked = check_target(
             installed_command(name), Settings(target=name, episodes=1000, timeout=60)
         )
-        print(f"{checkup.description.library}: {checkup.identical:,} of 1,000 replays identical")
+        print(f"{checked.description.library}: {checked.identical:,} of 1,000 replays identical")
 
 
 def loop(size: Size) -> None:

@@ -27,11 +27,11 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture(scope="session")
 def _labproof_lab(pytestconfig: pytest.Config) -> Iterator["BlockingLab"]:
     from labproof_cli.lab.blocking import BlockingLab
-    from labproof_cli.lab.session import Session
+    from labproof_cli.lab.session import LabSession
 
     option = pytestconfig.getoption
     landscape = option("lab_landscape") or pytestconfig.rootpath / "landscape.yaml"
-    session = Session(landscape, option("lab_credentials"), option("lab_remote"))
+    session = LabSession(landscape, option("lab_credentials"), option("lab_remote"))
     session.wait = option("lab_wait")
     with BlockingLab(session) as lab:
         yield lab

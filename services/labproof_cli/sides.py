@@ -51,7 +51,7 @@ class Side:
         return {path: known[content_id] for path, content_id in ids.items()}
 
 
-class _AskingOnce:
+class _DeduplicatingBlobs:
     """Blobs that ask after each digest once, since two sides share nearly all of theirs."""
 
     def __init__(self, blobs: "Blobs") -> None:
@@ -101,7 +101,7 @@ class Sides:
             checked = ReviewOptions.model_validate(self.context | options)
         except ValidationError as error:
             raise InputError(f"the review's options cannot be sent: {explain(error)}") from None
-        blobs, known = _AskingOnce(blobs), dict[str, bytes]()
+        blobs, known = _DeduplicatingBlobs(blobs), dict[str, bytes]()
         head = await Tree.pack(blobs, self.head.files(known))
         base = None if self.base.is_absent else await Tree.pack(blobs, self.base.files(known))
         return ReviewRequested(base=base, head=head, options=checked)

@@ -10,7 +10,7 @@ from labproof.admin import Status
 from labproof.client import Client
 from labproof.ids import now_ms
 from labproof.messages import Nothing
-from labproof_cli.bus_tools import PATIENCE
+from labproof_cli.events.subcommands import PATIENCE
 
 
 class Report(Status):

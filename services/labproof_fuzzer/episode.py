@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from labproof.ids import digest_of
 from labproof_fuzzer.invariants import Referee, Violation
-from labproof_fuzzer.protocol import Event, flaw_in
+from labproof_fuzzer.protocol import Event, find_protocol_error
 from labproof_fuzzer.schedule import Op, Schedule, calm_ops
 from labproof_fuzzer.targets.process import Target, TargetLost
 
@@ -42,20 +42,20 @@ def run_once(target: Target, schedule: Schedule, narrate: bool = False) -> Outco
     except TargetLost as loss:
         violation = Violation(loss.invariant, f"the target was lost: {loss}", len(ops))
         return Outcome(ops, [], {violation.cause: violation})
-    if narrate and (flaw := flaw_in(events, schedule.nodes, len(ops))):
-        raise target.broke_protocol(flaw)
-    with blaming(target, events, schedule.nodes, len(ops)):
+    if narrate and (problem := find_protocol_error(events, schedule.nodes, len(ops))):
+        raise target.broke_protocol(problem)
+    with protocol_errors(target, events, schedule.nodes, len(ops)):
         return Outcome(ops, events, _judge(schedule, events, len(ops)))
 
 
 @contextmanager
-def blaming(target: Target, events: list[Event], nodes: int, ops: int) -> Iterator[None]:
+def protocol_errors(target: Target, events: list[Event], nodes: int, ops: int) -> Iterator[None]:
     """Read events on trust, and if that fails, tell the user what is wrong with them."""
     try:
         yield
     except (TypeError, ValueError, LookupError):
-        if flaw := flaw_in(events, nodes, ops):
-            raise target.broke_protocol(flaw) from None
+        if problem := find_protocol_error(events, nodes, ops):
+            raise target.broke_protocol(problem) from None
         raise
 
 

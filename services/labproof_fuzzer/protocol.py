@@ -53,7 +53,7 @@ class Description(Message):
         return {name: values[0] for name, values in self.options.items()}
 
 
-def flaw_in(events: list[Any], nodes: int, ops: int) -> str | None:
+def find_protocol_error(events: list[Any], nodes: int, ops: int) -> str | None:
     """The first way in which an answer breaks the protocol. Too slow for every episode."""
     for event in events:
         if not isinstance(event, list) or not event or str(event[0]) not in _SHAPES:

@@ -21,14 +21,14 @@ from labproof.events import Envelope
 from labproof.events.fuzz import FuzzRequested, Settings
 from labproof.ids import new_id, now_ms
 from labproof.runtime.parts import Effect, Endpoint, Every, Job, Lifespan, Part, Ports, Worker
-from labproof_fuzzer.campaign.crew import MAX_RUNNING, Crew
-from labproof_fuzzer.campaign.ledger import Ledger
-from labproof_fuzzer.campaign.records import (
+from labproof_fuzzer.campaign.pool import MAX_RUNNING, WorkerPool
+from labproof_fuzzer.campaign.state import CampaignState
+from labproof_fuzzer.campaign.store import (
     BY_TIME,
-    LEDGERS,
+    CAMPAIGNS,
     RUNNING,
+    CampaignStore,
     Pointer,
-    Records,
     save,
     time_key,
 )
@@ -57,26 +57,26 @@ def parts(
     def find(name: str) -> list[str]:
         return (programs or {}).get(name) or installed_command(name)
 
-    records = Records(ports)
-    crew = Crew(records, find, workers or _cores(), concurrency)
-    intake = _Intake(records, crew, find, max_seconds, max_episodes)
-    desk = _Desk(records)
+    store = CampaignStore(ports)
+    pool = WorkerPool(store, find, workers or _cores(), concurrency)
+    handler = _RequestHandler(store, pool, find, max_seconds, max_episodes)
+    calls = _CampaignCalls(store)
     return [
-        Lifespan(crew),
-        Worker(FuzzRequested, intake.accept, concurrency=4),
-        Every(_POLL_SECONDS, crew.look_for_work),
-        Every(_TIDY_SECONDS, records.forget_old),
-        Endpoint(campaigns.LIST, desk.list),
-        Endpoint(campaigns.SHOW, desk.show),
-        Endpoint(campaigns.FINDING, desk.finding),
-        Endpoint(campaigns.CANCEL, desk.cancel),
+        Lifespan(pool),
+        Worker(FuzzRequested, handler.accept, concurrency=4),
+        Every(_POLL_SECONDS, pool.look_for_work),
+        Every(_TIDY_SECONDS, store.forget_old),
+        Endpoint(campaigns.LIST, calls.list),
+        Endpoint(campaigns.SHOW, calls.show),
+        Endpoint(campaigns.FINDING, calls.finding),
+        Endpoint(campaigns.CANCEL, calls.cancel),
     ]
 
 
 @dataclass(frozen=True)
-class _Intake:
-    records: Records
-    crew: Crew
+class _RequestHandler:
+    store: CampaignStore
+    pool: WorkerPool
     find: Callable[[str], list[str]]
     max_seconds: float | None
     max_episodes: int | None
@@ -97,10 +97,10 @@ class _Intake:
         )
         request = job.event.model_copy(update={"payload": {}, "metadata": None})
         while not job.finished:
-            known, unchanged = await LEDGERS.watch(job.ports.store, campaign.campaign_id)
+            known, unchanged = await CAMPAIGNS.watch(job.ports.store, campaign.campaign_id)
             with suppress(ConflictError):
-                await job.finish(unchanged, *_opening(known, campaign, request))
-        await self.crew.look_for_work()
+                await job.finish(unchanged, *_start_or_resume(known, campaign, request))
+        await self.pool.look_for_work()
 
     def _within_limits(self, settings: Settings) -> Settings:
         for name, asked, limit in (
@@ -116,54 +116,56 @@ class _Intake:
             return running.description.library
 
 
-def _opening(ledger: Ledger | None, wanted: Campaign, request: Envelope) -> Iterator[Effect]:
+def _start_or_resume(
+    state: CampaignState | None, wanted: Campaign, request: Envelope
+) -> Iterator[Effect]:
     """Start a campaign, resume it, or tell again how it ended."""
-    ledger = ledger or Ledger(campaign=wanted, requests=[])
-    if (ledger.campaign.settings, ledger.campaign.library) != (wanted.settings, wanted.library):
+    state = state or CampaignState(campaign=wanted, requests=[])
+    if (state.campaign.settings, state.campaign.library) != (wanted.settings, wanted.library):
         raise InputError(
-            f"the campaign {ledger.id} was begun on {ledger.campaign.library}, and cannot go on "
+            f"the campaign {state.id} was begun on {state.campaign.library}, and cannot go on "
             "with another library or other settings; start one with a new id"
         )
-    if ledger.campaign.status == "completed":
-        yield ledger.finished()
+    if state.campaign.status == "completed":
+        yield state.finished()
         return
-    waiting = ledger.requests if ledger.running else []
-    ledger.requests = [*waiting, request][-_MAX_WAITING_REQUESTS:]
-    ledger.resume()
-    yield ledger.announce(now_ms())
-    yield save(ledger)
-    yield from (t.put(time_key(ledger), Pointer(campaign_id=ledger.id)) for t in (BY_TIME, RUNNING))
+    waiting = state.requests if state.running else []
+    state.requests = [*waiting, request][-_MAX_WAITING_REQUESTS:]
+    state.resume()
+    yield state.announce(now_ms())
+    yield save(state)
+    yield from (t.put(time_key(state), Pointer(campaign_id=state.id)) for t in (BY_TIME, RUNNING))
 
 
 @dataclass(frozen=True)
-class _Desk:
-    records: Records
+class _CampaignCalls:
+    store: CampaignStore
 
     async def list(self, question: ListQuestion, caller: str) -> CampaignPage:
-        store, limit = self.records.ports.store, question.limit
+        store, limit = self.store.ports.store, question.limit
         page = await BY_TIME.page(store, after=question.after, limit=limit + 1, reverse=True)
-        ledgers = [await LEDGERS.get(store, pointer.campaign_id) for _, pointer in page[:limit]]
+        states = [await CAMPAIGNS.get(store, pointer.campaign_id) for _, pointer in page[:limit]]
         return CampaignPage(
-            campaigns=[ledger.campaign for ledger in ledgers if ledger],
+            campaigns=[state.campaign for state in states if state],
             next=page[limit - 1][0] if len(page) > limit else None,
         )
 
     async def show(self, question: CampaignQuestion, caller: str) -> CampaignDetail:
-        return (await self.records.get(question.campaign_id)).detail()
+        return (await self.store.get(question.campaign_id)).detail()
 
     async def finding(self, question: FindingQuestion, caller: str) -> FindingDetail:
-        ledger = await self.records.get(question.campaign_id)
-        if (finding := ledger.findings.get(question.finding_id)) is None:
+        state = await self.store.get(question.campaign_id)
+        if (finding := state.findings.get(question.finding_id)) is None:
             raise NotFoundError(
-                f"the campaign {ledger.id} has no finding {question.finding_id!r}; "
-                f"it has: {', '.join(ledger.findings) or 'none'}"
+                f"the campaign {state.id} has no finding {question.finding_id!r}; "
+                f"it has: {', '.join(state.findings) or 'none'}"
             )
-        store = self.records.ports.store
-        account, diagram = await store.get_blobs([finding.account, finding.diagram])
+        blobs = self.store.ports.store
+        account, diagram = await blobs.get_blobs([finding.account, finding.diagram])
         return FindingDetail(finding=finding, account=account.decode(), diagram=diagram.decode())
 
     async def cancel(self, question: CampaignQuestion, caller: str) -> Campaign:
-        return (await self.records.stop(question.campaign_id, "cancelled")).campaign
+        return (await self.store.stop(question.campaign_id, "cancelled")).campaign
 
 
 def _cores() -> int:

@@ -11,8 +11,8 @@ from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
 from labproof import __version__
 from labproof_gateway import openapi
 from labproof_gateway.callers import Gateway
+from labproof_gateway.errors import add_error_handlers
 from labproof_gateway.middleware import RequestMetrics, SecurityHeaders
-from labproof_gateway.refusals import explain_failures
 from labproof_gateway.routes import calls, events, files, probes, reviews, runs
 
 DASHBOARD = Path(__file__).with_name("dashboard")
@@ -32,7 +32,7 @@ def make_app(gateway: Gateway) -> FastAPI:
     registry = _registry(gateway)
     app.include_router(probes.router(probes.Readiness(gateway.buses.values()), registry))
     _add_pages(app)
-    explain_failures(app)
+    add_error_handlers(app)
     app.add_middleware(SecurityHeaders)
     app.add_middleware(RequestMetrics, registry=registry)
     return app

@@ -7,7 +7,7 @@ import zlib
 
 from labproof.errors import InputError
 from labproof.trees import MAX_FILES
-from labproof_gateway.refusals import TooLargeError
+from labproof_gateway.errors import TooLargeError
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _END_MARK = bytes(tarfile.BLOCKSIZE)

@@ -15,8 +15,8 @@ from labproof.errors import DeniedError, InputError, NoAnswerError, UnavailableE
 from labproof.ports import UserBus
 from labproof.rates import RateLimit
 from labproof.tasks import first
+from labproof_gateway.errors import BusyError, TooLargeError, UnauthenticatedError
 from labproof_gateway.limits import Limits, Slots
-from labproof_gateway.refusals import BusyError, StrangerError, TooLargeError
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Gateway:
         given = token.encode()
         proved = [role for role, known in self._tokens.items() if hmac.compare_digest(given, known)]
         if not proved:
-            raise StrangerError("the token is unknown; ask an operator for the current one")
+            raise UnauthenticatedError("the token is unknown; ask an operator for the current one")
         try:
             self._rate.spend(proved[0])
         except UnavailableError as error:
@@ -67,7 +67,7 @@ class Caller:
     def bus(self) -> UserBus:
         return self.gateway.buses[self.role]
 
-    def must_be_able_to_write(self) -> None:
+    def require_write_access(self) -> None:
         """The bus would refuse a viewer too, but only after the whole body had come."""
         if self.role not in roles.REQUESTERS:
             raise DeniedError(f"the {self.role} role only reads; use a pipeline's token")
@@ -114,7 +114,7 @@ async def _identify(
     request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Caller:
     if credentials is None:
-        raise StrangerError("send a token in the header `Authorization: Bearer TOKEN`")
+        raise UnauthenticatedError("send a token in the header `Authorization: Bearer TOKEN`")
     gateway: Gateway = request.app.state.gateway
     return Caller(gateway.admit(credentials.credentials), request, gateway)
 
@@ -123,9 +123,9 @@ Subscriber = Annotated[Caller, Depends(_identify)]
 """A caller who is counted by open streams, not by requests in progress."""
 
 
-async def _seat(caller: Subscriber) -> AsyncIterator[Caller]:
+async def _hold_request_slot(caller: Subscriber) -> AsyncIterator[Caller]:
     with caller.gateway.requests.take(caller.role):
         yield caller
 
 
-User = Annotated[Caller, Depends(_seat)]
+User = Annotated[Caller, Depends(_hold_request_slot)]

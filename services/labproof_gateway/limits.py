@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from labproof.ports import MAX_BLOB_BYTES
 from labproof.trees import MAX_TREE_BYTES
-from labproof_gateway.refusals import BusyError
+from labproof_gateway.errors import BusyError
 
 
 @dataclass(frozen=True)

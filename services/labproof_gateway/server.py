@@ -16,7 +16,7 @@ from labproof.tasks import background
 from labproof_gateway.app import make_app
 from labproof_gateway.callers import Gateway
 from labproof_gateway.limits import Limits
-from labproof_gateway.stalls import drop_stalled
+from labproof_gateway.stalled_connections import drop_stalled
 
 log = logging.getLogger(__name__)
 

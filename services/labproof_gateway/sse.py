@@ -53,7 +53,7 @@ class EventStream(Response):
             await _write(send, b"", more=False)
 
     async def _flow(self, send: Send) -> None:
-        await first(_beat(send), self._relay(send))
+        await first(_heartbeat(send), self._relay(send))
 
     async def _relay(self, send: Send) -> None:
         async with aclosing(self._items) as items:
@@ -61,7 +61,7 @@ class EventStream(Response):
                 await _write(send, frame(item))
 
 
-async def _beat(send: Send) -> NoReturn:
+async def _heartbeat(send: Send) -> NoReturn:
     while True:
         await _write(send, _HEARTBEAT)
         await asyncio.sleep(HEARTBEAT_SECONDS)

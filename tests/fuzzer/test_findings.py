@@ -36,13 +36,13 @@ def test_a_finding_is_shrunk_until_every_operation_is_needed(forgetful, report):
 
 def test_the_account_shows_the_cause_and_the_breach(report):
     assert report.account.startswith(f"# election-safety: {report.summary}\n")
-    story = (
+    timeline = (
         "MsgVote term=",
         "restarts from its disk",
         "forgotten its vote",
         "Violation: election",
     )
-    places = [report.account.index(words) for words in story]
+    places = [report.account.index(words) for words in timeline]
     assert places == sorted(places)
 
 

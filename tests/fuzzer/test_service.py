@@ -9,7 +9,8 @@ from labproof.errors import DeniedError, InputError, NotFoundError
 from labproof.events import Envelope
 from labproof.events.fuzz import FuzzFinished, FuzzRequested, FuzzViolated, Settings
 from labproof_fuzzer import service
-from labproof_fuzzer.campaign import lane, ledger, records
+from labproof_fuzzer.campaign import driver, state
+from labproof_fuzzer.campaign import store as campaign_store
 from labproof_fuzzer.search.explorer import Explorer
 from tests.fuzzer.helpers import buggy_etcd, unruly
 from tests.support.waiting import eventually
@@ -62,8 +63,8 @@ async def test_a_finding_is_announced_and_kept_for_the_dashboard(backend):
 
 
 async def test_replicas_share_a_campaign_and_outlive_the_one_that_dies(servers, monkeypatch):
-    monkeypatch.setattr(ledger, "LEASE_MS", 3000)
-    monkeypatch.setattr(lane, "_RENEW_SECONDS", 0.5)
+    monkeypatch.setattr(state, "LEASE_MS", 3000)
+    monkeypatch.setattr(driver, "_RENEW_SECONDS", 0.5)
     doomed = await mount(servers)
     running = asyncio.create_task(run(servers, seconds=3600))
     await reached(servers, lambda campaign: campaign.progress.episodes)
@@ -71,32 +72,34 @@ async def test_replicas_share_a_campaign_and_outlive_the_one_that_dies(servers, 
     await reached(servers, lambda campaign: len(campaign.replicas) == 2)
 
     # A replica that is killed has no chance to give up its lease.
-    monkeypatch.setattr(lane, "_FAREWELL_SECONDS", 0)
+    monkeypatch.setattr(driver, "_RELEASE_SECONDS", 0)
     await doomed.abort()
-    leased = (await records.LEDGERS.get(servers.store, "c")).next_episode
+    leased = (await campaign_store.CAMPAIGNS.get(servers.store, "c")).next_episode
 
     async def nothing_from_before_is_open():
-        now = await records.LEDGERS.get(servers.store, "c")
+        now = await campaign_store.CAMPAIGNS.get(servers.store, "c")
         return now.next_episode > leased and all(lease.start >= leased for lease in now.leases)
 
     await eventually(nothing_from_before_is_open, timeout=120)
     await campaigns.CANCEL(servers.bus, CampaignQuestion(campaign_id="c"))
     finished = await running
     assert finished.episodes >= leased
-    stored = [s async for _, part in records.COVERAGE.items(servers.store) for s in part.unpack()]
+    stored = [
+        s async for _, part in campaign_store.COVERAGE.items(servers.store) for s in part.unpack()
+    ]
     assert len(stored) == len(set(stored)) == finished.states
 
 
 async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(
     embedded, etcd, monkeypatch
 ):
-    work, cancelled = lane.Lane._work, asyncio.Event()
+    work, cancelled = driver.WorkerDriver._work, asyncio.Event()
 
     async def work_then_wait(*arguments):
         await work(*arguments)
         await cancelled.wait()
 
-    monkeypatch.setattr(lane.Lane, "_work", work_then_wait)
+    monkeypatch.setattr(driver.WorkerDriver, "_work", work_then_wait)
     settings = {"episodes": 150, "seed": 3, "workers": 1}
     await mount(embedded)
     running = asyncio.create_task(run(embedded, **settings))
@@ -134,8 +137,8 @@ async def test_campaigns_are_listed_in_pages_and_forgotten_in_time(embedded, mon
     with pytest.raises(DeniedError):
         await campaigns.CANCEL(await embedded.connect("viewer"), question)
     await campaigns.CANCEL(embedded.bus, question)
-    monkeypatch.setattr(records, "_KEEP_MS", -1000)
-    await records.Records(host.ports).forget_old()
+    monkeypatch.setattr(campaign_store, "_KEEP_MS", -1000)
+    await campaign_store.CampaignStore(host.ports).forget_old()
     left = await campaigns.LIST(embedded.bus, ListQuestion())
     assert [campaign.campaign_id for campaign in left.campaigns] == ["c2", "c0"]
 

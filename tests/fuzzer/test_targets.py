@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from labproof.errors import InputError
 from labproof.events.fuzz import Settings
-from labproof_fuzzer.checkup import check_target
+from labproof_fuzzer.conformance import check_target
 from labproof_fuzzer.episode import run_episode
 from labproof_fuzzer.schedule import ALL, ARGUMENTS, LEADER, Schedule
 from labproof_fuzzer.targets.catalog import installed_command
@@ -104,14 +104,16 @@ def test_etcd_survives_any_list_of_operations_and_then_makes_progress(etcd, ops)
 
 @pytest.mark.parametrize("name", ["etcd", "pysyncobj"])
 def test_the_shipped_targets_are_deterministic(name):
-    checkup = check_target(installed_command(name), Settings(target=name, episodes=32, timeout=60))
-    assert (checkup.identical, checkup.problems) == (32, [])
+    conformance = check_target(
+        installed_command(name), Settings(target=name, episodes=32, timeout=60)
+    )
+    assert (conformance.identical, conformance.problems) == (32, [])
 
 
 def test_a_target_that_varies_is_caught():
-    checkup = check_target(unruly("vary"), Settings(target="any", episodes=10, timeout=60))
-    assert checkup.identical < 10
-    assert "the next time" in checkup.problems[0]
+    conformance = check_target(unruly("vary"), Settings(target="any", episodes=10, timeout=60))
+    assert conformance.identical < 10
+    assert "the next time" in conformance.problems[0]
 
 
 @pytest.mark.parametrize(

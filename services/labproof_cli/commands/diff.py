@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from labproof_cli.comparing import (
+from labproof_cli.comparison import (
     OUTPUT_FILE,
     NotComparableError,
     load_both,

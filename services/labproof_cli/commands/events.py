@@ -45,9 +45,9 @@ def command() -> None:
 @_common_options
 def emit(**fields: Any) -> None:
     """Publish one event, and print its id."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.emit, bus_tools.make_event(**fields))
+    subcommands.report(subcommands.emit, subcommands.make_event(**fields))
 
 
 @command.command()
@@ -67,7 +67,7 @@ def emit(**fields: Any) -> None:
 @click.pass_context
 def subscribe(context: click.Context, /, **options: Any) -> None:
     """Print events as they happen."""
-    from labproof_cli.subscriber import Subscriber
+    from labproof_cli.events.subscriber import Subscriber
 
     Subscriber(as_json=context.meta["json"], **options).run()
 
@@ -78,9 +78,9 @@ def subscribe(context: click.Context, /, **options: Any) -> None:
 @_common_options
 def ack(cursor_id: str, last_event_id: int) -> None:
     """Move a cursor past an event, after `subscribe --no-ack`."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.ack, cursor_id, last_event_id)
+    subcommands.report(subcommands.ack, cursor_id, last_event_id)
 
 
 @command.command()
@@ -89,9 +89,9 @@ def ack(cursor_id: str, last_event_id: int) -> None:
 @_common_options
 def replay(cursor_id: str, from_event_id: int) -> None:
     """Set a cursor back, so that its subscriber reads events again."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.replay, cursor_id, from_event_id)
+    subcommands.report(subcommands.replay, cursor_id, from_event_id)
 
 
 @command.command()
@@ -99,9 +99,9 @@ def replay(cursor_id: str, from_event_id: int) -> None:
 @_common_options
 def deregister(cursor_id: str) -> None:
     """Remove a cursor."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.deregister, cursor_id)
+    subcommands.report(subcommands.deregister, cursor_id)
 
 
 @command.group(invoke_without_command=True)
@@ -120,9 +120,9 @@ def dlq(context: click.Context) -> None:
 @_common_options
 def list_letters(plugin: str | None, cursor_id: str | None, limit: int) -> None:
     """List dead letters, newest first."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.list_letters, plugin, cursor_id, limit)
+    subcommands.report(subcommands.list_letters, plugin, cursor_id, limit)
 
 
 @dlq.command("replay")
@@ -131,9 +131,9 @@ def list_letters(plugin: str | None, cursor_id: str | None, limit: int) -> None:
 @_common_options
 def replay_letter(dl_id: int, dry_run: bool) -> None:
     """Give a dead letter back to its service."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.replay_letter, dl_id, dry_run)
+    subcommands.report(subcommands.replay_letter, dl_id, dry_run)
 
 
 @dlq.command("drop")
@@ -142,6 +142,6 @@ def replay_letter(dl_id: int, dry_run: bool) -> None:
 @_common_options
 def drop_letter(dl_id: int, dry_run: bool) -> None:
     """Remove a dead letter."""
-    from labproof_cli import bus_tools
+    from labproof_cli.events import subcommands
 
-    bus_tools.report(bus_tools.drop_letter, dl_id, dry_run)
+    subcommands.report(subcommands.drop_letter, dl_id, dry_run)

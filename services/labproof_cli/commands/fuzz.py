@@ -61,9 +61,9 @@ def command() -> None:
 @remote_option
 def run(target: str, out: Path | None, as_json: bool, remote: bool, **settings: Any) -> None:
     """Run a campaign. Exits 1 if it finds a violation."""
-    from labproof_cli.fuzzing.campaigns import Session
+    from labproof_cli.fuzz.campaigns import FuzzSession
 
-    raise SystemExit(Session(remote, as_json, out, target).start(settings))
+    raise SystemExit(FuzzSession(remote, as_json, out, target).start(settings))
 
 
 @command.command()
@@ -76,9 +76,9 @@ def resume(
     campaign_id: str | None, target: str | None, out: Path | None, as_json: bool, remote: bool
 ) -> None:
     """Go on with a campaign that was stopped; by default, the latest."""
-    from labproof_cli.fuzzing.campaigns import Session
+    from labproof_cli.fuzz.campaigns import FuzzSession
 
-    raise SystemExit(Session(remote, as_json, out, target).resume(campaign_id))
+    raise SystemExit(FuzzSession(remote, as_json, out, target).resume(campaign_id))
 
 
 @command.command("list")
@@ -87,9 +87,9 @@ def resume(
 @remote_option
 def list_campaigns(limit: int, as_json: bool, remote: bool) -> None:
     """List the latest campaigns."""
-    from labproof_cli.fuzzing.campaigns import Session
+    from labproof_cli.fuzz.campaigns import FuzzSession
 
-    Session(remote, as_json).list(limit)
+    FuzzSession(remote, as_json).list(limit)
 
 
 @command.command()
@@ -99,9 +99,9 @@ def list_campaigns(limit: int, as_json: bool, remote: bool) -> None:
 @remote_option
 def show(campaign_id: str, out: Path | None, as_json: bool, remote: bool) -> None:
     """Show a campaign so far, and save its findings."""
-    from labproof_cli.fuzzing.campaigns import Session
+    from labproof_cli.fuzz.campaigns import FuzzSession
 
-    Session(remote, as_json, out).show(campaign_id)
+    FuzzSession(remote, as_json, out).show(campaign_id)
 
 
 @command.command()
@@ -110,9 +110,9 @@ def show(campaign_id: str, out: Path | None, as_json: bool, remote: bool) -> Non
 @remote_option
 def cancel(campaign_id: str, as_json: bool, remote: bool) -> None:
     """Stop a campaign. It can be resumed."""
-    from labproof_cli.fuzzing.campaigns import Session
+    from labproof_cli.fuzz.campaigns import FuzzSession
 
-    Session(remote, as_json).cancel(campaign_id)
+    FuzzSession(remote, as_json).cancel(campaign_id)
 
 
 @command.command()
@@ -135,7 +135,7 @@ def replay(
     as_json: bool,
 ) -> None:
     """Run a trace again. Exits 1 on a violation."""
-    from labproof_cli.fuzzing.replays import replay_file
+    from labproof_cli.fuzz.replays import replay_file
 
     raise SystemExit(replay_file(trace, target, nodes, timeout, out, as_json))
 
@@ -150,7 +150,7 @@ def replay(
 @_json_option
 def check_target(argument: str | None, target: str | None, as_json: bool, **settings: Any) -> None:
     """Test that a target follows the protocol and is deterministic. Exits 1 if it is not."""
-    from labproof_cli.fuzzing.replays import check
+    from labproof_cli.fuzz.replays import check
 
     if not (target := argument or target):
         raise click.UsageError("name the target to check")

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from labproof_cli.comparing import OUTPUT_FILE
+from labproof_cli.comparison import OUTPUT_FILE
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.options import lab_file_options, remote_option
-from labproof_cli.running.options import (
+from labproof_cli.runs.options import (
     evidence_dir_option,
     json_option,
     junit_option,
@@ -57,6 +57,6 @@ def command(options: GlobalOptions, /, **settings: Any) -> None:
 
     Exits 0 for PASS, 1 for FAIL, 2 for unusable input, 3 for PARTIAL or INCONCLUSIVE.
     """
-    from labproof_cli.gating.session import Session
+    from labproof_cli.gate.session import GateSession
 
-    raise SystemExit(Session(options, **settings).run())
+    raise SystemExit(GateSession(options, **settings).run())

@@ -9,7 +9,7 @@ import click
 from labproof.errors import InputError
 from labproof.formats.text import read_bytes
 
-_STARTER = Path(__file__).parent.parent / "gating" / "starter"
+_STARTER = Path(__file__).parent.parent / "gate" / "starter"
 _CONFIG, _CREDENTIALS = "labproof.yaml", "credentials.yaml"
 _NEXT = """
 Next:

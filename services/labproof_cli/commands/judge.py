@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from labproof_cli.running import options
+from labproof_cli.runs import options
 
 if TYPE_CHECKING:
     from labproof.formats.verdict import Decision
@@ -47,7 +47,7 @@ def command(
     from labproof.formats.junit import Suite
     from labproof.formats.verdict import EXIT_CODES
     from labproof.runs.reports import write_junit
-    from labproof_cli.running.showing import show_verdict
+    from labproof_cli.runs.display import show_verdict
     from labproof_reviewer.evidence.folder import decide, judge_folder, settle_folder
 
     if accept and reject:
@@ -74,7 +74,7 @@ async def _settle_stored_run(run_id: str, decisions: Sequence["Decision"], remot
     from labproof.errors import NotFoundError
     from labproof.runs import calls
     from labproof.runs.client import Runs
-    from labproof_cli.running.mounts import run_mounts
+    from labproof_cli.runs.mounts import run_mounts
     from labproof_cli.wiring import open_client
 
     async with open_client(remote, run_mounts(), keep=settings.data_dir().is_dir()) as client:

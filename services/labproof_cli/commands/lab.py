@@ -9,7 +9,7 @@ import click
 from labproof_cli.options import lab_file_options, remote_option
 
 if TYPE_CHECKING:
-    from labproof_cli.lab.session import Session
+    from labproof_cli.lab.session import LabSession
 
 _POWER_OPERATIONS = ("on", "off", "cycle", "status")
 _PLACE_OPTIONS = ("landscape", "credentials", "remote")
@@ -75,7 +75,7 @@ _leasing = _all_of(
 
 
 def _in_session(function: _Callback) -> _Callback:
-    """Give a command its `Session`, run what it returns, and exit with the result.
+    """Give a command its `LabSession`, run what it returns, and exit with the result.
 
     Where the lab is may be said before the command's name or after it.
     """
@@ -84,14 +84,14 @@ def _in_session(function: _Callback) -> _Callback:
     @remote_option
     @wraps(function)
     def with_session(**options: Any) -> None:
-        from labproof_cli.lab.session import SESSION_OPTIONS, Session
+        from labproof_cli.lab.session import SESSION_OPTIONS, LabSession
 
         context = click.get_current_context()
         assert context.parent
         for name in _PLACE_OPTIONS:
             if context.get_parameter_source(name) != click.core.ParameterSource.COMMANDLINE:
                 options[name] = context.parent.params[name]
-        session = Session(
+        session = LabSession(
             **{name: options.pop(name) for name in SESSION_OPTIONS if name in options}
         )
         context.exit(session.run(function(session, **options)))
@@ -110,22 +110,22 @@ def command(**_: Any) -> None:
 @_selection
 @_json
 @_in_session
-def list_devices(session: "Session", as_json: bool) -> Any:
+def list_devices(session: "LabSession", as_json: bool) -> Any:
     """Show the devices, their last known health, and who holds them."""
-    from labproof_cli.lab import inspecting
+    from labproof_cli.lab import devices
 
-    return inspecting.list_devices(session, as_json)
+    return devices.list_devices(session, as_json)
 
 
 @command.command("check")
 @_selection
 @_json
 @_in_session
-def check(session: "Session", as_json: bool) -> Any:
+def check(session: "LabSession", as_json: bool) -> Any:
     """Try each device's SSH login, console and outlet. Exit 1 if any fails."""
-    from labproof_cli.lab import inspecting
+    from labproof_cli.lab import devices
 
-    return inspecting.check(session, as_json)
+    return devices.check(session, as_json)
 
 
 @command.command("trust")
@@ -133,11 +133,11 @@ def check(session: "Session", as_json: bool) -> Any:
 @click.option("--fingerprint", metavar="SHA256:...", help="Trust the key only if it is this one.")
 @click.option("--replace", is_flag=True, help="Replace a key that has changed.")
 @_in_session
-def trust(session: "Session", fingerprint: str | None, replace: bool) -> Any:
+def trust(session: "LabSession", fingerprint: str | None, replace: bool) -> Any:
     """Record the host keys that devices and their jump hosts offer now."""
-    from labproof_cli.lab import inspecting
+    from labproof_cli.lab import devices
 
-    return inspecting.trust(session, fingerprint, replace)
+    return devices.trust(session, fingerprint, replace)
 
 
 @command.command("exec", cls=_WithCommand, context_settings={"ignore_unknown_options": True})
@@ -148,13 +148,13 @@ def trust(session: "Session", fingerprint: str | None, replace: bool) -> Any:
 @click.option("--serial", is_flag=True, help="Run it on the console, not over SSH.")
 @_json
 @_in_session
-def execute(session: "Session", words: list[str], **options: Any) -> Any:
+def execute(session: "LabSession", words: list[str], **options: Any) -> Any:
     """Run a command on devices, all at once: exec DEVICE... -- COMMAND.
 
     One word is a line for the device's shell; several reach the program as they are. For one
     device the exit code is the command's; for several, 1 if any fails.
     """
-    from labproof_cli.lab import acting
+    from labproof_cli.lab import actions
 
     if unmarked := not words:
         keep = 0 if session.has_selector else 1
@@ -163,12 +163,12 @@ def execute(session: "Session", words: list[str], **options: Any) -> Any:
         raise click.NoSuchOption(typo)
     if not words or not options["timeout"]:
         raise click.UsageError("give a command and time for it, as in: lab exec dut-1 -- uname -r")
-    if unmarked and not _stand_together(words, click.get_current_context().meta[_TYPED]):
-        raise click.UsageError(f"an option stands inside the command; {acting.MARK_THE_COMMAND}")
-    return acting.execute(session, words, unmarked=unmarked, **options)
+    if unmarked and not _is_sublist(words, click.get_current_context().meta[_TYPED]):
+        raise click.UsageError(f"an option stands inside the command; {actions.MARK_THE_COMMAND}")
+    return actions.execute(session, words, unmarked=unmarked, **options)
 
 
-def _stand_together(words: list[str], typed: list[str]) -> bool:
+def _is_sublist(words: list[str], typed: list[str]) -> bool:
     return any(typed[at : at + len(words)] == words for at in range(len(typed)))
 
 
@@ -178,16 +178,16 @@ def _stand_together(words: list[str], typed: list[str]) -> bool:
 @click.option("--timeout", type=_Seconds(), default="60s", show_default=True, help="To switch.")
 @_json
 @_in_session
-def power(session: "Session", timeout: float, as_json: bool) -> Any:
+def power(session: "LabSession", timeout: float, as_json: bool) -> Any:
     """Switch or read outlets: power on|off|cycle|status DEVICE..."""
-    from labproof_cli.lab import acting
+    from labproof_cli.lab import actions
 
     ends = (*session.names[:1], *session.names[-1:])
     operation: Any = next((word for word in ends if word in _POWER_OPERATIONS), None)
     if operation is None:
         raise click.UsageError(f"say what to do: {', '.join(_POWER_OPERATIONS)}")
     session.names = session.names[1:] if ends[0] == operation else session.names[:-1]
-    return acting.power(session, operation, timeout, as_json)
+    return actions.power(session, operation, timeout, as_json)
 
 
 @command.command("console")
@@ -195,11 +195,11 @@ def power(session: "Session", timeout: float, as_json: bool) -> Any:
 @_leasing
 @click.option("--watch", is_flag=True, help="Only read, beside whoever holds the device.")
 @_in_session
-def console(session: "Session", watch: bool) -> Any:
+def console(session: "LabSession", watch: bool) -> Any:
     """Attach this terminal to a serial console. Ctrl-] leaves."""
-    from labproof_cli.lab import terminal
+    from labproof_cli.lab.console import attach
 
-    return terminal.attach(session, watch)
+    return attach(session, watch)
 
 
 @command.command("lease", cls=_WithCommand)
@@ -210,14 +210,14 @@ def console(session: "Session", watch: bool) -> Any:
 @click.option("--release", metavar="NAME", help="End a lease, whoever holds it.")
 @_json
 @_in_session
-def lease(session: "Session", release: str | None, as_json: bool, **options: Any) -> Any:
+def lease(session: "LabSession", release: str | None, as_json: bool, **options: Any) -> Any:
     """Hold devices until Ctrl-C, or while `-- COMMAND` runs. With none, show leases and queue."""
-    from labproof_cli.lab import leasing
+    from labproof_cli.lab import leases
 
     if release:
-        return leasing.release(session, release)
+        return leases.release(session, release)
     if options["words"] and options["duration"]:
         raise click.UsageError("give --for or a command, not both")
     if session.names or session.has_selector or any(options.values()):
-        return leasing.hold(session, as_json=as_json, **options)
-    return leasing.show(session, as_json)
+        return leases.hold(session, as_json=as_json, **options)
+    return leases.show(session, as_json)

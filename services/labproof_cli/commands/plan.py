@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from labproof_cli.comparing import (
+from labproof_cli.comparison import (
     OUTPUT_FILE,
     load_both,
     open_sides,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from labproof_cli.comparing import OUTPUT_FILE, open_sides, side_options, write
+from labproof_cli.comparison import OUTPUT_FILE, open_sides, side_options, write
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.options import remote_option
 
@@ -118,7 +118,9 @@ def command(
 
     side_files = {"plan": plan_out, "sarif": sarif_out}
     files = {"comment": output} | {name: path for name, path in side_files.items() if path}
-    summary, documents = (_remotely if remote else _here)(sides, settings, list(files))
+    summary, documents = (_review_remotely if remote else _review_locally)(
+        sides, settings, list(files)
+    )
     for name, path in files.items():
         if (document := documents[name]) is not None:
             write(document, path)
@@ -131,7 +133,7 @@ def command(
     raise SystemExit(1 if _FAILS[fail_on](summary) else 0)
 
 
-def _here(sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]) -> _Outcome:
+def _review_locally(sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]) -> _Outcome:
     from labproof_network.inventory import ParseCache
     from labproof_reviewer.network.review.documents import Documents
     from labproof_reviewer.network.review.engine import Snapshot, review
@@ -147,7 +149,9 @@ def _here(sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]) ->
     return result.summary, {name: writers[name]() for name in wanted}
 
 
-def _remotely(sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]) -> _Outcome:
+def _review_remotely(
+    sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]
+) -> _Outcome:
     import asyncio
 
     from labproof.client import Client

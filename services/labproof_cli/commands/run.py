@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from labproof_cli.options import lab_file_options, remote_option
-from labproof_cli.running import options
+from labproof_cli.runs import options
 
 
 @click.command("run")
@@ -39,7 +39,7 @@ def command(
     """
     import asyncio
 
-    from labproof_cli.running.batch import Batch, read_plans
+    from labproof_cli.runs.batch import Batch, read_plans
 
     batch = Batch(read_plans(plans, variables), **settings)
     ctx.exit(asyncio.run(batch.dry_run() if dry_run else batch.run()))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from labproof_cli.options import remote_option
-from labproof_cli.running.options import evidence_dir_option, json_option, variables_option
+from labproof_cli.runs.options import evidence_dir_option, json_option, variables_option
 
 _VERDICTS = click.Choice(["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE"], case_sensitive=False)
 
@@ -34,9 +34,9 @@ def command() -> None:
 @remote_option
 def list_runs(**options: Any) -> None:
     """List runs, newest first."""
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.list_runs, **options)
+    subcommands.with_runs(subcommands.list_runs, **options)
 
 
 @command.command()
@@ -45,9 +45,9 @@ def list_runs(**options: Any) -> None:
 @remote_option
 def show(**options: Any) -> None:
     """Show a run's steps and their verdicts."""
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.show, **options)
+    subcommands.with_runs(subcommands.show, **options)
 
 
 @command.command()
@@ -57,9 +57,9 @@ def show(**options: Any) -> None:
 @remote_option
 def export(directory: Path | None, evidence_dir: Path, **options: Any) -> None:
     """Write a run's evidence and reports to DIRECTORY/RUN_ID."""
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.export, evidence_dir=directory or evidence_dir, **options)
+    subcommands.with_runs(subcommands.export, evidence_dir=directory or evidence_dir, **options)
 
 
 @command.command()
@@ -67,9 +67,9 @@ def export(directory: Path | None, evidence_dir: Path, **options: Any) -> None:
 @remote_option
 def cancel(**options: Any) -> None:
     """Stop a run. Its cleanup still runs, and it is still judged."""
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.cancel, **options)
+    subcommands.with_runs(subcommands.cancel, **options)
 
 
 @command.command()
@@ -82,9 +82,9 @@ def prune(**options: Any) -> None:
     """Remove finished runs from the store. Evidence folders are left alone."""
     if options["older_than"] is None and options["keep"] is None:
         raise click.UsageError("say which runs to remove, with --older-than or --keep")
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.prune, **options)
+    subcommands.with_runs(subcommands.prune, **options)
 
 
 @command.command()
@@ -98,9 +98,9 @@ def approve(remote: bool, **options: Any) -> None:
     The approval covers this very content, with these variables and the files that it puts. It is
     recorded with the services whenever some are configured.
     """
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.approve, remote=remote or _has_services(), **options)
+    subcommands.with_runs(subcommands.approve, remote=remote or _has_services(), **options)
 
 
 @command.command()
@@ -108,9 +108,9 @@ def approve(remote: bool, **options: Any) -> None:
 @remote_option
 def approvals(remote: bool, **options: Any) -> None:
     """List the approved plans."""
-    from labproof_cli.running import stored
+    from labproof_cli.runs import subcommands
 
-    stored.carry_out(stored.approvals, remote=remote or _has_services(), **options)
+    subcommands.with_runs(subcommands.approvals, remote=remote or _has_services(), **options)
 
 
 def _has_services() -> bool:

@@ -10,12 +10,12 @@ from typing import Any, Self
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from labproof.lab import DeviceInfo, Want
-from labproof_cli.lab.session import Session
+from labproof_cli.lab.session import LabSession
 from labproof_landscape.remote import RemoteDevice
 
 
 class BlockingLab:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         self._session = session
         session.within = os.environ.get("LABPROOF_LEASE") or None
 

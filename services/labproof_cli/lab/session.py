@@ -35,7 +35,7 @@ _AGENT_PATIENCE = 10
 
 
 @dataclass
-class Session:
+class LabSession:
     landscape: Path | None = None
     credentials: Path | None = None
     remote: bool = False
@@ -113,7 +113,7 @@ class Session:
         return {roles.LANDSCAPE_AGENT: partial(service.parts, landscape=self.local)}
 
 
-SESSION_OPTIONS = [option.name for option in fields(Session) if option.init]
+SESSION_OPTIONS = [option.name for option in fields(LabSession) if option.init]
 
 
 def by_name(devices: Sequence[DeviceInfo]) -> list[Want]:
@@ -127,7 +127,7 @@ def names_devices(word: str, devices: Sequence[DeviceInfo]) -> bool:
         return False
 
 
-def tell_of_queue(lease: LeaseInfo) -> None:
+def show_queue(lease: LeaseInfo) -> None:
     note(f"waiting for {'; '.join(lease.wanted)}, behind {', '.join(lease.behind)}")
 
 

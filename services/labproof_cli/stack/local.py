@@ -55,7 +55,7 @@ async def running(
 
 
 @contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
+def exclusive_lock(folder: Path) -> Iterator[None]:
     settings.make_data_dir(folder)
     try:
         lock = (folder / "up.lock").open("w")

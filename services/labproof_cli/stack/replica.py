@@ -43,11 +43,15 @@ async def run_service(
 
         async def start() -> None:
             url = stack.enter_context(monitor.listen(*monitor_at))
-            bus = await _reach(
+            bus = await _connect_with_retries(
                 stack, lambda: NatsBus.connect(bus_url, role=service, retention=retention)
             )
             await patiently(bus.extent, _START_SECONDS)
-            ports = Ports(service, bus, await _reach(stack, lambda: RedisStore.connect(store_url)))
+            ports = Ports(
+                service,
+                bus,
+                await _connect_with_retries(stack, lambda: RedisStore.connect(store_url)),
+            )
             monitor.host = await stack.enter_async_context(Host(ports, parts(ports), monitor=url))
             log.info("ready; health and metrics are at %s", url)
 
@@ -63,7 +67,9 @@ async def run_gateway(host: str, port: int) -> None:
     async with AsyncExitStack() as stack:
         for role in roles.USERS:
             url, tokens[role] = _take_addresses("gateway", *gateway_variables(role))
-            buses[role] = await _reach(stack, partial(NatsBus.connect, url, role=role))
+            buses[role] = await _connect_with_retries(
+                stack, partial(NatsBus.connect, url, role=role)
+            )
         await serve(buses, tokens, host, port, stop)
 
 
@@ -80,7 +86,9 @@ def _take_addresses(service: str, *names: str) -> list[str]:
     )
 
 
-async def _reach(stack: AsyncExitStack, connect: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+async def _connect_with_retries(
+    stack: AsyncExitStack, connect: Callable[[], AbstractAsyncContextManager[T]]
+) -> T:
     """Servers and services are often started together, in no order."""
     deadline = time.monotonic() + _START_SECONDS
     while True:

@@ -30,7 +30,7 @@ class Up:
             _say("stopping")
 
     async def _start(self, stack: AsyncExitStack) -> None:
-        stack.enter_context(local.sole_use(self.folder))
+        stack.enter_context(local.exclusive_lock(self.folder))
         flags = {
             roles.LANDSCAPE_AGENT: await self._lab_flags(stack),
             roles.EXECUTOR: ["--allow-local-shell"] if self.allow_local_shell else [],

@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 from labproof.errors import LabproofError
 from labproof.events.fuzz import Settings
 from labproof.messages import Message
-from labproof_fuzzer.campaign.ledger import MAX_FINDINGS
-from labproof_fuzzer.campaign.lessons import Schedules, States
+from labproof_fuzzer.campaign.feedback import Schedules, States
+from labproof_fuzzer.campaign.state import MAX_FINDINGS
 from labproof_fuzzer.findings.report import Report, investigate
 from labproof_fuzzer.search.explorer import CORPUS_SIZE, Explorer
 from labproof_fuzzer.targets.process import Target
@@ -30,7 +30,7 @@ class Batch(Message):
     corpus: list[Schedules]
 
 
-class Haul(Message):
+class BatchResult(Message):
     episodes: int
     seconds: float
     states: States
@@ -42,14 +42,14 @@ class Haul(Message):
 
 
 class Reply(Message):
-    """A batch ends with a haul or an error. Before that it may tell what it is shrinking."""
+    """A batch ends with a result or an error. Before that it may tell what it is shrinking."""
 
     shrinking: str | None = None
-    haul: Haul | None = None
+    result: BatchResult | None = None
     error: str | None = None
 
 
-def run_batch(target: Target, explorer: Explorer, batch: Batch) -> Haul:
+def run_batch(target: Target, explorer: Explorer, batch: Batch) -> BatchResult:
     """Run at least the first episode. Where it stops changes nothing about the campaign."""
     explorer.learn(
         (state for states in batch.states for state in states.unpack()),
@@ -74,7 +74,7 @@ def run_batch(target: Target, explorer: Explorer, batch: Batch) -> Haul:
     for cause in new:
         _send(Reply(shrinking=cause))
         reports.append(investigate(target, batch.settings.target, step.schedule, cause))
-    return Haul(
+    return BatchResult(
         episodes=number + 1 - batch.start,
         seconds=seconds,
         states=States.of(states),
@@ -97,7 +97,7 @@ def main() -> None:
                 if explorer is None:
                     target = stack.enter_context(Target(batch.command, batch.settings.timeout))
                     explorer = Explorer(target, batch.settings)
-                reply = Reply(haul=run_batch(target, explorer, batch))
+                reply = Reply(result=run_batch(target, explorer, batch))
             except LabproofError as error:
                 reply = Reply(error=str(error))
             _send(reply)

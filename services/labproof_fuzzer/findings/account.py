@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import orjson
 
-from labproof_fuzzer.findings.story import Story, log_text
+from labproof_fuzzer.findings.timeline import Timeline, log_text
 from labproof_fuzzer.findings.traces import Trace
 from labproof_fuzzer.invariants import PROMISES, Violation
 
 
-def write_account(trace: Trace, story: Story, violation: Violation, others: list[Violation]) -> str:
-    return "\n".join(_lines(trace, story, violation, others)) + "\n"
+def write_account(
+    trace: Trace, timeline: Timeline, violation: Violation, others: list[Violation]
+) -> str:
+    return "\n".join(_lines(trace, timeline, violation, others)) + "\n"
 
 
 def _lines(
-    trace: Trace, story: Story, violation: Violation, others: list[Violation]
+    trace: Trace, timeline: Timeline, violation: Violation, others: list[Violation]
 ) -> Iterator[str]:
     headline, *details = violation.summary.splitlines()
     yield f"# {violation.invariant}: {headline}\n"
@@ -32,14 +34,14 @@ def _lines(
     yield "\n## What happens\n"
     yield "An entry `t2:w1` is the client's write 1, in term 2. A message is shown when it arrives."
     yield "One that is not shown is still on its way.\n"
-    for number, moment in enumerate(story.moments, 1):
+    for number, moment in enumerate(timeline.moments, 1):
         yield f"{number}. {moment.text}"
         indent = " " * len(f"{number}. ")
         yield from (f"{indent}- {effect}" for effect in moment.effects)
         yield from (f"{indent}- **Violation: {name}**" for name in moment.violations)
-    if any(view.log or view.role != "down" for view in story.ending.values()):
+    if any(view.log or view.role != "down" for view in timeline.ending.values()):
         yield "\n## How it ends\n"
         yield "| Node | Role | Term | Vote | Commit | Log |\n|---|---|---|---|---|---|"
-        for node, (role, term, vote, commit, log) in story.ending.items():
+        for node, (role, term, vote, commit, log) in timeline.ending.items():
             voted = f"n{vote}" if vote else "-"
             yield f"| n{node} | {role} | {term} | {voted} | {commit} | {log_text(log)} |"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from labproof_fuzzer import svg
-from labproof_fuzzer.findings.story import Moment, Story
+from labproof_fuzzer.findings.timeline import Moment, Timeline
 
 _LANE, _LEFT, _TOP = 70, 45, 104
 _LINE, _GAP = 16, 10
@@ -24,31 +24,31 @@ _ARROWHEAD = (
 )
 
 
-def draw_diagram(story: Story, title: str) -> str:
-    words = [list(_words(number, moment)) for number, moment in enumerate(story.moments, 1)]
+def draw_diagram(timeline: Timeline, title: str) -> str:
+    words = [list(_words(number, moment)) for number, moment in enumerate(timeline.moments, 1)]
     rows = list(accumulate((len(lines) * _LINE + _GAP for lines in words), initial=_TOP))
-    row_of = {id(moment): y for moment, y in zip(story.moments, rows, strict=False)}
-    margin = _x(len(story.ending)) + _LEFT
+    row_of = {id(moment): y for moment, y in zip(timeline.moments, rows, strict=False)}
+    margin = _x(len(timeline.ending)) + _LEFT
     width = margin + _TEXT_WIDTH
-    shapes = [_ARROWHEAD, *_heading(story, title)]
-    for moment, y, below in zip(story.moments, rows, rows[1:], strict=False):
+    shapes = [_ARROWHEAD, *_heading(timeline, title)]
+    for moment, y, below in zip(timeline.moments, rows, rows[1:], strict=False):
         shapes += _band(moment, y, below, width)
-    for moment, y, below in zip(story.moments, rows, rows[1:], strict=False):
+    for moment, y, below in zip(timeline.moments, rows, rows[1:], strict=False):
         shapes += _lifelines(moment, y, below)
-    for moment, lines, y in zip(story.moments, words, rows, strict=False):
+    for moment, lines, y in zip(timeline.moments, words, rows, strict=False):
         shapes += _marks(moment, y, row_of)
         for line, (indent, text, colour) in enumerate(lines):
             shapes.append(svg.text(margin + indent, y + 4 + line * _LINE, text, fill=colour))
     return svg.document(width, rows[-1] + _GAP, title, shapes)
 
 
-def _heading(story: Story, title: str) -> Iterator[str]:
+def _heading(timeline: Timeline, title: str) -> Iterator[str]:
     yield svg.text(16, 26, textwrap.shorten(title, 120), font_weight="bold", font_size=13)
     for place, (role, (colour, width)) in enumerate(_LIFELINES.items()):
         x = 16 + place * 140
         yield svg.line(x, 48, x + 22, 48, stroke=colour, stroke_width=width)
         yield svg.text(x + 28, 52, role, fill=svg.GREY)
-    for node in story.ending:
+    for node in timeline.ending:
         yield svg.text(_x(node), _TOP - 20, f"n{node}", text_anchor="middle", font_weight="bold")
 
 

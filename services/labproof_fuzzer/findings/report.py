@@ -5,7 +5,7 @@ from labproof_fuzzer.episode import Outcome, run_episode
 from labproof_fuzzer.findings.account import write_account
 from labproof_fuzzer.findings.diagram import draw_diagram
 from labproof_fuzzer.findings.shrink import shrink
-from labproof_fuzzer.findings.story import tell
+from labproof_fuzzer.findings.timeline import build_timeline
 from labproof_fuzzer.findings.traces import Trace
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.targets.process import Target
@@ -50,7 +50,7 @@ def write_up(trace: Trace, outcome: Outcome, cause: str) -> Report:
     violation = outcome.violations[cause]
     others = [other for other in outcome.violations.values() if other is not violation]
     first = next(iter(outcome.violations))
-    story = tell(trace.schedule, outcome)
+    timeline = build_timeline(trace.schedule, outcome)
     summary = violation.summary.splitlines()[0][:_LONGEST_SUMMARY]
     return Report(
         cause=cause,
@@ -59,6 +59,6 @@ def write_up(trace: Trace, outcome: Outcome, cause: str) -> Report:
         follows=None if first == cause else first,
         operations=len(trace.ops),
         trace=trace.dumps(),
-        account=write_account(trace, story, violation, others),
-        diagram=draw_diagram(story, f"{violation.invariant}: {summary}"),
+        account=write_account(trace, timeline, violation, others),
+        diagram=draw_diagram(timeline, f"{violation.invariant}: {summary}"),
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import orjson
 
 from labproof.events.fuzz import Settings
-from labproof_fuzzer.episode import Outcome, blaming, run_episode
+from labproof_fuzzer.episode import Outcome, protocol_errors, run_episode
 from labproof_fuzzer.schedule import Op, Option, Schedule
 from labproof_fuzzer.search.guides import GUIDES
 from labproof_fuzzer.search.mutators import Mutation, mutate
@@ -64,7 +64,7 @@ class Explorer:
     def step(self, number: int) -> Step:
         schedule = self.schedule(number)
         outcome = run_episode(self._target, schedule)
-        with blaming(self._target, outcome.events, schedule.nodes, len(outcome.ops)):
+        with protocol_errors(self._target, outcome.events, schedule.nodes, len(outcome.ops)):
             visits = self._guide(outcome.events, schedule.nodes)
         new_states = visits.keys() - self.coverage if len(self.coverage) < MAX_STATES else set()
         self.coverage |= new_states

@@ -22,10 +22,10 @@ _PHASES = (15, 70)
 
 
 def generate_phases(random: Random, nodes: int, description: Description) -> list[Op]:
-    return _Director(random, nodes, description).direct()
+    return _PhaseGenerator(random, nodes, description).generate()
 
 
-class _Director:
+class _PhaseGenerator:
     def __init__(self, random: Random, nodes: int, description: Description) -> None:
         self.random, self.chance = random, random.random
         self.nodes, self.members = nodes, list(range(1, nodes + 1))
@@ -44,7 +44,7 @@ class _Director:
         self.noise = self._rate(0.6) if self.link_faults else 0
         self.restarts = self._rate(0.8) if self.crashes else 0
 
-    def direct(self) -> list[Op]:
+    def generate(self) -> list[Op]:
         for node in self.members:
             self._draw(node)
         phases: dict[Callable[[], None], float] = {

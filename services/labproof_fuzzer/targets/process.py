@@ -65,8 +65,8 @@ class Target:
             self._child.kill()
             self._child = None
 
-    def broke_protocol(self, flaw: str) -> InputError:
-        return InputError(f"the target {self._name} does not follow the protocol: {flaw}")
+    def broke_protocol(self, problem: str) -> InputError:
+        return InputError(f"the target {self._name} does not follow the protocol: {problem}")
 
     @property
     def _name(self) -> str:
@@ -89,8 +89,8 @@ class Target:
         try:
             description = Description.model_validate_json(line)
         except ValidationError as error:
-            flaw = f"its first line, {_excerpt(line)}, is no description: {explain(error)}"
-            raise self.broke_protocol(flaw) from None
+            problem = f"its first line, {_excerpt(line)}, is no description: {explain(error)}"
+            raise self.broke_protocol(problem) from None
         if description.protocol != PROTOCOL:
             raise InputError(
                 f"the target {self._name} speaks protocol {description.protocol}, and this "

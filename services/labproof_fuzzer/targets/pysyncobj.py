@@ -76,7 +76,7 @@ syncobj.PIPE_NOTIFIER_ENABLED = False
 logging.getLogger("pysyncobj").setLevel(logging.CRITICAL + 1)
 
 
-class _Wire(Transport):  # type: ignore[misc]
+class _SimulatedTransport(Transport):  # type: ignore[misc]
     def __init__(self, cluster: Cluster, node: int) -> None:
         super().__init__(None, None, None)
         self._cluster, self._node = cluster, node
@@ -117,7 +117,7 @@ class PySyncObjCluster(Cluster):
         super().__init__(nodes, config)
         self._machines = {node: _Machine(self, node) for node in self.nodes}
         self._peers = {node: Node(node) for node in self.nodes}
-        self._wires = {node: _Wire(self, node) for node in self.nodes}
+        self._transports = {node: _SimulatedTransport(self, node) for node in self.nodes}
         self._objects: dict[int, Any] = {}
         self._conf = SyncObjConf(
             autoTick=False,
@@ -132,18 +132,18 @@ class PySyncObjCluster(Cluster):
         _running.set(self._machines[node])
         others = [peer for other, peer in self._peers.items() if other != node]
         self._objects[node] = _Register(
-            self._peers[node], others, self._conf, transport=self._wires[node]
+            self._peers[node], others, self._conf, transport=self._transports[node]
         )
         for other in self._objects.keys() - {node}:
-            self._wires[node]._onNodeConnected(self._peers[other])
-            self._wires[other]._onNodeConnected(self._peers[node])
+            self._transports[node]._onNodeConnected(self._peers[other])
+            self._transports[other]._onNodeConnected(self._peers[node])
 
     def stop(self, node: int) -> None:
         del self._objects[node]
         for other in self._objects:
             self.drop(node, other, _EVERYTHING)
             if not self.booleans[node]:
-                self._wires[other]._onNodeDisconnected(self._peers[node])
+                self._transports[other]._onNodeDisconnected(self._peers[node])
 
     def drop(self, sender: int, receiver: int, count: int) -> None:
         """The connection breaks, with all that is on it, and is made again at once."""
@@ -156,7 +156,7 @@ class PySyncObjCluster(Cluster):
 
     def receive(self, node: int, sender: int, message: Any) -> None:
         register = self._enter(node)
-        self._wires[node]._onMessageReceived(self._peers[sender], message)
+        self._transports[node]._onMessageReceived(self._peers[sender], message)
         # The library's loop ticks as soon as a poll returns, and that is where a leader commits.
         self.observe(node)
         register.doTick()

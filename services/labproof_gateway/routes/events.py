@@ -52,7 +52,7 @@ async def follow_events(
 )
 async def publish_event(caller: User) -> Published:
     """Publish an envelope. A pipeline may publish requests, and an operator anything."""
-    caller.must_be_able_to_write()
+    caller.require_write_access()
     event = Envelope.decode(await caller.body(MAX_EVENT_BYTES))
     [event_id] = await caller.bus.publish(event)
     correlation_id.set(event.correlation_id)

@@ -29,7 +29,7 @@ _BINARY = "application/octet-stream"
 )
 async def upload_tree(caller: User) -> Tree:
     """Upload a folder as a tar archive, gzipped or not. The answer stands for it in a request."""
-    caller.must_be_able_to_write()
+    caller.require_write_access()
     limits = caller.gateway.limits
     with caller.gateway.uploads.take(caller.role):
         archive = await caller.body(limits.upload_bytes)
@@ -44,7 +44,7 @@ async def upload_tree(caller: User) -> Tree:
 )
 async def upload_blob(caller: User, digest: _Digest) -> None:
     """Upload one file."""
-    caller.must_be_able_to_write()
+    caller.require_write_access()
     with caller.gateway.uploads.take(caller.role):
         content = await caller.body(caller.gateway.limits.upload_bytes)
         if (actual := digest_of(content)) != digest:

@@ -27,7 +27,7 @@ _MARKDOWN = "text/markdown"
 async def review_change(caller: User) -> Response:
     """Ask for a review and wait for it. With `Accept: text/markdown` the answer is the comment.
     The header `Labproof-Verdict` says passed, warned, failed or broken."""
-    caller.must_be_able_to_write()
+    caller.require_write_access()
     try:
         request = ReviewRequested.model_validate_json(await caller.body(MAX_EVENT_BYTES))
     except ValidationError as error:

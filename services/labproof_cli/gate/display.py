@@ -11,7 +11,7 @@ from rich.markdown import Markdown
 from labproof.formats.plaintext import counted, one_line
 from labproof.formats.plan import Procedure
 from labproof.gates import Summary, TaskSummary
-from labproof_cli.running.showing import styled
+from labproof_cli.runs.display import styled
 
 _FOR_BROWSERS = re.compile(
     r"^#### The change, drawn$.*|^</?(details|summary|sub)\b[^\n]*$|\u200b",

@@ -12,12 +12,12 @@ from labproof.errors import InputError, LabproofError
 from labproof.formats.plaintext import one_line
 from labproof.formats.verdict import EXIT_CODES
 from labproof.ids import digest_of
-from labproof_cli.comparing import write
-from labproof_cli.gating import asking, pull_requests
-from labproof_cli.gating.collecting import Collected, collect
-from labproof_cli.gating.config import Project, read_project
-from labproof_cli.gating.progress import Progress
-from labproof_cli.gating.pull_requests import PullRequest
+from labproof_cli.comparison import write
+from labproof_cli.gate import asking, pull_requests
+from labproof_cli.gate.collecting import Collected, collect
+from labproof_cli.gate.config import Project, read_project
+from labproof_cli.gate.progress import GateProgress
+from labproof_cli.gate.pull_requests import PullRequest
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.sides import read_sides
 from labproof_cli.wiring import open_client
@@ -26,7 +26,7 @@ _MAX_CHANGE = 256
 
 
 @dataclass(frozen=True)
-class Session:
+class GateSession:
     options: GlobalOptions
     before: str
     config: Path
@@ -74,7 +74,7 @@ class Session:
         async with open_client(self.remote, mounts, keep=not self.dry_run) as client:
             fields = {"change": self._change(project), "dry_run": self.dry_run}
             request = await asking.request_for(client, project, sides, _links(), **fields)
-            decided = await asking.ask(client, request, Progress(self.options))
+            decided = await asking.ask(client, request, GateProgress(self.options))
             return await collect(client, decided, self.evidence_dir)
 
     def _change(self, project: Project) -> str | None:
@@ -97,7 +97,7 @@ class Session:
 
     def _comment(self, pull_request: PullRequest, comment: str) -> None:
         """The verdict stands whether or not the forge takes the comment."""
-        from labproof_cli.gating import sticky
+        from labproof_cli.gate import sticky
 
         try:
             done = sticky.post(pull_request, comment)
@@ -109,7 +109,7 @@ class Session:
         if self.as_json:
             click.echo(found.summary.model_dump_json(by_alias=True))
             return
-        from labproof_cli.gating import display
+        from labproof_cli.gate import display
 
         lines = ["", *display.review(found.review_comment)] if found.review_comment else []
         if found.summary.is_dry_run:

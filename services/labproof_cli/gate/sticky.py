@@ -11,7 +11,7 @@ import httpx
 from labproof import __version__
 from labproof.errors import DeniedError, LabproofError, UnavailableError
 from labproof.formats.plaintext import one_line, shorten
-from labproof_cli.gating.pull_requests import PullRequest
+from labproof_cli.gate.pull_requests import PullRequest
 
 PATIENCE_SECONDS = 150
 """For all the waits together. GitHub asks for a minute when it names no time."""
@@ -21,7 +21,7 @@ _ATTEMPTS = 3
 _Comment = dict[str, Any]
 
 
-class _Flaky(UnavailableError):
+class _TransientError(UnavailableError):
     """The request may or may not have taken effect."""
 
 
@@ -39,7 +39,7 @@ def post(
         for attempt in range(1, _ATTEMPTS):
             try:
                 return thread.upsert(body)
-            except _Flaky:
+            except _TransientError:
                 sleep(attempt)  # Then look again: posting blindly could make a second comment.
         return thread.upsert(body)
 
@@ -94,9 +94,11 @@ class _Thread:
             try:
                 response = self._http.request(method, path, **content)
             except httpx.HTTPError as error:
-                raise _Flaky(f"{forge} at {self._place.api} did not answer: {error}") from None
+                raise _TransientError(
+                    f"{forge} at {self._place.api} did not answer: {error}"
+                ) from None
             if response.is_server_error:
-                raise _Flaky(f"{forge} answered {_told(response)}")
+                raise _TransientError(f"{forge} answered {_told(response)}")
             if (wait := _rate_limit(response)) is None:
                 return response
             if (waited := self._waited + wait) > PATIENCE_SECONDS:

@@ -15,7 +15,7 @@ import click
 from labproof.errors import InputError, UnavailableError
 from labproof.lab import DeviceInfo, Lab, Lease, Serial
 from labproof.tasks import first
-from labproof_cli.lab.session import Session, by_name, note, tell_of_queue
+from labproof_cli.lab.session import LabSession, by_name, note, show_queue
 
 ESCAPE = b"\x1d"
 _QUIET_SECONDS = 1.0
@@ -23,7 +23,7 @@ _CONNECT_SECONDS = 3.0
 _KEYS_AT_ONCE = 256
 
 
-async def attach(session: Session, watch: bool) -> int:
+async def attach(session: LabSession, watch: bool) -> int:
     async with session.open() as lab:
         device, *others = await session.choose(lab)
         if others:
@@ -33,7 +33,7 @@ async def attach(session: Session, watch: bool) -> int:
         if watch and device.lease and session.remote:
             return await _watch_beside(lab, device)
         request = session.request(by_name([device]), "console")
-        async with lab.lease(request, wait=session.wait, on_queued=tell_of_queue) as lease:
+        async with lab.lease(request, wait=session.wait, on_queued=show_queue) as lease:
             screen = _Screen(lease, device.name)
             note(f"on the console of {device.name}; Ctrl-{'C' if watch else ']'} leaves")
             if watch:

@@ -17,16 +17,16 @@ from labproof.formats.verdict import Outcome
 from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runs.records import RunInfo
-from labproof_cli.running.batch import read_plans
-from labproof_cli.running.mounts import run_mounts
-from labproof_cli.running.showing import clean, step_lines, styled
+from labproof_cli.runs.batch import read_plans
+from labproof_cli.runs.display import clean, step_lines, styled
+from labproof_cli.runs.mounts import run_mounts
 from labproof_cli.wiring import open_client
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _PAGE = 500
 
 
-def carry_out(act: Callable[..., Awaitable[None]], *, remote: bool, **options: Any) -> None:
+def with_runs(act: Callable[..., Awaitable[None]], *, remote: bool, **options: Any) -> None:
     """Only an approval is worth making a store for."""
     keep = act is approve or settings.data_dir().is_dir()
 
@@ -48,7 +48,7 @@ async def list_runs(
         )
     for run in found:
         started = run.started_at[:19].replace("T", " ")
-        row = f"{run.run_id:<36}  {started}  {styled(_standing(run), 12)}  {clean(run.scenario)}"
+        row = f"{run.run_id:<36}  {started}  {styled(_status(run), 12)}  {clean(run.scenario)}"
         click.echo(run.encode() if as_json else row)
 
 
@@ -66,7 +66,7 @@ async def show(runs: Runs, run_id: str, as_json: bool) -> None:
         else:
             status = step.status or ("in flight" if step.step == run.current_step else "to come")
             click.echo(clean(f"  {status:<12} {step.step}: {step.description}".rstrip(": ")))
-    click.echo(f"{styled(_standing(run))}: {clean(run.reason)}".rstrip(": "))
+    click.echo(f"{styled(_status(run))}: {clean(run.reason)}".rstrip(": "))
 
 
 async def export(runs: Runs, run_id: str, evidence_dir: Path) -> None:
@@ -128,7 +128,7 @@ async def approvals(runs: Runs, as_json: bool) -> None:
         cursor = page.next
 
 
-def _standing(run: RunInfo) -> str:
+def _status(run: RunInfo) -> str:
     return run.verdict or run.state
 
 

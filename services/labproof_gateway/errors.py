@@ -17,7 +17,7 @@ from labproof.errors import (
 )
 
 
-class StrangerError(DeniedError):
+class UnauthenticatedError(DeniedError):
     """The request has no token, or an unknown one."""
 
 
@@ -29,26 +29,26 @@ class BusyError(UnavailableError):
     """The role is over a limit on rates or counts. Nothing was done."""
 
 
-_COME_BACK = {"Retry-After": "1"}
+_RETRY_AFTER = {"Retry-After": "1"}
 _STATUSES: tuple[tuple[type[LabproofError], HTTPStatus, dict[str, str]], ...] = (
-    (StrangerError, HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"}),
+    (UnauthenticatedError, HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"}),
     (DeniedError, HTTPStatus.FORBIDDEN, {}),
     (NotFoundError, HTTPStatus.NOT_FOUND, {}),
     (TooLargeError, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, {}),
     (InputError, HTTPStatus.BAD_REQUEST, {}),
-    (BusyError, HTTPStatus.TOO_MANY_REQUESTS, _COME_BACK),
-    (UnavailableError, HTTPStatus.SERVICE_UNAVAILABLE, _COME_BACK),
+    (BusyError, HTTPStatus.TOO_MANY_REQUESTS, _RETRY_AFTER),
+    (UnavailableError, HTTPStatus.SERVICE_UNAVAILABLE, _RETRY_AFTER),
     (LabproofError, HTTPStatus.INTERNAL_SERVER_ERROR, {}),
 )
 
 
-def explain_failures(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     for kind in (LabproofError, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _refuse)
+        app.add_exception_handler(kind, _error_response)
 
 
-async def _refuse(request: Request, failure: Exception) -> Response:
-    error = _as_ours(request, failure)
+async def _error_response(request: Request, failure: Exception) -> Response:
+    error = _as_labproof_error(request, failure)
     status, headers = next((s, h) for kind, s, h in _STATUSES if isinstance(error, kind))
     if isinstance(failure, HTTPException):
         status, headers = HTTPStatus(failure.status_code), dict(failure.headers or {})
@@ -57,7 +57,7 @@ async def _refuse(request: Request, failure: Exception) -> Response:
     return Response(body, status, headers, media_type="application/json")
 
 
-def _as_ours(request: Request, failure: Exception) -> LabproofError:
+def _as_labproof_error(request: Request, failure: Exception) -> LabproofError:
     if isinstance(failure, LabproofError):
         return failure
     if isinstance(failure, RequestValidationError):

@@ -33,7 +33,7 @@ class Lease(BaseModel):
     shrinking: str | None = None
 
 
-class Ledger(BaseModel):
+class CampaignState(BaseModel):
     campaign: Campaign
     requests: list[Envelope]
     """Those that wait for the end. Progress answers the last."""

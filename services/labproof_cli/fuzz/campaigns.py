@@ -21,8 +21,8 @@ from labproof.events.fuzz import FuzzFinished, FuzzRequested, Settings
 from labproof.ids import new_id
 from labproof.settings import data_dir
 from labproof.tasks import first
-from labproof_cli.fuzzing import display, files
-from labproof_cli.fuzzing.targets import name_of, require_installed, settings_for
+from labproof_cli.fuzz import display, files
+from labproof_cli.fuzz.targets import name_of, require_installed, settings_for
 from labproof_cli.wiring import open_client
 from labproof_fuzzer.plot import plot_coverage
 from labproof_fuzzer.service import parts
@@ -35,7 +35,7 @@ _PATIENCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Session:
+class FuzzSession:
     remote: bool
     as_json: bool
     out: Path | None = None

@@ -32,7 +32,7 @@ def duration(milliseconds: int) -> str:
     return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
 
 
-class Progress:
+class RunProgress:
     """Prints each step as it is recorded."""
 
     def __init__(self, plan: Plan) -> None:
@@ -48,10 +48,10 @@ class Progress:
             name = click.style(clean(self._plan.name), bold=True)
             _say(f"{name} (run {event.payload['run_id']})")
         else:
-            tell_of_waiting(event)
+            show_waiting(event)
 
 
-def tell_of_waiting(event: Envelope) -> None:
+def show_waiting(event: Envelope) -> None:
     if event.holds(RunWaiting):
         holders = clean(", ".join(event.read(RunWaiting).behind))
         _say(f"  waiting for devices, behind {holders}", err=True)
@@ -75,7 +75,7 @@ def show_dry_run(file: PlanFile, targets: Targets) -> None:
     for step in file.plan.steps:
         click.echo(clean(f"  {step.id} {_where(step, targets)}: {step.description}".rstrip(": ")))
         checks = (f"assert {each.text}" for each in file.plan.assertions if each.step == step.id)
-        for line in (*_deeds(step), *checks):
+        for line in (*_action_lines(step), *checks):
             click.echo(textwrap.indent(clean(line), "      "))
     if not file.plan.assertions:
         click.echo("  The plan has no assertion, so its verdict would be INCONCLUSIVE.")
@@ -108,7 +108,7 @@ def _where(step: Step, targets: Targets) -> str:
     return f"{place}, within {step.timeout:g}s"
 
 
-def _deeds(step: Step) -> Iterator[str]:
+def _action_lines(step: Step) -> Iterator[str]:
     if step.tools:
         yield f"skipped without {', '.join(step.tools)}"
     if isinstance(step.action, Prose):

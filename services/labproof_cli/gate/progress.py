@@ -12,12 +12,12 @@ from labproof.events.review import ReviewCompleted
 from labproof.events.testrun import RunStep, RunWaiting
 from labproof.formats.plaintext import counted, one_line, shorten
 from labproof_cli.global_options import GlobalOptions
-from labproof_cli.running.showing import styled
+from labproof_cli.runs.display import styled
 
 _FUZZ_PAUSE_SECONDS = 5
 
 
-class Progress:
+class GateProgress:
     """With --verbose it also names the events that it has nothing to say about."""
 
     def __init__(self, options: GlobalOptions) -> None:

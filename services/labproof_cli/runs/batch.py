@@ -21,8 +21,8 @@ from labproof.runs.client import Runs
 from labproof.runs.reports import HTML_FILE, write_junit
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.tasks import background
-from labproof_cli.running import showing
-from labproof_cli.running.mounts import run_mounts
+from labproof_cli.runs import display
+from labproof_cli.runs.mounts import run_mounts
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import open_client
 
@@ -59,7 +59,7 @@ class Batch:
                 facts = {"source": file.source, "digest": file.digest, "devices": targets.active}
                 click.echo(json.dumps({**facts, "plan": file.plan.model_dump(mode="json")}))
             else:
-                showing.show_dry_run(file, targets)
+                display.show_dry_run(file, targets)
         return 0
 
     async def run(self) -> int:
@@ -93,7 +93,7 @@ class Batch:
         return [resolve(file.plan, devices, file.source) for file in self.files]
 
     async def _run_one(self, runs: Runs, file: PlanFile, stop: asyncio.Event) -> Verdict:
-        listener = showing.tell_of_waiting if self.as_json else showing.Progress(file.plan)
+        listener = display.show_waiting if self.as_json else display.RunProgress(file.plan)
         verdict = await runs.run(
             file, self.evidence_dir.absolute(), lease=self.lease, on_event=listener, cancel=stop
         )
@@ -102,7 +102,7 @@ class Batch:
             facts = verdict.model_dump(include={"run_id", "scenario", "verdict", "reason", "seal"})
             click.echo(json.dumps({**facts, "evidence_dir": str(folder.absolute())}))
         else:
-            showing.show_verdict(verdict, every_step=False)
+            display.show_verdict(verdict, every_step=False)
             click.echo(f"Evidence: {folder}\nReport:   {folder / HTML_FILE}")
             if verdict.verdict == "PARTIAL":
                 click.echo(f"Settle it with: labproof judge {folder} --accept (or --reject)")

@@ -21,7 +21,7 @@ from labproof.ids import digest_of
 from labproof.ports import UserBus
 from labproof.subscriptions import Subscription
 from labproof.tasks import first
-from labproof_cli.bus_tools import PATIENCE
+from labproof_cli.events.subcommands import PATIENCE
 from labproof_cli.signals import stop_event
 
 _MAX_PAYLOAD_SHOWN = 200

@@ -15,7 +15,7 @@ from labproof.formats.plans import PlanFile
 from labproof.formats.plans.draft import parse_seconds
 from labproof.formats.text import read_text
 from labproof.formats.yaml import Document, KeyPath, load_document
-from labproof_cli.running.batch import read_plans
+from labproof_cli.runs.batch import read_plans
 
 _VERSION = 1
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from labproof.formats.plaintext import counted
 from labproof_fuzzer.episode import Outcome
 from labproof_fuzzer.invariants import Violation, entry_text, shared_length
 from labproof_fuzzer.protocol import Event, Log
@@ -16,7 +17,7 @@ _LONGEST_MESSAGE = 200
 _MOST_LOSSES = 4
 
 
-class View(NamedTuple):
+class NodeView(NamedTuple):
     role: str = "down"
     term: int = 0
     vote: int = 0
@@ -37,31 +38,31 @@ class Moment:
     violations: list[str] = field(default_factory=list)
 
 
-class Story(NamedTuple):
+class Timeline(NamedTuple):
     moments: list[Moment]
-    ending: dict[int, View]
+    ending: dict[int, NodeView]
 
 
-def tell(schedule: Schedule, outcome: Outcome) -> Story:
+def build_timeline(schedule: Schedule, outcome: Outcome) -> Timeline:
     """`outcome` must be of an episode that was narrated."""
     events: dict[int, list[Event]] = defaultdict(list)
     for event in outcome.events:
         events[event[1]].append(event)
-    teller = _Teller(schedule.nodes, list(outcome.violations.values()))
-    teller.note(0, "The nodes start, with empty disks")
-    teller.follow(events[0])
-    teller.moments[0].effects.clear()
+    builder = _TimelineBuilder(schedule.nodes, list(outcome.violations.values()))
+    builder.note(0, "The nodes start, with empty disks")
+    builder.follow(events[0])
+    builder.moments[0].effects.clear()
     for number, op in enumerate(outcome.ops, 1):
         calm = number > len(schedule.ops)
         if number == len(schedule.ops) + 1:
-            teller.note(0, "Faults stop: all nodes run, and all messages arrive")
+            builder.note(0, "Faults stop: all nodes run, and all messages arrive")
         if op[0] == "request":
-            teller.writes += 1
+            builder.writes += 1
         if events[number] or not (calm or (op[0] == "deliver" and outcome.events)):
-            teller.announce(op, events[number])
-        teller.follow(events[number])
-    teller.blame(None)
-    return Story(_abridge(teller.moments), teller.views)
+            builder.announce(op, events[number])
+        builder.follow(events[number])
+    builder.mark_violations(None)
+    return Timeline(_abridge(builder.moments), builder.views)
 
 
 def log_text(log: Log) -> str:
@@ -70,10 +71,10 @@ def log_text(log: Log) -> str:
     return f"[{skipped} entries, then {entries}]" if skipped else f"[{entries}]"
 
 
-class _Teller:
+class _TimelineBuilder:
     def __init__(self, nodes: int, violations: list[Violation]) -> None:
         self._violations = violations
-        self.views = dict.fromkeys(range(1, nodes + 1), View())
+        self.views = dict.fromkeys(range(1, nodes + 1), NodeView())
         self.moments: list[Moment] = []
         self.writes = 0
         self._sent: dict[int, tuple[Moment, int, str]] = {}
@@ -107,13 +108,13 @@ class _Teller:
                 now.effects.append(f"n{node} tells the client that w{rest[0]} is done")
             elif kind == "state":
                 old, (role, term, vote, commit, log, _) = self.views[node], rest
-                new = self.views[node] = View(
+                new = self.views[node] = NodeView(
                     role, term, vote, commit, old.log if log is None else log
                 )
                 now.roles[node] = role
                 if changes := ", ".join(_changes(node, old, new)):
                     now.effects.append(f"n{node} {changes}")
-            self.blame(event)
+            self.mark_violations(event)
 
     def _lose(self, now: Moment, node: int, sender: int, text: str) -> None:
         if len(now.effects) < _MOST_LOSSES:
@@ -121,7 +122,7 @@ class _Teller:
         elif len(now.effects) == _MOST_LOSSES:
             now.effects.append("more messages are lost")
 
-    def blame(self, event: Event | None) -> None:
+    def mark_violations(self, event: Event | None) -> None:
         self.moments[-1].violations += [v.invariant for v in self._violations if v.event is event]
 
 
@@ -148,7 +149,7 @@ def _op_text(op: Op, write: int) -> str:
     )
 
 
-def _changes(node: int, old: View, new: View) -> Iterator[str]:
+def _changes(node: int, old: NodeView, new: NodeView) -> Iterator[str]:
     if new.role == "down":
         return
     if (new.role, new.term) != (old.role, old.term):
@@ -164,10 +165,6 @@ def _changes(node: int, old: View, new: View) -> Iterator[str]:
     if new.commit != old.commit:
         verb = "commits" if new.commit > old.commit else "falls back to commit"
         yield f"{verb} index {new.commit}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _abridge(moments: list[Moment]) -> list[Moment]:

@@ -14,7 +14,7 @@ from labproof.formats.plan import Procedure
 from labproof.gates import Summary, TaskSummary
 from labproof.ports import Blobs
 from labproof.runs.client import Runs
-from labproof_cli.fuzzing.files import FILE_NAMES, save_finding
+from labproof_cli.fuzz.files import FILE_NAMES, save_finding
 
 
 @dataclass(frozen=True)

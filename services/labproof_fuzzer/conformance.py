@@ -12,7 +12,7 @@ from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.targets.process import Target
 
 
-class Checkup(NamedTuple):
+class Conformance(NamedTuple):
     description: Description
     episodes: int
     identical: int
@@ -20,7 +20,7 @@ class Checkup(NamedTuple):
     problems: list[str]
 
 
-def check_target(command: Sequence[str], settings: Settings) -> Checkup:
+def check_target(command: Sequence[str], settings: Settings) -> Conformance:
     """Run each schedule in two processes, in opposite orders, to show any leftover state."""
     with Target(command, settings.timeout) as target:
         explorer = Explorer(target, settings)
@@ -34,7 +34,7 @@ def check_target(command: Sequence[str], settings: Settings) -> Checkup:
     if not with_commits:
         problems.append("no episode committed a write; check election_ticks, requests and the logs")
     identical = len(schedules) - len(differences)
-    return Checkup(target.description, len(schedules), identical, with_commits, problems)
+    return Conformance(target.description, len(schedules), identical, with_commits, problems)
 
 
 def _run_all(target: Target, schedules: list[Schedule], narrate: bool) -> list[Outcome]:

@@ -1,4 +1,4 @@
-"""What workers teach each other, packed for the store: states reached, and schedules kept."""
+"""The feedback that workers share, packed for the store: states reached and schedules kept."""
 
 import struct
 import zlib

@@ -7,13 +7,13 @@ import click
 from labproof.errors import InputError, LabproofError
 from labproof.formats.plaintext import one_line
 from labproof.lab import DeviceInfo, Health, Lab
-from labproof_cli.lab.session import Session, note
+from labproof_cli.lab.session import LabSession, note
 from labproof_cli.lab.tables import show_json, show_table
 
 _PROBES_AT_ONCE = 32
 
 
-async def list_devices(session: Session, as_json: bool) -> int:
+async def list_devices(session: LabSession, as_json: bool) -> int:
     async with session.open(leasing=False) as lab:
         found = await (session.choose(lab) if session.names else lab.devices())
     devices = list(filter(session.selector.matches, found))
@@ -27,7 +27,7 @@ async def list_devices(session: Session, as_json: bool) -> int:
     return 0
 
 
-async def check(session: Session, as_json: bool) -> int:
+async def check(session: LabSession, as_json: bool) -> int:
     turns = asyncio.Semaphore(_PROBES_AT_ONCE)
 
     async def probe(lab: Lab, device: DeviceInfo) -> Health:
@@ -53,7 +53,7 @@ async def check(session: Session, as_json: bool) -> int:
     return int(any(health.problems for health in healths))
 
 
-async def trust(session: Session, fingerprint: str | None, replace: bool) -> int:
+async def trust(session: LabSession, fingerprint: str | None, replace: bool) -> int:
     failed = False
     async with session.open(leasing=False) as lab:
         devices = await session.choose(lab, required=bool(replace or fingerprint))

@@ -26,9 +26,9 @@ from labproof.runs.client import Runs
 from labproof.runs.requests import upload
 from labproof.runtime import Part, Ports
 from labproof.tasks import first
-from labproof_cli.gating.config import Project
-from labproof_cli.gating.progress import Progress
-from labproof_cli.running.mounts import run_mounts
+from labproof_cli.gate.config import Project
+from labproof_cli.gate.progress import GateProgress
+from labproof_cli.runs.mounts import run_mounts
 from labproof_cli.sides import Sides
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import Mounts
@@ -86,7 +86,7 @@ async def request_for(
     )
 
 
-async def ask(client: Client, request: GateRequested, progress: Progress) -> GateDecided:
+async def ask(client: Client, request: GateRequested, progress: GateProgress) -> GateDecided:
     assert request.gate_id
     # Anyone but an operator must rely on the plans that an operator has approved. If there is no
     # executor, the gate says so, and only if the change calls for one.
@@ -103,7 +103,7 @@ def _allowances(gate_id: str, request: GateRequested) -> Iterator[calls.Allow]:
     return (calls.Allow(run_id=id, plan=plan.digest) for id, plan in plans.items() if plan)
 
 
-async def _cancel_on_signal(client: Client, gate_id: str, progress: Progress) -> NoReturn:
+async def _cancel_on_signal(client: Client, gate_id: str, progress: GateProgress) -> NoReturn:
     """A second signal does not end it either: a runner sends several, and the restore must run."""
     signalled = stop_event()
     while True:

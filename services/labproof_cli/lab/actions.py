@@ -10,7 +10,7 @@ import click
 from labproof.errors import InputError
 from labproof.formats.plaintext import one_line
 from labproof.lab import Action, DeviceInfo, Lease, Outcome, Power, Run, Serial
-from labproof_cli.lab.session import Session, by_name, names_devices, note, tell_of_queue
+from labproof_cli.lab.session import LabSession, by_name, names_devices, note, show_queue
 from labproof_cli.lab.tables import show_json
 
 TIMED_OUT = 124
@@ -18,7 +18,7 @@ MARK_THE_COMMAND = "put -- before the command, as in: lab exec dut-1 -- ls --all
 
 
 async def execute(
-    session: Session,
+    session: LabSession,
     words: list[str],
     *,
     unmarked: bool,
@@ -44,7 +44,7 @@ async def execute(
         action = _command(words, serial, timeout=timeout, credential=credential)
         devices = await session.choose(lab)
         request = session.request(by_name(devices), "exec", capture=False)
-        async with lab.lease(request, wait=session.wait, on_queued=tell_of_queue) as lease:
+        async with lab.lease(request, wait=session.wait, on_queued=show_queue) as lease:
             width = max(len(device.name) for device in devices)
             labels = {d.name: f"{d.name:{width}} | " if len(devices) > 1 else "" for d in devices}
             outcomes = await asyncio.gather(*(run_on(lease, *item) for item in labels.items()))
@@ -53,7 +53,7 @@ async def execute(
 
 
 async def power(
-    session: Session,
+    session: LabSession,
     operation: Literal["on", "off", "cycle", "status"],
     timeout: float,
     as_json: bool,
@@ -66,7 +66,7 @@ async def power(
             outcomes = [Outcome(power=health.power) for health in healths]
         else:
             request = session.request(by_name(devices), f"power {operation}", capture=False)
-            async with lab.lease(request, wait=session.wait, on_queued=tell_of_queue) as lease:
+            async with lab.lease(request, wait=session.wait, on_queued=show_queue) as lease:
                 action = Power(operation=operation, timeout=timeout)
                 outcomes = await asyncio.gather(*(lease.act(d.name, action) for d in devices))
     for device, outcome in zip(devices, outcomes, strict=True):
@@ -81,7 +81,9 @@ async def power(
     return 2 if any(outcome.error for outcome in outcomes) else 0
 
 
-def _without_devices(words: list[str], session: Session, known: Sequence[DeviceInfo]) -> list[str]:
+def _without_devices(
+    words: list[str], session: LabSession, known: Sequence[DeviceInfo]
+) -> list[str]:
     """The command, once the devices before it have joined the session's."""
     if len(words) == 1:
         return words
@@ -100,7 +102,7 @@ def _command(words: list[str], serial: bool, **options: Any) -> Action:
     return Run(command=words[0] if len(words) == 1 else words, **options)
 
 
-def _with_power(devices: Sequence[DeviceInfo], session: Session) -> list[DeviceInfo]:
+def _with_power(devices: Sequence[DeviceInfo], session: LabSession) -> list[DeviceInfo]:
     """A device without an outlet is passed over, unless it was named or there is no other."""
     powered = [device for device in devices if "power" in device.extensions]
     for device in devices:

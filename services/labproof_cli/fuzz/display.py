@@ -9,7 +9,7 @@ import click
 from labproof.campaigns import Campaign, CampaignDetail
 from labproof.events import Envelope
 from labproof.events.fuzz import FuzzProgressed, FuzzViolated, Progress
-from labproof_fuzzer.findings.story import counted
+from labproof.formats.plaintext import counted
 from labproof_fuzzer.plot import sparkline
 
 _LOG_EVERY_SECONDS = 10

@@ -11,11 +11,11 @@ from labproof.errors import DeniedError, InputError
 from labproof.ids import now_ms
 from labproof.lab import Lab, Lease, LeaseInfo, Want
 from labproof.tasks import first
-from labproof_cli.lab.session import Session, by_name, note, tell_of_queue
+from labproof_cli.lab.session import LabSession, by_name, note, show_queue
 from labproof_cli.lab.tables import show_json, show_table
 
 
-async def show(session: Session, as_json: bool) -> int:
+async def show(session: LabSession, as_json: bool) -> int:
     async with session.open(leasing=False) as lab:
         leases = await lab.leases()
     if as_json:
@@ -27,7 +27,7 @@ async def show(session: Session, as_json: bool) -> int:
     return 0
 
 
-async def release(session: Session, name: str) -> int:
+async def release(session: LabSession, name: str) -> int:
     async with session.open() as lab:
         await lab.revoke(name)
     click.echo(f"{name} is released")
@@ -35,14 +35,19 @@ async def release(session: Session, name: str) -> int:
 
 
 async def hold(
-    session: Session, *, words: list[str], count: int | None, duration: float | None, as_json: bool
+    session: LabSession,
+    *,
+    words: list[str],
+    count: int | None,
+    duration: float | None,
+    as_json: bool,
 ) -> int:
     async with session.open() as lab:
         # Embedded, this process must leave the consoles free for those that work under its lease.
         request = session.request(
             await _wants(session, lab, count), "lease", capture=session.remote
         )
-        lease = await lab.acquire(request, wait=session.wait, on_queued=tell_of_queue)
+        lease = await lab.acquire(request, wait=session.wait, on_queued=show_queue)
         if duration:
             lease.abandon()
             # Only now, so that a place in the queue still lapses soon if this process dies.
@@ -60,7 +65,7 @@ async def hold(
             await lease.release()
 
 
-async def _wants(session: Session, lab: Lab, count: int | None) -> list[Want]:
+async def _wants(session: LabSession, lab: Lab, count: int | None) -> list[Want]:
     if session.names and count:
         raise InputError("--count goes with --role and the like, not with names")
     if session.names or not (session.has_selector or count):

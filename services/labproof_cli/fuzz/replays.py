@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from labproof_cli.fuzzing import files
-from labproof_cli.fuzzing.targets import name_of, require_installed, settings_for
-from labproof_fuzzer.checkup import check_target
-from labproof_fuzzer.findings.story import counted
+from labproof.formats.plaintext import counted
+from labproof_cli.fuzz import files
+from labproof_cli.fuzz.targets import name_of, require_installed, settings_for
+from labproof_fuzzer.conformance import check_target
 from labproof_fuzzer.findings.traces import read_trace
 from labproof_fuzzer.replay import replay
 from labproof_fuzzer.targets.catalog import command_for
@@ -61,17 +61,19 @@ def replay_file(
 
 def check(target: str, options: dict[str, Any], as_json: bool) -> int:
     settings = settings_for(target, options)
-    checkup = check_target(command_for(target), settings)
-    description = checkup.description
+    conformance = check_target(command_for(target), settings)
+    description = conformance.description
     faults = sorted(description.faults)
     if as_json:
-        result = {"library": description.library, "faults": faults} | checkup._asdict()
+        result = {"library": description.library, "faults": faults} | conformance._asdict()
         del result["description"]
         click.echo(json.dumps(result))
     else:
         click.echo(f"{description.library} claims to survive: {', '.join(faults) or 'only delays'}")
-        click.echo(f"{checkup.identical:,} of {checkup.episodes:,} replays were identical")
-        click.echo(f"{checkup.with_commits:,} of {checkup.episodes:,} episodes committed a write")
-        for problem in checkup.problems:
+        click.echo(f"{conformance.identical:,} of {conformance.episodes:,} replays were identical")
+        click.echo(
+            f"{conformance.with_commits:,} of {conformance.episodes:,} episodes committed a write"
+        )
+        for problem in conformance.problems:
             click.echo(f"problem: {problem}")
-    return 1 if checkup.problems else 0
+    return 1 if conformance.problems else 0

@@ -1,0 +1,1 @@
+"""What the `events` commands do and print."""
