@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from labproof.platforms import LINUX, MACOS, WINDOWS
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.serial.extension import SerialExtension
 from labproof_landscape.serial.ports import own_port
@@ -27,15 +28,15 @@ class SshCoordinator(Coordinator):
 
 
 class LinuxClientCoordinator(SshCoordinator):
-    platform = "linux"
+    platform = LINUX.name
 
 
 class MacClientCoordinator(SshCoordinator):
-    platform = "macos"
+    platform = MACOS.name
 
 
 class WindowsClientCoordinator(SshCoordinator):
-    platform = "windows"
+    platform = WINDOWS.name
 
 
 class SerialCoordinator(Coordinator):

@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from labproof.platforms import ShellName, find_platform
+
 
 @dataclass(frozen=True)
 class Shell:
@@ -30,19 +32,14 @@ def _join_for_powershell(words: Sequence[str]) -> str:
     return "& " + " ".join(f"'{word}'" for word in quoted)
 
 
-SHELLS = {
+SHELLS: dict[ShellName, Shell] = {
     "posix": Shell(shlex.join, has_process_groups=True),
     "cmd": Shell(_join_for_cmd),
     "powershell": Shell(_join_for_powershell),
     "none": Shell(" ".join),
 }
 
-_BY_PLATFORM = {
-    "windows": "cmd",
-    **dict.fromkeys(("ios", "iosxe", "iosxr", "nxos", "eos", "junos", "routeros"), "none"),
-}
 
-
-def usual_shell(platform: str | None) -> Shell:
-    family = re.split(r"[^a-z]", (platform or "").lower().replace("nx-os", "nxos"))[0]
-    return SHELLS[_BY_PLATFORM.get(family, "posix")]
+def usual_shell(declared_platform: str | None) -> Shell:
+    platform = find_platform(declared_platform)
+    return SHELLS[platform.shell if platform else "posix"]

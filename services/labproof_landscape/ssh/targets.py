@@ -3,12 +3,12 @@
 import asyncio
 import os
 from pathlib import Path
-from typing import Literal
 
 import asyncssh
 from pydantic import Field
 
 from labproof.formats.suggest import did_you_mean
+from labproof.platforms import ShellName
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Addressed, Declared, TcpPort, Words
 from labproof_landscape.declaration.services import Site
@@ -27,7 +27,7 @@ class _Server(Addressed):
 
 
 class _Shell(Declared):
-    shell: Literal["posix", "cmd", "powershell", "none"] | None = None
+    shell: ShellName | None = None
 
 
 def pool_for(name: str, entry: Entry, site: Site, route: tuple[str, ...] = ()) -> Pool:

@@ -1,0 +1,23 @@
+"""The fields that describe a platform, and how its name is recognised."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+ShellName = Literal["posix", "cmd", "powershell", "none"]
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    shell: ShellName
+    """What reads a command. `none` is the command line of a switch or router."""
+    aliases: tuple[str, ...] = ()
+    match_anywhere: bool = False
+    """Whether a name counts inside other text, as `linux` does in `almalinux-9`."""
+
+    def matches(self, declared: str | None) -> bool:
+        """Whether a device's `platform` names this one. Case and a version are ignored."""
+        names = "|".join(map(re.escape, (self.name, *self.aliases)))
+        pattern = names if self.match_anywhere else f"^(?:{names})(?![a-z])"
+        return re.search(pattern, (declared or "").lower()) is not None
