@@ -16,8 +16,7 @@ from labproof import settings
 from labproof.client import Client
 from labproof.formats.plans import parse_plan
 from labproof.runs.client import Runs
-from labproof_cli.runs.mounts import run_mounts
-from labproof_cli.wiring import open_client
+from labproof_cli.wiring import open_client, run_services
 from tests.support.cli import LABPROOF
 from tests.support.sshd import Sshd, write_lab
 from tests.support.waiting import eventually
@@ -109,7 +108,7 @@ async def services(landscape):
 async def measure(folder, sshd):
     devices = [sshd.device(f"dut-{n}", role="worker") for n in range(DEVICES)]
     landscape, credentials = write_lab(folder, devices)
-    async with open_client(False, run_mounts(landscape, credentials)) as client:
+    async with open_client(False, run_services(landscape, credentials)) as client:
         await compare_steps("embedded", 1.5, client, sshd, folder)
         await compare_devices(client, folder)
     places = {"local": None, "on a device": "dut-0"}

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from labproof.lab import Lab, LeaseRequest, Run, Want
-from labproof_cli.wiring import open_client
-from labproof_landscape import load_landscape, service
+from labproof_cli.wiring import landscape_agent, open_client
+from labproof_landscape import load_landscape
 from tests.support.sshd import Sshd, write_lab
 
 COMMANDS, ROUNDS, TARGET = 50, 7, 2.5
@@ -49,7 +49,7 @@ async def _measure(folder: Path, sshd: Sshd) -> dict[str, list[float]]:
     arguments = map(str, (sshd.port, sshd.username, sshd.keyfile, COMMANDS))
     pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
     peer = await asyncio.create_subprocess_exec(PEER_PYTHON, "-c", _LABGRID, *arguments, **pipes)
-    mounts = {"landscape-agent": partial(service.parts, landscape=landscape)}
+    agent = landscape_agent(landscape, embedded=True)
 
     async def labgrid() -> float:
         peer.stdin.write(b"\n")
@@ -68,7 +68,7 @@ async def _measure(folder: Path, sshd: Sshd) -> dict[str, list[float]]:
     }
     times: dict[str, list[float]] = {name: [] for name in contenders}
     async with (
-        open_client(False, mounts, keep=False) as client,
+        open_client(False, [agent], keep=False) as client,
         Lab(client.bus).lease(LeaseRequest(wants=[Want()])) as lease,
     ):
         for _ in range(1 + ROUNDS):

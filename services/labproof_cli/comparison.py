@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from labproof.errors import InputError
-from labproof_cli.global_options import F, GlobalOptions
+from labproof_cli.global_options import GlobalOptions
+from labproof_cli.options import F
 
 if TYPE_CHECKING:
     from labproof_cli.sides import Side, Sides

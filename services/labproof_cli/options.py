@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 import click
 
 F = TypeVar("F", bound=Callable[..., Any])
+"""A command's function, which a decorator of options gives back as it is."""
 
 remote_option = click.option(
     "--remote",
     is_flag=True,
     help="Use the services at LABPROOF_BUS or LABPROOF_URL, instead of working in this process.",
 )
+always_remote_option = click.option("--remote", is_flag=True, hidden=True, expose_value=False)
+"""For the commands that only ever use the services, where users add it out of habit."""
 allow_local_shell_option = click.option(
     "--allow-local-shell",
     is_flag=True,

@@ -1,25 +1,136 @@
-"""One code path: a command talks to a client, whether the services are here or elsewhere."""
+"""Where each service is wired to its ports, for `serve` and for embedded commands alike.
+
+A command talks to a client, whether the services are in its own process or elsewhere. Each service
+is imported only when it is wanted, because start-up time counts.
+"""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from labproof import settings
+from labproof import roles, settings
 from labproof.client import Client
 from labproof.runtime import Part, Ports
 
-Mounts = Mapping[str, Callable[[Ports], Sequence[Part]]]
-"""For each service's name, what makes its parts."""
+if TYPE_CHECKING:
+    from labproof_landscape import Landscape
+
+_PROBE_SECONDS = 30
+
+
+class Service(NamedTuple):
+    """A service with its settings, which lacks only its ports."""
+
+    name: str
+    parts: Callable[[Ports], Sequence[Part]]
+
+
+def reviewer(*, concurrency: int = 2, evidence_only: bool = False) -> Service:
+    """With `evidence_only` it judges runs, and spares the import of all that reviews a network."""
+    from labproof_reviewer import evidence_service
+
+    if evidence_only:
+        return Service(roles.REVIEWER, evidence_service.parts)
+    from labproof_reviewer import network_service
+
+    def parts(ports: Ports) -> list[Part]:
+        reviews = network_service.parts(ports, concurrency=concurrency)
+        return [*reviews, *evidence_service.parts(ports)]
+
+    return Service(roles.REVIEWER, parts)
+
+
+def executor(
+    *,
+    embedded: bool,
+    concurrency: int = 16,
+    allow_local_shell: bool = False,
+    landscape: "Landscape | None" = None,
+) -> Service:
+    """The secrets of `landscape` are masked in what local steps print."""
+    from labproof_executor import service
+
+    def mask(data: bytes) -> bytes:
+        if landscape is None:
+            return bytes(data)
+        return landscape.site.masker.mask(data, is_text=b"\0" not in data)
+
+    parts = partial(
+        service.parts,
+        embedded=embedded,
+        concurrency=concurrency,
+        allow_local_shell=allow_local_shell,
+        mask=mask,
+    )
+    return Service(roles.EXECUTOR, parts)
+
+
+def landscape_agent(landscape: "Landscape", *, embedded: bool) -> Service:
+    """An embedded agent probes its devices only on request."""
+    from labproof_landscape import service
+
+    seconds = None if embedded else _PROBE_SECONDS
+    parts = partial(service.parts, landscape=landscape, probe_seconds=seconds)
+    return Service(roles.LANDSCAPE_AGENT, parts)
+
+
+def fuzzer(
+    *,
+    embedded: bool,
+    concurrency: int = 2,
+    workers: int | None = None,
+    programs: Mapping[str, list[str]] | None = None,
+) -> Service:
+    """An embedded fuzzer spends the user's own machine, so its campaigns have no limits."""
+    from labproof_fuzzer import service
+
+    parts = partial(service.parts, concurrency=concurrency, workers=workers, programs=programs)
+    if embedded:
+        parts = partial(parts, max_seconds=None, max_episodes=None)
+    return Service(roles.FUZZER, parts)
+
+
+def gate(*, embedded: bool, concurrency: int = 64) -> Service:
+    from labproof_gate import service
+
+    return Service(roles.GATE, partial(service.parts, embedded=embedded, concurrency=concurrency))
+
+
+def run_services(
+    landscape: Path | None = None, credentials: Path | None = None, *, evidence_only: bool = True
+) -> list[Service]:
+    """What an embedded run needs. The agent is first, so that it outlasts the executor."""
+    judge = reviewer(evidence_only=evidence_only)
+    if landscape is None:
+        return [judge, executor(embedded=True)]
+    from labproof_landscape import load_landscape
+
+    lab = load_landscape(landscape, credentials)
+    return [landscape_agent(lab, embedded=True), judge, executor(embedded=True, landscape=lab)]
+
+
+def gate_services(landscape: Path | None, credentials: Path | None, *, fuzz: bool) -> list[Service]:
+    """What an embedded gate needs, each service after those that it calls."""
+    services = run_services(landscape, credentials, evidence_only=False)
+    if fuzz:
+        services.append(fuzzer(embedded=True))
+    return [*services, gate(embedded=True)]
 
 
 def open_client(
-    remote: bool, mounts: Mounts, *, keep: bool = True
+    remote: bool, services: Sequence[Service], *, keep: bool = True
 ) -> AbstractAsyncContextManager[Client]:
-    """Without `keep`, an embedded command leaves no store behind."""
-    return Client.connect() if remote else _embedded(mounts, keep)
+    """Unless `remote`, the services start here in their order, and stop in the reverse.
+
+    Without `keep`, an embedded command leaves no store behind.
+    """
+    return Client.connect() if remote else _embedded(services, keep)
 
 
 @asynccontextmanager
-async def _embedded(mounts: Mounts, keep: bool) -> AsyncIterator[Client]:
+async def _embedded(services: Sequence[Service], keep: bool) -> AsyncIterator[Client]:
     from labproof.adapters.embedded_bus import EmbeddedBus
     from labproof.adapters.folder_store import FolderStore
     from labproof.runtime.host import Host
@@ -32,7 +143,7 @@ async def _embedded(mounts: Mounts, keep: bool) -> AsyncIterator[Client]:
             from labproof.adapters.jetstream.mirror import mirror
 
             await stack.enter_async_context(mirror(bus, url))
-        for service, parts in mounts.items():
-            ports = Ports(service, bus.as_role(service), store)
+        for name, parts in services:
+            ports = Ports(name, bus.as_role(name), store)
             await stack.enter_async_context(Host(ports, parts(ports), EMBEDDED))
         yield Client(bus, store)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labproof.errors import InputError
-from labproof_cli.gate.config import read_project
+from labproof.gate_config import read_project
 from tests.gate.projects import plan
 
 EXAMPLE = """\

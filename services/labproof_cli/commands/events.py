@@ -1,14 +1,11 @@
 """`labproof events`: the bus from a shell, with the flags of wicked-bus."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
+from labproof_cli.options import F, always_remote_option
 
-always_remote_option = click.option("--remote", is_flag=True, hidden=True, expose_value=False)
-"""For the commands that only ever use the services, where users add it out of habit."""
 _cursor_option = click.option("--cursor-id", required=True, help="A cursor that `status` lists.")
 _letter_option = click.option("--dl-id", type=int, required=True, help="The dead letter.")
 

@@ -74,10 +74,9 @@ async def _settle_stored_run(run_id: str, decisions: Sequence["Decision"], remot
     from labproof.errors import NotFoundError
     from labproof.runs import calls
     from labproof.runs.client import Runs
-    from labproof_cli.runs.mounts import run_mounts
-    from labproof_cli.wiring import open_client
+    from labproof_cli.wiring import open_client, run_services
 
-    async with open_client(remote, run_mounts(), keep=settings.data_dir().is_dir()) as client:
+    async with open_client(remote, run_services(), keep=settings.data_dir().is_dir()) as client:
         try:
             await Runs(client).ask(calls.SETTLE, calls.Settle(run_id=run_id, decisions=decisions))
         except NotFoundError:

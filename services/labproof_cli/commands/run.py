@@ -39,7 +39,8 @@ def command(
     """
     import asyncio
 
-    from labproof_cli.runs.batch import Batch, read_plans
+    from labproof.formats.plans import read_plans
+    from labproof_cli.runs.batch import Batch
 
     batch = Batch(read_plans(plans, variables), **settings)
     ctx.exit(asyncio.run(batch.dry_run() if dry_run else batch.run()))

@@ -1,21 +1,18 @@
-"""`labproof serve`: one replica of one service. This is where each service is wired."""
+"""`labproof serve`: one replica of one service."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from labproof import roles
-from labproof_cli.options import ADDRESS, allow_local_shell_option, lab_file_options
+from labproof_cli.options import ADDRESS, F, allow_local_shell_option, lab_file_options
 
 if TYPE_CHECKING:
-    from labproof.runtime import Part, Ports
+    from labproof_cli.wiring import Service
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-_PROBE_SECONDS = 30
 
 _log_option = click.option(
     "--log-level",
@@ -69,8 +66,7 @@ def _concurrency_option(default: int, what: str) -> Callable[[F], F]:
 
 
 def _run(
-    service: str,
-    parts: Callable[["Ports"], Sequence["Part"]],
+    service: "Service",
     *,
     log_level: str,
     monitor: tuple[str, int],
@@ -84,9 +80,9 @@ def _run(
     from labproof.runtime.logs import log_as_json
     from labproof_cli.stack.replica import run_service
 
-    log_as_json(service, log_level)
+    log_as_json(service.name, log_level)
     retention = Retention(retention_hours, retention_megabytes, stream_replicas)
-    asyncio.run(run_service(service, parts, monitor, retention))
+    asyncio.run(run_service(service, monitor, retention))
 
 
 @click.group("serve", context_settings={"show_default": True})
@@ -99,13 +95,9 @@ def command() -> None:
 @_replica_options
 def reviewer(concurrency: int, **options: Any) -> None:
     """Review changes to the inventory, and judge evidence."""
-    from labproof_reviewer import evidence_service, network_service
+    from labproof_cli import wiring
 
-    def parts(ports: "Ports") -> list["Part"]:
-        reviews = network_service.parts(ports, concurrency=concurrency)
-        return [*reviews, *evidence_service.parts(ports)]
-
-    _run(roles.REVIEWER, parts, **options)
+    _run(wiring.reviewer(concurrency=concurrency), **options)
 
 
 @command.command(roles.EXECUTOR)
@@ -114,13 +106,12 @@ def reviewer(concurrency: int, **options: Any) -> None:
 @_replica_options
 def executor(allow_local_shell: bool, concurrency: int, **options: Any) -> None:
     """Run plans and record evidence."""
-    from labproof_executor.service import parts
+    from labproof_cli import wiring
 
-    _run(
-        roles.EXECUTOR,
-        lambda ports: parts(ports, allow_local_shell=allow_local_shell, concurrency=concurrency),
-        **options,
+    service = wiring.executor(
+        embedded=False, concurrency=concurrency, allow_local_shell=allow_local_shell
     )
+    _run(service, **options)
 
 
 @command.command(roles.LANDSCAPE_AGENT)
@@ -128,15 +119,11 @@ def executor(allow_local_shell: bool, concurrency: int, **options: Any) -> None:
 @_replica_options
 def landscape_agent(landscape: Path | None, credentials: Path | None, **options: Any) -> None:
     """Own the devices of one Landscape: SSH, serial consoles and power."""
+    from labproof_cli import wiring
     from labproof_landscape import Landscape, load_landscape
-    from labproof_landscape.service import parts
 
     lab = load_landscape(landscape, credentials) if landscape else Landscape.empty()
-    _run(
-        roles.LANDSCAPE_AGENT,
-        lambda ports: parts(ports, landscape=lab, probe_seconds=_PROBE_SECONDS),
-        **options,
-    )
+    _run(wiring.landscape_agent(lab, embedded=False), **options)
 
 
 @command.command(roles.FUZZER)
@@ -150,13 +137,9 @@ def landscape_agent(landscape: Path | None, credentials: Path | None, **options:
 @_replica_options
 def fuzzer(workers: int | None, concurrency: int, **options: Any) -> None:
     """Run fuzzing campaigns on the targets that are installed here."""
-    from labproof_fuzzer.service import parts
+    from labproof_cli import wiring
 
-    _run(
-        roles.FUZZER,
-        lambda ports: parts(ports, workers=workers, concurrency=concurrency),
-        **options,
-    )
+    _run(wiring.fuzzer(embedded=False, concurrency=concurrency, workers=workers), **options)
 
 
 @command.command(roles.GATE)
@@ -164,9 +147,9 @@ def fuzzer(workers: int | None, concurrency: int, **options: Any) -> None:
 @_replica_options
 def gate(concurrency: int, **options: Any) -> None:
     """Take each change through review, plans and campaigns to one verdict."""
-    from labproof_gate.service import parts
+    from labproof_cli import wiring
 
-    _run(roles.GATE, lambda ports: parts(ports, concurrency=concurrency), **options)
+    _run(wiring.gate(embedded=False, concurrency=concurrency), **options)
 
 
 @command.command("gateway")

@@ -2,7 +2,7 @@
 
 import click
 
-from labproof_cli.commands.events import always_remote_option
+from labproof_cli.options import always_remote_option
 
 
 @click.command("status")

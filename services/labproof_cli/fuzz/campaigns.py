@@ -13,19 +13,19 @@ from typing import Any, TypeVar
 import click
 from pydantic import ValidationError
 
-from labproof import campaigns, roles
+from labproof import campaigns
 from labproof.campaigns import CampaignDetail, CampaignQuestion, ListQuestion
 from labproof.client import Client
 from labproof.errors import InputError, LabproofError, NotFoundError
 from labproof.events.fuzz import FuzzFinished, FuzzRequested, Settings
+from labproof.findings import download_finding, save_files
 from labproof.ids import new_id
 from labproof.settings import data_dir
 from labproof.tasks import first
-from labproof_cli.fuzz import display, files
+from labproof_cli import wiring
+from labproof_cli.fuzz import display
 from labproof_cli.fuzz.targets import name_of, require_installed, settings_for
-from labproof_cli.wiring import open_client
 from labproof_fuzzer.plot import plot_coverage
-from labproof_fuzzer.service import parts
 from labproof_fuzzer.targets.catalog import command_for, is_program
 
 T = TypeVar("T")
@@ -88,19 +88,17 @@ class FuzzSession:
                     "the fuzzer's hosts and give its name, or leave out --remote"
                 )
             programs[name_of(self.target)] = command_for(self.target)
-        fuzzer = partial(
-            parts, workers=workers, max_seconds=None, max_episodes=None, programs=programs
-        )
+        fuzzer = wiring.fuzzer(embedded=True, workers=workers, programs=programs)
 
         async def main() -> T:
-            async with open_client(self.remote, {roles.FUZZER: fuzzer}) as client:
+            async with wiring.open_client(self.remote, [fuzzer]) as client:
                 return await act(client)
 
         return asyncio.run(main())
 
     async def _follow(self, campaign_id: str, settings: Settings, client: Client) -> int:
         if self.out:
-            files.save(self.out, {})  # Better to fail now than after the campaign.
+            save_files(self.out, {})  # Better to fail now than after the campaign.
         live = display.LiveProgress()
         request = FuzzRequested(campaign_id=campaign_id, **dict(settings))
         asking = client.ask(request, FuzzFinished, on_event=live.show)
@@ -114,12 +112,11 @@ class FuzzSession:
     async def _report(self, campaign_id: str, client: Client) -> CampaignDetail:
         campaign = await _show(client, campaign_id)
         out = self.out or data_dir() / "fuzz" / campaign_id
-        files.save(out, {"coverage.svg": plot_coverage(campaign).encode()})
-        violations = []
-        for finding in campaign.findings:
-            blobs = await client.blobs.get_blobs([getattr(finding, k) for k in files.FILE_NAMES])
-            contents = dict(zip(files.FILE_NAMES, blobs, strict=True))
-            violations.append(dict(finding) | files.save_finding(out, finding.id, contents))
+        save_files(out, {"coverage.svg": plot_coverage(campaign).encode()})
+        violations = [
+            dict(finding) | await download_finding(client.blobs, finding, out)
+            for finding in campaign.findings
+        ]
         result = {
             "campaign_id": campaign_id,
             "status": campaign.status,

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from labproof.findings import FILE_NAMES, save_finding
 from labproof.formats.plaintext import counted
-from labproof_cli.fuzz import files
 from labproof_cli.fuzz.targets import name_of, require_installed, settings_for
 from labproof_fuzzer.conformance import check_target
 from labproof_fuzzer.findings.traces import read_trace
@@ -24,7 +24,7 @@ def replay_file(
     out: Path | None,
     as_json: bool,
 ) -> int:
-    path = path / files.FILE_NAMES["trace"] if path.is_dir() else path
+    path = path / FILE_NAMES["trace"] if path.is_dir() else path
     trace = read_trace(path, nodes)
     target = target or require_installed(trace.target)
     with Target(command_for(target), timeout) as running:
@@ -34,7 +34,7 @@ def replay_file(
     for note in notes:
         click.echo(f"note: {note}", err=True)
     if report and out:
-        paths = files.save_finding(out, report.cause, report.files())
+        paths = save_finding(out, report.cause, report.files())
         click.echo(f"saved in {Path(paths['trace']).parent}", err=True)
     library = running.description.library
     if as_json:

@@ -5,22 +5,27 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
 from labproof.errors import InputError, LabproofError
+from labproof.events.gate import GateRequested
 from labproof.formats.plaintext import one_line
+from labproof.formats.suggest import did_you_mean
 from labproof.formats.verdict import EXIT_CODES
+from labproof.gate_client import GateResult, Gates
+from labproof.gate_config import Project, read_project
 from labproof.ids import digest_of
+from labproof.tasks import first
 from labproof_cli.comparison import write
-from labproof_cli.gate import asking, pull_requests
-from labproof_cli.gate.collecting import Collected, collect
-from labproof_cli.gate.config import Project, read_project
+from labproof_cli.gate import pull_requests
 from labproof_cli.gate.progress import GateProgress
 from labproof_cli.gate.pull_requests import PullRequest
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.sides import read_sides
-from labproof_cli.wiring import open_client
+from labproof_cli.signals import stop_event
+from labproof_cli.wiring import Service, gate_services, open_client
 
 _MAX_CHANGE = 256
 
@@ -66,16 +71,29 @@ class GateSession:
     def _files(self) -> tuple[Path | None, ...]:
         return self.output, self.summary_out, self.junit
 
-    async def _gate(self, project: Project) -> Collected:
+    async def _gate(self, project: Project) -> GateResult:
         sides = read_sides(project.inventory, self.before, merge_base=True)
-        mounts = {} if self.remote else asking.mounts(project, self.landscape, self.credentials)
+        services = [] if self.remote else self._services(project)
         if self.remote and (self.landscape or self.credentials):
             self.options.comment("warning: with --remote, the services use their own Landscape")
-        async with open_client(self.remote, mounts, keep=not self.dry_run) as client:
-            fields = {"change": self._change(project), "dry_run": self.dry_run}
-            request = await asking.request_for(client, project, sides, _links(), **fields)
-            decided = await asking.ask(client, request, GateProgress(self.options))
-            return await collect(client, decided, self.evidence_dir)
+        async with open_client(self.remote, services, keep=not self.dry_run) as client:
+            gates, progress = Gates(client), GateProgress(self.options)
+            change = self._change(project)
+            review = await sides.request(client.blobs, title=project.config.title, **_links())
+            request = await gates.prepare(project, review, change=change, dry_run=self.dry_run)
+            decided = await first(
+                gates.decide(request, on_event=progress.show),
+                _cancel_on_signal(gates, request, progress),
+            )
+            return await gates.collect(decided, self.evidence_dir, warn=_warn)
+
+    def _services(self, project: Project) -> list[Service]:
+        landscape = self.landscape or project.landscape
+        credentials = self.credentials or project.credentials
+        services = gate_services(landscape, credentials, fuzz=bool(project.config.fuzz))
+        if project.config.fuzz:
+            _check_fuzz_targets(project)
+        return services
 
     def _change(self, project: Project) -> str | None:
         """One pull request may have several gates, which their titles tell apart."""
@@ -103,9 +121,9 @@ class GateSession:
             done = sticky.post(pull_request, comment)
             self.options.comment(f"{done} the comment on {pull_request.name}")
         except LabproofError as error:
-            click.echo(f"warning: no comment on {pull_request.name}: {error}", err=True)
+            _warn(f"no comment on {pull_request.name}: {error}")
 
-    def _print(self, found: Collected) -> None:
+    def _print(self, found: GateResult) -> None:
         if self.as_json:
             click.echo(found.summary.model_dump_json(by_alias=True))
             return
@@ -117,6 +135,33 @@ class GateSession:
         else:
             lines += display.result(found.summary)
         click.echo("\n".join(lines), color=self.options.color)
+
+
+async def _cancel_on_signal(
+    gates: Gates, request: GateRequested, progress: GateProgress
+) -> NoReturn:
+    """A second signal does not end it either: a runner sends several, and the restore must run."""
+    signalled = stop_event()
+    while True:
+        await signalled.wait()
+        progress.say("cancelling; any cleanup and restore run first (Ctrl-\\ quits without)")
+        await gates.cancel(request)
+        signalled.clear()
+
+
+def _check_fuzz_targets(project: Project) -> None:
+    from labproof_fuzzer.targets.catalog import installed
+
+    names = installed()
+    for index, entry in enumerate(project.config.fuzz):
+        if entry.target not in names:
+            hint = did_you_mean(entry.target, names) or f"; there are {', '.join(names)}"
+            problem = f"no fuzz target is named {entry.target!r}{hint}"
+            raise project.document.error(["fuzz", index, "target"], problem)
+
+
+def _warn(text: str) -> None:
+    click.echo(f"warning: {text}", err=True)
 
 
 def _links() -> dict[str, str]:

@@ -9,14 +9,13 @@ from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from pydantic import ValidationError
 
-from labproof import roles, settings
+from labproof import settings
 from labproof.errors import InputError, NotFoundError
 from labproof.formats.models import explain
 from labproof.formats.plaintext import one_line
@@ -25,7 +24,7 @@ from labproof.lab import DeviceInfo, Lab, LeaseInfo, LeaseRequest, Want
 from labproof.ports import Blobs
 from labproof.tasks import first
 from labproof_cli.signals import stop_event
-from labproof_cli.wiring import Mounts, open_client
+from labproof_cli.wiring import Service, landscape_agent, open_client
 
 if TYPE_CHECKING:
     from labproof_landscape import Landscape
@@ -69,7 +68,7 @@ class LabSession:
     @asynccontextmanager
     async def open(self, *, leasing: bool = True) -> AsyncIterator[Lab]:
         keep = leasing or settings.data_dir().is_dir()
-        async with open_client(self.remote, self._mounts(), keep=keep) as client:
+        async with open_client(self.remote, self._services(), keep=keep) as client:
             self.blobs = client.blobs
             yield Lab(client.bus, patience=_AGENT_PATIENCE)
 
@@ -101,16 +100,16 @@ class LabSession:
         holder = f"{_user()}@{socket.gethostname()} ({purpose}, pid {os.getpid()})"
         return LeaseRequest(wants=list(wants), holder=holder[:256], within=self.within, **options)
 
-    def _mounts(self) -> Mounts:
+    def _services(self) -> list[Service]:
         if self.remote:
-            return {}
-        from labproof_landscape import load_landscape, service
+            return []
+        from labproof_landscape import load_landscape
 
         path = self.landscape or Path("landscape.yaml")
         if not (self.landscape or path.exists()):
             raise InputError("there is no landscape.yaml here; give --landscape FILE, or --remote")
         self.local = load_landscape(path, self.credentials, verify=False)
-        return {roles.LANDSCAPE_AGENT: partial(service.parts, landscape=self.local)}
+        return [landscape_agent(self.local, embedded=True)]
 
 
 SESSION_OPTIONS = [option.name for option in fields(LabSession) if option.init]

@@ -4,17 +4,16 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from labproof.client import Client
-from labproof.errors import InputError, SourceError
+from labproof.errors import SourceError
 from labproof.formats import junit
-from labproof.formats.plans import PlanFile, read_plan
-from labproof.formats.suggest import did_you_mean
+from labproof.formats.plans import PlanFile
 from labproof.formats.verdict import EXIT_CODES, Verdict, worst
 from labproof.lab import Lab
 from labproof.runs.client import Runs
@@ -22,21 +21,11 @@ from labproof.runs.reports import HTML_FILE, write_junit
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.tasks import background
 from labproof_cli.runs import display
-from labproof_cli.runs.mounts import run_mounts
 from labproof_cli.signals import stop_event
-from labproof_cli.wiring import open_client
+from labproof_cli.wiring import open_client, run_services
 
 _AGENT_PATIENCE = 5
 _LANDSCAPE = Path("landscape.yaml")
-
-
-def read_plans(paths: Sequence[Path], variables: Mapping[str, str]) -> list[PlanFile]:
-    files = [read_plan(path, variables) for path in paths]
-    declared = {name for file in files for name in file.plan.variables}
-    for name in variables.keys() - declared:
-        hint = did_you_mean(name, declared) or "; declare it under vars"
-        raise InputError(f"--var {name}: no plan has that variable{hint}")
-    return files
 
 
 @dataclass(frozen=True)
@@ -51,8 +40,8 @@ class Batch:
     lease: str | None
 
     async def dry_run(self) -> int:
-        mounts = {} if self.remote else run_mounts(self._lab_file(), self.credentials)
-        async with open_client(self.remote, mounts, keep=False) as client:
+        services = [] if self.remote else run_services(self._lab_file(), self.credentials)
+        async with open_client(self.remote, services, keep=False) as client:
             resolved = await self._targets(client)
         for file, targets in zip(self.files, resolved, strict=True):
             if self.as_json:
@@ -64,8 +53,8 @@ class Batch:
 
     async def run(self) -> int:
         verdicts: list[Verdict] = []
-        mounts = {} if self.remote else run_mounts(self._lab_file(), self.credentials)
-        async with open_client(self.remote, mounts) as client:
+        services = [] if self.remote else run_services(self._lab_file(), self.credentials)
+        async with open_client(self.remote, services) as client:
             await self._targets(client)
             self._write_junit(verdicts)
             stop = stop_event()

@@ -13,14 +13,13 @@ import orjson
 from labproof import settings
 from labproof.errors import InputError
 from labproof.formats.evidence import timestamp
+from labproof.formats.plans import read_plans
 from labproof.formats.verdict import Outcome
 from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runs.records import RunInfo
-from labproof_cli.runs.batch import read_plans
 from labproof_cli.runs.display import clean, step_lines, styled
-from labproof_cli.runs.mounts import run_mounts
-from labproof_cli.wiring import open_client
+from labproof_cli.wiring import open_client, run_services
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _PAGE = 500
@@ -31,7 +30,7 @@ def with_runs(act: Callable[..., Awaitable[None]], *, remote: bool, **options: A
     keep = act is approve or settings.data_dir().is_dir()
 
     async def connected() -> None:
-        async with open_client(remote, {} if remote else run_mounts(), keep=keep) as client:
+        async with open_client(remote, [] if remote else run_services(), keep=keep) as client:
             await act(Runs(client), **options)
 
     asyncio.run(connected())

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from functools import partial
 from typing import TypeVar
@@ -14,10 +14,11 @@ from labproof.adapters.jetstream.bus import NatsBus
 from labproof.adapters.jetstream.stream import Retention
 from labproof.calls import patiently
 from labproof.errors import InputError, UnavailableError
-from labproof.runtime import Part, Ports
+from labproof.runtime import Ports
 from labproof.tasks import first
 from labproof_cli.signals import stop_event
 from labproof_cli.stack.layout import gateway_variables
+from labproof_cli.wiring import Service
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +27,13 @@ T = TypeVar("T")
 _START_SECONDS = 30
 
 
-async def run_service(
-    service: str,
-    parts: Callable[[Ports], Sequence[Part]],
-    monitor_at: tuple[str, int],
-    retention: Retention,
-) -> None:
+async def run_service(service: Service, monitor_at: tuple[str, int], retention: Retention) -> None:
     from labproof.adapters.redis_store import RedisStore
     from labproof.runtime.host import Host
     from labproof.runtime.monitor import Monitor
 
-    bus_url, store_url = _take_addresses(service, settings.BUS, settings.STORE)
+    name, parts = service
+    bus_url, store_url = _take_addresses(name, settings.BUS, settings.STORE)
     stop, monitor = stop_event(), Monitor()
 
     async with AsyncExitStack() as stack:
@@ -44,11 +41,11 @@ async def run_service(
         async def start() -> None:
             url = stack.enter_context(monitor.listen(*monitor_at))
             bus = await _connect_with_retries(
-                stack, lambda: NatsBus.connect(bus_url, role=service, retention=retention)
+                stack, lambda: NatsBus.connect(bus_url, role=name, retention=retention)
             )
             await patiently(bus.extent, _START_SECONDS)
             ports = Ports(
-                service,
+                name,
                 bus,
                 await _connect_with_retries(stack, lambda: RedisStore.connect(store_url)),
             )

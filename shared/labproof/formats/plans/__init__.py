@@ -1,7 +1,7 @@
 """Three readers into one plan: YAML, the Markdown test plan and the Markdown scenario."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -9,10 +9,11 @@ from labproof.errors import InputError, SourceError
 from labproof.formats.plan import Plan
 from labproof.formats.plans.draft import Context
 from labproof.formats.plans.yaml_plan import read_yaml_plan
+from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import decode, read_bytes
 from labproof.ids import digest_of
 
-__all__ = ["PlanFile", "parse_plan", "read_plan"]
+__all__ = ["PlanFile", "parse_plan", "read_plan", "read_plans"]
 
 MAX_PLAN_BYTES = 4 * 1024 * 1024
 
@@ -35,6 +36,16 @@ def read_plan(path: Path, variables: Mapping[str, str] | None = None) -> PlanFil
     return parse_plan(
         read_bytes(path), str(path), variables, lambda name: read_bytes(path.parent / name)
     )
+
+
+def read_plans(paths: Sequence[Path], variables: Mapping[str, str]) -> list[PlanFile]:
+    """Each of `variables` must be declared by one of the plans."""
+    files = [read_plan(path, variables) for path in paths]
+    declared = {name for file in files for name in file.plan.variables}
+    for name in variables.keys() - declared:
+        hint = did_you_mean(name, declared) or "; declare it under vars"
+        raise InputError(f"--var {name}: no plan has that variable{hint}")
+    return files
 
 
 def parse_plan(

@@ -1,15 +1,17 @@
-"""Where findings are saved."""
+"""The fuzzer's findings as files on the user's side."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from labproof.errors import InputError
+from labproof.events.fuzz import Finding
+from labproof.ports import Blobs
 
 FILE_NAMES = {"trace": "trace.json", "account": "account.md", "diagram": "diagram.svg"}
 
 
-def save(folder: Path, files: Mapping[str, bytes]) -> None:
+def save_files(folder: Path, files: Mapping[str, bytes]) -> None:
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name, data in files.items():
@@ -24,8 +26,14 @@ def save_finding(out: Path, cause: str, contents: Mapping[str, bytes]) -> dict[s
             "trace"
         ]:
             folder = out / f"{cause}-{(copy := copy + 1)}"
-    save(folder, {FILE_NAMES[kind]: data for kind, data in contents.items()})
+    save_files(folder, {FILE_NAMES[kind]: data for kind, data in contents.items()})
     return {kind: str((folder / name).absolute()) for kind, name in FILE_NAMES.items()}
+
+
+async def download_finding(blobs: Blobs, finding: Finding, out: Path) -> dict[str, str]:
+    """Fetch a finding's files from the store, and save them as `save_finding` does."""
+    contents = await blobs.get_blobs([getattr(finding, kind) for kind in FILE_NAMES])
+    return save_finding(out, finding.id, dict(zip(FILE_NAMES, contents, strict=True)))
 
 
 @contextmanager

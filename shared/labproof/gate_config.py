@@ -11,11 +11,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from labproof.errors import InputError
 from labproof.events.gate import DEFAULT_TIMEOUT, MAX_ENTRIES, ChosenCampaign, Label
 from labproof.formats.models import parse_model
-from labproof.formats.plans import PlanFile
+from labproof.formats.plans import PlanFile, read_plans
 from labproof.formats.plans.draft import parse_seconds
 from labproof.formats.text import read_text
 from labproof.formats.yaml import Document, KeyPath, load_document
-from labproof_cli.runs.batch import read_plans
 
 _VERSION = 1
 

@@ -1,0 +1,151 @@
+"""Gates for anyone who has a `Client`: ask for one, wait for its verdict, collect its documents."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from labproof.client import Client
+from labproof.errors import DeniedError, LabproofError, NotFoundError, UnavailableError
+from labproof.events import Envelope
+from labproof.events.fuzz import FuzzFinished
+from labproof.events.gate import (
+    ChosenCampaign,
+    ChosenPlan,
+    GateDecided,
+    GateRequested,
+    PlanRef,
+    task_id,
+)
+from labproof.events.review import SHOW_REVIEW, ReviewRequested, ShowReview
+from labproof.findings import download_finding
+from labproof.formats.plan import Procedure
+from labproof.gate_config import Project
+from labproof.gates import CANCEL_GATE, Summary, TaskSummary, WhichGate
+from labproof.ids import new_id
+from labproof.runs import calls
+from labproof.runs.client import Runs
+
+_RETRY_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class GateResult:
+    """The documents of a gate that is decided."""
+
+    summary: Summary
+    comment: str
+    junit: bytes
+    review_comment: str | None
+    checks: dict[str, Procedure]
+    """The generated checks of a dry run, by run id."""
+
+
+class Gates:
+    """Call `prepare`, `decide` and `collect`, in that order."""
+
+    def __init__(self, client: Client) -> None:
+        self._client, self._runs = client, Runs(client)
+
+    async def prepare(
+        self,
+        project: Project,
+        review: ReviewRequested,
+        *,
+        change: str | None = None,
+        dry_run: bool = False,
+    ) -> GateRequested:
+        """Upload the project's plans and allow them to run, and give the request for the gate."""
+        config, gate_id = project.config, new_id()
+        refs = {
+            path: PlanRef(path=path, digest=await self._runs.upload(plan))
+            for path, plan in project.plans.items()
+        }
+        request = GateRequested(
+            gate_id=gate_id,
+            change=change,
+            dry_run=dry_run,
+            **dict(review),
+            apply=refs.get(config.apply or ""),
+            restore=refs.get(config.restore or ""),
+            plans=tuple(ChosenPlan(**dict(refs[p.path]), when=p.when) for p in config.plans),
+            untested=tuple(config.untested),
+            fuzz=tuple(ChosenCampaign(**dict(entry)) for entry in config.fuzz),
+            timeout=config.timeout,
+        )
+        # Anyone but an operator must rely on the plans that an operator has approved. If there is
+        # no executor, the gate says so, and only if the change calls for one.
+        with suppress(DeniedError, UnavailableError):
+            for allowance in () if dry_run else _allowances(gate_id, request):
+                await self._runs.ask(calls.ALLOW, allowance)
+        return request
+
+    async def decide(
+        self, request: GateRequested, *, on_event: Callable[[Envelope], object] | None = None
+    ) -> GateDecided:
+        """Start the gate and wait for its verdict, giving `on_event` each event on the way."""
+        return await self._client.ask(request, GateDecided, on_event=on_event)
+
+    async def cancel(self, request: GateRequested) -> None:
+        """Stop a gate that `decide` is waiting for. It still restores the lab and is decided."""
+        assert request.gate_id
+        while True:
+            with suppress(NotFoundError):  # The request may still be on its way.
+                await CANCEL_GATE(self._client.bus, WhichGate(gate_id=request.gate_id))
+                return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def collect(
+        self, decided: GateDecided, evidence_dir: Path, *, warn: Callable[[str], object]
+    ) -> GateResult:
+        """Fetch the documents, and write each task's evidence to `evidence_dir/<task id>`.
+
+        `warn` is told of evidence that could not be saved.
+        """
+        digests = [decided.summary, decided.comment, decided.junit]
+        data, comment, junit = await self._client.blobs.get_blobs(digests)
+        summary = Summary.decode(data, "the gate's summary")
+        plans = [await self._export(task, evidence_dir, warn) for task in summary.plans]
+        campaigns = [await self._export(task, evidence_dir, warn) for task in summary.campaigns]
+        summary = summary.model_copy(update={"plans": tuple(plans), "campaigns": tuple(campaigns)})
+        checks = {
+            task.id: Procedure.decode(await self._blob(task.plan), task.name)
+            for task in plans
+            if task.kind == "check" and task.plan and summary.is_dry_run
+        }
+        review_comment = await self._review_comment(summary.review_id)
+        return GateResult(summary, comment.decode(), junit, review_comment, checks)
+
+    async def _review_comment(self, review_id: str | None) -> str | None:
+        if not review_id:
+            return None
+        stored = await SHOW_REVIEW(self._client.bus, ShowReview(review_id=review_id))
+        return (await self._blob(stored.review.comment)).decode()
+
+    async def _export(
+        self, task: TaskSummary, evidence_dir: Path, warn: Callable[[str], object]
+    ) -> TaskSummary:
+        if not task.result or (task.campaign and not task.problems):
+            return task
+        folder = evidence_dir / task.id
+        try:
+            if task.campaign:
+                finished = FuzzFinished.model_validate_json(await self._blob(task.result))
+                for finding in finished.violations:
+                    await download_finding(self._client.blobs, finding, folder)
+            else:
+                await self._runs.export(task.id, evidence_dir)
+        except LabproofError as error:  # The store still has it, and the verdict must not be lost.
+            warn(f"the evidence of {task.id} was not saved here: {error}")
+            return task
+        return task.model_copy(update={"evidence_dir": str(folder.absolute())})
+
+    async def _blob(self, digest: str) -> bytes:
+        return (await self._client.blobs.get_blobs([digest]))[0]
+
+
+def _allowances(gate_id: str, request: GateRequested) -> Iterator[calls.Allow]:
+    plans = {task_id(gate_id, "apply"): request.apply, task_id(gate_id, "restore"): request.restore}
+    plans |= {task_id(gate_id, "plan", n): plan for n, plan in enumerate(request.plans, 1)}
+    return (calls.Allow(run_id=id, plan=plan.digest) for id, plan in plans.items() if plan)
