@@ -10,6 +10,7 @@ from labproof.events import Envelope
 from labproof.events.testrun import RunStarted, RunStep, RunWaiting
 from labproof.formats.actions import Prose
 from labproof.formats.junit import printable
+from labproof.formats.plaintext import first_few
 from labproof.formats.plan import Plan, Step
 from labproof.formats.plans import PlanFile
 from labproof.formats.verdict import Outcome, StepVerdict, Verdict
@@ -102,9 +103,7 @@ def _title(step: Step) -> str:
 
 def _where(step: Step, targets: Targets) -> str:
     names = [f"{name} (skipped)" if name in targets.skipped else name for name in targets.of(step)]
-    if len(names) > _SHOWN_DEVICES:
-        names[_SHOWN_DEVICES:] = [f"{len(names) - _SHOWN_DEVICES} more"]
-    place = f"on {', '.join(names)}" if names else "on the executor's host"
+    place = f"on {first_few(names, _SHOWN_DEVICES)}" if names else "on the executor's host"
     return f"{place}, within {step.timeout:g}s"
 
 

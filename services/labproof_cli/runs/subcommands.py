@@ -13,6 +13,7 @@ import orjson
 from labproof import settings
 from labproof.errors import InputError
 from labproof.formats.evidence import timestamp
+from labproof.formats.plaintext import counted
 from labproof.formats.plans import read_plans
 from labproof.formats.verdict import Outcome
 from labproof.runs import calls
@@ -97,7 +98,7 @@ async def prune(
             click.echo(run_id)
         if not (cursor := page.next or ""):
             break
-    click.echo(f"{'Would remove' if dry_run else 'Removed'} {count} run{'s' * (count != 1)}.")
+    click.echo(f"{'Would remove' if dry_run else 'Removed'} {counted(count, 'run')}.")
 
 
 async def approve(
