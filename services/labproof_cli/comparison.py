@@ -96,9 +96,11 @@ def _check_loaded(options: GlobalOptions, side: "Side", state: "State", force: b
         )
     if not inventory.errors:
         return
+    from labproof_reviewer.network.findings import load_finding
     from labproof_reviewer.network.reports import Report, as_text
 
-    click.echo(as_text(Report(inventory, inventory.errors)), err=True, nl=False)
+    errors = list(map(load_finding, inventory.errors))
+    click.echo(as_text(Report(inventory, errors)), err=True, nl=False)
     problem = f"{name} does not load, and a rejected document would look like a deletion"
     if not force:
         raise NotComparableError(f"{problem}; mend the errors above")

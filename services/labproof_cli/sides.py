@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from labproof.errors import InputError
 from labproof_cli.git import RefError, Repository
-from labproof_network.changeset.output import Origin
 from labproof_network.inventory import FileTree, folder_tree, is_relevant, memory_tree
+from labproof_reviewer.network.changeset_output import Origin
 from labproof_reviewer.network.reports import path_prefix
 
 if TYPE_CHECKING:

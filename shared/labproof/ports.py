@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from labproof.events import Envelope, Filter
+from labproof.formats.limits import MAX_BLOB_BYTES as MAX_BLOB_BYTES
 
 MAX_CALL_BYTES = 1000 * 1000
-MAX_BLOB_BYTES = 64 * 1024 * 1024
 
 WORK_PREFIX = "work."
 """Tables and claims named so track one bus's deliveries; an embedded store forgets them with it."""

@@ -6,10 +6,11 @@ from pydantic import Field
 
 from labproof import roles
 from labproof.calls import CHUNK_BYTES, Call
-from labproof.errors import InputError, LabproofError
+from labproof.errors import LabproofError
+from labproof.formats.limits import MAX_BLOB_BYTES, check_blob_size
 from labproof.ids import digest_of
 from labproof.messages import Digest, Message, Nothing
-from labproof.ports import MAX_BLOB_BYTES, UserBus
+from labproof.ports import UserBus
 
 _MAX_DIGESTS = 10_000
 _ENTRY_OVERHEAD = 64
@@ -44,11 +45,6 @@ MISSING = Call("core.blobs.missing", Digests, Digests, roles.REQUESTERS)
 UPLOAD = Call("core.blobs.upload", Upload, Nothing, roles.REQUESTERS)
 JOIN = Call("core.blobs.join", Join, Nothing, roles.REQUESTERS)
 DOWNLOAD = Call("core.blobs.download", Download, Piece, roles.EVERYONE)
-
-
-def check_blob_size(size: int) -> None:
-    if size > MAX_BLOB_BYTES:
-        raise InputError(f"a file of {size:,} bytes is over the limit of {MAX_BLOB_BYTES:,}")
 
 
 class RemoteBlobs:

@@ -61,7 +61,8 @@ def command(
     if before is None and after is None:
         raise click.UsageError("there is nothing to compare with; give --from or --to")
     sides = open_sides(options, before, after, merge_base)
-    from labproof_network.changeset import compare, output
+    from labproof_network.changeset import compare
+    from labproof_reviewer.network import changeset_output as output
 
     base, head = load_both(options, sides)
     everything = compare(base, head, renames=not no_renames)

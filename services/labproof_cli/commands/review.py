@@ -114,7 +114,7 @@ def command(
     diagrams = _diagrams(diagram_files, diagram_urls)
     settings |= {"renames": not no_renames, "impact": not no_impact, "diagrams": diagrams}
     sides = open_sides(options, before, after, merge_base)
-    from labproof_network.changeset.output import as_json
+    from labproof_reviewer.network.changeset_output import as_json
 
     side_files = {"plan": plan_out, "sarif": sarif_out}
     files = {"comment": output} | {name: path for name, path in side_files.items() if path}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import orjson
 
-from labproof.formats.assertions import MATCH_SECONDS, Assertion
+from labproof.formats.assertions import Assertion
+from labproof.formats.limits import MATCH_SECONDS
 from labproof_reviewer.evidence.findings import Finding, around, clip, holds, quote, unknown
 
 _NOT_BLANK = re.compile(r"\S.*")

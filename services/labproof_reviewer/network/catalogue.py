@@ -1,9 +1,8 @@
 """Every rule that can be named on the command line, in netviz.toml or in an annotation."""
 
-from labproof_network.findings import Rule
-
-from .impact.rules import RULES as IMPACT_RULES
+from .findings import Rule
 from .rules import RULES
+from .rules.impact import RULES as IMPACT_RULES
 
 CATALOGUE: tuple[Rule, ...] = (*RULES, *IMPACT_RULES)
 WILDCARDS = ("*", "all", "any")

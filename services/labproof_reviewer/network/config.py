@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from labproof.errors import InputError, SourceError
 from labproof.formats.text import decode
-from labproof_network.findings import SEVERITIES, Rule, Severity
 from labproof_network.inventory.schema.reading import describe, suggestion
 from labproof_network.inventory.trees import CONFIG_FILE, FileTree
 
 from .catalogue import CATALOGUE, WILDCARDS, select_rules
+from .findings import SEVERITIES, Rule, Severity
 
 _KEYS = ("strict", "ignore", "severity")
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 import msgspec
 
 from labproof import __version__
-from labproof_network.findings import LOAD, SEVERITIES, Finding, Rule, Severity, rule
 from labproof_network.inventory import Inventory, collector_paused
 
 from .catalogue import CATALOGUE
+from .findings import LOAD, SEVERITIES, Finding, Rule, Severity, rule
 
 _SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

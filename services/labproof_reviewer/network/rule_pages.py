@@ -3,9 +3,9 @@
 import textwrap
 
 from labproof.errors import InputError
-from labproof_network.findings import LOAD, Rule
 
 from .catalogue import CATALOGUE, find_rule
+from .findings import LOAD, Rule
 from .rules import RULES, SUBJECTS
 
 _INTRODUCTION = f"""\

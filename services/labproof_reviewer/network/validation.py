@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from labproof_network.findings import Finding, Problem, Rule, Severity
 from labproof_network.inventory import Element, Inventory, collector_paused
 
 from .catalogue import select_rules
 from .config import Grading
+from .findings import Finding, Problem, Rule, Severity, load_finding
 from .rules import RULES
 
 
@@ -16,7 +16,7 @@ class Validation:
     rejected document may be their only cause."""
 
     def __init__(self, inventory: Inventory, grading: Grading) -> None:
-        self.findings = list(inventory.errors)
+        self.findings = list(map(load_finding, inventory.errors))
         self.echoes: list[Finding] = []
         self._inventory = inventory
         self._annotated: list[Finding] = []

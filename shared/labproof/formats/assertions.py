@@ -20,8 +20,6 @@ Operator = Literal[
     "HUMAN_REVIEW",
 ]
 OPERATORS: dict[str, Operator] = {name: name for name in get_args(Operator)}
-MATCH_SECONDS = 2.0
-"""How long one regular expression may search."""
 
 FIELDS: dict[EvidenceType, tuple[str, ...]] = {
     "command_output": ("stdout", "stderr", "exit_code", "timed_out"),

@@ -8,7 +8,7 @@ import jsonpath
 import regex
 from jsonpath.function_extensions import ExpressionType, FilterFunction
 
-from labproof.formats.assertions import MATCH_SECONDS
+from labproof.formats.limits import MATCH_SECONDS
 
 
 class _TimedMatch(FilterFunction):

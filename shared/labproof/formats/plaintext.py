@@ -17,9 +17,20 @@ def shorten(text: str, width: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """`1 host`, `2 switches`, `1,200 files`."""
+    plural = f"{noun}es" if noun.endswith("ch") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
-def first_few(items: Sequence[str], limit: int) -> str:
-    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + rest
+def first_few(
+    items: Sequence[object], limit: int, *, total: int | None = None, last: str = ", "
+) -> str:
+    """`a, b, c`, or `a, b and 7 more` when they are over the limit or `total` says there are more.
+
+    `last` goes before the last item of a whole list.
+    """
+    shown = [str(item) for item in items[:limit]]
+    rest = (len(items) if total is None else total) - len(shown)
+    if rest > 0:
+        return f"{', '.join(shown)} and {rest:,} more"
+    return last.join([", ".join(shown[:-1]), shown[-1]] if len(shown) > 1 else shown)

@@ -10,7 +10,6 @@ from typing import Any, Literal, Self
 from labproof_network.inventory import Device, Element
 
 Action = Literal["create", "update", "delete", "rename"]
-SIGILS: Mapping[Action, str] = {"create": "+", "update": "~", "delete": "-", "rename": "→"}
 
 
 class _Absent(Enum):

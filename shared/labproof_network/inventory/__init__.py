@@ -23,6 +23,7 @@ from .elements import (
     Tunnel,
     User,
 )
+from .errors import LoadError
 from .loader import collector_paused, load
 from .model import Inventory
 from .places import Place
@@ -49,6 +50,7 @@ __all__ = [
     "Layout",
     "Legend",
     "Link",
+    "LoadError",
     "Node",
     "Note",
     "ParseCache",

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..findings import load_error
 from . import ranges, templates
 from .cache import Entry, ParseCache, merge_once
 from .documents import ELEMENT_TYPES, Rejection, words_in
 from .elements import Element, Node, Sidecar
+from .errors import LoadError
 from .ignore import Ignores
 from .model import Inventory
 from .names import Names, qualify
@@ -213,4 +213,4 @@ class _Loader:
         self._fail(second.place(*fault.path), fault)
 
     def _fail(self, place: Place, fault: Fault) -> None:
-        self._inventory.errors.append(load_error(place, fault.problem, fault.alias))
+        self._inventory.errors.append(LoadError(place, fault.problem, fault.alias))

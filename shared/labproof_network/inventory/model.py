@@ -1,11 +1,10 @@
 """A loaded inventory: its elements, and how they refer to each other."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar, cast
 
 from .elements import (
     Adapter,
@@ -24,17 +23,14 @@ from .elements import (
     Tunnel,
     User,
 )
+from .errors import LoadError
 from .names import Names
 from .places import Place
 from .positions import Position, Positions
-from .schema.addresses import Address, Prefix
 from .trees import FileTree
 
-if TYPE_CHECKING:
-    from ..findings import Finding
-
 E = TypeVar("E", bound=Element)
-Subnet = tuple[str, Prefix]
+D = TypeVar("D")
 
 _REFERENCE = attrgetter("reference")
 
@@ -46,13 +42,20 @@ class Inventory:
         self.tree = tree
         self.files: list[str] = []
         self.ignored: list[str] = []
-        self.errors: list[Finding] = []
+        self.errors: list[LoadError] = []
         self.names: Names[Element] = Names()
         self.elements = self.names.qualified
         self.sidecars: list[Element] = []
         self.rejected = self.names.rejected
         self.rejected_words: set[str] = set()
         self.positions = Positions(tree)
+        self._derived: dict[object, object] = {}
+
+    def derived(self, build: Callable[["Inventory"], D]) -> D:
+        """What `build` makes of this inventory, such as its topology. It is made only once."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return cast(D, self._derived[build])
 
     def resolve(self, reference: str, namespace: str) -> Element | None:
         return self.names.resolve(reference, namespace)
@@ -72,6 +75,7 @@ class Inventory:
 
     def release(self) -> None:
         """Ends its use. Nodes and ports refer to each other, which delays their freeing."""
+        self._derived.clear()
         for node in self.nodes:
             node.ports.clear()
 
@@ -165,16 +169,6 @@ class Inventory:
                 runs.append(run)
                 spliced.update(run.cables)
         return runs
-
-    @cached_property
-    def subnets(self) -> dict[Subnet, list[tuple[Port, Address]]]:
-        """The routable addresses in each prefix, by VRF; the global one is named ""."""
-        subnets = defaultdict(list)
-        for port in self.ports:
-            for address in port.interface.addresses:
-                if address.is_routable:
-                    subnets[port.interface.vrf or "", address.network].append((port, address))
-        return dict(subnets)
 
     @cached_property
     def uplinks(self) -> dict[Device, list[Port]]:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from labproof_reviewer.network.impact.network import Network
+from labproof_network.forwarding.network import Network
 from tests.network.impact.brute_force import VLANS, RandomNetwork, Search
 from tests.network.impact.drafts import Draft
 from tests.network.inventory.builder import access
@@ -14,8 +14,8 @@ BATCHES = [range(start, start + 25) for start in range(0, 100, 25)]
 def modelled(seed, **options):
     documents = RandomNetwork(random.Random(seed), **options).documents
     network = Network(Draft(*documents).base)
-    presences = {(p.host.name, p.port.name): p for p in network.routing.presences if p.address}
-    return documents, network, presences
+    addressed = {(p.host.name, p.port.name): p for p in network.layer3.ip_interfaces if p.address}
+    return documents, network, addressed
 
 
 def edit_at_random(draft, rng):
@@ -51,12 +51,16 @@ def single_points(documents, hosts):
 def test_reachability(seeds):
     outcomes = set()
     for seed in seeds:
-        documents, _, presences = modelled(seed)
+        documents, _, addressed = modelled(seed)
         search = Search(documents)
-        for source, a in presences.items():
-            found = {key for key, b in presences.items() if set(a.realms) & set(b.realms)}
+        for source, a in addressed.items():
+            found = {
+                key
+                for key, b in addressed.items()
+                if set(a.routing_domains) & set(b.routing_domains)
+            }
             assert found | {source} == search.reached_from(source) | {source}, (seed, source)
-            outcomes.add(len(found) == len(presences))
+            outcomes.add(len(found) == len(addressed))
     assert outcomes == {True, False}
 
 
@@ -64,11 +68,11 @@ def test_reachability(seeds):
 def test_single_failures(seeds):
     kinds = set()
     for seed in seeds:
-        documents, network, presences = modelled(seed, crosses_vlans=False)
+        documents, network, addressed = modelled(seed, crosses_vlans=False)
         edge_needs = network.failures.needs(network.inventory.elements["edge"])
-        hosts = [key for key in presences if key[1] == "bond"]
+        hosts = [key for key in addressed if key[1] == "bond"]
         for host, expected in single_points(documents, hosts).items():
-            parts = network.failures.foothold_of[presences[host]].cut_by.keys() - edge_needs
+            parts = network.failures.uplink_group_of[addressed[host]].cut_by.keys() - edge_needs
             assert {part.name for part in parts} == expected, (seed, host)
             kinds.update(part.kind for part in parts)
     assert kinds == {"cable", "switch", "pdu"}

@@ -8,6 +8,7 @@ from labproof_network.inventory import VlanSet
 from labproof_network.inventory.documents import KINDS
 from labproof_reviewer.network import reports
 from labproof_reviewer.network.config import Grading
+from labproof_reviewer.network.findings import load_finding
 from labproof_reviewer.network.validation import validate
 from tests.network.inventory.builder import cable, device, document, inventory_of, port, trunk
 from tests.network.rules.cases import CASES, adapter, host, lag, policy, radio, route, tunnel
@@ -102,7 +103,9 @@ REJECTED = [
 @pytest.mark.parametrize(("alias", "pointer", "written"), REJECTED, ids=[r[0] for r in REJECTED])
 def test_a_bad_document_is_rejected_at_its_field(alias, pointer, written):
     inventory = inventory_of(written)
-    assert [(error.alias, error.pointer) for error in inventory.errors] == [(alias, pointer)]
+    assert [(error.alias, load_finding(error).pointer) for error in inventory.errors] == [
+        (alias, pointer)
+    ]
     assert not inventory.elements
     assert not inventory.sidecars
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from labproof_network.changeset import ABSENT, compare
 from labproof_network.changeset.apply import planned_state
-from labproof_network.changeset.output import Origin, as_document, as_json
+from labproof_reviewer.network.changeset_output import Origin, as_document, as_json
 from tests.network.inventory.builder import cable, device, document, port
 from tests.network.review.office import Office, changes_of, host, run, states_of, write
 

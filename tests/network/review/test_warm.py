@@ -4,8 +4,8 @@ import pytest
 
 from labproof.events.review import ReviewOptions
 from labproof.ids import new_id
+from labproof_network.forwarding.layer3 import IpInterface
 from labproof_network.inventory import Port, memory_tree
-from labproof_reviewer.network.impact.routing import Presence
 from labproof_reviewer.network.review.warm import WarmReviewer
 
 HOST = """\
@@ -37,7 +37,7 @@ def documents(reviewer, base, head):
 
 def model_objects():
     gc.unfreeze()
-    return sum(type(each) in (Port, Presence) for each in gc.get_objects())
+    return sum(type(each) in (Port, IpInterface) for each in gc.get_objects())
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 from labproof_reviewer.network import rule_pages
 from labproof_reviewer.network.catalogue import CATALOGUE
 from labproof_reviewer.network.rules import RULES
-from labproof_reviewer.network.rules.graphs import MAX_PARTNERS
+from labproof_reviewer.network.rules.grouping import MAX_PARTNERS
 from tests.network.inventory.builder import findings_of, port
 from tests.network.rules.cases import CASES, camera, host, ip, lag, link, pair, racked, radio
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from labproof_network.changeset import Changeset, State
-from labproof_network.changeset.output import Origin, as_document, as_json
+from labproof_reviewer.network.changeset_output import Origin, as_document, as_json
 from labproof_reviewer.network.drawing.dot import NoGraphvizError, as_dot, render
 from labproof_reviewer.network.drawing.export import as_graph_document
 from labproof_reviewer.network.drawing.focus import around_change, summarise

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import combinations
 
 from labproof_network.inventory import Device, Element, Inventory, Port
+from labproof_network.topology import Topology
 from labproof_reviewer.network.drawing.graph import Edge, End, Graph, Node
 
 
@@ -15,6 +16,7 @@ class _View:
     ) -> None:
         self.graph = Graph(layer)
         self._inventory = inventory
+        self._topology = Topology.of(inventory)
         self._renames = renames
         self._within = within
 
@@ -34,7 +36,7 @@ class _View:
         self._tunnels(as_nodes=False)
 
     def subnets(self) -> None:
-        for (vrf, prefix), members in self._inventory.subnets.items():
+        for (vrf, prefix), members in self._topology.subnets.items():
             name = f"{prefix}@{vrf}" if vrf else str(prefix)
             subnet = f"subnet:{name}"
             self.graph.nodes[subnet] = Node(subnet, name, "subnet")
@@ -58,15 +60,15 @@ class _View:
     def routing(self) -> None:
         routers = [device for device in self._inventory.devices if device.spec.routing]
         self._add(routers)
-        owners = {a.ip: port for port in self._inventory.ports for a in port.interface.addresses}
         for router in routers:
             bgp = router.spec.routing and router.spec.routing.bgp
             for neighbor in bgp.neighbors if bgp else ():
-                if peer := owners.get(neighbor.address):
+                if holdings := self._topology.holdings.get(neighbor.address):
+                    peer, _ = holdings[-1]
                     one, other = sorted((self._id(router), self._id(peer.owner)))
                     ends = End(one), End(other)
                     self._join(Edge(f"{one}#bgp#{other}", "bgp", ends, label="BGP"))
-        for members in self._inventory.subnets.values():
+        for members in self._topology.subnets.values():
             speakers = sorted(
                 (self._end(port), area) for port, _ in members if (area := _ospf_area(port))
             )

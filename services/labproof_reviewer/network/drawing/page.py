@@ -5,7 +5,7 @@ from html import escape
 
 from labproof.formats.plaintext import one_line
 from labproof_network.changeset import ABSENT, Change, Changeset, address_of
-from labproof_network.changeset.output import flow, tally
+from labproof_reviewer.network.changeset_output import flow, tally
 from labproof_reviewer.network.drawing.style import COLOURS, SIGILS
 
 _PAGE = """<!doctype html>

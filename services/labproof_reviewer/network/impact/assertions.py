@@ -7,15 +7,16 @@ from itertools import product
 from operator import and_
 from typing import NamedTuple
 
-from labproof_network.findings import Problem
+from labproof_network.forwarding.network import Network
+from labproof_network.forwarding.reachability import Reachability
 from labproof_network.inventory import Inventory, Node, Suite
 from labproof_network.inventory.schema.suites import Assertion
+from labproof_network.topology import Topology
+from labproof_network.topology.layer2 import set_bits
+from labproof_network.topology.selection import Endpoint, Selection, UnevaluableError
 
-from .change import Change
-from .network import Network
-from .reach import Reach
-from .selection import Endpoint, Selection, UnevaluableError
-from .wiring import set_bits
+from ..findings import Problem
+from .change import NetworkChange
 from .wording import NAMED_AT_MOST, hosts_first, listed
 
 _PATH_KINDS = ("reachable", "not-reachable", "path-shorter-than")
@@ -30,7 +31,7 @@ class Unevaluated(NamedTuple):
     reason: str
 
 
-class _Breach(NamedTuple):
+class _Violation(NamedTuple):
     """`wording` has a `{}` for each of the nodes, and `detail` follows it."""
 
     wording: str
@@ -39,9 +40,9 @@ class _Breach(NamedTuple):
 
 
 class Assertions:
-    """A breach is new unless the base has it too, under whatever name and in whichever suite."""
+    """A violation is new unless the base has it too, under whatever name and in whichever suite."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: NetworkChange) -> None:
         self._change = change
         self.broken: list[Problem] = []
         self.unevaluated: list[Unevaluated] = []
@@ -49,17 +50,17 @@ class Assertions:
         for suite, index, assertion in _assertions(change.head):
             try:
                 self._refuse_stale_names(suite, assertion, grader)
-                breaches = grader.breaches(suite, assertion)
+                violations = grader.violations(suite, assertion)
             except UnevaluableError as error:
                 self.unevaluated.append(Unevaluated(suite.name, _title(assertion), str(error)))
                 continue
-            if new := self._new(assertion, breaches):
+            if new := self._new(assertion, violations):
                 self.broken.append(self._problem(suite, index, assertion, new))
 
-    def _new(self, assertion: Assertion, breaches: list[_Breach]) -> list[_Breach]:
+    def _new(self, assertion: Assertion, violations: list[_Violation]) -> list[_Violation]:
         """A newcomer that a selector picks up is not blamed for an assertion that never held."""
-        new = [each for each in breaches if _key(assertion, each) not in self._known]
-        if len(new) == len(breaches):
+        new = [each for each in violations if _key(assertion, each) not in self._known]
+        if len(new) == len(violations):
             return new
         old_nodes = set(map(self._change.node_after, self._change.base.nodes))
         return [each for each in new if old_nodes.issuperset(each.nodes)]
@@ -70,12 +71,12 @@ class Assertions:
         grader = _Grader(change.base, lambda: change.before)
         for suite, _, assertion in _assertions(change.base):
             try:
-                breaches = grader.breaches(suite, assertion)
+                violations = grader.violations(suite, assertion)
             except UnevaluableError:
                 continue
-            for breach in breaches:
-                heirs = tuple(change.node_after(node) or node for node in breach.nodes)
-                known.add(_key(assertion, breach._replace(nodes=heirs)))
+            for violation in violations:
+                successors = tuple(change.node_after(node) or node for node in violation.nodes)
+                known.add(_key(assertion, violation._replace(nodes=successors)))
         return known
 
     def _refuse_stale_names(self, suite: Suite, assertion: Assertion, grader: "_Grader") -> None:
@@ -95,31 +96,32 @@ class Assertions:
         return Selection(self._change.base)
 
     def _problem(
-        self, suite: Suite, index: int, assertion: Assertion, new: list[_Breach]
+        self, suite: Suite, index: int, assertion: Assertion, new: list[_Violation]
     ) -> Problem:
         details = [
-            breach.wording.format(*map(self._change.name, breach.nodes)) + breach.detail
-            for breach in new[: NAMED_AT_MOST // 2]
+            violation.wording.format(*map(self._change.name, violation.nodes)) + violation.detail
+            for violation in new[: NAMED_AT_MOST // 2]
         ]
         title = _title(assertion)
         count = f" in {len(new)} cases" if len(new) > 1 else ""
         message = (
             f"assertion '{title}' of suite '{suite.name}' fails{count}: {listed(details, len(new))}"
         )
-        victims = hosts_first(node for breach in new for node in breach.nodes)
+        victims = hosts_first(node for violation in new for node in violation.nodes)
         return Problem(suite, ("spec", "assertions", index), message, title, victims)
 
 
 class _Grader:
     def __init__(self, inventory: Inventory, network: Callable[[], Network]) -> None:
         self.selection = Selection(inventory)
+        self._topology = Topology.of(inventory)
         self._network = network
 
     @cached_property
-    def _reach(self) -> Reach:
-        return Reach(self._network())
+    def _reachability(self) -> Reachability:
+        return Reachability(self._network())
 
-    def breaches(self, suite: Suite, assertion: Assertion) -> list[_Breach]:
+    def violations(self, suite: Suite, assertion: Assertion) -> list[_Violation]:
         if assertion.assert_ not in (*_PATH_KINDS, *_VLAN_KINDS):
             raise UnevaluableError(f"'{assertion.assert_}' is not a reachability or VLAN assertion")
         if assertion.query:
@@ -130,16 +132,16 @@ class _Grader:
             for term in terms
         ]
         if empty := [term for term, side in zip(terms, sides, strict=True) if not side]:
-            return [_Breach("nothing matches", detail=f" '{term}'") for term in empty]
+            return [_Violation("nothing matches", detail=f" '{term}'") for term in empty]
         if assertion.assert_ in _PATH_KINDS:
-            return list(self._path_breaches(assertion, *sides))
-        vlans = {end.node: self.selection.vlans[end.node] for end in sides[0]}
+            return list(self._path_violations(assertion, *sides))
+        vlans = {end.node: self._topology.vlans[end.node] for end in sides[0]}
         is_shared = assertion.assert_ == "same-vlan"
         return list(_strays(vlans, assertion.vlan) if is_shared else _sharers(vlans))
 
-    def _path_breaches(
+    def _path_violations(
         self, assertion: Assertion, sources: list[Endpoint], targets: list[Endpoint]
-    ) -> Iterator[_Breach]:
+    ) -> Iterator[_Violation]:
         if len(sources) * len(targets) > MAX_PAIRS:
             raise UnevaluableError(f"it covers over {MAX_PAIRS:,} pairs; narrow 'from' or 'to'")
         limit = assertion.hops - 1 if assertion.hops else assertion.max_hops
@@ -149,21 +151,21 @@ class _Grader:
         for a, b in product(sources, targets):
             if a == b:
                 continue
-            exists, hops = self._reach.exists(a, b, layer, vlan), 0
+            exists, hops = self._reachability.exists(a, b, layer, vlan), 0
             if exists and limit is not None:
                 ends = (a, b) if len(sources) > len(targets) else (b, a)
-                hops = self._reach.hops(*ends, vlan)
+                hops = self._reachability.hops(*ends, vlan)
             is_near = exists and (limit is None or hops <= limit)
             if assertion.assert_ == "not-reachable":
                 if is_near:
-                    yield _Breach("{} reaches {}", (a.node, b.node))
+                    yield _Violation("{} reaches {}", (a.node, b.node))
             elif not exists:
-                yield _Breach("{} cannot reach {}", (a.node, b.node))
+                yield _Violation("{} cannot reach {}", (a.node, b.node))
             elif not is_near:
-                yield _Breach("{} is too far from {}", (a.node, b.node), f" ({hops} hops)")
+                yield _Violation("{} is too far from {}", (a.node, b.node), f" ({hops} hops)")
 
 
-def _strays(vlans: dict[Node, int], wanted: int | None) -> Iterator[_Breach]:
+def _strays(vlans: dict[Node, int], wanted: int | None) -> Iterator[_Violation]:
     if wanted is None and reduce(and_, vlans.values()):
         return
     if wanted is None:
@@ -171,16 +173,16 @@ def _strays(vlans: dict[Node, int], wanted: int | None) -> Iterator[_Breach]:
         wanted = max(members, key=members.__getitem__, default=0)
     for node, bits in vlans.items():
         if not bits >> wanted & 1:
-            yield _Breach("{} is not in", (node,), f" VLAN {wanted}" if wanted else " any VLAN")
+            yield _Violation("{} is not in", (node,), f" VLAN {wanted}" if wanted else " any VLAN")
 
 
-def _sharers(vlans: dict[Node, int]) -> Iterator[_Breach]:
+def _sharers(vlans: dict[Node, int]) -> Iterator[_Violation]:
     first_in: dict[int, Node] = {}
     taken = 0
     for node, bits in vlans.items():
         if shared := bits & taken:
             vlan = next(set_bits(shared))
-            yield _Breach("{} and {} share", (first_in[vlan], node), f" VLAN {vlan}")
+            yield _Violation("{} and {} share", (first_in[vlan], node), f" VLAN {vlan}")
         first_in.update(dict.fromkeys(set_bits(bits & ~taken), node))
         taken |= bits
 
@@ -192,9 +194,9 @@ def _assertions(inventory: Inventory) -> Iterator[tuple[Suite, int, Assertion]]:
                 yield suite, index, assertion
 
 
-def _key(assertion: Assertion, breach: _Breach) -> Hashable:
-    who = frozenset(breach.nodes) or breach.detail
-    return assertion.assert_, assertion.layer or "any", assertion.vlan, breach.wording, who
+def _key(assertion: Assertion, violation: _Violation) -> Hashable:
+    who = frozenset(violation.nodes) or violation.detail
+    return assertion.assert_, assertion.layer or "any", assertion.vlan, violation.wording, who
 
 
 def _title(assertion: Assertion) -> str:

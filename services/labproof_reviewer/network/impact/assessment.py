@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from labproof_network.findings import SEVERITIES, Finding, Problem, Rule
 from labproof_network.inventory import Element, Inventory, Node, collector_paused
 
 from ..config import Grading
+from ..findings import SEVERITIES, Finding, Problem, Rule
+from ..rules.impact import RULES, Analysis, findings_hidden, host_cut_off, next_hop_taken_away
 from ..validation import grade, validate
-from . import outages, quorum, redundancy, silencing
+from . import cut_off, quorum, redundancy, silencing
 from .assertions import Assertions, Unevaluated
-from .change import Change, Side
-from .losses import Losses
-from .rules import RULES, findings_hidden, host_cut_off, next_hop_taken_away
-from .silencing import Concealment
+from .change import NetworkChange, Side
+from .outages import OutageFinder
+from .silencing import Suppression
 from .static_routes import StaticRoutes
 
 __all__ = ["Impact", "Side", "Unevaluated", "assess"]
@@ -39,21 +39,21 @@ def assess(
 
     The head must load without errors, or a rejected document would read as a removal.
     """
-    change = Change(base, head, renames)
-    analysis = Analysis(change, base_grading, head_grading)
+    change = NetworkChange(base, head, renames)
+    analysis = _Analysis(change, base_grading, head_grading)
     with collector_paused():
         findings = tuple(finding for rule in RULES for finding in analysis.findings(rule))
         unevaluated = tuple(analysis.assertions.unevaluated)
     reported = _named(findings, host_cut_off, next_hop_taken_away)
-    cut_off = (
-        frozenset(host.name for host in analysis.losers() if host.name in reported)
+    disconnected = (
+        frozenset(host.name for host in analysis.disconnected() if host.name in reported)
         if reported
         else reported
     )
     named = _named(findings, *(rule for rule in RULES if rule is not findings_hidden))
     affected = frozenset(n for n in named if isinstance(head.inventory.elements.get(n), Node))
     change.release()
-    return Impact(findings, cut_off, affected, unevaluated)
+    return Impact(findings, disconnected, affected, unevaluated)
 
 
 def _named(findings: Iterable[Finding], *rules: Rule) -> frozenset[str]:
@@ -61,10 +61,10 @@ def _named(findings: Iterable[Finding], *rules: Rule) -> frozenset[str]:
     return frozenset(name for each in findings if each.rule in ids for name in each.elements)
 
 
-class Analysis:
+class _Analysis(Analysis):
     """What the rules share, each piece worked out once and only if a rule asks for it."""
 
-    def __init__(self, change: Change, base_grading: Grading, head_grading: Grading) -> None:
+    def __init__(self, change: NetworkChange, base_grading: Grading, head_grading: Grading) -> None:
         self._change = change
         self._base_grading = base_grading
         self._head_grading = head_grading
@@ -72,47 +72,56 @@ class Analysis:
 
     def findings(self, rule: Rule) -> Iterable[Finding]:
         if rule is findings_hidden:
-            return self._grade_concealments()
+            return self._grade_suppressions()
         is_on = self._head_grading.severity_of(rule)
         return grade(rule, self._problems(rule), self._head_grading) if is_on else ()
 
-    def losers(self) -> set[Node]:
-        return self._losses.hosts | self._static_routes.losers if self._losses else set()
+    def disconnected(self) -> set[Node]:
+        return (
+            self._outage_finder.hosts | self._static_routes.disconnected
+            if self._outage_finder
+            else set()
+        )
 
     def cut_off_hosts(self) -> Iterator[Problem]:
-        if self._losses:
-            yield from outages.cut_off_hosts(self._change, self._losses.losses)
+        if self._outage_finder:
+            yield from cut_off.cut_off_hosts(self._change, self._outage_finder.outages)
             yield from self._static_routes.problems()
 
-    def orphaned_next_hops(self) -> Iterable[Problem]:
+    def lost_next_hops(self) -> Iterable[Problem]:
         return (
-            outages.orphaned_next_hops(self._change, self._losses.orphans) if self._losses else ()
+            cut_off.lost_next_hops(self._change, self._outage_finder.lost_hops)
+            if self._outage_finder
+            else ()
         )
 
     def new_single_points(self) -> Iterable[Problem]:
-        if self._losses is None:
+        if self._outage_finder is None:
             return ()
-        return redundancy.new_single_points(self._change, self.losers())
+        return redundancy.new_single_points(self._change, self.disconnected())
 
     def fragile_quorums(self) -> Iterable[Problem]:
         return quorum.fragile_quorums(self._change)
+
+    def broken_assertions(self) -> Iterable[Problem]:
+        return self.assertions.broken
 
     @cached_property
     def assertions(self) -> Assertions:
         return Assertions(self._change)
 
-    def concealments(self) -> Iterator[Concealment]:
+    def suppressions(self) -> Iterator[Suppression]:
         yield from silencing.regraded(self._base_grading, self._head_grading, self._problems)
         yield from silencing.annotated(self._change, self._head_grading, self._problems)
         yield from silencing.hidden_files(self._change, self._findings_if_head_were)
 
-    def _grade_concealments(self) -> Iterator[Finding]:
+    def _grade_suppressions(self) -> Iterator[Finding]:
         """Graded by the sterner side, since otherwise a change could hide its own hiding."""
         grades = {g.severity_of(findings_hidden) for g in (self._base_grading, self._head_grading)}
         severity = next((each for each in SEVERITIES if each in grades), None)
         if severity is None:
             return
-        for place, message, subject, element in self.concealments():
+        for place, message, subject, element in self.suppressions():
             finding = Finding(findings_hidden.id, None, severity, message, place, subject=subject)
             if element is None:
                 yield finding
@@ -126,17 +135,19 @@ class Analysis:
         return silencing.ignored_before(self._change)
 
     @cached_property
-    def _losses(self) -> Losses | None:
-        return Losses(self._change) if self._change.takes_away else None
+    def _outage_finder(self) -> OutageFinder | None:
+        return OutageFinder(self._change) if self._change.takes_away else None
 
     @cached_property
     def _static_routes(self) -> StaticRoutes:
-        return StaticRoutes(self._change, self._losses.hosts if self._losses else set())
+        return StaticRoutes(
+            self._change, self._outage_finder.hosts if self._outage_finder else set()
+        )
 
     def _findings_if_head_were(self, head: Inventory) -> Iterator[Finding]:
         yield from validate(head, self._head_grading).findings
         if not head.errors:
-            other = Analysis(self._change.with_head(head), self._base_grading, self._head_grading)
+            other = _Analysis(self._change.with_head(head), self._base_grading, self._head_grading)
             for rule in RULES:
                 yield from other.findings(rule) if rule is not findings_hidden else ()
 

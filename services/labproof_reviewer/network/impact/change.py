@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
+from labproof_network.forwarding.failures import part_for
+from labproof_network.forwarding.layer3 import IpInterface
+from labproof_network.forwarding.network import Network
 from labproof_network.inventory import Cable, Element, Inventory, Node, Port, Run
+from labproof_network.topology.chassis import Relay
 
-from .chassis import Relay
-from .failures import part_for
-from .network import Network
-from .routing import Presence
 from .triage import only_adds_and_retires, touched_elements
 from .wording import NAMED_AT_MOST, listed
 
@@ -25,18 +25,18 @@ class Side:
 
     def release(self) -> None:
         if "network" in vars(self):
-            self.network.routing.release()
+            self.network.layer3.release()
 
 
-class Change:
+class NetworkChange:
     def __init__(self, base: Side, head: Side, renames: Mapping[str, str]) -> None:
         self.base = base.inventory
         self.head = head.inventory
         self.renames = renames
         self._base_side = base
 
-    def with_head(self, head: Inventory) -> "Change":
-        return Change(self._base_side, Side(head), self.renames)
+    def with_head(self, head: Inventory) -> "NetworkChange":
+        return NetworkChange(self._base_side, Side(head), self.renames)
 
     @property
     def before(self) -> Network:
@@ -46,13 +46,17 @@ class Change:
     def after(self) -> Network:
         if not self.takes_away:
             return Network(self.head)
-        grounded = (self.port_after(leg.port) for leg in self.before.legs if leg.underlay)
-        return Network(self.head, set(self._unbridged()), set(filter(None, grounded)))
+        had_underlay = (
+            self.port_after(endpoint.port)
+            for endpoint in self.before.tunnel_endpoints
+            if endpoint.underlay
+        )
+        return Network(self.head, set(self._unbridged()), set(filter(None, had_underlay)))
 
     def release(self) -> None:
         """Frees the head's model, which serves this change alone, if one was built."""
         if "after" in vars(self):
-            self.after.routing.release()
+            self.after.layer3.release()
 
     @cached_property
     def touched(self) -> set[Element]:
@@ -79,25 +83,29 @@ class Change:
     def relaid(self) -> dict[Element, Element]:
         """For each run whose cables were edited, the head's cable that now stands for it."""
         edited = (run for run in self.base.runs if not self.touched.isdisjoint(run.cables))
-        return {part_for(run): part_for(heir) for run in edited if (heir := self.run_after(run))}
+        return {
+            part_for(run): part_for(successor)
+            for run in edited
+            if (successor := self.run_after(run))
+        }
 
     @cached_property
-    def successors(self) -> dict[Presence, Presence]:
+    def successors(self) -> dict[IpInterface, IpInterface]:
         """What each address of the base has become. One that was withdrawn has no entry."""
-        successors: dict[Presence, Presence] = {}
-        now = self.after.routing.of_host
-        for host, old in self.before.routing.of_host.items():
-            heir = self.node_after(host)
-            if old and heir in now:
-                successors.update(_match(old, now[heir]))
+        successors: dict[IpInterface, IpInterface] = {}
+        now = self.after.layer3.of_host
+        for host, old in self.before.layer3.of_host.items():
+            successor = self.node_after(host)
+            if old and successor in now:
+                successors.update(_match(old, now[successor]))
         return successors
 
     def element_after(self, element: Element) -> Element | None:
         return self.head.elements.get(self.renames.get(element.name, element.name))
 
     def node_after(self, node: Node) -> Node | None:
-        heir = self.element_after(node)
-        return heir if isinstance(heir, Node) else None
+        successor = self.element_after(node)
+        return successor if isinstance(successor, Node) else None
 
     def port_after(self, port: Port) -> Port | None:
         owner = self.node_after(port.owner)
@@ -108,12 +116,16 @@ class Change:
     def run_after(self, run: Run) -> Run | None:
         """The head's run between the same two ports, whichever cables make it."""
         a = self.port_after(run.a)
-        heir = self.runs_after.get(a) if a else None
-        return heir if heir and self.port_after(run.b) in (heir.a, heir.b) else None
+        successor = self.runs_after.get(a) if a else None
+        return (
+            successor
+            if successor and self.port_after(run.b) in (successor.a, successor.b)
+            else None
+        )
 
     def relay_after(self, relay: Relay) -> Relay | None:
         owner = self.node_after(relay.owner) if relay.owner else None
-        chassis = self.after.wiring.chassis.get(owner) if owner else None
+        chassis = self.after.layer2.chassis.get(owner) if owner else None
         for bridge in chassis.bridges.values() if chassis else ():
             if bridge.name == relay.bridge:
                 return bridge.relays.get(relay.vlan)
@@ -144,11 +156,11 @@ class Change:
         return None
 
     def _unbridged(self) -> Iterator[Port]:
-        for chassis in self.before.wiring.hosts:
-            heir = self.node_after(chassis.host) if chassis.masters else None
-            if heir and (kept := _bridge_members(heir)):
+        for chassis in self.before.layer2.hosts:
+            successor = self.node_after(chassis.host) if chassis.masters else None
+            if successor and (kept := _bridge_members(successor)):
                 dropped = _bridge_members(chassis.host) - kept
-                yield from (heir.ports[name] for name in dropped if name in heir.ports)
+                yield from (successor.ports[name] for name in dropped if name in successor.ports)
 
 
 def _bridge_members(node: Node) -> set[str]:
@@ -156,26 +168,30 @@ def _bridge_members(node: Node) -> set[str]:
     return {name for bridge in bridges for name in bridge.interface.members or ()}
 
 
-def _match(old: list[Presence], new: list[Presence]) -> dict[Presence, Presence]:
+def _match(old: list[IpInterface], new: list[IpInterface]) -> dict[IpInterface, IpInterface]:
     """Pairs by address, then by interface. A host rebuilt from scratch keeps its first of each."""
     if len(old) == len(new) == 1 and new[0].address:
         return {old[0]: new[0]}
-    index: dict[object, Presence] = {}
-    for presence in new:
-        for key in _keys(presence):
-            index.setdefault(key, presence)
+    index: dict[object, IpInterface] = {}
+    for ip_interface in new:
+        for key in _keys(ip_interface):
+            index.setdefault(key, ip_interface)
     matched = {}
-    for presence in old:
-        if heir := next((index[key] for key in _keys(presence) if key in index), None):
-            matched[presence] = heir
+    for ip_interface in old:
+        if successor := next((index[key] for key in _keys(ip_interface) if key in index), None):
+            matched[ip_interface] = successor
     if matched:
         return matched
-    first = {(each.netns, each.family): each for each in reversed(new) if each.address or each.taps}
+    first = {
+        (each.netns, each.family): each
+        for each in reversed(new)
+        if each.address or each.attachments
+    }
     return {each: first[key] for each in old if (key := (each.netns, each.family)) in first}
 
 
-def _keys(presence: Presence) -> tuple[object, ...]:
-    by_interface = (presence.port.name, presence.family)
-    if presence.ip is None:
+def _keys(ip_interface: IpInterface) -> tuple[object, ...]:
+    by_interface = (ip_interface.port.name, ip_interface.family)
+    if ip_interface.ip is None:
         return (by_interface,)
-    return (by_interface, presence.ip), (presence.netns, presence.ip), by_interface
+    return (by_interface, ip_interface.ip), (ip_interface.netns, ip_interface.ip), by_interface

@@ -4,12 +4,12 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from labproof_network.forwarding.layer3 import IpInterface, Segment
+from labproof_network.graphs import Components
 from labproof_network.inventory import Node
+from labproof_network.topology.chassis import Relay
 
-from .change import Change
-from .chassis import Relay
-from .graph import Groups
-from .routing import Presence, Segment
+from .change import NetworkChange
 
 Island = Node | Relay
 """Stands for all the switches that links join to it, in whichever VLAN."""
@@ -25,22 +25,26 @@ class _Rank(NamedTuple):
 
 
 class Islands:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: NetworkChange) -> None:
         self._change = change
 
-    def marooned(self, segment: Segment) -> list[Presence]:
+    def isolated(self, segment: Segment) -> list[IpInterface]:
         """Those of a base's segment whose switches are parted from a greater part of its domain."""
         if not (parts := self._parts_of.get(segment.domain)):
             return []
         main = max(map(self._rank, parts))
         return [old for old in segment.members if self._is_below(old, main)]
 
-    def _is_below(self, old: Presence, main: _Rank) -> bool:
+    def _is_below(self, old: IpInterface, main: _Rank) -> bool:
         new = self._change.successors.get(old)
         if new is None or new.is_router:
             return False
-        siblings = self._change.after.routing.of_host[new.host]
-        ranks = [self._rank(self._of(tap.relay)) for each in siblings for tap in each.taps]
+        siblings = self._change.after.layer3.of_host[new.host]
+        ranks = [
+            self._rank(self._of(attachment.relay))
+            for each in siblings
+            for attachment in each.attachments
+        ]
         best = max(ranks, default=main)
         return best < main and not best.has_router
 
@@ -53,26 +57,26 @@ class Islands:
         return self._islands.find(relay.owner or relay)
 
     @cached_property
-    def _islands(self) -> Groups[Island]:
-        islands: Groups[Island] = Groups()
-        for a, b, _, _ in self._change.after.wiring.spans:
+    def _islands(self) -> Components[Island]:
+        islands: Components[Island] = Components()
+        for a, b, _, _ in self._change.after.layer2.vlan_links:
             islands.join(a.owner or a, b.owner or b)
         return islands
 
     @cached_property
     def _parts_of(self) -> dict[Relay, set[Island]]:
         """Each broadcast domain of the base whose switches are now on several islands."""
-        wiring, parts = self._change.before.wiring, defaultdict(set)
-        for a, b, _, _ in wiring.spans:
+        layer2, parts = self._change.before.layer2, defaultdict(set)
+        for a, b, _, _ in layer2.vlan_links:
             for owner in filter(None, (a.owner, b.owner)):
-                if heir := self._change.node_after(owner):
-                    parts[wiring.domains.find(a)].add(self._islands.find(heir))
+                if successor := self._change.node_after(owner):
+                    parts[layer2.domains.find(a)].add(self._islands.find(successor))
         return {domain: islands for domain, islands in parts.items() if len(islands) > 1}
 
     @cached_property
     def _switches(self) -> defaultdict[Island, list[Node]]:
         switches = defaultdict(list)
-        for chassis in self._change.after.wiring.hosts:
+        for chassis in self._change.after.layer2.hosts:
             if chassis.bridges:
                 switches[self._islands.find(chassis.host)].append(chassis.host)
         return switches
@@ -81,8 +85,10 @@ class Islands:
     def _hosts(self) -> dict[Island, dict[Node, bool]]:
         """Who is on each island, and whether it routes."""
         hosts: defaultdict[Island, dict[Node, bool]] = defaultdict(dict)
-        for presence in self._change.after.routing.presences:
-            for tap in presence.taps:
-                present = hosts[self._of(tap.relay)]
-                present[presence.host] = presence.is_router or present.get(presence.host, False)
+        for ip_interface in self._change.after.layer3.ip_interfaces:
+            for attachment in ip_interface.attachments:
+                present = hosts[self._of(attachment.relay)]
+                present[ip_interface.host] = ip_interface.is_router or present.get(
+                    ip_interface.host, False
+                )
         return hosts

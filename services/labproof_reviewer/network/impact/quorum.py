@@ -3,18 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem
+from labproof_network.forwarding.network import Network
 from labproof_network.inventory import Element, Inventory, Node
 
-from .change import Change
-from .network import Network
+from ..findings import Problem
+from .change import NetworkChange
 from .redundancy import name_parts, parts_after, sort_of
 from .wording import hosts_first
 
 LABEL = "labproof/quorum"
 
 
-def fragile_quorums(change: Change) -> Iterator[Problem]:
+def fragile_quorums(change: NetworkChange) -> Iterator[Problem]:
     quorums = _quorums(change.head)
     if not quorums:
         return
@@ -56,15 +56,17 @@ def _taken_down_by(network: Network, server: Node) -> set[Element]:
     One that names no gateway is down when it has lost every network.
     """
     failures = network.failures
-    presences = [p for p in network.routing.of_host[server] if p.taps and p.netns is None]
+    ip_interfaces = [p for p in network.layer3.of_host[server] if p.attachments and p.netns is None]
     outward = {hop.source for hop in network.next_hops.get(server, ()) if hop.is_default}
-    vital = [presence for presence in presences if presence in outward] or presences
-    cuts = [set(failures.foothold_of[presence].cut_by) for presence in vital]
+    vital = [
+        ip_interface for ip_interface in ip_interfaces if ip_interface in outward
+    ] or ip_interfaces
+    cuts = [set(failures.uplink_group_of[ip_interface].cut_by) for ip_interface in vital]
     return {*(set.intersection(*cuts) if cuts else ()), *failures.needs(server)} - {server}
 
 
 def _fragile(
-    change: Change, name: str, members: list[Node], new: dict[Element, list[Node]]
+    change: NetworkChange, name: str, members: list[Node], new: dict[Element, list[Node]]
 ) -> Problem:
     victims = hosts_first(member for lost in new.values() for member in lost)
     parts = name_parts(change, new)

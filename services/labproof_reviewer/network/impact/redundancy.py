@@ -5,43 +5,44 @@ from collections.abc import Collection, Container, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from labproof_network.findings import Problem
+from labproof_network.forwarding.failures import UplinkGroup
+from labproof_network.graphs import Components
 from labproof_network.inventory import Element, Node, Pdu
+from labproof_network.topology import Topology
 
-from .change import Change
-from .detours import Detours
-from .failures import Foothold, pdus_of
-from .faults import Fault, describe
-from .graph import Groups
+from ..findings import Problem
+from .backup_paths import BackupPaths
+from .change import NetworkChange
+from .edits import Edit, describe
 from .wording import headcount, hosts_first, listed
 
 _PARTS_NAMED = 6
 
 
 class _Exposed(NamedTuple):
-    """A host, the parts that it has come to depend on, and the faults to blame."""
+    """A host, the parts that it has come to depend on, and the edits to blame."""
 
     host: Element
     parts: list[Element]
-    faults: list[Fault]
+    edits: list[Edit]
 
 
-def new_single_points(change: Change, cut_off: Container[Element]) -> Iterator[Problem]:
+def new_single_points(change: NetworkChange, cut_off: Container[Element]) -> Iterator[Problem]:
     yield from _single_feeds(change)
-    detours = Detours(change)
+    backup_paths = BackupPaths(change)
     # Only what is taken away can cost redundancy, so most changes need no search at all.
-    if not detours.faults:
+    if not backup_paths.edits:
         return
-    for group in _by_cause(list(_Exposure(change, detours, cut_off).newly_exposed())):
-        cause = describe({fault for each in group for fault in each.faults} or detours.faults)
+    for group in _by_cause(list(_Exposure(change, backup_paths, cut_off).newly_exposed())):
+        cause = describe({edit for each in group for edit in each.edits} or backup_paths.edits)
         parts = {part for each in group for part in each.parts}
         yield _single_points(change, cause, parts, (each.host for each in group))
 
 
 def _by_cause(exposed: list[_Exposed]) -> Iterable[list[_Exposed]]:
-    together: Groups[Hashable] = Groups()
-    for _, parts, faults in exposed:
-        for related in (*parts, *faults):
+    together: Components[Hashable] = Components()
+    for _, parts, edits in exposed:
+        for related in (*parts, *edits):
             together.join(parts[0], related)
     groups = defaultdict(list)
     for each in exposed:
@@ -49,7 +50,7 @@ def _by_cause(exposed: list[_Exposed]) -> Iterable[list[_Exposed]]:
     return groups.values()
 
 
-def parts_after(change: Change, parts: Iterable[Element]) -> set[Element]:
+def parts_after(change: NetworkChange, parts: Iterable[Element]) -> set[Element]:
     """What parts of the base have become. A new cable between the same ports is the same link."""
     return {change.relaid.get(part) or change.element_after(part) or part for part in parts}
 
@@ -58,7 +59,7 @@ def sort_of(part: Element) -> str:
     return "device" if isinstance(part, Node) else "pdu" if isinstance(part, Pdu) else "link"
 
 
-def name_parts(change: Change, parts: Collection[Element]) -> str:
+def name_parts(change: NetworkChange, parts: Collection[Element]) -> str:
     first = sorted(parts, key=lambda part: (sort_of(part), part.name))[:_PARTS_NAMED]
     names = [f"{'PDU' if isinstance(p, Pdu) else p.kind} {change.name(p)}" for p in first]
     return listed(names, len(parts))
@@ -71,14 +72,16 @@ class _Exposure:
     others depended on already counts only if the change closed this host's way round it.
     """
 
-    def __init__(self, change: Change, detours: Detours, cut_off: Container[Element]) -> None:
+    def __init__(
+        self, change: NetworkChange, backup_paths: BackupPaths, cut_off: Container[Element]
+    ) -> None:
         before, after = change.before.failures, change.after.failures
         self._change = change
-        self._detours = detours
-        self._was: dict[Foothold, Foothold] = {}
+        self._backup_paths = backup_paths
+        self._was: dict[UplinkGroup, UplinkGroup] = {}
         for old, new in change.successors.items():
-            if old.taps and new.taps and new.host not in cut_off:
-                self._was.setdefault(after.foothold_of[new], before.foothold_of[old])
+            if old.attachments and new.attachments and new.host not in cut_off:
+                self._was.setdefault(after.uplink_group_of[new], before.uplink_group_of[old])
 
     def newly_exposed(self) -> Iterator[_Exposed]:
         for new, old in self._was.items():
@@ -88,13 +91,13 @@ class _Exposure:
             gained = [p for p in new.cut_by if p not in known and self._parts_neighbours(p, new)]
             grown = Counter(map(sort_of, new.cut_by)) - Counter(map(sort_of, old.cut_by))
             if telling := [part for part in gained if sort_of(part) in grown]:
-                faults = self._detours.closed(old, gained)
-                if faults or not self._old_points.issuperset(telling):
-                    yield _Exposed(new.host, gained, faults)
+                edits = self._backup_paths.closed(old, gained)
+                if edits or not self._old_points.issuperset(telling):
+                    yield _Exposed(new.host, gained, edits)
 
-    def _parts_neighbours(self, part: Element, foothold: Foothold) -> bool:
+    def _parts_neighbours(self, part: Element, uplink_group: UplinkGroup) -> bool:
         """Losing the way to something new, such as a first router, takes nothing from anybody."""
-        company = self._was[foothold].island, foothold.island
+        company = self._was[uplink_group].island, uplink_group.island
         return sort_of(part) != "pdu" and self._stranded[part, company] < self._population[company]
 
     @cached_property
@@ -111,10 +114,10 @@ class _Exposure:
         return Counter((p, (old.island, new.island)) for new, old in pairs for p in new.cut_by)
 
 
-def _single_feeds(change: Change) -> Iterator[Problem]:
+def _single_feeds(change: NetworkChange) -> Iterator[Problem]:
     dependants = defaultdict(list)
-    now = pdus_of(change.head)
-    for old, pdus in pdus_of(change.base).items():
+    now = Topology.of(change.head).pdus
+    for old, pdus in Topology.of(change.base).pdus.items():
         device = change.node_after(old)
         if device in now and len(pdus) > 1 and len(now[device]) == 1:
             dependants[next(iter(now[device]))].append(device)
@@ -123,7 +126,7 @@ def _single_feeds(change: Change) -> Iterator[Problem]:
 
 
 def _single_points(
-    change: Change, cause: str, parts: Collection[Element], hosts: Iterable[Element]
+    change: NetworkChange, cause: str, parts: Collection[Element], hosts: Iterable[Element]
 ) -> Problem:
     victims = hosts_first(hosts)
     what = "a single point" if len(parts) == 1 else "single points"

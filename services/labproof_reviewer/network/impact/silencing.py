@@ -4,20 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from labproof_network.findings import SEVERITIES, Finding, Problem, Rule
+from labproof.formats.plaintext import counted
 from labproof_network.inventory import Element, FileTree, Inventory, Place, load
 from labproof_network.inventory.trees import CONFIG_FILE, IGNORE_FILE
 
 from ..catalogue import CATALOGUE, select_rules
 from ..config import Grading
+from ..findings import SEVERITIES, Finding, Problem, Rule
 from ..validation import grade
-from .change import Change
-from .wording import counted, listed
+from .change import NetworkChange
+from .wording import listed
 
 ProblemsOf = Callable[[Rule], Iterable[Problem]]
 
 
-class Concealment(NamedTuple):
+class Suppression(NamedTuple):
     """One edit that hides findings. `element` carries the annotation, if that is what it is."""
 
     place: Place
@@ -26,7 +27,7 @@ class Concealment(NamedTuple):
     element: Element | None = None
 
 
-def regraded(base: Grading, head: Grading, problems_of: ProblemsOf) -> Iterator[Concealment]:
+def regraded(base: Grading, head: Grading, problems_of: ProblemsOf) -> Iterator[Suppression]:
     """Rules that netviz.toml now switches off or grades lower."""
     lowered: defaultdict[str, list[Finding]] = defaultdict(list)
     for rule in CATALOGUE:
@@ -41,10 +42,12 @@ def regraded(base: Grading, head: Grading, problems_of: ProblemsOf) -> Iterator[
         if hidden:
             effect = "hides" if edit.startswith("silences") else "plays down"
             message = f"{CONFIG_FILE} {edit}, which {effect} {_summary(hidden)}"
-            yield Concealment(Place(CONFIG_FILE), message, edit)
+            yield Suppression(Place(CONFIG_FILE), message, edit)
 
 
-def annotated(change: Change, grading: Grading, problems_of: ProblemsOf) -> Iterator[Concealment]:
+def annotated(
+    change: NetworkChange, grading: Grading, problems_of: ProblemsOf
+) -> Iterator[Suppression]:
     """Rules that `netviz/ignore` annotations newly silence."""
     before = ignored_before(change)
     gained = {
@@ -68,15 +71,15 @@ def annotated(change: Change, grading: Grading, problems_of: ProblemsOf) -> Iter
             f"the netviz/ignore annotation of {change.name(element)} now silences {rules}, "
             f"which hides {_tally(found)}"
         )
-        yield Concealment(element.place("metadata", "annotations"), message, rules, element)
+        yield Suppression(element.place("metadata", "annotations"), message, rules, element)
 
 
-def ignored_before(change: Change) -> dict[Element, set[str]]:
+def ignored_before(change: NetworkChange) -> dict[Element, set[str]]:
     """For the head's elements, the rules that their annotations silenced in the base."""
     ignored = {
-        heir: _ignored(element)
+        successor: _ignored(element)
         for element in change.base.elements.values()
-        if element.metadata.annotations and (heir := change.element_after(element))
+        if element.metadata.annotations and (successor := change.element_after(element))
     }
     sidecars = {(each.kind, each.metadata.name): each for each in change.base.sidecars}
     for sidecar in change.head.sidecars:
@@ -86,8 +89,8 @@ def ignored_before(change: Change) -> dict[Element, set[str]]:
 
 
 def hidden_files(
-    change: Change, findings_of: Callable[[Inventory], Iterable[Finding]]
-) -> Iterator[Concealment]:
+    change: NetworkChange, findings_of: Callable[[Inventory], Iterable[Finding]]
+) -> Iterator[Suppression]:
     """Files that are still in the tree and no longer loaded, or that arrive under a new pattern."""
     base, head = change.base, change.head
     moved = _moved_out_of_sight(change)
@@ -106,10 +109,10 @@ def hidden_files(
             f"{how} {counted(len(names), 'file')} ({listed(names)}), and so {_summary(hidden)}"
         )
         edited = (p for p in _ignore_files(head.tree) if head.tree.ids[p] != base.tree.ids.get(p))
-        yield Concealment(Place(next(edited, names[0])), message, names[0])
+        yield Suppression(Place(next(edited, names[0])), message, names[0])
 
 
-def _moved_out_of_sight(change: Change) -> dict[str, str]:
+def _moved_out_of_sight(change: NetworkChange) -> dict[str, str]:
     """Old path to new, for each loaded file whose content now lies where nothing is loaded."""
     base, head = change.base.tree.ids, change.head.tree.ids
     gone = {base[path]: path for path in change.base.files if path not in head}

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from labproof_network.findings import Problem
+from labproof_network.forwarding.layer3 import IpInterface, RoutingDomain
+from labproof_network.forwarding.next_hops import NextHop, learns_routes
 from labproof_network.inventory import Device, Node, Prefix
 
-from .change import Change
-from .next_hops import NextHop, learns_routes
-from .routing import Presence, Realm
+from ..findings import Problem
+from .change import NetworkChange
 from .wording import headcount, hosts_first, listed
 
 _ROUTERS_NAMED = 4
@@ -29,11 +29,11 @@ class _Withdrawal(NamedTuple):
 class StaticRoutes:
     """`excused` are already reported as cut off."""
 
-    def __init__(self, change: Change, excused: set[Node]) -> None:
+    def __init__(self, change: NetworkChange, excused: set[Node]) -> None:
         self._change, self._excused = change, excused
 
     @cached_property
-    def losers(self) -> set[Node]:
+    def disconnected(self) -> set[Node]:
         return {host for withdrawal in self._withdrawals for host in withdrawal.hosts}
 
     def problems(self) -> Iterator[Problem]:
@@ -76,36 +76,40 @@ class StaticRoutes:
                 continue
             hosts = [
                 each.host
-                for each in self._hosts_in[source.realms[0]]
+                for each in self._hosts_in[source.routing_domains[0]]
                 if each.ip and each.ip in hop.prefix and not any(each.ip in way for way in ways)
             ]
             if hosts:
                 yield _Withdrawal(router, hop.prefix, hosts)
 
-    def _ways(self, router: Device, source: Presence) -> Iterator[Prefix]:
+    def _ways(self, router: Device, source: IpInterface) -> Iterator[Prefix]:
         """Wherever the table that `source` is in may still lead."""
         everywhere = Prefix(source.family, 0, 0)
-        for own in self._change.after.routing.of_host[router]:
-            if own.stack == source.stack and (own.address or own.taps):
+        for own in self._change.after.layer3.of_host[router]:
+            if own.instance == source.instance and (own.address or own.attachments):
                 # A port with no address may be given a default route by DHCP.
                 yield own.address.network if own.address else everywhere
         hops = self._change.after.next_hops.get(router, [])
         outside = {hop.ip for hop in hops} - {hop.ip for hop in hops if _may_lead_back(hop)}
         for hop in hops:
-            if hop.is_default and hop.ip not in outside and hop.source.stack == source.stack:
+            if hop.is_default and hop.ip not in outside and hop.source.instance == source.instance:
                 yield everywhere
         for route in router.spec.routes:
-            if not route.blackhole and route.via not in outside and route.vrf == source.stack.vrf:
+            if (
+                not route.blackhole
+                and route.via not in outside
+                and route.vrf == source.instance.vrf
+            ):
                 yield route.prefix
 
     def _is_relied_on(self, router: Node) -> bool:
         """A standby router that nobody sends to can lose a route unnoticed."""
-        presences = self._change.after.routing.of_host[router]
+        ip_interfaces = self._change.after.layer3.of_host[router]
         return router in self._next_hop_holders or any(
             {each.host for each in segment.members if each.is_router} == {router}
             and not all(each.is_router for each in segment.members)
-            for presence in presences
-            for segment in presence.segments
+            for ip_interface in ip_interfaces
+            for segment in ip_interface.segments
         )
 
     @cached_property
@@ -114,13 +118,13 @@ class StaticRoutes:
         return {hop.holder.host for hop in hops if hop.holder}
 
     @cached_property
-    def _hosts_in(self) -> defaultdict[Realm, list[Presence]]:
+    def _hosts_in(self) -> defaultdict[RoutingDomain, list[IpInterface]]:
         """Those that keep their address. A route may go when its hosts are renumbered."""
         hosts = defaultdict(list)
         for old, new in self._change.successors.items():
             if old.ip == new.ip and not new.is_router and new.host not in self._excused:
-                for realm in new.realms:
-                    hosts[realm].append(new)
+                for routing_domain in new.routing_domains:
+                    hosts[routing_domain].append(new)
         return hosts
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from labproof.formats.plaintext import counted, first_few
 from labproof_network.inventory import Element
 
 NAMED_AT_MOST = 12
@@ -15,19 +16,11 @@ def hosts_first(elements: Iterable[Element]) -> list[Element]:
 
 def listed(names: Sequence[str], total: int | None = None) -> str:
     """`a, b and c`, or `a, b and 7 more` when there are too many or `total` says there are more."""
-    total = len(names) if total is None else total
-    names = names[:NAMED_AT_MOST]
-    *first, last = [*names, f"{total - len(names)} more"] if total > len(names) else names
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(number: int, noun: str) -> str:
-    plural = f"{noun}es" if noun.endswith("ch") else f"{noun}s"
-    return f"{number} {noun if number == 1 else plural}"
+    return first_few(names, NAMED_AT_MOST, total=total, last=" and ")
 
 
 def headcount(devices: Sequence[Element]) -> str:
     """`2 hosts`, `1 switch`, or `3 devices (2 hosts and 1 switch)`."""
     kinds = Counter("host" if each.kind in _HOST_KINDS else each.kind for each in devices)
     counts = listed([counted(number, kind) for kind, number in kinds.items()])
-    return counts if len(kinds) == 1 else f"{len(devices)} devices ({counts})"
+    return counts if len(kinds) == 1 else f"{counted(len(devices), 'device')} ({counts})"

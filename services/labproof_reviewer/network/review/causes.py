@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from labproof_network.changeset import Change
-from labproof_network.findings import SEVERITIES, Finding
 from labproof_network.inventory import Element, Place
+from labproof_reviewer.network.findings import SEVERITIES, Finding, load_finding
 from labproof_reviewer.network.review.engine import Review
 
 
@@ -27,7 +27,7 @@ def group_by_cause(review: Review) -> list[Group]:
     impact_rules = {finding.rule for finding in impacts}
     gathered: dict[Hashable, Group] = {}
     # A bad line of a template is an error for each device that inherits it, all at one place.
-    for error in review.head.inventory.errors:
+    for error in map(load_finding, review.head.inventory.errors):
         gathered.setdefault(error.place, Group([], None)).findings.append(error)
     for finding in review.new:
         if not finding.is_load_error and finding.rule not in impact_rules:

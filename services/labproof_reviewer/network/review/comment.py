@@ -7,11 +7,11 @@ from html import escape
 from labproof import __version__
 from labproof.formats.markdown import code, link, text, url
 from labproof.formats.plaintext import counted, one_line, shorten
-from labproof_network.findings import SEVERITIES
 from labproof_reviewer.network.drawing.focus import summarise
 from labproof_reviewer.network.drawing.graph import Graph
 from labproof_reviewer.network.drawing.mermaid import as_mermaid
 from labproof_reviewer.network.drawing.style import SUMMARY
+from labproof_reviewer.network.findings import SEVERITIES
 from labproof_reviewer.network.review.causes import Group, group_by_cause
 from labproof_reviewer.network.review.comment_changes import changes_section
 from labproof_reviewer.network.review.comment_findings import findings_section

@@ -8,8 +8,7 @@ from typing import Any
 from labproof.formats.markdown import code, details, table
 from labproof.formats.plaintext import counted
 from labproof_network.changeset import ABSENT, Action, Change, Changeset, Field, address_of
-from labproof_network.changeset.model import SIGILS
-from labproof_network.changeset.output import flow
+from labproof_reviewer.network.changeset_output import SIGILS, flow
 
 _COLUMNS: dict[Action, str] = {
     "create": "Added",

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from labproof.formats.markdown import code, details, link, message, table
 from labproof.formats.plaintext import counted, first_few
-from labproof_network.findings import RULES_PAGE, Finding
 from labproof_network.inventory import Place
+from labproof_reviewer.network.findings import RULES_PAGE, Finding
 from labproof_reviewer.network.review.causes import Group
 from labproof_reviewer.network.review.engine import Review
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from labproof_network.findings import Finding
 from labproof_network.inventory import Inventory
+from labproof_reviewer.network.findings import Finding
 from labproof_reviewer.network.review.likeness import Likenesses
 
 # An overloaded PDU or PoE switch is one problem, whoever adds to the total.

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from labproof_network.changeset.output import as_document, as_json
+from labproof_reviewer.network.changeset_output import as_document, as_json
 from labproof_reviewer.network.drawing.focus import summarise, vicinity
 from labproof_reviewer.network.drawing.graph import Graph, Mark, Node
 from labproof_reviewer.network.drawing.overlay import overlay

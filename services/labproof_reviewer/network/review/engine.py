@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from labproof.errors import InputError
 from labproof_network.changeset import Changeset, State, compare
-from labproof_network.changeset.output import TOOL
-from labproof_network.findings import SEVERITIES, Finding
 from labproof_network.inventory import FileTree, ParseCache, load, memory_tree
+from labproof_reviewer.network.changeset_output import TOOL
 from labproof_reviewer.network.config import Grading, read_grading
+from labproof_reviewer.network.findings import SEVERITIES, Finding
 from labproof_reviewer.network.impact.assessment import Impact, Side, assess
 from labproof_reviewer.network.review.delta import subtract
 from labproof_reviewer.network.review.settings import Settings

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-from labproof_network.changeset.output import Origin, OriginKind
+from labproof_reviewer.network.changeset_output import Origin, OriginKind
 
 
 class Diagram(TypedDict):

@@ -1,7 +1,6 @@
 """The rules that judge one inventory. Each module's docstring is its heading in the manual."""
 
-from labproof_network.findings import Rule
-
+from ..findings import Rule
 from . import (
     adapters,
     addressing,

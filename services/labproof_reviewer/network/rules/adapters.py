@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem, rule
+from labproof.formats.plaintext import counted
+from labproof_network.graphs import loops
 from labproof_network.inventory import Inventory, Node
 
-from .graphs import loops
+from ..findings import Problem, rule
 from .problems import on_cables
-from .wording import chain, counted, listing, unfit
+from .wording import chain, listing, unfit
 
 ATTACHED_TO = ("spec", "upstream", "attached_to")
 

@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import product
 
-from labproof_network.findings import Problem, rule
-from labproof_network.inventory import Address, Inventory, Node, Port, Prefix, VlanSet
-from labproof_network.inventory.model import Subnet
+from labproof_network.inventory import Inventory, Node, Port, Prefix, VlanSet
 from labproof_network.inventory.schema.interfaces import CABLEABLE
+from labproof_network.topology import Holding, Subnet, Topology
 
-from .graphs import MAX_PARTNERS, clashes, grouped, near_pairs
+from ..findings import Problem, rule
+from .grouping import MAX_PARTNERS, clashes, grouped, near_pairs
 from .problems import by_label, on_link, on_port, owners, port_pairs
 from .topology import routable_prefixes
 from .wording import listing
-
-Holding = tuple[Port, Address]
 
 
 def _holdings(inventory: Inventory) -> Iterator[Holding]:
@@ -82,7 +80,7 @@ def lonely_subnet(inventory: Inventory) -> Iterator[Problem]:
     The prefix length is mistyped, or the neighbours are not in the inventory. Prefixes with room
     for two hosts or fewer are exempt.
     """
-    for (vrf, prefix), holdings in inventory.subnets.items():
+    for (vrf, prefix), holdings in Topology.of(inventory).subnets.items():
         port = holdings[0][0]
         neighbours = (
             p for p, _ in holdings if p.owner is not port.owner or _stack(p) != _stack(port)
@@ -99,7 +97,9 @@ def address_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
 
     They do not collide on the wire, but a route to the address can mean only one of them.
     """
-    for where, ports in _same_address(h for same in inventory.subnets.values() for h in same):
+    for where, ports in _same_address(
+        h for same in Topology.of(inventory).subnets.values() for h in same
+    ):
         collide = any(len(owners(same)) > 1 for _, same in clashes(ports, _vlan_of))
         if len(owners(ports)) > 1 and not collide:
             holders = listing(f"{port} ({_domain(_vlan_of(port))})" for port in ports)
@@ -190,7 +190,7 @@ def prefix_in_two_vlans(inventory: Inventory) -> Iterator[Problem]:
     Each half takes the other to be on-link, so neither ARP nor a router joins them. Only
     interfaces with a `vlan` block count.
     """
-    for (vrf, prefix), holdings in inventory.subnets.items():
+    for (vrf, prefix), holdings in Topology.of(inventory).subnets.items():
         vlans = sorted(_by_vlan(holdings).items(), key=lambda item: item[0] or 0)
         ports = by_label(port for _, same in vlans for port, _ in same)
         plans = {frozenset(address.value for _, address in same) for _, same in vlans}
@@ -207,7 +207,9 @@ def nested_prefix(inventory: Inventory) -> Iterator[Problem]:
     Hosts in the wider one look for the narrower one on their own link, and find nothing. Each
     VRF is judged with the global table around it. Only interfaces with a `vlan` block count.
     """
-    tagged = {subnet: _by_vlan(holdings) for subnet, holdings in inventory.subnets.items()}
+    tagged = {
+        subnet: _by_vlan(holdings) for subnet, holdings in Topology.of(inventory).subnets.items()
+    }
     vlans = {subnet: VlanSet.of(*found) for subnet, found in tagged.items() if found}
     vrfs_of = grouped(vlans, lambda subnet: subnet[1])
     for outer, inner in [*_nested(vrfs_of), *((prefix, prefix) for prefix in vrfs_of)]:
@@ -221,8 +223,8 @@ def _nesting(
     inventory: Inventory, narrow: Subnet, wide: Subnet, vlans: dict[Subnet, VlanSet]
 ) -> Problem:
     inner, outer = (f"{_subnet(*subnet)} (VLAN {vlans[subnet]})" for subnet in (narrow, wide))
-    ports = by_label(port for port, _ in inventory.subnets[narrow])
-    ports += (port for port, _ in inventory.subnets[wide][:MAX_PARTNERS])
+    ports = by_label(port for port, _ in Topology.of(inventory).subnets[narrow])
+    ports += (port for port, _ in Topology.of(inventory).subnets[wide][:MAX_PARTNERS])
     message = f"{ports[0]} is in {inner}, inside {outer}, whose hosts will not route to it"
     return on_port(ports[0], message, detail=f"{_subnet(*narrow)} {_subnet(*wide)}", others=ports)
 

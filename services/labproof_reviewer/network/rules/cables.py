@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Inventory, Link, Node, PatchPanel, Port
 from labproof_network.inventory.schema.interfaces import CABLEABLE
 from labproof_network.inventory.schema.scalars import show_speed
 
+from ..findings import Problem, rule
 from .problems import ENDPOINTS, dangling, on_cables, on_link, on_port, port_pairs
 from .wording import listing, names
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Area, Element, Inventory, Layout, Note
 from labproof_network.inventory.names import qualify
 from labproof_network.inventory.schema.diagrams import Selector
 from labproof_network.inventory.schema.style import Style, resolve_colour
 
+from ..findings import Problem, rule
 from .wording import unresolved
 
 Trait = tuple[str, ...]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Inventory
 from labproof_network.inventory.schema.firewall import DECIDING_ACTIONS, FilterRule
 
+from ..findings import Problem, rule
 from .wording import names
 
 

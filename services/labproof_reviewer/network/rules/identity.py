@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from labproof_network.findings import Problem, rule
+from labproof_network.graphs import loops
 from labproof_network.inventory import Element, Group, Inventory, User
 
-from .graphs import clashes, loops
+from ..findings import Problem, rule
+from .grouping import clashes
 from .wording import chain, names, unresolved
 
 

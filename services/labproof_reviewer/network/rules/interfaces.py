@@ -1,14 +1,15 @@
 """Interfaces."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
-from labproof_network.findings import Problem, rule
+from labproof_network.graphs import Components, loops
 from labproof_network.inventory import Inventory, Node, Port
 from labproof_network.inventory.schema.interfaces import AGGREGATES
 
-from .graphs import Islands, clashes, grouped, loops
+from ..findings import Problem, rule
+from .grouping import clashes, grouped
 from .problems import by_label, on_port, on_ports
 from .wording import chain, listing
 
@@ -30,9 +31,11 @@ def duplicate_mac(inventory: Inventory) -> Iterator[Problem]:
             yield on_port(users[0], message, "mac", detail=mac, others=users)
 
 
-def _stacks(node: Node) -> Islands[Port]:
+def _stacks(node: Node) -> Callable[[Port], Port]:
+    """Gives one and the same port for all that are stacked on each other."""
     ports = node.ports
-    return Islands((port, ports[name]) for port in ports.values() for name in port.interface.lower)
+    stacked = ((port, ports[name]) for port in ports.values() for name in port.interface.lower)
+    return Components(stacked).find
 
 
 @rule("E007", "NV-I004", title="interfaces stacked in a loop")

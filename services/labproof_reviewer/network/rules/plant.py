@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from labproof_network.findings import Problem, rule
+from labproof_network.graphs import loops
 from labproof_network.inventory import Cable, Element, Inventory, PatchPanel, Port
 from labproof_network.inventory.schema.metadata import Location
 
+from ..findings import Problem, rule
 from .adapters import ATTACHED_TO
 from .cables import overfull
-from .graphs import grouped, loops, near_pairs
+from .grouping import grouped, near_pairs
 from .problems import ENDPOINTS, by_name, on_end, owners
 from .wording import names
 

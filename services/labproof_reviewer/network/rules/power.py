@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Device, Element, Inventory, Pdu
 from labproof_network.inventory.schema.power import Power
 
-from .graphs import clashes
+from ..findings import Problem, rule
+from .grouping import clashes
 from .problems import owners
 from .wording import listing, names, unfit
 

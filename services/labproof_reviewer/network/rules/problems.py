@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from labproof_network.findings import Problem
 from labproof_network.inventory import Element, End, Inventory, Link, Node, PatchPanel, Port
 
+from ..findings import Problem
 from .wording import choices, unresolved
 
 E = TypeVar("E", bound=Element)

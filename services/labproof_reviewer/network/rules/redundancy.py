@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
-from labproof_network.findings import Problem, rule
+from labproof_network.graphs import Separators
 from labproof_network.inventory import Adapter, Device, Element, Inventory, Node, Pdu
 from labproof_network.inventory.schema.addresses import IPAddress
 from labproof_network.inventory.schema.reading import suggestion
+from labproof_network.topology import Topology
 
-from .graphs import Separators, grouped
+from ..findings import Problem, rule
+from .grouping import grouped
 from .power import false_redundancy
-from .routing import address_holders
 from .wording import listing
 
 _MAX_NAMED = 6
@@ -49,13 +50,13 @@ def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     nodes = [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]
     if not nodes:
         return
-    holders, separators = address_holders(inventory), Separators(_wiring(inventory))
+    topology, separators = Topology.of(inventory), Separators(_wiring(inventory))
     promise = "promises a redundant path to its gateway"
     for node in nodes:
         if not (gateways := _gateways(node)):
             yield _broken(node, f"{promise}, but names no gateway")
         for gateway in (gateway for gateway in gateways if not gateway.is_link_local):
-            if (port := holders.get(gateway)) is None:
+            if (port := topology.holder(gateway)) is None:
                 yield _broken(node, f"{promise}, but no element has {gateway}", str(gateway))
             elif not separators.connected(node, port.owner):
                 yield _broken(node, f"{promise} {gateway}, but has no path at all", str(gateway))

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Device, Inventory, Port
-from labproof_network.inventory.schema.addresses import IPAddress
 from labproof_network.inventory.schema.routing import Neighbor
+from labproof_network.topology import Topology
 
-from .graphs import clashes
+from ..findings import Problem, rule
+from .grouping import clashes
 from .problems import by_name
 from .wording import choices, names
 
@@ -70,20 +70,14 @@ def unknown_ospf_interface(inventory: Inventory) -> Iterator[Problem]:
             yield Problem(device, path, f"{message}; {choices(unknown[0], device.ports)}")
 
 
-def address_holders(inventory: Inventory) -> dict[IPAddress, Port]:
-    """The first port with each routable address."""
-    ports = reversed(inventory.ports)
-    return {a.ip: port for port in ports for a in port.interface.addresses if a.is_routable}
-
-
 def _sessions(inventory: Inventory) -> Iterator[tuple[Device, int, Neighbor, Port | None]]:
     speakers = {
         d: d.spec.routing.bgp for d in inventory.devices if d.spec.routing and d.spec.routing.bgp
     }
-    holders = address_holders(inventory) if speakers else {}
+    topology = Topology.of(inventory)
     for device, bgp in speakers.items():
         for index, neighbor in enumerate(bgp.neighbors):
-            yield device, index, neighbor, holders.get(neighbor.address)
+            yield device, index, neighbor, topology.holder(neighbor.address)
 
 
 @rule("E035", "NV-F011", title="BGP peers disagree about an AS")

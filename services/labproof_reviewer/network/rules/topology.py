@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem, rule
-from labproof_network.inventory import Device, Element, Inventory, Node, PatchPanel, Port, Prefix
+from labproof_network.inventory import Inventory, PatchPanel, Port, Prefix
 from labproof_network.inventory.schema.interfaces import CABLEABLE
+from labproof_network.topology import Topology
 
-from .graphs import Islands, clashes, grouped
-from .problems import owners, port_pairs
+from ..findings import Problem, rule
+from .grouping import clashes
+from .problems import owners
 from .wording import listing
-
-
-def joined_nodes(inventory: Inventory) -> Islands[Element]:
-    """What cables and adapter attachments connect."""
-    cabled = ((link.ends[0].owner, link.ends[1].owner) for link in inventory.links)
-    pairs = [(a, b) for a, b in cabled if isinstance(a, Node) and isinstance(b, Node)]
-    return Islands([*pairs, *inventory.hosts.items()])
 
 
 @rule("W103", "NV-C016", title="device without a link", echo="when-named")
@@ -56,7 +50,7 @@ def disconnected(inventory: Inventory) -> Iterator[Problem]:
     reported once, naming one element of each island. A lone device is left to W103.
     """
     active = (node for node in inventory.nodes if not isinstance(node, PatchPanel))
-    islands = [island for _, island in clashes(active, joined_nodes(inventory))]
+    islands = [island for _, island in clashes(active, Topology.of(inventory).islands.find)]
     if len(islands) > 1:
         sizes = {min(island, key=lambda node: node.name): len(island) for island in islands}
         first, *others = ordered = sorted(sizes, key=lambda node: node.name)
@@ -72,7 +66,7 @@ def hub_with_two_subnets(inventory: Inventory) -> Iterator[Problem]:
     A hub, with any hubs chained to it, is one segment. Its hosts hear each other and still cannot
     talk. IPv4 and IPv6 are judged apart.
     """
-    for hubs, peers in _collision_domains(inventory):
+    for hubs, peers in Topology.of(inventory).collision_domains:
         for version in (4, 6):
             prefixes = {peer: set(routable_prefixes(peer, version)) for peer in peers}
             prefixes = {peer: own for peer, own in prefixes.items() if own}
@@ -88,14 +82,3 @@ def hub_with_two_subnets(inventory: Inventory) -> Iterator[Problem]:
 def routable_prefixes(port: Port, version: int) -> list[Prefix]:
     addresses = port.effective.interface.addresses
     return [a.network for a in addresses if a.is_routable and a.network.version == version]
-
-
-def _collision_domains(inventory: Inventory) -> Iterator[tuple[list[Device], list[Port]]]:
-    if not (hubs := [device for device in inventory.devices if device.kind == "hub"]):
-        return
-    sides = [(x, y) for _, a, b in port_pairs(inventory) for x, y in ((a, b), (b, a))]
-    sides = [(near, far) for near, far in sides if near.owner.kind == "hub"]
-    domain = Islands((near.owner, far.owner) for near, far in sides if far.owner.kind == "hub")
-    peers = grouped(sides, lambda side: domain(side[0].owner))
-    for key, members in grouped(hubs, domain).items():
-        yield members, [far for _, far in peers.get(key, ()) if far.owner.kind != "hub"]

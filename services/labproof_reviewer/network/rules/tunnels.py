@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem, rule
+from labproof_network.graphs import loops
 from labproof_network.inventory import Adapter, Device, Inventory, Node, Tunnel
 
-from .graphs import clashes, grouped, loops
+from ..findings import Problem, rule
+from .grouping import clashes, grouped
 from .problems import by_name, dangling, on_end, on_port
 from .wording import chain, names, unfit
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Inventory, Port, VlanConfig, VlanSet
 
+from ..findings import Problem, rule
 from .problems import on_link, on_port, port_pairs
 
 _HOST_KINDS = ("computer", "server", "adapter")

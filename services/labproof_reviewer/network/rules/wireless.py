@@ -6,13 +6,13 @@ from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from labproof_network.findings import Problem, rule
 from labproof_network.inventory import Inventory, Link, Node, Port, VlanSet
 from labproof_network.inventory.schema.wireless import Wireless
+from labproof_network.topology import Topology
 
-from .graphs import MAX_PARTNERS, clashes
+from ..findings import Problem, rule
+from .grouping import MAX_PARTNERS, clashes
 from .problems import by_label, on_link, on_port, port_pairs
-from .topology import joined_nodes
 from .wording import listing
 
 
@@ -124,7 +124,7 @@ def overlapping_channels(inventory: Inventory) -> Iterator[Problem]:
         if (span := radio.spectrum)
     ]
     if len(beacons) > 1:
-        island = joined_nodes(inventory)
+        island = Topology.of(inventory).islands.find
         for _, near in clashes(beacons, lambda b: (island(b.port.owner), b.radio.band)):
             yield from _interference(near)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from labproof.formats.plaintext import first_few
 from labproof_network.inventory import Element, Inventory
 from labproof_network.inventory.schema.reading import suggestion
 
@@ -9,17 +10,11 @@ _MAX_LISTED = 8
 
 
 def listing(things: Iterable[object]) -> str:
-    shown = list(things)
-    more = f" and {len(shown) - _MAX_LISTED} more" if len(shown) > _MAX_LISTED else ""
-    return ", ".join(map(str, shown[:_MAX_LISTED])) + more
+    return first_few(list(things), _MAX_LISTED)
 
 
 def names(things: Iterable[Element | str]) -> str:
     return listing(f"'{thing if isinstance(thing, str) else thing.name}'" for thing in things)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def chain(loop: Iterable[str]) -> str:

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from labproof.errors import InputError, SourceError
 from labproof.formats.actions import MAX_SECONDS, Action, EvidenceType, evidence_type
 from labproof.formats.assertions import Assertion, Scope, parse_assertion
+from labproof.formats.limits import check_blob_size
 from labproof.formats.models import explain
 from labproof.formats.plan import MAX_STEPS, Capture, Plan, Step
 from labproof.ids import digest_of
-from labproof.uploads import check_blob_size
 
 _MAX_PROBLEMS = 10
 _UNITS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}

@@ -1,89 +1,94 @@
-"""Layer 2: the devices' relays and terminals, joined by the links between them."""
+"""Layer 2: the devices' relays and end stations, joined by the links between them."""
 
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from labproof_network.graphs import Components
 from labproof_network.inventory import Adapter, Device, Inventory, Node, Port, Suite, Tunnel
 
 from .chassis import (
     DOWN,
     UNTAGGED,
+    Attachment,
     Bridge,
     Chassis,
-    Link,
+    EndStation,
     Relay,
-    Socket,
-    Tap,
-    Terminal,
+    Termination,
     untagged_vlan,
 )
-from .graph import Groups
+from .links import DataLink
+from .model import Topology
 
 
-class Span(NamedTuple):
+class VlanLink(NamedTuple):
     """One VLAN of a link between two relays."""
 
     a: Relay
     b: Relay
-    link: Link
+    link: DataLink
     tag: int
 
 
-class Wiring:
-    """`domains.find(relay)` is the broadcast domain of a relay."""
+class Layer2:
+    """`domains.find(relay)` is the broadcast domain of a relay.
 
-    def __init__(self, inventory: Inventory, unbridged: Container[Port]) -> None:
-        self.domains: Groups[Relay] = Groups()
-        self.spans: list[Span] = []
+    It belongs to one `Network`, because the tunnels that come up are added to it.
+    """
+
+    def __init__(self, topology: Topology, unbridged: Container[Port]) -> None:
+        inventory = topology.inventory
+        self.domains: Components[Relay] = Components()
+        self.vlan_links: list[VlanLink] = []
         self.chassis = _assemble(inventory, unbridged)
         self.hosts = [chassis for node, chassis in self.chassis.items() if chassis.host is node]
         self._tags_in_use = _tags_in_use(inventory)
-        for link in _links(inventory):
-            self._connect(link, *self.sockets(link))
+        for link in topology.data_links:
+            self._connect(link, *self.terminations(link))
 
-    def sockets(self, link: Link) -> tuple[Socket, Socket]:
+    def terminations(self, link: DataLink) -> tuple[Termination, Termination]:
         a, b = link.a, link.b
         if b is None:
-            return self.socket(a), DOWN
+            return self.termination(a), DOWN
         if a.interface.wireless or b.interface.wireless:
-            return self._radio_socket(a, b), self._radio_socket(b, a)
-        return self.socket(a), self.socket(b)
+            return self._radio_termination(a, b), self._radio_termination(b, a)
+        return self.termination(a), self.termination(b)
 
-    def socket(self, port: Port) -> Socket:
-        return self.chassis[port.owner].socket(port)
+    def termination(self, port: Port) -> Termination:
+        return self.chassis[port.owner].termination(port)
 
     def add_tunnel(self, tunnel: Tunnel, ends: Iterable[Port]) -> None:
-        hub = Bridge(None).open_socket()
+        hub = Bridge(None).open_termination()
         for port in ends:
-            self._connect(Link(port, None, tunnel=tunnel), self.socket(port), hub)
+            self._connect(DataLink(port, None, tunnel=tunnel), self.termination(port), hub)
 
-    def _radio_socket(self, port: Port, peer: Port) -> Socket:
+    def _radio_termination(self, port: Port, peer: Port) -> Termination:
         """The SSID that the client has joined decides the VLAN at the access point."""
         radio, other = port.interface.wireless, peer.interface.wireless
         if radio is None or not radio.bss:
-            return self.socket(port)
+            return self.termination(port)
         joined = {bss.ssid for bss in other.bss} if other else set()
         shared = [bss for bss in radio.bss if bss.ssid in joined or not joined]
-        return self.chassis[port.owner].socket(port, shared[0].vlan) if shared else DOWN
+        return self.chassis[port.owner].termination(port, shared[0].vlan) if shared else DOWN
 
-    def _connect(self, link: Link, near: Socket, far: Socket) -> None:
+    def _connect(self, link: DataLink, near: Termination, far: Termination) -> None:
         self._join(near.untagged, far.untagged, link, UNTAGGED)
         for tag in set_bits(near.tags & far.tags & self._tags_in_use):
             self._join(near.end(tag), far.end(tag), link, tag)
 
     def _join(
-        self, a: Relay | Terminal | None, b: Relay | Terminal | None, link: Link, tag: int
+        self, a: Relay | EndStation | None, b: Relay | EndStation | None, link: DataLink, tag: int
     ) -> None:
         if a is None or b is None:
             return
         if isinstance(a, Relay) and isinstance(b, Relay):
-            self.spans.append(Span(a, b, link, tag))
+            self.vlan_links.append(VlanLink(a, b, link, tag))
             self.domains.join(a, b)
             return
         relay = a if isinstance(a, Relay) else b if isinstance(b, Relay) else Relay()
         for end in (a, b):
-            if isinstance(end, Terminal):
-                end.taps.append(Tap(relay, link, tag))
+            if isinstance(end, EndStation):
+                end.attachments.append(Attachment(relay, link, tag))
 
 
 def set_bits(mask: int) -> Iterator[int]:
@@ -121,17 +126,8 @@ def _host_of(adapter: Adapter, inventory: Inventory) -> Node:
     return node
 
 
-def _links(inventory: Inventory) -> Iterator[Link]:
-    for run in inventory.runs:
-        yield Link(run.a, run.b, run)
-    for port in inventory.ports:
-        peer = port.interface.peer
-        if peer and port.name < peer and peer in port.owner.ports:
-            yield Link(port, port.owner.ports[peer])
-
-
 def _tags_in_use(inventory: Inventory) -> int:
-    """The VLANs that frames can enter by, so that `trunk_vlans: all` does not cost 4,094 spans.
+    """The VLANs that frames can enter by, so that `trunk_vlans: all` does not cost 4,094 links.
 
     Each trunk's lowest VLAN is among them, so that two switches with no hosts yet are joined.
     """

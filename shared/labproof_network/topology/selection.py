@@ -1,15 +1,14 @@
 """The elements that a test suite's `select`, `from` and `to` name."""
 
-from collections import defaultdict
 from fnmatch import fnmatchcase
-from functools import cached_property
 from ipaddress import ip_interface
 from typing import NamedTuple
 
+from labproof_network.graphs import distances
 from labproof_network.inventory import Inventory, Node, Port
 from labproof_network.inventory.schema.addresses import IPAddress
 
-from .graph import distances
+from .model import Topology
 
 _KEYS = ("namespace", "vlan", "kind", "name", "neighbors-of", "depth")
 
@@ -27,6 +26,7 @@ class UnevaluableError(Exception):
 class Selection:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
+        self._topology = Topology.of(inventory)
         self._nodes: list[Node] = [*inventory.devices, *inventory.adapters]
 
     def matches(self, text: str, namespace: str, *, as_selector: bool) -> list[Endpoint]:
@@ -34,7 +34,8 @@ class Selection:
         if as_selector or any(character in text for character in "=*?["):
             return [Endpoint(node) for node in self._select(text)]
         try:
-            return self._addresses.get(ip_interface(text.strip()).ip, [])
+            ip = ip_interface(text.strip()).ip
+            return [Endpoint(port.owner, port, ip) for port in self._topology.holders(ip)]
         except ValueError:
             name, _, port = text.strip().partition(":")
         node = self._inventory.resolve(name, "") or self._inventory.resolve(name, namespace)
@@ -52,31 +53,8 @@ class Selection:
         if globs := terms.get("name"):
             nodes = [node for node in nodes if any(_is_named(node, glob) for glob in globs)]
         if vlans := sum({1 << _number(each, 4094) for each in terms.get("vlan", ())}):
-            nodes = [node for node in nodes if self.vlans[node] & vlans]
+            nodes = [node for node in nodes if self._topology.vlans[node] & vlans]
         return nodes
-
-    @cached_property
-    def vlans(self) -> dict[Node, int]:
-        """A bit for each VLAN that a node's ports name, or that its links carry."""
-        vlans = dict.fromkeys(self._nodes, 0)
-        for port in self._inventory.ports:
-            vlans[port.owner] |= _carried(port)
-        for run in self._inventory.runs:
-            a, b = _carried(run.a.effective), _carried(run.b.effective)
-            vlans[run.a.owner] |= a or b
-            vlans[run.b.owner] |= b or a
-        for adapter, host in self._inventory.hosts.items():
-            vlans[host] = vlans.get(host, 0) | vlans[adapter]
-        return vlans
-
-    @cached_property
-    def _addresses(self) -> dict[IPAddress, list[Endpoint]]:
-        holders = defaultdict(list)
-        for port in self._inventory.ports:
-            for address in port.interface.addresses:
-                if address.is_routable:
-                    holders[address.ip].append(Endpoint(port.owner, port, address.ip))
-        return holders
 
     def _near(self, terms: dict[str, list[str]]) -> list[Node]:
         depth = _number(terms.get("depth", ["1"])[-1], 64)
@@ -105,7 +83,3 @@ def _number(text: str, limit: int) -> int:
 
 def _is_named(node: Node, glob: str) -> bool:
     return fnmatchcase(node.metadata.name, glob) or fnmatchcase(node.name, glob)
-
-
-def _carried(port: Port) -> int:
-    return port.interface.vlan.carried.bits if port.interface.vlan else 0

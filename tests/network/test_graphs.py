@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labproof_reviewer.network.rules.graphs import Islands, Separators, loops
+from labproof_network.graphs import Components, Separators, loops
 
 vertices = st.integers(0, 8)
 edge_lists = st.lists(st.tuples(vertices, vertices), max_size=14)
@@ -19,8 +19,8 @@ def reached(start, edges, without=None):
 
 @quick
 @given(edge_lists, vertices, vertices)
-def test_islands_agree_with_a_search(edges, a, b):
-    island = Islands(edges)
+def test_components_agree_with_a_search(edges, a, b):
+    island = Components(edges).find
     assert (island(a) == island(b)) == (b in reached(a, edges))
 
 

@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from labproof_network.inventory import Node, Port, Run, Tunnel
+from labproof_network.inventory import Node, Port
+
+from .links import DataLink
 
 UNTAGGED = 0
 DEFAULT_VLAN = 1
 EVERY_TAG = (1 << 4095) - 2
 
 _BRIDGING_KINDS = ("switch", "hub", "adapter")
-_SOCKETED_TYPES = ("ethernet", "wifi", "lag")
+_LINKABLE_TYPES = ("ethernet", "wifi", "lag")
 
 
 class Relay:
-    """Passes frames on: one VLAN of a bridge or, with no owner, a bare wire or a tunnel."""
+    """802.1Q's MAC relay for one VLAN of a bridge or, with no owner, a bare wire or a tunnel."""
 
     __slots__ = ("bridge", "owner", "vlan")
 
@@ -25,30 +27,21 @@ class Relay:
         self.vlan = vlan
 
 
-class Link(NamedTuple):
-    """A run of cable, a veth pair, or (with `b` unset) one end's leg of a tunnel."""
-
-    a: Port
-    b: Port | None
-    run: Run | None = None
-    tunnel: Tunnel | None = None
-
-
-class Tap(NamedTuple):
+class Attachment(NamedTuple):
     """How an interface gets to a relay: over a link, or from inside the relay's own device."""
 
     relay: Relay
-    link: Link | None = None
+    link: DataLink | None = None
     tag: int = UNTAGGED
 
 
-class Terminal:
-    """Where frames stop. A host's bond taps two switches and does not join them."""
+class EndStation:
+    """Where frames stop. A host's bond attaches to two switches and does not join them."""
 
-    __slots__ = ("taps",)
+    __slots__ = ("attachments",)
 
     def __init__(self) -> None:
-        self.taps: list[Tap] = []
+        self.attachments: list[Attachment] = []
 
 
 class Bridge:
@@ -71,20 +64,20 @@ class Bridge:
             self.relays[vlan] = Relay(self.owner, self.name, vlan)
         return self.relays[vlan]
 
-    def open_socket(self) -> "Socket":
+    def open_termination(self) -> "Termination":
         """A port that passes every frame as it is."""
-        return Socket(self.relay(self.home_vlan), EVERY_TAG, self)
+        return Termination(self.relay(self.home_vlan), EVERY_TAG, self)
 
 
-class Socket(NamedTuple):
+class Termination(NamedTuple):
     """A port as its link sees it. `tags` has one bit for each VLAN that it takes tagged."""
 
-    untagged: Relay | Terminal | None
+    untagged: Relay | EndStation | None
     tags: int = 0
     bridge: Bridge | None = None
-    subinterfaces: dict[int, Relay | Terminal] | None = None
+    subinterfaces: dict[int, Relay | EndStation] | None = None
 
-    def end(self, tag: int) -> Relay | Terminal | None:
+    def end(self, tag: int) -> Relay | EndStation | None:
         if tag == UNTAGGED:
             return self.untagged
         if not self.tags >> tag & 1:
@@ -94,7 +87,7 @@ class Socket(NamedTuple):
         return self.subinterfaces[tag] if self.subinterfaces else None
 
 
-DOWN = Socket(None)
+DOWN = Termination(None)
 
 
 class Chassis:
@@ -110,7 +103,7 @@ class Chassis:
         self.masters: dict[Port, Port] = {}
         self.children: dict[Port, list[Port]] = {}
         self.bridges: dict[Port | None, Bridge] = {}
-        self._sockets: dict[Port, Socket] = {}
+        self._terminations: dict[Port, Termination] = {}
         self._bridge_of: dict[Port, Port | None] = {}
         for port in ports:
             if port.interface.members or port.interface.parent:
@@ -118,23 +111,25 @@ class Chassis:
         if self.masters or host.kind in _BRIDGING_KINDS:
             self._build_bridges(unbridged)
 
-    def socket(self, port: Port, vlan: int | None = None) -> Socket:
+    def termination(self, port: Port, vlan: int | None = None) -> Termination:
         """`vlan` overrides the port's untagged VLAN, as an SSID does on a radio."""
-        if vlan and port in self._bridge_of and (socket := self.socket(port)).bridge:
-            return Socket(socket.bridge.relay(vlan), socket.tags & ~(1 << vlan), socket.bridge)
-        if port not in self._sockets:
+        if vlan and port in self._bridge_of and (termination := self.termination(port)).bridge:
+            return Termination(
+                termination.bridge.relay(vlan), termination.tags & ~(1 << vlan), termination.bridge
+            )
+        if port not in self._terminations:
             # Set first, so that interfaces stacked in a loop end the recursion.
-            self._sockets[port] = DOWN
+            self._terminations[port] = DOWN
             if port.interface.enabled:
-                self._sockets[port] = self._open(port)
-        return self._sockets[port]
+                self._terminations[port] = self._open(port)
+        return self._terminations[port]
 
-    def taps(self, port: Port) -> list[Tap]:
+    def attachments(self, port: Port) -> list[Attachment]:
         """Where an address on this interface is heard. Complete once the links are laid."""
         end = self._end(port) if port.interface.enabled else None
         if end is None:
             return []
-        return end.taps if isinstance(end, Terminal) else [Tap(end)]
+        return end.attachments if isinstance(end, EndStation) else [Attachment(end)]
 
     def is_bridged(self, port: Port) -> bool:
         return port in self._bridge_of
@@ -180,59 +175,59 @@ class Chassis:
             if port in self.masters or interface.type in ("bridge", "vlan", "loopback"):
                 continue
             is_routed = interface.ipv4 or interface.ipv6 or port in self.children
-            is_plain = interface.type in _SOCKETED_TYPES and (is_unmanaged or not is_routed)
+            is_plain = interface.type in _LINKABLE_TYPES and (is_unmanaged or not is_routed)
             if interface.vlan or (bridges_all and is_plain):
                 yield port
 
-    def _open(self, port: Port) -> Socket:
+    def _open(self, port: Port) -> Termination:
         if port in self._bridge_of:
             master = self._bridge_of[port]
             is_up = master is None or master.interface.enabled
-            return self._bridge_socket(port, self.bridges[master]) if is_up else DOWN
+            return self._bridge_termination(port, self.bridges[master]) if is_up else DOWN
         if port in self.masters:
-            return self.socket(self.masters[port])
+            return self.termination(self.masters[port])
         if port in self.children:
-            return self._parent_socket(port)
-        return Socket(Terminal())
+            return self._parent_termination(port)
+        return Termination(EndStation())
 
-    def _bridge_socket(self, port: Port, bridge: Bridge) -> Socket:
+    def _bridge_termination(self, port: Port, bridge: Bridge) -> Termination:
         config = port.interface.vlan
         if not bridge.is_vlan_aware:
-            return bridge.open_socket()
+            return bridge.open_termination()
         if config is None or port.interface.type == "vlan":
             is_wired_port = self.host.kind == "switch" and port.interface.type in (
                 "ethernet",
                 "lag",
             )
-            return Socket(
+            return Termination(
                 bridge.relay(DEFAULT_VLAN if is_wired_port else bridge.home_vlan), 0, bridge
             )
         native = untagged_vlan(port)
         untagged = bridge.relay(native) if native else None
-        return Socket(untagged, config.carried.bits & ~(1 << native), bridge)
+        return Termination(untagged, config.carried.bits & ~(1 << native), bridge)
 
-    def _parent_socket(self, port: Port) -> Socket:
-        untagged: Relay | Terminal = Terminal()
-        tagged: dict[int, Relay | Terminal] = {}
+    def _parent_termination(self, port: Port) -> Termination:
+        untagged: Relay | EndStation = EndStation()
+        tagged: dict[int, Relay | EndStation] = {}
         config = port.interface.vlan
         for child in self.children[port]:
-            vlan, end = untagged_vlan(child), self.socket(child).untagged
+            vlan, end = untagged_vlan(child), self.termination(child).untagged
             if end is None or not vlan:
                 continue
             if vlan == untagged_vlan(port):
                 untagged = end
             elif config is None or vlan in config.carried:
                 tagged[vlan] = end
-        return Socket(untagged, sum(1 << vlan for vlan in tagged), None, tagged)
+        return Termination(untagged, sum(1 << vlan for vlan in tagged), None, tagged)
 
-    def _end(self, port: Port) -> Relay | Terminal | None:
+    def _end(self, port: Port) -> Relay | EndStation | None:
         if port in self.bridges:
             return self.bridges[port].relay(self.bridges[port].home_vlan)
         parent = parent_of(port) if port.interface.type == "vlan" else None
         if parent and (parent in self.bridges or parent in self._bridge_of):
             bridge = self.bridges[self._bridge_of.get(parent, parent)]
             return bridge.relay(untagged_vlan(port)) if parent.interface.enabled else None
-        return self.socket(port).untagged
+        return self.termination(port).untagged
 
 
 def parent_of(port: Port) -> Port | None:

@@ -1,55 +1,64 @@
-"""Linear, non-recursive graph searches."""
+"""Linear, non-recursive searches of plain graphs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Generic, TypeVar
 
-MAX_PARTNERS = 16
-_MAX_LOOPS = 1000
-
-T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
-
-def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return groups
+_MAX_LOOPS = 1000
 
 
-def clashes(things: Iterable[T], key: Callable[[T], K]) -> Iterator[tuple[K, list[T]]]:
-    """Each key that several things share, with those things."""
-    first: dict[K, T] = {}
-    shared: dict[K, list[T]] = {}
-    for thing in things:
-        if (own := key(thing)) in first:
-            shared.setdefault(own, [first[own]]).append(thing)
-        else:
-            first[own] = thing
-    return iter(shared.items())
+class Components(Generic[K]):
+    """Connected components, by union-find. A vertex that was never joined is one of its own."""
 
-
-def near_pairs(things: Sequence[T]) -> Iterator[tuple[T, T]]:
-    """Every pair, up to `MAX_PARTNERS` for each thing, so that a crowd costs linear time."""
-    for index, first in enumerate(things):
-        yield from ((first, second) for second in things[index + 1 : index + 1 + MAX_PARTNERS])
-
-
-class Islands(Generic[K]):
-    """Union-find: calling it gives one and the same member for all that are joined."""
-
-    def __init__(self, pairs: Iterable[tuple[K, K]]) -> None:
+    def __init__(self, edges: Iterable[tuple[K, K]] = ()) -> None:
         self._parent: dict[K, K] = {}
-        for a, b in pairs:
-            self._parent[self(a)] = self(b)
+        self._size: dict[K, int] = {}
+        for a, b in edges:
+            self.join(a, b)
 
-    def __call__(self, member: K) -> K:
+    def find(self, vertex: K) -> K:
+        """The root of the vertex's component, which stands for all of its members."""
         parent = self._parent
-        while (above := parent.get(member, member)) != member:
-            parent[member] = member = parent.get(above, above)
-        return member
+        while vertex in parent:
+            vertex = parent[vertex]
+        return vertex
+
+    def join(self, a: K, b: K) -> None:
+        """The larger component keeps its root, so paths stay short. In a tie, that of `a` does."""
+        root, child = self.find(a), self.find(b)
+        if root == child:
+            return
+        root_size, child_size = self._size.get(root, 1), self._size.get(child, 1)
+        if root_size < child_size:
+            root, child = child, root
+        self._size[root] = root_size + child_size
+        self._attach(child, root)
+
+    def _attach(self, child: K, root: K) -> None:
+        self._parent[child] = root
+
+
+def distances(pairs: Iterable[tuple[K, K]], roots: Collection[K]) -> dict[K, int]:
+    """How many edges each vertex lies from the first of `roots` that reaches it."""
+    neighbours: defaultdict[K, list[K]] = defaultdict(list)
+    for a, b in pairs:
+        neighbours[a].append(b)
+        neighbours[b].append(a)
+    distance: dict[K, int] = {}
+    for root in roots:
+        if root in distance:
+            continue
+        distance[root] = 0
+        queue = [root]
+        for vertex in queue:
+            for neighbour in neighbours[vertex]:
+                if neighbour not in distance:
+                    distance[neighbour] = distance[vertex] + 1
+                    queue.append(neighbour)
+    return distance
 
 
 def loops(successors: Mapping[K, Iterable[K]]) -> Iterator[list[K]]:

@@ -8,7 +8,6 @@ from labproof import __version__
 from labproof.formats.plaintext import one_line, shorten
 from labproof_network.changeset.model import (
     ABSENT,
-    SIGILS,
     Action,
     Change,
     Changeset,
@@ -21,6 +20,7 @@ from labproof_network.inventory import Element
 TOOL = {"name": "labproof", "version": __version__}
 OriginKind = Literal["tree", "folder", "git"]
 
+SIGILS: Mapping[Action, str] = {"create": "+", "update": "~", "delete": "-", "rename": "→"}
 _VERBS: dict[Action, str] = {
     "create": "add",
     "update": "change",

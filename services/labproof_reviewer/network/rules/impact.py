@@ -1,16 +1,24 @@
 """The six rules that judge a change, not an inventory. Every command imports this module."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from labproof_network.findings import Problem, rule
+from ..findings import Problem, rule
 
-if TYPE_CHECKING:
-    from .assessment import Analysis
+
+class Analysis(Protocol):
+    """What these rules ask about a change. `impact.assessment` answers."""
+
+    def cut_off_hosts(self) -> Iterable[Problem]: ...
+    def lost_next_hops(self) -> Iterable[Problem]: ...
+    def new_single_points(self) -> Iterable[Problem]: ...
+    def suppressions(self) -> Iterable[Any]: ...
+    def broken_assertions(self) -> Iterable[Problem]: ...
+    def fragile_quorums(self) -> Iterable[Problem]: ...
 
 
 @rule("LP001", title="host cut off", severity="error")
-def host_cut_off(analysis: "Analysis") -> Iterable[Problem]:
+def host_cut_off(analysis: Analysis) -> Iterable[Problem]:
     """The change cuts a host that still exists off from its subnet, its gateway or the rest of
     the network.
 
@@ -22,17 +30,17 @@ def host_cut_off(analysis: "Analysis") -> Iterable[Problem]:
 
 
 @rule("LP002", title="gateway or next hop taken away", severity="error")
-def next_hop_taken_away(analysis: "Analysis") -> Iterable[Problem]:
+def next_hop_taken_away(analysis: Analysis) -> Iterable[Problem]:
     """The change removes or renumbers an address that others use as a gateway or next hop.
 
     Point them at the new address in the same change, or give the old one to another device in
     the same broadcast domain.
     """
-    return analysis.orphaned_next_hops()
+    return analysis.lost_next_hops()
 
 
 @rule("LP003", title="new single point of failure", severity="warning")
-def new_single_point(analysis: "Analysis") -> Iterable[Problem]:
+def new_single_point(analysis: Analysis) -> Iterable[Problem]:
     """The change makes a link or device a single point of failure that was not one.
 
     Everything still works, but a host that existed before can now be cut off by more failures:
@@ -42,29 +50,29 @@ def new_single_point(analysis: "Analysis") -> Iterable[Problem]:
 
 
 @rule("LP004", title="findings hidden", severity="warning")
-def findings_hidden(analysis: "Analysis") -> Iterable[Any]:
+def findings_hidden(analysis: Analysis) -> Iterable[Any]:
     """The change silences or downgrades a rule, or hides files, and so hides findings.
 
     It covers `netviz.toml`, `netviz/ignore` annotations, `.netvizignore`, and files moved to
     where nothing is loaded. An edit that hides nothing is not reported. A change cannot silence
     this rule for itself: only the base's settings and `--disable` can.
     """
-    return analysis.concealments()
+    return analysis.suppressions()
 
 
 @rule("LP005", title="assertion broken", severity="error")
-def assertion_broken(analysis: "Analysis") -> Iterable[Problem]:
+def assertion_broken(analysis: Analysis) -> Iterable[Problem]:
     """The change breaks a reachability or VLAN assertion of a test suite.
 
     `reachable`, `not-reachable`, `path-shorter-than`, `same-vlan` and `distinct-vlan` are graded
     on both sides, and what failed before is left alone. The review lists the other assertions as
     not evaluated.
     """
-    return analysis.assertions.broken
+    return analysis.broken_assertions()
 
 
 @rule("LP006", title="quorum shares a point of failure", severity="warning")
-def quorum_at_risk(analysis: "Analysis") -> Iterable[Problem]:
+def quorum_at_risk(analysis: Analysis) -> Iterable[Problem]:
     """The change lets one switch, link or PDU take down a majority of the servers that share a
     `labproof/quorum` label.
 

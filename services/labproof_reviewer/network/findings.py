@@ -4,10 +4,9 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from labproof_network.inventory import Element, Place
+from labproof_network.inventory import Element, LoadError, Place
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -24,11 +23,11 @@ class Problem(NamedTuple):
     count and no line. An annotation on `element` or on any of `others` silences it.
     """
 
-    element: "Element"
+    element: Element
     path: tuple[str | int, ...]
     message: str
     subject: str = ""
-    others: Sequence["Element"] = ()
+    others: Sequence[Element] = ()
 
 
 Check = Callable[..., Iterable[Problem]]
@@ -78,7 +77,7 @@ class Finding(NamedTuple):
     alias: str | None
     severity: Severity
     message: str
-    place: "Place"
+    place: Place
     elements: tuple[str, ...] = ()
     subject: str = ""
     kind: str | None = None
@@ -110,9 +109,7 @@ class Finding(NamedTuple):
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def load_error(place: "Place", problem: str, alias: str | None) -> Finding:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in place.path)
-    field = "".join(steps).removeprefix(".")
-    message = f"{field}: {problem}" if field else problem
+def load_finding(error: LoadError) -> Finding:
+    message, place = error.message, error.place
     subject = re.sub(r"\[\d+\]|line \d+", "", message)
-    return Finding(LOAD, alias, "error", message, place, subject=subject, path=place.path)
+    return Finding(LOAD, error.alias, "error", message, place, subject=subject, path=place.path)

@@ -5,33 +5,33 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from labproof_network.forwarding.layer3 import IpInterface
 from labproof_network.inventory import Element, Port, Run, Tunnel
-
-from .change import Change
-from .chassis import (
+from labproof_network.topology.chassis import (
     DOWN,
     UNTAGGED,
-    Link,
     Relay,
-    Socket,
+    Termination,
     parent_of,
     untagged_vlan,
 )
-from .routing import Presence
+from labproof_network.topology.links import DataLink
+
+from .change import NetworkChange
 from .triage import ends_of
 from .wording import listed
 
 Path = tuple[str | int, ...]
 
-_FAULTS_NAMED = 4
+_EDITS_NAMED = 4
 
 
-class Fault(NamedTuple):
+class Edit(NamedTuple):
     """`wording` has `{}` for the `subject`, `{s}` for a plural and `{vlans}`, so
-    that like faults can share one sentence.
+    that like edits can share one sentence.
 
-    `element` and `path` are the head's field at fault. What was removed has neither.
-    `tunnel` is the base's, when this fault only follows from one in that tunnel's underlay.
+    `element` and `path` are the head's field at edit. What was removed has neither.
+    `tunnel` is the base's, when this edit only follows from one in that tunnel's underlay.
     """
 
     wording: str
@@ -43,14 +43,16 @@ class Fault(NamedTuple):
     tunnel: Tunnel | None = None
 
 
-class Faults:
-    def __init__(self, change: Change) -> None:
+class EditFinder:
+    def __init__(self, change: NetworkChange) -> None:
         self._change = change
-        self._legs = {(leg.tunnel, leg.port) for leg in change.after.legs}
+        self._tunnel_endpoints = {
+            (endpoint.tunnel, endpoint.port) for endpoint in change.after.tunnel_endpoints
+        }
         # A new element can take over the name that an untouched cable refers to.
         self._kept_runs = set(map(ends_of, change.head.runs))
 
-    def of_link(self, link: Link, tag: int) -> list[Fault]:
+    def of_link(self, link: DataLink, tag: int) -> list[Edit]:
         run, touched = link.run, self._change.touched
         if (
             run
@@ -62,23 +64,23 @@ class Faults:
         ports = [port for port in (link.a, link.b) if port]
         if gone := [self._removed(p.owner) for p in ports if not self._change.node_after(p.owner)]:
             return gone
-        heir = self._change.run_after(run) if run else None
-        if run and not heir:
+        successor = self._change.run_after(run) if run else None
+        if run and not successor:
             return self._of_run(run)
         a, b = self._change.port_after(ports[0]), self._change.port_after(ports[-1])
         if a is None or b is None:
             return [self._port_removed(p) for p in ports if not self._change.port_after(p)]
-        cable = heir.cables[0] if heir else None
-        was = self._change.before.wiring.sockets(link)
-        now = self._change.after.wiring.sockets(Link(a, b if link.b else None))
-        faults = [
-            fault._replace(link=cable)
+        cable = successor.cables[0] if successor else None
+        was = self._change.before.layer2.terminations(link)
+        now = self._change.after.layer2.terminations(DataLink(a, b if link.b else None))
+        edits = [
+            edit._replace(link=cable)
             for port, old, new in zip((a, b)[: len(ports)], was, now, strict=False)
-            for fault in self._of_socket(port, tag, old, new)
+            for edit in self._of_termination(port, tag, old, new)
         ]
-        return faults or (self._of_tunnel(link.tunnel, a) if link.tunnel else [])
+        return edits or (self._of_tunnel(link.tunnel, a) if link.tunnel else [])
 
-    def of_presence(self, old: Presence) -> list[Fault]:
+    def of_ip_interface(self, old: IpInterface) -> list[Edit]:
         """What keeps an address from the subnet that it was on, short of its links."""
         new = self._change.successors.get(old)
         if new is None:
@@ -99,19 +101,19 @@ class Faults:
             return [self._at(new.port, f"moving {{}} from VLAN {was} to VLAN {now}", "vlan")]
         return []
 
-    def of_forwarding(self, old: Presence) -> list[Fault]:
+    def of_forwarding(self, old: IpInterface) -> list[Edit]:
         new = self._change.successors.get(old)
         if new is None:
             return [self._withdrawn(old)]
         if not new.forwards:
             wording = "turning off forwarding on {}"
-            return [Fault(wording, self._change.name(new.host), new.host, ("spec", "forwarding"))]
+            return [Edit(wording, self._change.name(new.host), new.host, ("spec", "forwarding"))]
         was, now = old.port.interface.vrf, new.port.interface.vrf
         if was != now:
             return [self._at(new.port, f"moving {{}} from {_vrf(was)} to {_vrf(now)}", "vrf")]
         return []
 
-    def of_gateway(self, old: Presence) -> list[Fault]:
+    def of_gateway(self, old: IpInterface) -> list[Edit]:
         """An edit of the host's own gateway or default route."""
         new = self._change.successors.get(old)
         if new is None:
@@ -131,25 +133,23 @@ class Faults:
     def _run_of(self) -> dict[Element, Run]:
         return {cable: run for run in self._change.head.runs for cable in run.cables}
 
-    def _of_run(self, run: Run) -> list[Fault]:
+    def _of_run(self, run: Run) -> list[Edit]:
         change = self._change
         if gone := [
             self._removed(panel) for panel in run.panels if not change.element_after(panel)
         ]:
             return gone
         ends = f"{change.port_name(run.a)} to {change.port_name(run.b)}"
-        faults = []
+        edits = []
         for cable in run.cables:
-            heir = change.element_after(cable)
-            if heir is None:
-                faults.append(Fault("removing cable{s} {}", f"{change.name(cable)} ({ends})"))
-            elif heir.spec.endpoints != cable.spec.endpoints:
-                subject = f"{change.name(heir)} (was {ends}; {self._where_now(heir)})"
-                faults.append(Fault("moving cable{s} {}", subject, heir, ("spec", "endpoints")))
-        faults = faults or [
-            self._port_removed(p) for p in (run.a, run.b) if not change.port_after(p)
-        ]
-        return faults or [fault for panel in run.panels for fault in self._of_panel(panel)]
+            successor = change.element_after(cable)
+            if successor is None:
+                edits.append(Edit("removing cable{s} {}", f"{change.name(cable)} ({ends})"))
+            elif successor.spec.endpoints != cable.spec.endpoints:
+                subject = f"{change.name(successor)} (was {ends}; {self._where_now(successor)})"
+                edits.append(Edit("moving cable{s} {}", subject, successor, ("spec", "endpoints")))
+        edits = edits or [self._port_removed(p) for p in (run.a, run.b) if not change.port_after(p)]
+        return edits or [edit for panel in run.panels for edit in self._of_panel(panel)]
 
     def _where_now(self, cable: Element) -> str:
         if run := self._run_of.get(cable):
@@ -161,12 +161,16 @@ class Faults:
         vlan = config.access_vlan if config else None
         return self._change.port_name(port) + (f" in VLAN {vlan}" if vlan else "")
 
-    def _of_panel(self, panel: Element) -> Iterator[Fault]:
-        heir = self._change.element_after(panel)
-        if heir and heir.spec != panel.spec:
-            yield Fault("rewiring patch panel{s} {}", self._change.name(heir), heir, ("spec",))
+    def _of_panel(self, panel: Element) -> Iterator[Edit]:
+        successor = self._change.element_after(panel)
+        if successor and successor.spec != panel.spec:
+            yield Edit(
+                "rewiring patch panel{s} {}", self._change.name(successor), successor, ("spec",)
+            )
 
-    def _of_socket(self, port: Port, tag: int, old: Socket, new: Socket) -> Iterator[Fault]:
+    def _of_termination(
+        self, port: Port, tag: int, old: Termination, new: Termination
+    ) -> Iterator[Edit]:
         if shut := self._shut(port):
             yield shut
             return
@@ -193,77 +197,77 @@ class Faults:
         elif isinstance(now, Relay) and isinstance(was, Relay) and now.bridge != was.bridge:
             yield self._at(config, "moving {} to another bridge")
 
-    def _of_tunnel(self, tunnel: Tunnel, port: Port) -> list[Fault]:
-        heir = self._change.element_after(tunnel)
-        if heir is None:
+    def _of_tunnel(self, tunnel: Tunnel, port: Port) -> list[Edit]:
+        successor = self._change.element_after(tunnel)
+        if successor is None:
             return [self._removed(tunnel)]
-        if (heir, port) in self._legs:
+        if (successor, port) in self._tunnel_endpoints:
             return []
-        if heir.spec.endpoints != tunnel.spec.endpoints:
+        if successor.spec.endpoints != tunnel.spec.endpoints:
             wording, path = "changing the ends of tunnel {}", ("spec", "endpoints")
-            return [Fault(wording, self._change.name(heir), heir, path)]
+            return [Edit(wording, self._change.name(successor), successor, path)]
         return [
-            Fault(
+            Edit(
                 "cutting the path that tunnel {} runs over",
-                self._change.name(heir),
-                heir,
+                self._change.name(successor),
+                successor,
                 tunnel=tunnel,
             )
         ]
 
-    def _shut(self, port: Port) -> Fault | None:
+    def _shut(self, port: Port) -> Edit | None:
         """The port, or what it is stacked on or in, if that is disabled."""
-        masters = self._change.after.wiring.chassis[port.owner].masters
+        masters = self._change.after.layer2.chassis[port.owner].masters
         for each in (port, parent_of(port), masters.get(port), masters.get(port.effective)):
             if each and not each.interface.enabled:
                 return self._at(each, "shutting {}", "enabled")
         return None
 
-    def _withdrawn(self, old: Presence) -> Fault:
+    def _withdrawn(self, old: IpInterface) -> Edit:
         owner = self._change.node_after(old.port.owner)
         if owner is None:
             return self._removed(old.port.owner)
         port = self._change.port_after(old.port)
         if port is None:
             return self._port_removed(old.port)
-        if owner is not self._change.after.wiring.chassis[owner].host or owner.kind == "adapter":
-            return Fault(
+        if owner is not self._change.after.layer2.chassis[owner].host or owner.kind == "adapter":
+            return Edit(
                 "detaching adapter {}", self._change.name(owner), owner, ("spec", "upstream")
             )
         return self._at(port, f"removing {_address(old)} from {{}}")
 
-    def _removed(self, element: Element) -> Fault:
-        return Fault("removing {}", f"{element.kind} {self._change.name(element)}")
+    def _removed(self, element: Element) -> Edit:
+        return Edit("removing {}", f"{element.kind} {self._change.name(element)}")
 
-    def _port_removed(self, port: Port) -> Fault:
+    def _port_removed(self, port: Port) -> Edit:
         owner = self._change.node_after(port.owner)
-        return Fault("removing {}", self._change.port_name(port), owner, ("spec", "interfaces"))
+        return Edit("removing {}", self._change.port_name(port), owner, ("spec", "interfaces"))
 
-    def _at(self, port: Port, wording: str, *field: str) -> Fault:
-        return Fault(wording, self._change.port_name(port), port.owner, (*port.path, *field))
+    def _at(self, port: Port, wording: str, *field: str) -> Edit:
+        return Edit(wording, self._change.port_name(port), port.owner, (*port.path, *field))
 
 
-def describe(faults: Iterable[Fault]) -> str:
+def describe(edits: Iterable[Edit]) -> str:
     """The subject of a sentence: `shutting a:1 and b:2 and removing cable c`."""
     vlans: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
-    for fault in faults:
-        vlans[fault.wording, fault.subject].add(fault.vlan)
+    for edit in edits:
+        vlans[edit.wording, edit.subject].add(edit.vlan)
     subjects: defaultdict[tuple[str, tuple[int, ...]], list[str]] = defaultdict(list)
     for (wording, subject), ids in sorted(vlans.items()):
         subjects[wording, tuple(sorted(ids))].append(subject)
     clauses = [
         wording.format(
-            listed(names[:_FAULTS_NAMED], len(names)),
+            listed(names[:_EDITS_NAMED], len(names)),
             s="s" * (len(names) > 1),
             vlans=f"VLAN{'s' * (len(ids) > 1)} {listed(list(map(str, ids)))}",
         )
         for (wording, ids), names in subjects.items()
     ]
-    return listed(clauses[:_FAULTS_NAMED], len(clauses)) if clauses else "the change"
+    return listed(clauses[:_EDITS_NAMED], len(clauses)) if clauses else "the change"
 
 
-def _address(presence: Presence) -> str:
-    return str(presence.address or "no address")
+def _address(ip_interface: IpInterface) -> str:
+    return str(ip_interface.address or "no address")
 
 
 def _vrf(name: str | None) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from .graph import Edge, Pieces, each_failure
+from .failure_search import Edge, WeightedComponents, each_failure
 
 Part = TypeVar("Part", bound=Hashable)
 
@@ -18,7 +18,7 @@ _FIELD = 32
 HOST, ROUTING_SWITCH, ROUTER = 1, 1 << _FIELD, 1 << 2 * _FIELD
 
 
-class Fragility(Generic[Part]):
+class FailureGraph(Generic[Part]):
     """The main piece has a router, else a switch that routes; among equals it is the largest."""
 
     def __init__(self) -> None:
@@ -46,15 +46,15 @@ class Fragility(Generic[Part]):
         self._edges.append(Edge(a, b, tuple(numbers)))
 
     def fail_each_part(self) -> None:
-        pieces = Pieces(self._weights)
-        mark = pieces.join(self._edges)
-        self._islands = [pieces.find(vertex) for vertex in range(len(self._weights))]
-        self._island_weights = list(pieces.weight)
-        pieces.undo(mark)
+        components = WeightedComponents(self._weights)
+        mark = components.add(self._edges)
+        self._islands = [components.find(vertex) for vertex in range(len(self._weights))]
+        self._island_weights = list(components.weight)
+        components.undo(mark)
         self._cuts = [dict.fromkeys(needs, DEAD) for needs in self._needs]
         parts = list(self._parts)
-        for number, lost in each_failure(pieces, self._edges):
-            self._record(parts[number], lost, pieces)
+        for number, lost in each_failure(components, self._edges):
+            self._record(parts[number], lost, components)
 
     def cuts_of(self, ways: Sequence[tuple[int, Sequence[Part]]]) -> tuple[int, Cuts[Part]]:
         """The island and the cuts of something outside the graph that has these ways into it."""
@@ -72,17 +72,19 @@ class Fragility(Generic[Part]):
         weight = self._island_weights[self._islands[vertex]]
         return ROUTER if weight >= ROUTER else min(weight, ROUTING_SWITCH)
 
-    def _record(self, part: Part, lost: list[Edge], pieces: Pieces) -> None:
+    def _record(self, part: Part, lost: list[Edge], components: WeightedComponents) -> None:
         alive: defaultdict[int, set[int]] = defaultdict(set)
         for edge in lost:
             for vertex in (edge.a, edge.b):
                 if part not in self._needs[vertex]:
-                    alive[self._islands[vertex]].add(pieces.find(vertex))
+                    alive[self._islands[vertex]].add(components.find(vertex))
         for island, roots in alive.items():
-            main = max(roots, key=lambda root: (_rank(pieces.weight[root]), -root))
-            lost_last_router = pieces.weight[main] < ROUTING_SWITCH <= self._island_weights[island]
+            main = max(roots, key=lambda root: (_rank(components.weight[root]), -root))
+            lost_last_router = (
+                components.weight[main] < ROUTING_SWITCH <= self._island_weights[island]
+            )
             for root in roots if lost_last_router else roots - {main}:
-                for vertex in pieces.members(root):
+                for vertex in components.members(root):
                     self._cuts[vertex][part] = root
 
 

@@ -1,0 +1,103 @@
+"""The second ways that the base had and the change closed: the causes of lost redundancy."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from labproof_network.forwarding.failure_graph import Cuts
+from labproof_network.forwarding.failures import FailureAnalysis, UplinkGroup, part_for
+from labproof_network.forwarding.layer3 import IpInterface
+from labproof_network.inventory import Element
+from labproof_network.topology.chassis import Relay
+from labproof_network.topology.links import DataLink
+
+from .change import NetworkChange
+from .edits import Edit, EditFinder
+
+
+class _Break(NamedTuple):
+    a: Relay | IpInterface
+    b: Relay
+    part: Element | None
+    edits: list[Edit]
+
+
+class BackupPaths:
+    def __init__(self, change: NetworkChange) -> None:
+        self._change = change
+        self._breaks = list(_breaks(change))
+        self.edits = [edit for each in self._breaks for edit in each.edits]
+
+    def closed(self, old: UplinkGroup, parts: Iterable[Element]) -> list[Edit]:
+        """What closed the ways round `parts`: in the network, or along one of the host's links."""
+        failures = self._change.before.failures
+        # A link that others hang off was never a router's way round anything.
+        spurs = failures.parts_that_cut if old.weight else ()
+        ways = (attachment for attachment in old.attachments if _part(attachment.link) not in spurs)
+        along = (
+            part
+            for attachment in ways
+            for part in (_part(attachment.link), *failures.cuts_at(attachment.relay))
+        )
+        found = [self._on_link.get(part, []) for part in along if part and part not in old.cut_by]
+        found += [self._round.get(part, []) for part in parts]
+        return [edit for edits in found for edit in edits]
+
+    @cached_property
+    def _on_link(self) -> dict[Element | None, list[Edit]]:
+        edits = defaultdict(list)
+        for each in self._breaks:
+            edits[each.part].extend(each.edits)
+        return edits
+
+    @cached_property
+    def _round(self) -> dict[Element, list[Edit]]:
+        """A redundant link led round the parts that now lie between its two ends."""
+        before = self._change.before.failures
+        edits: defaultdict[Element, dict[Edit, None]] = defaultdict(dict)
+        for a, b, link, found in self._breaks:
+            if link not in _cuts(before, a) and link not in _cuts(before, b):
+                for part in self._cuts_after(a).keys() ^ self._cuts_after(b).keys():
+                    edits[part].update(dict.fromkeys(found))
+        return {part: list(found) for part, found in edits.items()}
+
+    def _cuts_after(self, end: Relay | IpInterface) -> Cuts[Element]:
+        change = self._change
+        if isinstance(end, Relay):
+            return _cuts(change.after.failures, change.relay_after(end))
+        host = change.node_after(end.host)
+        siblings = change.after.layer3.of_host.get(host, []) if host else []
+        # A router's port may be down while the router is not.
+        live = (
+            each for each in (change.successors.get(end), *siblings) if each and each.attachments
+        )
+        return _cuts(change.after.failures, next(live, None))
+
+
+def _cuts(failures: FailureAnalysis, end: Relay | IpInterface | None) -> Cuts[Element]:
+    if end is None:
+        return {}
+    return failures.cuts_at(end) if isinstance(end, Relay) else failures.uplink_group_of[end].cut_by
+
+
+def _part(link: DataLink | None) -> Element | None:
+    return None if link is None else part_for(link.run) if link.run else link.tunnel
+
+
+def _breaks(change: NetworkChange) -> Iterator[_Break]:
+    """The base's links and addresses that the change has tampered with, but for retired hosts'."""
+    edits = EditFinder(change)
+    for a, b, link, tag in change.before.layer2.vlan_links:
+        if found := edits.of_link(link, tag):
+            yield _Break(a, b, _part(link), found)
+    for old in change.before.layer3.ip_interfaces:
+        if not old.forwards and old not in change.successors and not change.node_after(old.host):
+            continue
+        own = edits.of_ip_interface(old) or (edits.of_forwarding(old) if old.forwards else [])
+        for attachment in old.attachments:
+            if (
+                found := (edits.of_link(attachment.link, attachment.tag) if attachment.link else [])
+                or own
+            ):
+                yield _Break(old, attachment.relay, _part(attachment.link), found)

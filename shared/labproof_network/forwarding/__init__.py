@@ -1,0 +1,1 @@
+"""Where packets go: layer 3, tunnels, reachability and single failures. Start at `network`."""

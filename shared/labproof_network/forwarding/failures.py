@@ -1,0 +1,203 @@
+"""Who is cut off when one device, link or PDU fails, for every one of them at once."""
+
+from collections import defaultdict
+from collections.abc import Container, Hashable, Iterable, Sequence
+from functools import cached_property
+
+from labproof_network.graphs import Components
+from labproof_network.inventory import Element, Node, Port, Run, Tunnel
+from labproof_network.topology import Topology
+from labproof_network.topology.chassis import Attachment, Relay
+from labproof_network.topology.links import DataLink
+
+from .failure_graph import (
+    DEAD,
+    HOST,
+    ROUTER,
+    ROUTING_SWITCH,
+    Cuts,
+    FailureGraph,
+    common_cuts,
+)
+from .layer3 import IpInterface, Layer3
+from .next_hops import learns_routes
+from .tunnels import TunnelEndpoint, largest_side
+
+Parts = tuple[Element, ...]
+
+_WEIGHTS = {"router": ROUTER, "firewall": ROUTER, "switch": ROUTING_SWITCH}
+
+
+class UplinkGroup:
+    """A host's links into one broadcast domain, or a router's into all of its domains.
+
+    Only one that traffic passes through has a `weight`.
+    """
+
+    __slots__ = ("attachments", "cut_by", "host", "island", "weight")
+
+    def __init__(self, host: Node, attachments: list[Attachment], weight: int | None) -> None:
+        self.host = host
+        self.attachments = attachments
+        self.weight = weight
+        self.island = DEAD
+        self.cut_by: Cuts[Element] = {}
+
+
+class FailureAnalysis:
+    """A part is a device, a PDU, a tunnel, or a run of cable, for which one cable stands.
+
+    A server that forwards is a way round a failure only if it is among `gateways`, the devices
+    that others send to: most forward only for their own containers.
+    """
+
+    def __init__(
+        self,
+        topology: Topology,
+        layer3: Layer3,
+        tunnel_endpoints: Sequence[TunnelEndpoint],
+        gateways: Container[Node],
+    ) -> None:
+        self._pdus = topology.pdus
+        self.uplink_group_of = _uplink_groups(layer3, gateways)
+        self.uplink_groups = list(dict.fromkeys(self.uplink_group_of.values()))
+        self._vlan_links = layer3.layer2.vlan_links
+        self._endpoint_needs: dict[tuple[Tunnel, Port], Parts] = {}
+        self._graph = self._search()
+        if tunnel_endpoints:
+            self._endpoint_needs = self._underlay_needs(tunnel_endpoints)
+            self._graph = self._search()
+
+    @cached_property
+    def parts_that_cut(self) -> set[Element]:
+        return {part for uplink_group in self.uplink_groups for part in uplink_group.cut_by}
+
+    def cuts_at(self, relay: Relay) -> Cuts[Element]:
+        return self._graph.cuts_at(relay)
+
+    def needs(self, node: Node | None) -> Parts:
+        """The parts without which a device is off: itself, and its PDU if it has only one."""
+        if node is None:
+            return ()
+        pdus = self._pdus.get(node)
+        return (node, *pdus) if pdus and len(pdus) == 1 else (node,)
+
+    def _search(self) -> FailureGraph[Element]:
+        graph: FailureGraph[Element] = FailureGraph()
+        for a, b, link, _ in self._vlan_links:
+            if self._is_laid(link):
+                ends = (graph.vertex(relay, self.needs(relay.owner)) for relay in (a, b))
+                graph.connect(*ends, needs=self._link_needs(link))
+        entries = [self._enter(graph, uplink_group) for uplink_group in self.uplink_groups]
+        graph.fail_each_part()
+        for uplink_group, ways in zip(self.uplink_groups, entries, strict=True):
+            if ways:
+                uplink_group.island, cuts = graph.cuts_of(ways)
+                uplink_group.cut_by = cuts | dict.fromkeys(self.needs(uplink_group.host), DEAD)
+                del uplink_group.cut_by[uplink_group.host]
+        return graph
+
+    def _enter(
+        self, graph: FailureGraph[Element], uplink_group: UplinkGroup
+    ) -> list[tuple[int, Parts]]:
+        """Only what forwards becomes a vertex: hosts, the bulk of a network, are not searched."""
+        is_leaf = uplink_group.weight is None
+        ways = [
+            (graph.vertex(relay, self.needs(relay.owner), HOST * is_leaf), self._link_needs(link))
+            for relay, link, _ in uplink_group.attachments
+            if self._is_laid(link)
+        ]
+        if uplink_group.weight is None:
+            return ways
+        own = graph.vertex(uplink_group, self.needs(uplink_group.host), uplink_group.weight)
+        for vertex, needs in ways:
+            graph.connect(own, vertex, needs=needs)
+        return [(own, ())]
+
+    def _is_laid(self, link: DataLink | None) -> bool:
+        """The first search leaves the tunnels out, to learn what each of them rests on."""
+        return link is None or link.tunnel is None or bool(self._endpoint_needs)
+
+    def _link_needs(self, link: DataLink | None) -> Parts:
+        if link and link.run:
+            return (part_for(link.run),)
+        return self._endpoint_needs[link.tunnel, link.a] if link and link.tunnel else ()
+
+    def _underlay_needs(
+        self, tunnel_endpoints: Sequence[TunnelEndpoint]
+    ) -> dict[tuple[Tunnel, Port], Parts]:
+        cuts: defaultdict[Tunnel, dict[Port, Cuts[Element]]] = defaultdict(dict)
+        for endpoint in tunnel_endpoints:
+            if endpoint.underlay:
+                uplink_groups = (
+                    self.uplink_group_of[ip_interface] for ip_interface in endpoint.underlay
+                )
+                cuts[endpoint.tunnel][endpoint.port] = common_cuts(
+                    [each.cut_by for each in uplink_groups]
+                )
+        parting = {tunnel: _parting_failures(ends) for tunnel, ends in cuts.items()}
+        needs: dict[tuple[Tunnel, Port], Parts] = {}
+        for tunnel, port, outer, underlay in tunnel_endpoints:
+            inherited = needs[outer.tunnel, outer.port] if outer else ()
+            needs[tunnel, port] = (tunnel, *inherited, *(parting[tunnel][port] if underlay else ()))
+        return needs
+
+
+def part_for(run: Run) -> Element:
+    cables = run.cables
+    return cables[0] if len(cables) == 1 else min(cables, key=lambda cable: cable.name)
+
+
+def _parting_failures(ends: dict[Port, Cuts[Element]]) -> dict[Port, list[Element]]:
+    """For each end of a tunnel, the parts whose failure parts it from the others."""
+    parting: dict[Port, list[Element]] = {port: [] for port in ends}
+    for part in {part: None for cuts in ends.values() for part in cuts}:
+        sides = {
+            port: cuts.get(part)
+            for port, cuts in ends.items()
+            if cuts.get(part) != DEAD and part is not port.owner
+        }
+        for port in ends.keys() - largest_side(sides):
+            parting[port].append(part)
+    return parting
+
+
+def _uplink_groups(layer3: Layer3, gateways: Container[Node]) -> dict[IpInterface, UplinkGroup]:
+    uplink_groups: dict[IpInterface, UplinkGroup] = {}
+    for host, ip_interfaces in layer3.of_host.items():
+        live = [ip_interface for ip_interface in ip_interfaces if ip_interface.attachments]
+        if len(live) == 1 and len(live[0].attachments) == 1 and not live[0].forwards:
+            uplink_groups[live[0]] = UplinkGroup(host, live[0].attachments, None)
+            continue
+        is_transit = host in gateways or any(ip_interface.is_router for ip_interface in live)
+        weight = _WEIGHTS.get(host.kind, HOST) if is_transit else None
+        for group in _groups(live, layer3, is_transit=is_transit):
+            attachments = list(
+                {
+                    attachment: None
+                    for ip_interface in group
+                    for attachment in layer3.useful_attachments(ip_interface)
+                }
+            )
+            forwards = any(ip_interface.forwards for ip_interface in group)
+            uplink_groups.update(
+                dict.fromkeys(group, UplinkGroup(host, attachments, weight if forwards else None))
+            )
+    return uplink_groups
+
+
+def _groups(
+    ip_interfaces: list[IpInterface], layer3: Layer3, *, is_transit: bool
+) -> Iterable[list[IpInterface]]:
+    """IP interfaces stand or fall together when they share a domain, or a table that routes."""
+    together: Components[Hashable] = Components()
+    for ip_interface in ip_interfaces:
+        table = (ip_interface.netns, ip_interface.port.interface.vrf)
+        for domain in layer3.domains(ip_interface):
+            together.join(ip_interface, (table, domain))
+        if (is_transit and ip_interface.forwards) or learns_routes(ip_interface.host):
+            together.join(ip_interface, table)
+    groups = defaultdict(list)
+    for ip_interface in ip_interfaces:
+        groups[together.find(ip_interface)].append(ip_interface)
+    return groups.values()

@@ -1,0 +1,47 @@
+"""An inventory as a working network: its layer 2, its tunnels and its layer 3."""
+
+from collections.abc import Container
+from functools import cached_property
+
+from labproof_network.inventory import Inventory, Node, Port
+from labproof_network.topology import Topology
+from labproof_network.topology.layer2 import Layer2
+
+from .failures import FailureAnalysis
+from .layer3 import Layer3
+from .next_hops import NextHop, next_hops
+from .tunnels import TunnelEndpoint, bring_up_tunnels
+
+
+class Network:
+    """The model gives an inventory the benefit of the doubt where it is silent.
+
+    A change that takes something away is not silence, so the head is told which ports left a
+    bridge (`unbridged`) and which tunnel ends had a declared underlay before (`had_underlay`).
+    """
+
+    def __init__(
+        self,
+        inventory: Inventory,
+        unbridged: Container[Port] = (),
+        had_underlay: Container[Port] = (),
+    ) -> None:
+        self.inventory = inventory
+        self.topology = Topology.of(inventory)
+        self.layer2 = Layer2(self.topology, unbridged)
+        self.layer3 = Layer3(self.layer2)
+        self.tunnel_endpoints: list[TunnelEndpoint] = bring_up_tunnels(
+            inventory, self.layer3, had_underlay
+        )
+        if self.tunnel_endpoints:
+            self.layer3.converge()
+
+    @cached_property
+    def next_hops(self) -> dict[Node, list[NextHop]]:
+        return next_hops(self.layer3)
+
+    @cached_property
+    def failures(self) -> FailureAnalysis:
+        hops = (hop for hops in self.next_hops.values() for hop in hops)
+        gateways = {h.holder.host for h in hops if h.holder and h.holder.host is not h.source.host}
+        return FailureAnalysis(self.topology, self.layer3, self.tunnel_endpoints, gateways)
