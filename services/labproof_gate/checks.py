@@ -8,18 +8,20 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_address, ip_interface
+from ipaddress import IPv4Address, IPv6Address
 from typing import Any
 
 from labproof.errors import InputError
-from labproof.events.review import Device, Interface
 from labproof.formats.plans import PlanFile, parse_plan
 from labproof.lab import DeviceInfo
+from labproof.platforms import LINUX
+from labproof_gate.inventories import TouchedDevice
+from labproof_network.inventory import Address, Interface
 
 _Step = dict[str, Any]
+_Gateway = IPv4Address | IPv6Address
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]*")
-_LINUX = re.compile("linux|debian|ubuntu|raspbian|fedora|rhel|centos|suse", re.IGNORECASE)
 _LINUX_UNLESS_SAID = ("server", "computer")
 _VIRTUAL = ("vlan", "bridge", "lag")
 
@@ -28,13 +30,15 @@ class NoCheckError(Exception):
     """Says why no check can be generated."""
 
 
-def check_of(device: Device, info: DeviceInfo | None) -> PlanFile:
+def check_of(device: TouchedDevice, info: DeviceInfo | None) -> PlanFile:
     name = _name_in_lab(device, info)
+    before = device.previous.spec.interfaces if device.previous else ()
+    after = device.element.spec.interfaces
     try:
-        steps = [step for interface in device.interfaces for step in _declared(interface)]
-        steps += _removed(device.previous_interfaces, device.interfaces)
+        steps = [step for interface in after for step in _declared(interface)]
+        steps += _removed(before, after)
         plan = {
-            "name": f"{device.qualified_name} matches the inventory"[-200:],
+            "name": f"{device.name} matches the inventory"[-200:],
             "device": name,
             "timeout": "20s",
             "prerequisites": [_step("ip can print JSON", "ip -j addr", "exit_code EQUALS 0")],
@@ -45,7 +49,7 @@ def check_of(device: Device, info: DeviceInfo | None) -> PlanFile:
         raise NoCheckError(f"no check can be written for it: {error}") from None
 
 
-def _name_in_lab(device: Device, info: DeviceInfo | None) -> str:
+def _name_in_lab(device: TouchedDevice, info: DeviceInfo | None) -> str:
     if device.action == "delete":
         raise NoCheckError("it is deleted, which leaves nothing to compare")
     if info is None:
@@ -54,10 +58,11 @@ def _name_in_lab(device: Device, info: DeviceInfo | None) -> str:
         raise NoCheckError("the Landscape says to skip it")
     if "ssh" not in info.extensions:
         raise NoCheckError("the Landscape gives it no SSH")
-    if info.platform and not _LINUX.search(info.platform):
+    if info.platform and not LINUX.matches(info.platform):
         raise NoCheckError(f"its platform is {info.platform}, not Linux")
-    if not info.platform and device.kind not in _LINUX_UNLESS_SAID:
-        raise NoCheckError(f"a {device.kind} is checked only if the Landscape has platform: linux")
+    kind = device.element.kind
+    if not info.platform and kind not in _LINUX_UNLESS_SAID:
+        raise NoCheckError(f"a {kind} is checked only if the Landscape has platform: linux")
     return info.name
 
 
@@ -65,8 +70,8 @@ def _declared(interface: Interface) -> Iterator[_Step]:
     yield from _link(interface)
     # Linux drops the IPv6 addresses and the routes of an interface that is down.
     if interface.enabled:
-        yield from (_address(interface, address) for address in interface.addresses)
-        for gateway in interface.gateways:
+        yield from (_address(interface, address) for address in _addresses_of(interface))
+        for gateway in _gateways_of(interface):
             yield from _gateway(interface, gateway)
 
 
@@ -85,31 +90,32 @@ def _link(interface: Interface) -> Iterator[_Step]:
     if interface.mac:
         mac = interface.mac.lower()
         yield _step(f"{name} mac should be {mac}", show, f"{link}.address EQUALS {json.dumps(mac)}")
-    if interface.vlan_id and interface.parent:
+    if interface.type == "vlan" and interface.vlan and interface.parent:
+        tag = interface.vlan.access_vlan
         yield _step(
-            f"{name} should be vlan {interface.vlan_id} on {interface.parent}",
+            f"{name} should be vlan {tag} on {interface.parent}",
             show,
-            f"{link}.linkinfo.info_data.id EQUALS {interface.vlan_id}",
+            f"{link}.linkinfo.info_data.id EQUALS {tag}",
             f"{link}.link EQUALS {json.dumps(_checked(interface.parent))}",
         )
 
 
-def _address(interface: Interface, text: str) -> _Step:
-    address, found = ip_interface(text), f"{_entry(interface)}.addr_info"
+def _address(interface: Interface, address: Address) -> _Step:
+    found = f"{_entry(interface)}.addr_info"
     return _step(
         f"{interface.name} should have the address {address}",
         _ip(interface, "addr"),
         f'{found}[*].local MATCHES "^{re.escape(str(address.ip))}$"',
-        f'{found}[?@.local=="{address.ip}"].prefixlen EQUALS {address.network.prefixlen}',
+        f'{found}[?@.local=="{address.ip}"].prefixlen EQUALS {address.prefix_length}',
     )
 
 
-def _gateway(interface: Interface, text: str) -> Iterator[_Step]:
-    gateway, name = ip_address(text), _checked(interface.name)
+def _gateway(interface: Interface, gateway: _Gateway) -> Iterator[_Step]:
+    name = _checked(interface.name)
     hop = f'@.dev=="{name}" && @.gateway=="{gateway}"'
     yield _step(
         f"{name} should have the default gateway {gateway}",
-        _routes(interface, text),
+        _routes(interface, gateway),
         f'stdout $[?@.dst=="default" && ({hop} || @.nexthops[?{hop}])] EXISTS',
     )
     inside = ["ip", "netns", "exec", _checked(interface.netns)] if interface.netns else []
@@ -127,15 +133,26 @@ def _removed(before: Sequence[Interface], after: Sequence[Interface]) -> Iterato
         if old.type in _VIRTUAL and all(new.name != old.name for new in peers):
             gone = _lacks(ifname=_checked(old.name))
             yield _step(f"{old.name} ({old.type}) should be gone", _ip(old, "-d", "link"), gone)
-        kept = {ip_interface(text).ip for new in peers for text in new.addresses}
-        for address in (ip_interface(text).ip for text in old.addresses):
+        kept = {address.ip for new in peers for address in _addresses_of(new)}
+        for address in (address.ip for address in _addresses_of(old)):
             if address not in kept:
                 gone = _lacks(local=str(address))
                 yield _step(f"the address {address} should be gone", _ip(old, "addr"), gone)
-        for gateway in old.gateways:
-            if all(gateway not in new.gateways for new in peers):
-                gone = _lacks(dst="default", gateway=gateway)
+        for gateway in _gateways_of(old):
+            if all(gateway not in _gateways_of(new) for new in peers):
+                gone = _lacks(dst="default", gateway=str(gateway))
                 yield _step(f"the gateway {gateway} should be gone", _routes(old, gateway), gone)
+
+
+def _addresses_of(interface: Interface) -> list[Address]:
+    """Those of a family that is switched off do not count, and nor does its gateway."""
+    families = filter(None, (interface.ipv4, interface.ipv6))
+    return [address for family in families if family.enabled for address in family.addresses]
+
+
+def _gateways_of(interface: Interface) -> list[_Gateway]:
+    families = filter(None, (interface.ipv4, interface.ipv6))
+    return [family.gateway for family in families if family.enabled and family.gateway]
 
 
 def _step(description: str, command: str, *assertions: str) -> _Step:
@@ -147,8 +164,8 @@ def _ip(interface: Interface, *arguments: str) -> str:
     return shlex.join(["ip", *namespace, "-j", *arguments])
 
 
-def _routes(interface: Interface, gateway: str) -> str:
-    family = ["-6"] if ip_address(gateway).version == 6 else []
+def _routes(interface: Interface, gateway: _Gateway) -> str:
+    family = ["-6"] if gateway.version == 6 else []
     table = ["show", "vrf", _checked(interface.vrf)] if interface.vrf else []
     return _ip(interface, *family, "route", *table)
 

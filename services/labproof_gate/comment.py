@@ -24,17 +24,17 @@ def as_comment(title: str, summary: Summary, review: str) -> str:
     review = review.partition("\n")[2].strip()  # Its own marker would make it two comments.
     rows = _MOST_ROWS
     while True:
-        blocks = [*_opening(title, summary), *_tasks(summary, rows), *_coverage(summary, rows)]
+        blocks = [*_heading(title, summary), *_tasks(summary, rows), *_coverage(summary, rows)]
         comment = "\n\n".join([*blocks, *(["---", review] if review else [])]) + "\n"
         if len(comment.encode()) <= MAX_BYTES or not rows:
             return comment
         rows //= 2
 
 
-def _opening(title: str, summary: Summary) -> Iterator[str]:
+def _heading(title: str, summary: Summary) -> Iterator[str]:
     yield comment_marker(title)
     yield f"## {_ICONS[summary.verdict]} {text(shorten(title, 100))}: {summary.verdict}"
-    yield f"**Why:** {_words(summary.reason)}"
+    yield f"**Why:** {_short_text(summary.reason)}"
     yield from (f"> {remark}" for remark in summary.remarks)
 
 
@@ -49,20 +49,27 @@ def _tasks(summary: Summary, rows: int) -> Iterator[str]:
         yield f"{counted(left_out, 'more result')} can be found in the JSON summary."
     for task in shown:
         if len(task.problems) > 1:
-            lines = [f"- {_words(problem)}" for problem in task.problems[: rows // 4 + 1]]
+            lines = [f"- {_short_text(problem)}" for problem in task.problems[: rows // 4 + 1]]
             heading = f"{counted(len(task.problems), 'problem')} in the {task.kind}"
             yield details(heading, "\n".join([f"{code(task.name)}, {code(task.id)}", "", *lines]))
 
 
 def _row(task: TaskSummary) -> list[str]:
     result = f"{_ICONS[task.verdict]} {task.verdict}" if task.verdict else "not run"
-    return [result, f"{task.kind} {code(task.name)}", _words(task.why), _words(task.reason)]
+    return [
+        result,
+        f"{task.kind} {code(task.name)}",
+        _short_text(task.why),
+        _short_text(task.reason),
+    ]
 
 
 def _coverage(summary: Summary, rows: int) -> Iterator[str]:
     if uncovered := _having("uncovered", summary.devices):
         yield f"#### {counted(len(uncovered), 'changed device')} that nothing covers"
-        lines = [f"- {code(entry.device)}: {_words(entry.detail)}" for entry in uncovered[:rows]]
+        lines = [
+            f"- {code(entry.device)}: {_short_text(entry.detail)}" for entry in uncovered[:rows]
+        ]
         more = [f"- and {len(uncovered) - rows:,} more"] if len(uncovered) > rows else []
         yield "\n".join([*lines, *more])
         yield "Add a plan whose `when` matches, or list the device under `untested`."
@@ -74,5 +81,5 @@ def _having(status: str, devices: Sequence[Coverage]) -> list[Coverage]:
     return [entry for entry in devices if entry.status == status]
 
 
-def _words(words: str) -> str:
+def _short_text(words: str) -> str:
     return text(shorten(words, _WIDTH))

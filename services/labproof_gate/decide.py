@@ -4,14 +4,17 @@
                                           |          |           ^           |          ^
                                           +----------+-> stopping +-----------+----------+
 
+A lab is set up while `applying`, and torn down while `restoring`.
+
 A phase with nothing to do is passed over. The state says everything that is due: a task that
 becomes `running` is to be requested, and while `stopping` those that run are to be cancelled.
 """
 
 from collections.abc import Callable, Container
+from types import UnionType
 from typing import Any
 
-from labproof.events.gate import Kind, Phase, Stop, Task
+from labproof.events.gate import Kind, Phase, Stop
 from labproof_gate.outcome import outcome
 from labproof_gate.state import (
     Ended,
@@ -24,10 +27,11 @@ from labproof_gate.state import (
     Scoped,
     Stopped,
 )
+from labproof_gate.tasks import CampaignTask, CheckTask, GateTask, SetUpTask, TearDownTask, TestTask
 
 CHECKS_AT_ONCE = 8
 GRACE_SECONDS = 600
-"""For cancelled work to clean up, and the least that a restore is given."""
+"""For cancelled work to clean up, and the least that a tear-down is given."""
 
 _PHASE_OF: dict[Kind, Phase] = {
     "apply": "applying",
@@ -36,8 +40,7 @@ _PHASE_OF: dict[Kind, Phase] = {
     "restore": "restoring",
     "campaign": "fuzzing",
 }
-_TESTS = ("check", "plan")
-_ALL_BUT_RESTORE = ("apply", *_TESTS, "campaign")
+_ALL_BUT_TEAR_DOWN = SetUpTask | TestTask | CampaignTask
 _DRY_RUN = Stop(cause="dry-run", reason="this was a dry run")
 _LEASE_EXPIRED = "it expired while the gate service was away"
 
@@ -45,13 +48,13 @@ _LEASE_EXPIRED = "it expired while the gate service was away"
 def decide(gate: Gate, event: Event) -> Gate:
     """The next state. An event that is late, repeated or out of place changes nothing."""
     transition = TRANSITIONS[gate.phase].get(type(event))
-    return transition(gate, event) if transition and _is_news(gate, event) else gate
+    return transition(gate, event) if transition and _is_current(gate, event) else gate
 
 
-def _is_news(gate: Gate, event: Event) -> bool:
+def _is_current(gate: Gate, event: Event) -> bool:
     match event:
         case Ended():
-            return any(task.id == event.task_id for task in gate.having("running"))
+            return any(task.id == event.task_id for task in gate.tasks_with("running"))
         case Expired():
             return event.at >= gate.deadline
         case Leased():
@@ -65,7 +68,7 @@ def _is_news(gate: Gate, event: Event) -> bool:
 
 
 def _reviewed(gate: Gate, event: Ended) -> Gate:
-    gate = _record(gate, event).but(review_id=event.review_id)
+    gate = _record_end(gate, event).but(review_id=event.review_id)
     if event.verdict == "INCONCLUSIVE":
         gate = gate.but(stop=Stop(cause="refused", reason=event.reason))
     return gate.but(phase="scoping") if event.verdict == "PASS" else _conclude(gate, event.at)
@@ -75,11 +78,11 @@ def _scoped(gate: Gate, event: Scoped) -> Gate:
     found = {"devices": event.devices, "wanted": event.wanted, "caveat": event.caveat}
     gate = gate.but(tasks=gate.tasks + event.tasks, note="", **found)
     if gate.dry_run:
-        return _call_off(gate, Stopped(_DRY_RUN, at=event.at))
+        return _abort(gate, Stopped(_DRY_RUN, at=event.at))
     return gate.but(phase="queued") if gate.needs_lease else _proceed(gate, event.at)
 
 
-def _wait(gate: Gate, event: Queued) -> Gate:
+def _queued(gate: Gate, event: Queued) -> Gate:
     return gate.but(note=f"waiting for devices in use by {', '.join(event.behind)}")
 
 
@@ -87,74 +90,74 @@ def _leased(gate: Gate, event: Leased) -> Gate:
     return _proceed(gate.but(leased_at=event.granted_at, note=""), event.at)
 
 
-def _applied(gate: Gate, event: Ended) -> Gate:
+def _set_up_ended(gate: Gate, event: Ended) -> Gate:
     if event.verdict != "PASS":
-        gate = _skip(gate, _TESTS, "the change was not applied")
+        gate = _skip(gate, TestTask, "the change was not applied")
     return _ended(gate, event)
 
 
 def _ended(gate: Gate, event: Ended) -> Gate:
-    return _proceed(_record(gate, event), event.at)
+    return _proceed(_record_end(gate, event), event.at)
 
 
-def _cut_short(gate: Gate, event: Ended) -> Gate:
+def _cancelled(gate: Gate, event: Ended) -> Gate:
     """What fails after it was cancelled says nothing about the change."""
     if event.verdict != "PASS":
         event = Ended(event.task_id, "INCONCLUSIVE", "it was cancelled", event.result, at=event.at)
     return _ended(gate, event)
 
 
-def _call_off(gate: Gate, event: Stopped) -> Gate:
-    """The lab has not been touched, so there is nothing to restore."""
-    gate = _skip(_mark(gate, event), ("restore",), event.stop.reason)
-    return _give_up(gate, event, event.stop.reason)
+def _abort(gate: Gate, event: Stopped) -> Gate:
+    """The lab has not been touched, so there is nothing to tear down."""
+    gate = _skip(_record_stop(gate, event), TearDownTask, event.stop.reason)
+    return _abandon(gate, event, event.stop.reason)
 
 
-def _wind_down(gate: Gate, event: Stopped) -> Gate:
-    return _mark(gate, event).but(phase="stopping", deadline=event.at + GRACE_SECONDS * 1000)
+def _cancel_running(gate: Gate, event: Stopped) -> Gate:
+    return _record_stop(gate, event).but(phase="stopping", deadline=event.at + GRACE_SECONDS * 1000)
 
 
-def _mark(gate: Gate, event: Stopped) -> Gate:
-    """Start nothing more but the restore. The first cause stands."""
+def _record_stop(gate: Gate, event: Stopped) -> Gate:
+    """Start nothing more but the tear-down. The first cause stands."""
     stop = gate.stop or event.stop
-    return _skip(gate, _ALL_BUT_RESTORE, stop.reason).but(stop=stop, note=stop.reason)
+    return _skip(gate, _ALL_BUT_TEAR_DOWN, stop.reason).but(stop=stop, note=stop.reason)
 
 
-def _give_up(gate: Gate, event: Event, reason: str = "it did not end in time") -> Gate:
-    for task in gate.having("running"):
-        gate = _record(gate, Ended(task.id, "INCONCLUSIVE", reason, at=event.at))
+def _abandon(gate: Gate, event: Event, reason: str = "it did not end in time") -> Gate:
+    for task in gate.tasks_with("running"):
+        gate = _record_end(gate, Ended(task.id, "INCONCLUSIVE", reason, at=event.at))
     return _proceed(gate, event.at)
 
 
-_Halt = Callable[[Gate, Stopped], Gate]
+_StopHandler = Callable[[Gate, Stopped], Gate]
 _Row = dict[type[Event], Callable[[Gate, Any], Gate]]
 
 
-def _halted_by(halt: _Halt) -> _Row:
+def _on_stop(handle: _StopHandler) -> _Row:
     """A cancel, a newer push, the deadline and a lost lease all stop a phase in the same way."""
 
     def expired(gate: Gate, event: Expired) -> Gate:
         reason = f"the gate's {gate.timeout:g} s ran out while it was {gate.phase}"
-        return halt(gate, Stopped(Stop(cause="deadline", reason=reason), at=event.at))
+        return handle(gate, Stopped(Stop(cause="deadline", reason=reason), at=event.at))
 
     def lost(gate: Gate, event: LeaseLost | Leased | Queued) -> Gate:
         how = event.reason if isinstance(event, LeaseLost) else _LEASE_EXPIRED
         stop = Stop(cause="lease-lost", reason=f"the lease on the devices was lost: {how}")
-        return halt(gate.but(wanted=()), Stopped(stop, at=event.at))
+        return handle(gate.but(wanted=()), Stopped(stop, at=event.at))
 
-    return {Stopped: halt, Expired: expired, LeaseLost: lost, Leased: lost, Queued: lost}
+    return {Stopped: handle, Expired: expired, LeaseLost: lost, Leased: lost, Queued: lost}
 
 
 # fmt: off
 TRANSITIONS: dict[Phase, _Row] = {
-    "reviewing": _halted_by(_call_off)  | {Ended: _reviewed},
-    "scoping":   _halted_by(_call_off)  | {Queued: _wait, Scoped: _scoped},
-    "queued":    _halted_by(_call_off)  | {Queued: _wait, Leased: _leased},
-    "applying":  _halted_by(_wind_down) | {Ended: _applied},
-    "testing":   _halted_by(_wind_down) | {Ended: _ended},
-    "stopping":  _halted_by(_mark)      | {Ended: _cut_short, Expired: _give_up},
-    "restoring": _halted_by(_mark)      | {Ended: _ended, Expired: _give_up},
-    "fuzzing":   _halted_by(_wind_down) | {Ended: _ended},
+    "reviewing": _on_stop(_abort)          | {Ended: _reviewed},
+    "scoping":   _on_stop(_abort)          | {Queued: _queued, Scoped: _scoped},
+    "queued":    _on_stop(_abort)          | {Queued: _queued, Leased: _leased},
+    "applying":  _on_stop(_cancel_running) | {Ended: _set_up_ended},
+    "testing":   _on_stop(_cancel_running) | {Ended: _ended},
+    "stopping":  _on_stop(_record_stop)    | {Ended: _cancelled, Expired: _abandon},
+    "restoring": _on_stop(_record_stop)    | {Ended: _ended, Expired: _abandon},
+    "fuzzing":   _on_stop(_cancel_running) | {Ended: _ended},
     "decided":   {},
 }
 # fmt: on
@@ -162,9 +165,9 @@ TRANSITIONS: dict[Phase, _Row] = {
 
 def _proceed(gate: Gate, at: int) -> Gate:
     """Start what is next. Checks only read, so they go together; all else goes one at a time."""
-    running = list(gate.having("running"))
-    for task in list(gate.having("pending")):
-        together = all(other.kind == "check" for other in (task, *running))
+    running = list(gate.tasks_with("running"))
+    for task in list(gate.tasks_with("pending")):
+        together = all(isinstance(other, CheckTask) for other in (task, *running))
         if running and not (together and len(running) < CHECKS_AT_ONCE):
             break
         running.append(task)
@@ -172,8 +175,8 @@ def _proceed(gate: Gate, at: int) -> Gate:
     return gate if running else _conclude(gate, at)
 
 
-def _start(gate: Gate, task: Task, at: int) -> Gate:
-    if task.kind == "restore":
+def _start(gate: Gate, task: GateTask, at: int) -> Gate:
+    if isinstance(task, TearDownTask):
         deadline = at + round(max(gate.timeout, GRACE_SECONDS) * 1000)
     else:
         deadline = gate.requested_at + round(gate.timeout * 1000)
@@ -181,13 +184,13 @@ def _start(gate: Gate, task: Task, at: int) -> Gate:
     return gate.but(phase=_PHASE_OF[task.kind], deadline=deadline)
 
 
-def _record(gate: Gate, event: Ended) -> Gate:
+def _record_end(gate: Gate, event: Ended) -> Gate:
     ending = {"verdict": event.verdict, "reason": event.reason, "result": event.result}
     return _update(gate, {event.task_id}, status="done", ended_at=event.at, **ending)
 
 
-def _skip(gate: Gate, kinds: Container[str], reason: str) -> Gate:
-    ids = {task.id for task in gate.having("pending") if task.kind in kinds}
+def _skip(gate: Gate, kinds: type[GateTask] | UnionType, reason: str) -> Gate:
+    ids = {task.id for task in gate.tasks_with("pending") if isinstance(task, kinds)}
     return _update(gate, ids, status="skipped", reason=reason)
 
 

@@ -36,7 +36,7 @@ LATEST = Table("gates.latest", Latest)
 """The newest gate of each pull request."""
 
 
-def saving(gate: Gate) -> list[Put]:
+def changes_to_save(gate: Gate) -> list[Put]:
     blobs = [digest for task in gate.tasks for digest in (task.plan, task.result) if digest]
     blobs += gate.documents.model_dump().values() if gate.documents else ()
     position = f"{gate.requested_at:015d}/{gate.gate_id}"

@@ -12,8 +12,8 @@ from labproof.gates import Summary, TaskSummary
 from labproof.ports import Blobs
 from labproof_gate import results
 from labproof_gate.comment import as_comment
-from labproof_gate.outcome import title_of
-from labproof_gate.state import ON_THE_LAB, Gate
+from labproof_gate.state import Gate
+from labproof_gate.tasks import CampaignTask, GateTask, LabTask, RunTask, title_of
 
 _MAX_PROBLEMS = 50
 _COVERAGE: Mapping[str, Result] = {"covered": "passed", "untested": "skipped", "uncovered": "error"}
@@ -21,33 +21,33 @@ _COVERAGE: Mapping[str, Result] = {"covered": "passed", "untested": "skipped", "
 
 async def write_documents(gate: Gate, blobs: Blobs) -> Documents:
     review, review_comment = None, ""
-    if digest := gate.tasks[0].result:
+    if digest := gate.review.result:
         review = ReviewCompleted.model_validate_json((await blobs.get_blobs([digest]))[0])
         review_comment = (await blobs.get_blobs([review.comment]))[0].decode()
     verdicts = {
         task.id: await results.read_verdict(task.result, blobs)
         for task in gate.tasks
-        if task.plan and task.result
+        if isinstance(task, RunTask) and task.result
     }
-    tasks = [await _with_problems(task, verdicts.get(task.id), blobs) for task in gate.tasks]
+    tasks = {t.id: await _with_problems(t, verdicts.get(t.id), blobs) for t in gate.tasks}
     summary = Summary(
         **gate.model_dump(include={"gate_id", "verdict", "reason", "stop", "devices"}),
-        applied=any(task.kind == "apply" and task.verdict == "PASS" for task in tasks),
+        applied=any(task.kind == "apply" and task.verdict == "PASS" for task in gate.tasks),
         review_id=gate.review_id,
         review=review.summary if review else None,
-        plans=tuple(task for task in tasks if task.kind in ON_THE_LAB),
-        campaigns=tuple(task for task in tasks if task.campaign),
+        plans=tuple(tasks[task.id] for task in gate.tasks if isinstance(task, LabTask)),
+        campaigns=tuple(tasks[task.id] for task in gate.tasks if isinstance(task, CampaignTask)),
         uncovered=gate.uncovered,
         remarks=tuple(_remarks(gate)),
     )
     comment = as_comment(gate.title, summary, review_comment).encode()
-    junit = to_xml([_own_suite(gate), *_suites(tasks[1:], verdicts)])
+    junit = to_xml([_own_suite(gate), *_suites([*summary.plans, *summary.campaigns], verdicts)])
     digests = await blobs.put_blobs([comment, summary.encode(), junit])
     return Documents(comment=digests[0], summary=digests[1], junit=digests[2])
 
 
 def _remarks(gate: Gate) -> Iterator[str]:
-    ran = {task.kind: task.verdict for task in gate.having("done")}
+    ran = {task.kind: task.verdict for task in gate.tasks_with("done")}
     if ran["review"] == "FAIL":
         yield "The review failed, so no device was touched."
     if "apply" not in ran and ran.keys() & {"check", "plan"}:
@@ -58,18 +58,18 @@ def _remarks(gate: Gate) -> Iterator[str]:
         yield gate.caveat
 
 
-async def _with_problems(task: Task, verdict: Verdict | None, blobs: Blobs) -> TaskSummary:
+async def _with_problems(task: GateTask, verdict: Verdict | None, blobs: Blobs) -> TaskSummary:
     problems: Iterator[str] = iter(())
     if verdict:
         problems = results.problems(task, verdict)
-    elif task.campaign and task.result:
+    elif isinstance(task, CampaignTask) and task.result:
         [data] = await blobs.get_blobs([task.result])
         problems = results.findings(FuzzFinished.model_validate_json(data))
     return TaskSummary(**dict(task), problems=tuple(islice(problems, _MAX_PROBLEMS)))
 
 
 def _own_suite(gate: Gate) -> Suite:
-    cases = [_case("review", gate.tasks[0])]
+    cases = [_case("review", gate.review)]
     cases += [
         Case(
             f"coverage of {entry.device}", _COVERAGE[entry.status], _why(entry.status, entry.detail)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from labproof.events.fuzz import FuzzFinished
-from labproof.events.gate import Task
 from labproof.events.review import ReviewCompleted
 from labproof.events.testrun import VerdictRecorded
 from labproof.formats.evidence import SEAL_FILE, Seal, StepRecord
@@ -11,13 +10,12 @@ from labproof.formats.plaintext import counted, shorten
 from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
 from labproof.ports import Blobs
 from labproof_gate.state import Ended
+from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, RestoreTask
 
 MAX_REASON = 400
 
-_Ruling = tuple[Outcome, str]
 
-
-async def of_review(task: Task, review: ReviewCompleted, blobs: Blobs) -> Ended:
+async def of_review(task: GateTask, review: ReviewCompleted, blobs: Blobs) -> Ended:
     summary = review.summary
     found = [counted(summary.changes, "change")]
     found += [counted(summary.new.error, "new error")] * bool(summary.new.error)
@@ -28,7 +26,7 @@ async def of_review(task: Task, review: ReviewCompleted, blobs: Blobs) -> Ended:
     return Ended(task.id, verdict, reason, result, review.review_id)
 
 
-async def of_campaign(task: Task, campaign: FuzzFinished, blobs: Blobs) -> Ended:
+async def of_campaign(task: GateTask, campaign: FuzzFinished, blobs: Blobs) -> Ended:
     [result] = await blobs.put_blobs([campaign.encode()])
     episodes = counted(campaign.episodes, "episode")
     if campaign.violations:
@@ -40,12 +38,12 @@ async def of_campaign(task: Task, campaign: FuzzFinished, blobs: Blobs) -> Ended
     return Ended(task.id, "INCONCLUSIVE", shorten(reason, MAX_REASON), result)
 
 
-async def of_run(task: Task, run: VerdictRecorded, blobs: Blobs) -> Ended:
+async def of_run(task: GateTask, run: VerdictRecorded, blobs: Blobs) -> Ended:
     verdict = await read_verdict(run.document, blobs)
     outcome, reason = verdict.verdict, shorten(verdict.reason, MAX_REASON)
     if unmet := list(problems(task, verdict, only=outcome)):
         reason = _first_of(unmet)
-    if task.kind in ("apply", "restore") and not verdict.problems and not _unmet(verdict):
+    if isinstance(task, ApplyTask | RestoreTask) and not verdict.problems and not _unmet(verdict):
         outcome, reason = await _by_exit_codes(verdict, run.seal, blobs)
     return Ended(task.id, outcome, reason, run.document)
 
@@ -59,20 +57,20 @@ def findings(campaign: FuzzFinished) -> Iterator[str]:
     return (f"{finding.invariant}: {finding.summary}" for finding in campaign.violations)
 
 
-def problems(task: Task, verdict: Verdict, only: Outcome | None = None) -> Iterator[str]:
+def problems(task: GateTask, verdict: Verdict, only: Outcome | None = None) -> Iterator[str]:
     """A line for each step that did not pass. A check's description names the field."""
     for step in _unmet(verdict):
         if only not in (None, step.verdict):
             continue
         failed = [result for result in step.assertions if result.verdict == "FAIL"]
-        if task.kind == "check" and failed:
-            yield f"{step.description}, {_instead(failed[0])}"
+        if isinstance(task, CheckTask) and failed:
+            yield f"{step.description}, {_what_was_found(failed[0])}"
         else:
             name = f"{step.step_id} ({step.description})" if step.description else step.step_id
             yield f"{name}: {step.reason}"
 
 
-def _instead(result: AssertionResult) -> str:
+def _what_was_found(result: AssertionResult) -> str:
     if result.operator == "NOT_CONTAINS":
         return "but is not"
     return "found nothing" if result.found.startswith("nothing") else f"found {result.found}"
@@ -82,7 +80,7 @@ def _unmet(verdict: Verdict) -> list[StepVerdict]:
     return [step for step in verdict.steps if step.verdict not in (None, "PASS")]
 
 
-async def _by_exit_codes(verdict: Verdict, seal: str, blobs: Blobs) -> _Ruling:
+async def _by_exit_codes(verdict: Verdict, seal: str, blobs: Blobs) -> tuple[Outcome, str]:
     """Apply and restore are there to act, not to prove: a step with no assertion must exit 0."""
     files = Seal.decode((await blobs.get_blobs([seal]))[0], SEAL_FILE).files
     for step in verdict.steps:

@@ -1,7 +1,5 @@
 """The gate as a service."""
 
-from functools import partial
-
 from labproof.events.gate import GateRequested, Stop
 from labproof.gates import (
     CANCEL_GATE,
@@ -15,18 +13,23 @@ from labproof.gates import (
     WhichGate,
 )
 from labproof.ids import now_ms
-from labproof.runtime import Endpoint, Every, Part, Ports, Worker
-from labproof_gate.conductor import Patience, conduct
+from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
+from labproof_gate.inventories import InventoryLoader
+from labproof_gate.labs.landscape import LandscapeProvider
 from labproof_gate.records import OVERVIEWS, STOPS, find, forget_old
+from labproof_gate.runner import run_gate
+from labproof_gate.timeouts import EMBEDDED, ON_SERVERS
 
 _TIDY_SECONDS = 3600
-_ON_SERVERS = Patience(service=30, lease=120)
-_EMBEDDED = Patience(service=0, lease=15)
 
 
 def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> list[Part]:
     """With `embedded`, no other service will appear later and nobody will take over."""
-    store = ports.store
+    store, timeouts = ports.store, EMBEDDED if embedded else ON_SERVERS
+    loader = InventoryLoader(store)
+
+    async def run(job: Job[GateRequested]) -> None:
+        await run_gate(job, loader, [LandscapeProvider(job, timeouts)], timeouts)
 
     async def list_gates(question: ListGates, caller: str) -> GatePage:
         limit = question.limit
@@ -48,9 +51,8 @@ def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> lis
             await store.commit(STOPS.put(gate.gate_id, stop))
         return gate.overview
 
-    patience = _EMBEDDED if embedded else _ON_SERVERS
     return [
-        Worker(GateRequested, partial(conduct, patience=patience), concurrency),
+        Worker(GateRequested, run, concurrency),
         Endpoint(LIST_GATES, list_gates),
         Endpoint(SHOW_GATE, show_gate),
         Endpoint(CANCEL_GATE, cancel_gate),

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from labproof.events.gate import Kind, Stop, Task
+from labproof.events.gate import Stop
 from labproof.formats.verdict import Outcome
 from labproof.gates import Coverage, Overview
 from labproof.ids import now_ms
-
-ON_THE_LAB: tuple[Kind, ...] = ("apply", "check", "plan", "restore")
+from labproof_gate.tasks import GateTask, LabTask
 
 
 class Gate(Overview):
     timeout: float
     dry_run: bool = False
-    tasks: tuple[Task, ...]
+    tasks: tuple[GateTask, ...]
     devices: tuple[Coverage, ...] = ()
     caveat: str = ""
     """What a reader must know about how the tasks were chosen."""
@@ -26,8 +25,12 @@ class Gate(Overview):
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
-    def having(self, *statuses: str) -> Iterator[Task]:
+    def tasks_with(self, *statuses: str) -> Iterator[GateTask]:
         return (task for task in self.tasks if task.status in statuses)
+
+    @property
+    def review(self) -> GateTask:
+        return self.tasks[0]
 
     @property
     def lease_name(self) -> str:
@@ -35,7 +38,7 @@ class Gate(Overview):
 
     @property
     def needs_lab(self) -> bool:
-        return any(task.kind in ON_THE_LAB for task in self.having("pending", "running"))
+        return any(isinstance(task, LabTask) for task in self.tasks_with("pending", "running"))
 
     @property
     def needs_lease(self) -> bool:
@@ -68,7 +71,7 @@ class Ended(Event):
 class Scoped(Event):
     """What the change calls for has been worked out."""
 
-    tasks: tuple[Task, ...]
+    tasks: tuple[GateTask, ...]
     devices: tuple[Coverage, ...] = ()
     wanted: tuple[str, ...] = ()
     caveat: str = ""

@@ -5,6 +5,8 @@ import subprocess
 
 import yaml
 
+from labproof_gate.inventories import compare_inventories
+from labproof_network.inventory import load, memory_tree
 from tests.support.cli import labproof
 
 
@@ -29,6 +31,16 @@ def dangling_cable():
 
 def inventory(*documents):
     return yaml.safe_dump_all(documents)
+
+
+def change_between(base, head, affected=()):
+    """Each side is a list of documents, or gives each file's path a list of them."""
+    sides = []
+    for side in (base, head):
+        files = side if isinstance(side, dict) else {"net.yaml": side}
+        sides.append(load(memory_tree({path: inventory(*found) for path, found in files.items()})))
+        assert not sides[-1].errors
+    return compare_inventories(*sides, affected)
 
 
 BASE = inventory(server("web-1"), server("printer-1"))

@@ -5,12 +5,11 @@ import subprocess
 
 import pytest
 
-from labproof.events import review
 from labproof.lab import DeviceInfo
 from labproof_gate.checks import check_of
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from tests.gate.namespaces import Hub
-from tests.gate.projects import Repository, interface, inventory, plan, server
+from tests.gate.projects import Repository, change_between, interface, inventory, plan, server
 from tests.gate.services import Services
 from tests.support.cli import LABPROOF
 from tests.support.sshd import write_lab
@@ -125,14 +124,23 @@ async def test_a_vlan_is_checked_for_its_tag_and_prefix(embedded, tmp_path, tag,
     assert summary.verdict == ("FAIL" if problems else "PASS")
 
 
-def test_an_interface_is_looked_for_in_its_own_namespace_and_vrf():
-    place = {"netns": "blue", "vrf": "red", "gateways": ["fe80::1"]}
-    eth0 = review.Interface(name="eth0", type="ethernet", enabled=True, **place)
-    names = dict.fromkeys(("name", "qualified_name", "address"), "web-1")
-    device = review.Device(**names, kind="server", labels={}, action="create", interfaces=[eth0])
+def commands(base, head):
+    [device] = change_between(base, head).devices
     check = check_of(device, DeviceInfo(name="web-1", device_type="any", extensions=["ssh"]))
-    assert [str(step.action) for step in check.plan.steps[1:]] == [
+    return [str(step.action) for step in check.plan.steps[1:]]
+
+
+def test_an_interface_is_looked_for_in_its_own_namespace_and_vrf():
+    eth0 = interface("eth0", netns="blue", vrf="red", ipv6={"gateway": "fe80::1"})
+    places = {"netns": [{"name": "blue"}], "vrfs": [{"name": "red", "rd": "65000:1"}]}
+    assert commands([], [server("web-1", eth0, **places)]) == [
         "ip -n blue -j -d link",
         "ip -n blue -j -6 route show vrf red",
         "ip netns exec blue ping -c 1 -w 5 -I eth0 fe80::1",
     ]
+
+
+def test_a_family_that_is_switched_off_must_have_lost_its_address_and_gateway():
+    ipv4 = {"addresses": ["10.0.0.2/24"], "gateway": "10.0.0.1"}
+    base, head = ([server("web-1", interface(ipv4=ipv4 | {"enabled": on}))] for on in (True, False))
+    assert commands(base, head) == ["ip -j -d link", "ip -j addr", "ip -j route"]

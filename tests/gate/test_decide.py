@@ -1,24 +1,33 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
-from labproof.events.gate import Phase, Stop, Task
+from labproof.events.gate import Phase, Stop
 from labproof.gates import Coverage
 from labproof_gate.decide import CHECKS_AT_ONCE, TRANSITIONS, decide
 from labproof_gate.state import Ended, Expired, Gate, Leased, LeaseLost, Queued, Scoped, Stopped
+from labproof_gate.tasks import GateTask, ReviewTask
 
 CANCEL = Stopped(Stop(cause="cancelled", reason="cancelled"), at=5)
 EVERYTHING = ("apply", "check-1", "check-2", "plan-1", "plan-2", "restore", "campaign")
 GRANTED = Leased(1, at=1)
+TASKS = TypeAdapter(GateTask)
 
 
 def new_gate(**fields):
-    review = Task(id="review", kind="review", name="net", status="running")
+    review = ReviewTask(id="review", name="net", status="running")
     times = {"requested_at": 0, "deadline": 60_000, "timeout": 60}
     return Gate(gate_id="g", title="labproof", tasks=(review,), **times, **fields)
 
 
+def task_named(name):
+    kind = name.partition("-")[0]
+    work = {"campaign": {"target": "etcd"}} if kind == "campaign" else {"plan": "0" * 64}
+    return TASKS.validate_python({"id": name, "kind": kind, "name": name, **work})
+
+
 def scoped(names=EVERYTHING, wanted=("dut-1",), **fields):
-    tasks = tuple(Task(id=name, kind=name.partition("-")[0], name=name) for name in names)
+    tasks = tuple(map(task_named, names))
     return Scoped(tasks, wanted=wanted, at=1, **fields)
 
 
@@ -34,11 +43,11 @@ def after(*events, gate=None):
 
 
 def running(gate):
-    return [task.id for task in gate.having("running")]
+    return [task.id for task in gate.tasks_with("running")]
 
 
 def skipped(gate):
-    return [task.id for task in gate.having("skipped")]
+    return [task.id for task in gate.tasks_with("skipped")]
 
 
 APPLYING = after(ended("review"), scoped(), GRANTED)
@@ -166,7 +175,7 @@ def test_whatever_happens_the_promises_hold(data, chosen, uses_devices):
         started += fresh
         if gate.phase == "decided":
             break
-    assert gate.verdict and not list(gate.having("pending", "running"))
+    assert gate.verdict and not list(gate.tasks_with("pending", "running"))
     assert started == [name for name in EVERYTHING if name in started]
     assert not started or gate.tasks[0].verdict == "PASS"
     if "restore" in chosen and set(started) - {"campaign"}:

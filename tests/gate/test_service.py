@@ -24,11 +24,11 @@ from tests.gate.services import Services
 from tests.support.waiting import eventually
 
 
-class Ledger:
+class RunLog:
     """Plans that write down that they ran. One that is `held` goes on until it is let go."""
 
     def __init__(self, folder):
-        self._log, self._go = folder / "ledger", folder / "go"
+        self._log, self._go = folder / "run_log", folder / "go"
         self.clear()
 
     def clear(self):
@@ -53,10 +53,10 @@ class Ledger:
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    ledger = Ledger(tmp_path)
-    yield ledger
-    ledger.let_go()
+def run_log(tmp_path):
+    run_log = RunLog(tmp_path)
+    yield run_log
+    run_log.let_go()
 
 
 @pytest.fixture
@@ -82,14 +82,14 @@ async def on_servers(lab, servers):
     return await Services(servers).start(lab)
 
 
-async def test_one_verdict_covers_the_review_the_plans_and_a_campaign(on_both, ledger):
+async def test_one_verdict_covers_the_review_the_plans_and_a_campaign(on_both, run_log):
     await on_both.backend.mount("fuzzer", partial(fuzzer.parts, workers=1))
     fuzz = [ChosenCampaign(target="pysyncobj", episodes=1, when=["web-*"])]
-    request = await on_both.request(**ledger.around(ledger.plan("test")), fuzz=fuzz)
+    request = await on_both.request(**run_log.around(run_log.plan("test")), fuzz=fuzz)
     decided = await on_both.ask(request)
 
     assert decided.reason == "the review, 1 check, 1 plan and 1 campaign passed"
-    assert ledger.words == ["apply", "test", "restore"]
+    assert run_log.words == ["apply", "test", "restore"]
     summary, comment = await on_both.summary(decided), await on_both.text(decided.comment)
     assert (summary.verdict, summary.applied, summary.review.changes) == ("PASS", True, 1)
     assert "as it stood" not in comment
@@ -105,31 +105,31 @@ async def test_one_verdict_covers_the_review_the_plans_and_a_campaign(on_both, l
     assert await Lab(on_both.bus).leases() == []
 
 
-async def test_a_failed_review_touches_nothing(services, ledger):
-    request = await services.request(head=BROKEN_HEAD, **ledger.around(ledger.plan("test")))
+async def test_a_failed_review_touches_nothing(services, run_log):
+    request = await services.request(head=BROKEN_HEAD, **run_log.around(run_log.plan("test")))
     decided = await services.ask(request)
-    assert (decided.verdict, ledger.words) == ("FAIL", [])
+    assert (decided.verdict, run_log.words) == ("FAIL", [])
     assert await services.backend.events("wicked.device.*") == []
     assert "no device was touched" in await services.text(decided.comment)
 
 
-async def test_apply_needs_no_assertion_but_must_exit_0(services, ledger):
-    plans = ledger.around(ledger.plan("test")) | {"restore": ledger.plan("restore", check=None)}
+async def test_apply_needs_no_assertion_but_must_exit_0(services, run_log):
+    plans = run_log.around(run_log.plan("test")) | {"restore": run_log.plan("restore", check=None)}
     assert (await services.ask(await services.request(**plans))).verdict == "PASS"
 
-    plans["apply"] = ledger.plan("apply", then="echo no route >&2; exit 7", check=None)
+    plans["apply"] = run_log.plan("apply", then="echo no route >&2; exit 7", check=None)
     decided = await services.ask(await services.request(**plans))
     assert decided.reason == "apply apply.yaml failed: STEP-1 exited 7: no route"
-    assert ledger.words == ["apply", "test", "restore", "apply", "restore"]
+    assert run_log.words == ["apply", "test", "restore", "apply", "restore"]
 
 
-async def test_a_pipeline_cannot_get_round_approval(on_servers, ledger):
-    request = await on_servers.request(apply=ledger.plan("apply"))
-    unapproved = await on_servers.upload(ledger.plan("restore"), "undo.yaml", approve=False)
-    other = await on_servers.upload(ledger.plan("test"), "test.yaml", approve=False)
+async def test_a_pipeline_cannot_get_round_approval(on_servers, run_log):
+    request = await on_servers.request(apply=run_log.plan("apply"))
+    unapproved = await on_servers.upload(run_log.plan("restore"), "undo.yaml", approve=False)
+    other = await on_servers.upload(run_log.plan("test"), "test.yaml", approve=False)
     update = {"restore": unapproved, "plans": (ChosenPlan(**dict(other)),)}
     decided = await on_servers.ask(request.model_copy(update=update))
-    assert (decided.verdict, decided.stop.cause, ledger.words) == ("INCONCLUSIVE", "refused", [])
+    assert (decided.verdict, decided.stop.cause, run_log.words) == ("INCONCLUSIVE", "refused", [])
     denials = [line.split(": ") for line in decided.reason.splitlines()]
     assert [(name, "not approved" in why) for name, why in denials] == [
         ("test.yaml", True),
@@ -137,38 +137,40 @@ async def test_a_pipeline_cannot_get_round_approval(on_servers, ledger):
     ]
 
 
-async def test_another_run_under_a_tasks_id_is_not_its_evidence(services, ledger):
-    plans = ledger.plan("first", held=True), plan("false")
+async def test_another_run_under_a_tasks_id_is_not_its_evidence(services, run_log):
+    plans = run_log.plan("first", held=True), plan("false")
     request = await services.request(plans=plans)
     answer = services.begin(request)
-    await ledger.has("first")
+    await run_log.has("first")
     harmless = await services.upload(plan("true"))
     impostor = RunRequested(run_id=task_id(request.gate_id, "plan", 2), plan=harmless.digest)
     assert (await services.client.ask(impostor, VerdictRecorded)).verdict == "PASS"
-    ledger.let_go()
+    run_log.let_go()
     assert (await answer).verdict == "INCONCLUSIVE"
 
 
-async def test_a_cancel_stops_the_plan_and_restores(services, ledger):
-    request = await services.request(**ledger.around(ledger.plan("test", held=True), plan("true")))
+async def test_a_cancel_stops_the_plan_and_restores(services, run_log):
+    request = await services.request(
+        **run_log.around(run_log.plan("test", held=True), plan("true"))
+    )
     answer, which = services.begin(request), gates.WhichGate(gate_id=request.gate_id)
-    await ledger.has("test")
+    await run_log.has("test")
     with pytest.raises(DeniedError):
         await gates.CANCEL_GATE(await services.backend.connect("viewer"), which)
     await gates.CANCEL_GATE(services.bus, which)
     assert ((await answer).verdict, (await answer).stop.cause) == ("INCONCLUSIVE", "cancelled")
-    assert ledger.words == ["apply", "test", "restore"]
+    assert run_log.words == ["apply", "test", "restore"]
     assert (await gates.CANCEL_GATE(services.bus, which)).verdict == "INCONCLUSIVE"
 
 
-async def test_a_deadline_stops_the_plan_and_restores(services, ledger):
-    plans = {"apply": ledger.plan("apply", held=True), "restore": ledger.plan("restore")}
+async def test_a_deadline_stops_the_plan_and_restores(services, run_log):
+    plans = {"apply": run_log.plan("apply", held=True), "restore": run_log.plan("restore")}
     for timeout in (1, 4, 16, 64):  # A slow machine can meet the deadline before the plan starts.
-        ledger.clear()
+        run_log.clear()
         decided = await services.ask(await services.request(**plans, timeout=timeout))
-        if "apply" in ledger.words:
+        if "apply" in run_log.words:
             break
-    assert (decided.stop.cause, ledger.words) == ("deadline", ["apply", "restore"])
+    assert (decided.stop.cause, run_log.words) == ("deadline", ["apply", "restore"])
 
 
 async def test_a_cancel_stops_a_campaign(services):
@@ -182,51 +184,53 @@ async def test_a_cancel_stops_a_campaign(services):
     assert finished.payload["status"] == "cancelled"
 
 
-async def test_a_new_push_cancels_only_the_older_gate_of_its_pull_request(on_both, ledger):
-    older = await on_both.request(**ledger.around(ledger.plan("old", held=True)), change="net#1")
+async def test_a_new_push_cancels_only_the_older_gate_of_its_pull_request(on_both, run_log):
+    older = await on_both.request(**run_log.around(run_log.plan("old", held=True)), change="net#1")
     first = on_both.begin(older)
-    await ledger.has("old")
+    await run_log.has("old")
     await on_both.ask(await on_both.request(head=BROKEN_HEAD, change="net#2"))
     await on_both.ask(await on_both.request(change="net#1", dry_run=True))
     assert (await on_both.show(older.gate_id)).stop is None
 
-    newer = await on_both.request(**ledger.around(ledger.plan("new")), change="net#1")
+    newer = await on_both.request(**run_log.around(run_log.plan("new")), change="net#1")
     assert (await on_both.ask(newer)).verdict == "PASS"
     assert (await first).stop.cause == "superseded" and newer.gate_id in (await first).reason
-    assert ledger.words == ["apply", "old", "restore", "apply", "new", "restore"]
+    assert run_log.words == ["apply", "old", "restore", "apply", "new", "restore"]
 
 
-async def test_a_new_push_waits_for_the_older_restore_with_no_device_to_lease(embedded, ledger):
+async def test_a_new_push_waits_for_the_older_restore_with_no_device_to_lease(embedded, run_log):
     services = await Services(embedded).start()
-    steps = ledger.around(plan("sleep 600")) | {"restore": ledger.plan("restore", held=True)}
+    steps = run_log.around(plan("sleep 600")) | {"restore": run_log.plan("restore", held=True)}
     older = await services.request(**steps, change="net#1")
     first = services.begin(older)
     await services.reaches(older, "testing")
-    newer = await services.request(**ledger.around(ledger.plan("new")), change="net#1")
+    newer = await services.request(**run_log.around(run_log.plan("new")), change="net#1")
     second = services.begin(newer)
-    await ledger.has("restore")
+    await run_log.has("restore")
 
     async def has_stopped_moving():
         shown = await services.show(newer.gate_id)
         return shown.verdict or "an older gate" in shown.note
 
     await eventually(has_stopped_moving)
-    assert ledger.words == ["apply", "restore"]
-    ledger.let_go()
+    assert run_log.words == ["apply", "restore"]
+    run_log.let_go()
     assert ((await first).stop.cause, (await second).verdict) == ("superseded", "PASS")
-    assert ledger.words == ["apply", "restore", "apply", "new", "restore"]
+    assert run_log.words == ["apply", "restore", "apply", "new", "restore"]
 
 
 @pytest.mark.parametrize("ending", ["abort", "stop"])
-async def test_a_gate_survives_the_end_of_its_service(on_servers, ledger, ending):
-    answer = on_servers.begin(await on_servers.request(**ledger.around(ledger.plan("test", True))))
-    await ledger.has("test")
+async def test_a_gate_survives_the_end_of_its_service(on_servers, run_log, ending):
+    answer = on_servers.begin(
+        await on_servers.request(**run_log.around(run_log.plan("test", True)))
+    )
+    await run_log.has("test")
     await getattr(on_servers.gate, ending)()
-    ledger.let_go()
+    run_log.let_go()
     await eventually(partial(verdicts_recorded, on_servers, 3))
     assert [lease.state for lease in await Lab(on_servers.bus).leases()] == ["held"]
     await on_servers.start_gate()
-    assert ((await answer).verdict, ledger.words) == ("PASS", ["apply", "test", "restore"])
+    assert ((await answer).verdict, run_log.words) == ("PASS", ["apply", "test", "restore"])
     assert len(await on_servers.backend.events("wicked.gate.decided")) == 1
 
 
@@ -234,23 +238,25 @@ async def verdicts_recorded(services, count):
     return len(await services.backend.events("wicked.verdict.recorded")) == count
 
 
-async def test_a_gate_rides_out_a_restart_of_each_server(on_servers, ledger):
-    answer = on_servers.begin(await on_servers.request(**ledger.around(ledger.plan("test", True))))
-    await ledger.has("test")
+async def test_a_gate_rides_out_a_restart_of_each_server(on_servers, run_log):
+    answer = on_servers.begin(
+        await on_servers.request(**run_log.around(run_log.plan("test", True)))
+    )
+    await run_log.has("test")
     for server in (on_servers.backend.nats, on_servers.backend.redis):
         await asyncio.to_thread(server.kill)
         await asyncio.to_thread(server.start)
-    ledger.let_go()
-    assert ((await answer).verdict, ledger.words) == ("PASS", ["apply", "test", "restore"])
+    run_log.let_go()
+    assert ((await answer).verdict, run_log.words) == ("PASS", ["apply", "test", "restore"])
 
 
-async def test_it_queues_for_its_devices_and_says_behind_whom(services, ledger):
-    request = await services.request(**ledger.around())
+async def test_it_queues_for_its_devices_and_says_behind_whom(services, run_log):
+    request = await services.request(**run_log.around())
     async with Lab(services.bus).lease(LeaseRequest(wants=[Want(name="web-1")], holder="bench")):
         answer = services.begin(request)
         await services.reaches(request, "queued")
         await eventually(partial(notes, services, request, "in use by bench"))
-        assert ledger.words == []
+        assert run_log.words == []
     assert (await answer).verdict == "PASS"
 
 
@@ -258,12 +264,12 @@ async def notes(services, request, words):
     return words in (await services.show(request.gate_id)).note
 
 
-async def test_the_restore_still_runs_when_the_lease_is_revoked(services, ledger):
+async def test_the_restore_still_runs_when_the_lease_is_revoked(services, run_log):
     request = await services.request(
-        apply=ledger.plan("apply", True), restore=plan("ip a", "web-1")
+        apply=run_log.plan("apply", True), restore=plan("ip a", "web-1")
     )
     answer = services.begin(request)
-    await ledger.has("apply")
+    await run_log.has("apply")
     await Lab(services.bus).revoke(f"gate-{request.gate_id}")
     assert (await answer).stop.cause == "lease-lost"
     assert (await services.show(request.gate_id)).tasks[-1].verdict == "PASS"

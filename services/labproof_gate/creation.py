@@ -3,15 +3,14 @@
 import secrets
 from collections.abc import Sequence
 
-from labproof import admin
-from labproof.errors import InputError, NoAnswerError
-from labproof.events.gate import GateRequested, Stop, Task, task_id
+from labproof.errors import InputError
+from labproof.events.gate import GateRequested, Stop, task_id
 from labproof.ids import now_ms
-from labproof.messages import Nothing
-from labproof.ports import Change, Store, UserBus
+from labproof.ports import Change, Store
 from labproof.runtime import Job
 from labproof_gate.records import GATES, LATEST, ORIGINS, STOPS, Latest, Origin
 from labproof_gate.state import Gate
+from labproof_gate.tasks import ReviewTask
 
 DEFAULT_TITLE = "labproof"
 
@@ -20,7 +19,7 @@ def gate_id_of(job: Job[GateRequested]) -> str:
     return job.payload.gate_id or job.id
 
 
-async def begun(job: Job[GateRequested]) -> tuple[Gate, Origin] | None:
+async def find_existing(job: Job[GateRequested]) -> tuple[Gate, Origin] | None:
     """The gate as an earlier attempt at this job left it."""
     store, gate_id = job.ports.store, gate_id_of(job)
     origin, gate = await ORIGINS.get(store, gate_id), await GATES.get(store, gate_id)
@@ -31,9 +30,8 @@ async def begun(job: Job[GateRequested]) -> tuple[Gate, Origin] | None:
 
 def new_gate(job: Job[GateRequested]) -> Gate:
     request, gate_id, now = job.payload, gate_id_of(job), now_ms()
-    review = Task(
+    review = ReviewTask(
         id=task_id(gate_id, "review"),
-        kind="review",
         name=request.options.path_prefix.rstrip("/") or "inventory",
         status="running",
         started_at=now,
@@ -56,7 +54,7 @@ async def new_origin(job: Job[GateRequested]) -> Origin:
     return Origin(job=job.id, stream=extent.stream, after=extent.last, secret=secrets.token_hex(16))
 
 
-async def founding(store: Store, gate: Gate, origin: Origin) -> Sequence[Change]:
+async def changes_to_create(store: Store, gate: Gate, origin: Origin) -> Sequence[Change]:
     changes: list[Change] = [GATES.absent(gate.gate_id), ORIGINS.put(gate.gate_id, origin)]
     if gate.change and not gate.dry_run:
         older, unchanged = await LATEST.watch(store, gate.change)
@@ -65,13 +63,3 @@ async def founding(store: Store, gate: Gate, origin: Origin) -> Sequence[Change]
             reason = f"a newer push started the gate {gate.gate_id}"
             changes.append(STOPS.put(older.gate_id, Stop(cause="superseded", reason=reason)))
     return changes
-
-
-async def require(bus: UserBus, service: str, patience: float) -> None:
-    try:
-        await admin.PING.at(service)(bus, Nothing(), patience=patience)
-    except NoAnswerError:
-        await bus.extent()  # If the bus is what is away, this says so.
-        raise InputError(
-            f"no {service} is running; start one with `labproof serve {service}`"
-        ) from None

@@ -1,22 +1,36 @@
+from dataclasses import replace
+
 import pytest
 
 from labproof.events.gate import ChosenCampaign, ChosenPlan, GateRequested, PlanRef
-from labproof.events.review import Device, Interface
 from labproof.formats.plans import parse_plan
 from labproof.lab import DeviceInfo
 from labproof.trees import Tree
-from labproof_gate.scope import Scope, matches
-from tests.gate.projects import plan
+from labproof_gate.labs.landscape import describe_landscape
+from labproof_gate.labs.provider import LabDescription
+from labproof_gate.selection import TaskSelection, matches
+from tests.gate.projects import change_between, interface, plan, server
 
-ETH0 = Interface(name="eth0", type="ethernet", enabled=True)
 LOCAL, ON_WORKERS = (
     parse_plan(plan("true", device).encode(), "plan.yaml") for device in (None, {"role": "worker"})
 )
 
 
 def device(name, action="update", **fields):
-    defaults = {"kind": "server", "labels": {}, "qualified_name": name, "interfaces": (ETH0,)}
-    return Device(name=name, address=f"device.{name}", action=action, **defaults | fields)
+    before, after = (server(name, model=model, **fields) for model in ("older", "newer"))
+    head = {"update": [after], "affected": [before], "delete": []}[action]
+    [touched] = change_between([before], head, [name] if action == "affected" else []).devices
+    return touched
+
+
+def renamed(old, new, **fields):
+    def side(qualified_name):
+        folder, _, name = qualified_name.rpartition("/")
+        return {f"{folder}/net.yaml": [server(name, interface(mac="02:00:00:00:00:01"), **fields)]}
+
+    [touched] = change_between(side(old), side(new)).devices
+    assert touched.action == "rename"
+    return touched
 
 
 def in_lab(name, **fields):
@@ -27,10 +41,17 @@ def chosen(when, file=LOCAL):
     return ChosenPlan(path="plan.yaml", digest=file.digest, when=when)
 
 
+def selection_of(request, touched, changed=True):
+    change = replace(change_between([], [server("any")] * changed), devices=touched)
+    procedures = {file.digest: file.plan for file in (LOCAL, ON_WORKERS)}
+    return TaskSelection("g", request, change, procedures)
+
+
 def scope(touched, lab=(), changed=True, **fields):
     request = GateRequested(head=Tree(files={}), **fields)
-    procedures = {file.digest: file.plan for file in (LOCAL, ON_WORKERS)}
-    return Scope("g", request, touched, lab, procedures).as_event(changed)
+    selection = selection_of(request, touched, changed)
+    selection.add_lab(describe_landscape("g", request, lab))
+    return selection.as_event()
 
 
 def statuses(scoped):
@@ -53,8 +74,8 @@ def statuses(scoped):
     ],
 )
 def test_patterns_match_names_and_labels(pattern, expected):
-    names = {"qualified_name": "north/sw-1", "previous_name": "south/old-1"}
-    assert matches([pattern], device("sw-1", labels={"role": "core"}, **names)) is expected
+    switch = renamed("south/old-1", "north/sw-1", labels={"role": "core"})
+    assert matches([pattern], switch) is expected
 
 
 def test_an_affected_device_chooses_plans_but_needs_no_cover():
@@ -93,11 +114,7 @@ def test_an_untested_device_is_not_checked():
         ({}, {"extensions": ["serial"]}, "no SSH"),
         ({}, {"platform": "windows"}, "not Linux"),
         ({"kind": "switch"}, {}, "platform: linux"),
-        ({"qualified_name": "other", "previous_name": None}, None, "does not declare it"),
-        ({"interfaces": (ETH0.model_copy(update={"name": 'e"; id'}),)}, {}, "not a name"),
-        ({"interfaces": (ETH0.model_copy(update={"netns": "$(id)"}),)}, {}, "not a name"),
-        ({"interfaces": (ETH0.model_copy(update={"netns": "-b"}),)}, {}, "not a name"),
-        ({"interfaces": (ETH0.model_copy(update={"gateways": ("; id",)}),)}, {}, "IPv4 or IPv6"),
+        ({}, None, "does not declare it"),
     ],
 )
 def test_a_device_with_no_check_is_told_why(changed, declared, why):
@@ -107,8 +124,18 @@ def test_a_device_with_no_check_is_told_why(changed, declared, why):
     assert why in scoped.devices[0].detail
 
 
+@pytest.mark.parametrize(
+    ("field", "text"), [("name", 'e"; id'), ("netns", "$(id)"), ("netns", "-b")]
+)
+def test_a_name_that_got_past_the_loader_still_reaches_no_command(field, text):
+    touched = device("dut-1")
+    setattr(touched.element.spec.interfaces[0], field, text)
+    scoped = scope([touched], [in_lab("dut-1")])
+    assert scoped.tasks == () and "not a name" in scoped.devices[0].detail
+
+
 def test_a_renamed_device_is_checked_under_the_name_that_the_landscape_has():
-    scoped = scope([device("new", "rename", previous_name="site/old")], [in_lab("old")])
+    scoped = scope([renamed("site/old", "site/new")], [in_lab("old")])
     assert ([task.kind for task in scoped.tasks], scoped.wanted) == (["check"], ("old",))
 
 
@@ -123,3 +150,15 @@ def test_with_no_change_and_no_plan_the_lab_is_left_alone():
     both = dict.fromkeys(("apply", "restore"), PlanRef(path="p.yaml", digest=LOCAL.digest))
     assert scope([], changed=False, **both).tasks == ()
     assert [task.kind for task in scope([], **both).tasks] == ["apply", "restore"]
+
+
+def test_labs_are_used_in_order_and_each_adds_to_the_cover():
+    both = dict.fromkeys(("apply", "restore"), PlanRef(path="p.yaml", digest=LOCAL.digest))
+    request = GateRequested(head=Tree(files={}), **both)
+    selection = selection_of(request, [device("a"), device("b"), device("c")])
+    selection.add_lab(LabDescription([in_lab("b")], plans={}))
+    selection.add_lab(describe_landscape("g", request, [in_lab("a")]))
+    scoped = selection.as_event()
+    assert [task.kind for task in scoped.tasks] == ["check", "apply", "check", "restore"]
+    assert len({task.id for task in scoped.tasks}) == 4
+    assert statuses(scoped) == {"a": "covered", "b": "covered", "c": "uncovered"}

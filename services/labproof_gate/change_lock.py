@@ -17,16 +17,17 @@ _CLAIM_SECONDS = 15
 _POLL_SECONDS = 0.2
 
 
-class Turn:
+class ChangeLock:
     def __init__(self, store: Store, change: str) -> None:
+        # Replicas of different releases share this claim, so its name must not change.
         self._store, self._name = store, f"gates.turn.{digest_of(change.encode())}"
-        self._tried, self._taken = asyncio.Event(), asyncio.Event()
+        self._tried, self._held = asyncio.Event(), asyncio.Event()
 
     async def hold(self) -> None:
-        """Until it is cancelled."""
+        """Take the lock when it is free, and keep it until cancelled."""
         while True:
             if claim := await self._store.claim(self._name, _CLAIM_SECONDS):
-                self._taken.set()
+                self._held.set()
                 self._tried.set()
                 try:
                     with suppress(FencedError):
@@ -37,8 +38,8 @@ class Turn:
             self._tried.set()
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def comes(self, on_waiting: Callable[[], object]) -> None:
+    async def wait_until_held(self, on_waiting: Callable[[], object]) -> None:
         await self._tried.wait()
-        if not self._taken.is_set():
+        if not self._held.is_set():
             on_waiting()
-            await self._taken.wait()
+            await self._held.wait()

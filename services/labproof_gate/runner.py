@@ -1,0 +1,164 @@
+"""Feeds one gate's events to `decide`, and does what the state that comes out calls for."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from labproof import roles
+from labproof.errors import ConflictError, DeniedError, InputError, NotFoundError
+from labproof.events.gate import GateDecided, GateProgressed, GateRequested, Stop
+from labproof.ids import now_ms
+from labproof.runtime.parts import Effect, Job
+from labproof_gate import creation
+from labproof_gate.change_lock import ChangeLock
+from labproof_gate.decide import decide
+from labproof_gate.dispatcher import TaskDispatcher
+from labproof_gate.inbox import EventInbox, Producer
+from labproof_gate.inventories import InventoryLoader
+from labproof_gate.labs.provider import LabProvider
+from labproof_gate.preflight import require_service
+from labproof_gate.records import STOPS, Origin, changes_to_save
+from labproof_gate.report import write_documents
+from labproof_gate.scoping import scope
+from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
+from labproof_gate.tasks import GateTask, LabTask
+from labproof_gate.timeouts import Timeouts
+
+_POLL_SECONDS = 0.2
+_MAX_REFUSAL = 4000
+
+
+async def run_gate(
+    job: Job[GateRequested],
+    loader: InventoryLoader,
+    providers: Sequence[LabProvider],
+    timeouts: Timeouts,
+) -> None:
+    """Start the gate, or resume it. It uses the labs in the order of `providers`."""
+    gate, origin = await creation.find_existing(job) or await _create(job, timeouts)
+    await GateRunner(job, gate, origin, loader, providers, timeouts).run()
+
+
+async def _create(job: Job[GateRequested], timeouts: Timeouts) -> tuple[Gate, Origin]:
+    await require_service(job.ports.bus, roles.REVIEWER, timeouts.service)
+    gate, origin = creation.new_gate(job), await creation.new_origin(job)
+    effects = _effects(TaskDispatcher(job, origin), None, gate)
+    while True:
+        with suppress(ConflictError):  # Another push of the same pull request got in between.
+            changes = await creation.changes_to_create(job.ports.store, gate, origin)
+            await job.commit(*changes, *effects)
+            return gate, origin
+        if found := await creation.find_existing(job):  # Or it has this id, which is then refused.
+            return found
+
+
+class GateRunner:
+    def __init__(
+        self,
+        job: Job[GateRequested],
+        gate: Gate,
+        origin: Origin,
+        loader: InventoryLoader,
+        providers: Sequence[LabProvider],
+        timeouts: Timeouts,
+    ) -> None:
+        self._job, self._gate, self._timeouts = job, gate, timeouts
+        self._loader, self._providers = loader, providers
+        self._dispatcher, self._inbox = TaskDispatcher(job, origin), EventInbox()
+        change = None if gate.dry_run else gate.change
+        self._lock = ChangeLock(job.ports.store, change) if change else None
+
+    async def run(self) -> None:
+        for task in self._gate.tasks_with("running"):
+            self._dispatcher.expect(task)
+        try:
+            while self._gate.phase != "decided":
+                await self._inbox.run_only(dict(self._producers()))
+                await self._release_unneeded_labs()
+                await self._advance(await self._inbox.next())
+        finally:
+            await self._inbox.run_only({})
+        await self._release_unneeded_labs()
+        await self._announce_verdict()
+
+    async def _advance(self, event: Event) -> None:
+        """The new state, and the requests that it makes, are committed as one."""
+        if (gate := decide(self._gate, event)) != self._gate:
+            await self._job.commit(*_effects(self._dispatcher, self._gate, gate))
+            self._gate = gate
+
+    async def _announce_verdict(self) -> None:
+        documents = await write_documents(self._gate, self._job.ports.store)
+        gate = self._gate.but(documents=documents)
+        facts = gate.model_dump(include={"gate_id", "change", "verdict", "reason", "stop"})
+        decided = GateDecided(**facts, **documents.model_dump())
+        await self._job.finish(*changes_to_save(gate), STOPS.delete(gate.gate_id), decided)
+
+    def _producers(self) -> Iterator[tuple[str, Producer]]:
+        gate = self._gate
+        yield "answers", partial(self._dispatcher.listen, self._inbox.add)
+        yield "stops", self._watch_for_stop
+        yield f"deadline {gate.deadline}", self._wait_for_deadline
+        if gate.phase == "scoping":
+            yield "scope", self._scope
+        if self._lock and (gate.phase == "scoping" or gate.needs_lab):
+            yield "change lock", self._lock.hold
+        for number, provider in enumerate(self._providers):
+            if provider.is_needed(gate):
+                yield f"lab {number}", partial(provider.hold, gate, self._inbox.add)
+        if gate.phase == "stopping":
+            for task in gate.tasks_with("running"):
+                yield f"cancel {task.id}", partial(self._cancel, task)
+
+    async def _watch_for_stop(self) -> None:
+        """A user or a newer push may stop the gate, and the replica may have to hand it over."""
+        while True:
+            self._job.checkpoint()
+            if stop := await STOPS.get(self._job.ports.store, self._gate.gate_id):
+                self._inbox.add(Stopped(stop))
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _wait_for_deadline(self) -> None:
+        while (left := self._gate.deadline - now_ms()) > 0:
+            await asyncio.sleep(left / 1000)
+        self._inbox.add(Expired())
+
+    async def _scope(self) -> None:
+        try:
+            scoped = await scope(
+                self._job, self._gate, self._loader, self._providers, self._timeouts
+            )
+        except (InputError, DeniedError) as error:
+            self._inbox.add(Stopped(Stop(cause="refused", reason=str(error)[:_MAX_REFUSAL])))
+            return
+        if self._lock and any(isinstance(task, LabTask) for task in scoped.tasks):
+            await self._lock.wait_until_held(partial(self._inbox.add, Queued(("an older gate",))))
+        self._inbox.add(scoped)
+
+    async def _cancel(self, task: GateTask) -> None:
+        """Its end comes as an answer. Until its service has accepted it, it is not found."""
+        while True:
+            with suppress(NotFoundError):
+                return await self._dispatcher.cancel(task)
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _release_unneeded_labs(self) -> None:
+        for provider in self._providers:
+            if not provider.is_needed(self._gate):
+                await provider.release()
+
+
+def _effects(dispatcher: TaskDispatcher, before: Gate | None, gate: Gate) -> list[Effect]:
+    """What to commit: the state, the news of it, and a request for each task that has started."""
+    statuses = {task.id: task.status for task in before.tasks} if before else {}
+    moved = [t for t in gate.tasks_with("running", "done") if t.status != statuses.get(t.id)]
+    ended = [task for task in moved if task.status == "done"]
+    progress = partial(GateProgressed, gate_id=gate.gate_id, change=gate.change, phase=gate.phase)
+    effects: list[Effect] = [*changes_to_save(gate), *(progress(task=task) for task in ended)]
+    if not before or (before.phase, before.note) != (gate.phase, gate.note):
+        effects.append(progress(note=gate.note))
+    for task in moved:
+        if task.status == "running":
+            effects += [progress(task=task), dispatcher.request(gate, task)]
+    return effects

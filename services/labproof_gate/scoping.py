@@ -1,0 +1,58 @@
+"""The scoping phase: gathers what `TaskSelection` needs, and has what it chooses checked."""
+
+import asyncio
+from collections.abc import Sequence
+
+from labproof.errors import InputError, NotFoundError
+from labproof.events.gate import GateRequested, PlanRef
+from labproof.events.review import Devices, ReviewCompleted
+from labproof.formats.plan import Procedure
+from labproof.ports import Blobs
+from labproof.runtime import Job
+from labproof_gate import preflight
+from labproof_gate.inventories import InventoryLoader
+from labproof_gate.labs.provider import LabProvider
+from labproof_gate.selection import TaskSelection
+from labproof_gate.state import Gate, Scoped
+from labproof_gate.timeouts import Timeouts
+
+
+async def scope(
+    job: Job[GateRequested],
+    gate: Gate,
+    loader: InventoryLoader,
+    providers: Sequence[LabProvider],
+    timeouts: Timeouts,
+) -> Scoped:
+    request, bus, store = job.payload, job.ports.bus, job.ports.store
+    change = await loader.load(request, await _affected(gate, store))
+    plans = filter(None, (request.apply, *request.plans, request.restore))
+    procedures = {plan.digest: await _procedure(plan, store) for plan in plans}
+    selection = TaskSelection(gate.gate_id, request, change, procedures)
+    for provider in providers:
+        lab = await provider.describe(gate, change, procedures)
+        runs = await asyncio.to_thread(selection.add_lab, lab)
+        preflight.require_devices(lab, runs, procedures)
+    await store.put_blobs([plan.encode() for plan in selection.checks.values()])
+    scoped = selection.as_event()
+    await preflight.require_services(bus, scoped.tasks, timeouts.service)
+    if not request.dry_run:
+        await preflight.require_approval(bus, scoped.tasks)
+    return scoped
+
+
+async def _affected(gate: Gate, blobs: Blobs) -> list[str]:
+    """Only the review knows these, since its rules and its impact analysis name them."""
+    assert gate.review.result
+    [data] = await blobs.get_blobs([gate.review.result])
+    [data] = await blobs.get_blobs([ReviewCompleted.model_validate_json(data).devices])
+    devices = Devices.model_validate_json(data).devices
+    return [device.qualified_name for device in devices if device.action == "affected"]
+
+
+async def _procedure(plan: PlanRef, blobs: Blobs) -> Procedure:
+    try:
+        [data] = await blobs.get_blobs([plan.digest])
+    except NotFoundError:
+        raise InputError(f"the plan {plan.path} ({plan.digest}) was not uploaded") from None
+    return Procedure.decode(data, plan.path)

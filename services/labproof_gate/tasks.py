@@ -1,0 +1,70 @@
+"""The tasks of a gate, as a union that is tagged by `kind`.
+
+Each member narrows the public `Task` to what its kind must have, so all are stored and announced
+as that one record.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from labproof.events.fuzz import Settings
+from labproof.events.gate import Task
+from labproof.messages import Digest
+
+
+class ReviewTask(Task):
+    """The reviewer compares the two inventories. It is every gate's first task."""
+
+    kind: Literal["review"] = "review"
+
+
+class RunTask(Task):
+    """The executor runs a plan on a lab."""
+
+    plan: Digest
+
+
+class ApplyTask(RunTask):
+    """Puts the change on the Landscape."""
+
+    kind: Literal["apply"] = "apply"
+
+
+class CheckTask(RunTask):
+    """A generated plan that compares one device with the inventory. It only reads."""
+
+    kind: Literal["check"] = "check"
+
+
+class PlanTask(RunTask):
+    """One of the `plans` of labproof.yaml."""
+
+    kind: Literal["plan"] = "plan"
+
+
+class RestoreTask(RunTask):
+    """Puts the Landscape back as it was."""
+
+    kind: Literal["restore"] = "restore"
+
+
+class CampaignTask(Task):
+    """The fuzzer runs a campaign. It needs no lab."""
+
+    kind: Literal["campaign"] = "campaign"
+    campaign: Settings
+
+
+# The state machine knows the tasks on a lab only by these three roles. A lab provider that brings
+# its own kind of task adds it to one of them.
+SetUpTask = ApplyTask
+TestTask = CheckTask | PlanTask
+TearDownTask = RestoreTask
+
+LabTask = SetUpTask | TestTask | TearDownTask
+GateTask = Annotated[ReviewTask | LabTask | CampaignTask, Field(discriminator="kind")]
+
+
+def title_of(task: Task) -> str:
+    return "the review" if task.kind == "review" else f"{task.kind} {task.name}"
