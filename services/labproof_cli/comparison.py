@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from labproof.errors import InputError
-from labproof_cli.global_options import GlobalOptions
-from labproof_cli.options import F
+from labproof_cli.global_options import F, GlobalOptions
 
 if TYPE_CHECKING:
     from labproof_cli.sides import Side, Sides

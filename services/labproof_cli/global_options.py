@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from labproof_cli.options import F
+F = TypeVar("F", bound=Callable[..., Any])
+"""A command's function, which a decorator of options gives back as it is."""
 
 
 @dataclass(frozen=True)

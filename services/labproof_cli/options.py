@@ -1,13 +1,10 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
-"""A command's function, which a decorator of options gives back as it is."""
+from labproof_cli.global_options import F
 
 remote_option = click.option(
     "--remote",

@@ -16,8 +16,7 @@ from labproof_cli.comparison import (
     target_option,
     write,
 )
-from labproof_cli.global_options import GlobalOptions, refused
-from labproof_cli.options import F
+from labproof_cli.global_options import F, GlobalOptions, refused
 
 _FORMATS = ("dot", "svg", "html", "png", "pdf", "mermaid", "json")
 _LAYERS = ("physical", "l1", "l2", "l3", "overlay", "routing", "power", "identity")

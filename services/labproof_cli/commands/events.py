@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from labproof_cli.options import F, always_remote_option
+from labproof_cli.global_options import F
+from labproof_cli.options import always_remote_option
 
 _cursor_option = click.option("--cursor-id", required=True, help="A cursor that `status` lists.")
 _letter_option = click.option("--dl-id", type=int, required=True, help="The dead letter.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from labproof import roles
-from labproof_cli.options import ADDRESS, F, allow_local_shell_option, lab_file_options
+from labproof_cli.global_options import F
+from labproof_cli.options import ADDRESS, allow_local_shell_option, lab_file_options
 
 if TYPE_CHECKING:
     from labproof_cli.wiring import Service
