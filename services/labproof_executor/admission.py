@@ -9,7 +9,7 @@ from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.runtime import Job, Ports
 from labproof_executor.approvals import ALLOWANCES, Approvals, load_procedure
 from labproof_executor.journal import PROGRESS, Journal
-from labproof_executor.signals import pulse
+from labproof_executor.signals import heartbeat
 
 
 async def admit(job: Job[RunRequested], *, allow_local_shell: bool) -> Journal:
@@ -22,7 +22,7 @@ async def admit(job: Job[RunRequested], *, allow_local_shell: bool) -> Journal:
         return await Journal.resume(job, await load_procedure(store, request.plan), progress)
     procedure, targets = await vet(job.ports, request, allow_local_shell=allow_local_shell)
     spent = ALLOWANCES.delete(request.run_id)
-    return await Journal.begin(job, procedure, targets, spent, pulse(request.run_id))
+    return await Journal.begin(job, procedure, targets, spent, heartbeat(request.run_id))
 
 
 async def vet(

@@ -13,7 +13,7 @@ from labproof.runs.records import RUN_KEYS, RUNS, STEPS, RunInfo, StepEntry, fin
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof_executor.approvals import ALLOWANCES, load_procedure
 from labproof_executor.journal import PROGRESS
-from labproof_executor.signals import CANCELS, PULSES, is_stalled
+from labproof_executor.signals import CANCELS, HEARTBEATS, is_stalled
 
 _SEARCHED_AT_ONCE = 1_000
 _PRUNED_AT_ONCE = 100
@@ -122,7 +122,11 @@ class Archive:
 
     async def _forget(self, run: RunInfo) -> None:
         steps = (STEPS.delete(step_key(run.run_id, index)) for index in range(run.steps_done))
-        keys = (RUNS.delete(run.position), RUN_KEYS.delete(run.run_id), PULSES.delete(run.run_id))
+        keys = (
+            RUNS.delete(run.position),
+            RUN_KEYS.delete(run.run_id),
+            HEARTBEATS.delete(run.run_id),
+        )
         await self.store.commit(*keys, *steps)
 
 

@@ -1,4 +1,4 @@
-"""A lab device as a site, reached through the landscape agent under the run's lease."""
+"""A lab device as a target, reached through the landscape agent under the run's lease."""
 
 import shlex
 from dataclasses import dataclass, replace
@@ -7,22 +7,22 @@ from labproof import lab
 from labproof.errors import DeniedError, NoAnswerError
 from labproof.formats import actions
 from labproof.ports import Blobs
-from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
+from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
 
 _ALL_OUTPUT_BYTES = 64 * 1024 * 1024
 _LEAST_OUTPUT_BYTES = 1024 * 1024
 _ANSWERS = {b"0": True, b"1": False}
 
 
-def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "Device"]:
+def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "LeasedDevice"]:
     """They may all print at once, so the more there are, the less is kept of each."""
     names = lease.info.devices
     limit = min(MAX_OUTPUT_BYTES, max(_LEAST_OUTPUT_BYTES, _ALL_OUTPUT_BYTES // len(names)))
-    return {name: Device(name, lease, blobs, limit) for name in names}
+    return {name: LeasedDevice(name, lease, blobs, limit) for name in names}
 
 
 @dataclass(frozen=True)
-class Device:
+class LeasedDevice:
     name: str
     lease: lab.Lease
     blobs: Blobs

@@ -15,14 +15,14 @@ from labproof.tasks import cancel
 from labproof_executor.hints import Hints
 from labproof_executor.host import Host
 from labproof_executor.items import ItemWriter
+from labproof_executor.observations import ActionTarget, Observation, Output
 from labproof_executor.polling import poll
-from labproof_executor.sites import Observation, Output, Site
 
 CANCELLED = "the run was cancelled"
 
 
 @dataclass
-class _Sheet:
+class _StepEvidence:
     """A step's evidence while it is gathered, on all of its devices at once."""
 
     step: Step
@@ -78,7 +78,7 @@ class Engine:
     run_id: str
     targets: Targets
     host: Host
-    devices: Mapping[str, Site]
+    devices: Mapping[str, ActionTarget]
     blobs: Blobs
     hints: Hints
 
@@ -89,8 +89,8 @@ class Engine:
         if missing := self.host.lacks(step.tools):
             return await self.skip(step, f"{', '.join(missing)} is not installed")
         hint = await self.hints.about(step.action)
-        sheet = self._sheet(step)
-        visits = [asyncio.create_task(self._visit(sheet, place)) for place in sheet.places]
+        gathered = self._new_evidence(step)
+        visits = [asyncio.create_task(self._visit(gathered, place)) for place in gathered.places]
         everywhere = asyncio.gather(*visits, return_exceptions=True)
         endings: list[asyncio.Future[Any]] = [everywhere, cancelled] if cancelled else [everywhere]
         try:
@@ -98,47 +98,49 @@ class Engine:
             if everywhere.done():
                 for visit in visits:
                     visit.result()
-                return sheet.record(hint)
+                return gathered.record(hint)
         finally:
             await cancel(visit for visit in visits if not visit.done())
-        await sheet.add_rest(Observation(interrupted=True, error=CANCELLED))
-        return sheet.record(hint)
+        await gathered.add_rest(Observation(interrupted=True, error=CANCELLED))
+        return gathered.record(hint)
 
     async def skip(self, step: Step, reason: str) -> StepRecord:
         return await self._without_acting(step, Observation(skipped=reason))
 
-    async def write_off(self, step: Step, reason: str) -> StepRecord:
+    async def record_interrupted(self, step: Step, reason: str) -> StepRecord:
         """Record a step that may have begun, and so must not be begun again."""
         return await self._without_acting(step, Observation(interrupted=True, error=reason))
 
     async def _without_acting(self, step: Step, seen: Observation) -> StepRecord:
-        sheet = self._sheet(step)
-        await sheet.add_rest(seen)
-        return sheet.record()
+        gathered = self._new_evidence(step)
+        await gathered.add_rest(seen)
+        return gathered.record()
 
-    def _sheet(self, step: Step) -> _Sheet:
+    def _new_evidence(self, step: Step) -> _StepEvidence:
         places: list[str | None] = [*self.targets.of(step)] or [None]
-        return _Sheet(step, places, ItemWriter(self.blobs, len(places) * len(step.evidence)))
+        return _StepEvidence(step, places, ItemWriter(self.blobs, len(places) * len(step.evidence)))
 
-    async def _visit(self, sheet: _Sheet, place: str | None) -> None:
-        step = sheet.step
+    async def _visit(self, gathered: _StepEvidence, place: str | None) -> None:
+        step = gathered.step
         if place and place not in self.devices:
             why = "has skip: true" if place in self.targets.skipped else "could not be leased"
             for capture in step.evidence:
-                await sheet.add(capture, place, Observation(skipped=f"{place} {why}"))
+                await gathered.add(capture, place, Observation(skipped=f"{place} {why}"))
             return
-        own = await self._do(step.action, step.id, sheet, place)
+        own = await self._do(step.action, step.id, gathered, place)
         for capture in sorted(step.evidence, key=lambda capture: capture.action is not None):
             seen = (
-                await self._do(capture.action, f"{step.id}.{capture.id}", sheet, place)
+                await self._do(capture.action, f"{step.id}.{capture.id}", gathered, place)
                 if capture.action
                 else own
             )
-            await sheet.add(capture, place, seen)
+            await gathered.add(capture, place, seen)
 
-    async def _do(self, action: Action, key: str, sheet: _Sheet, place: str | None) -> Observation:
+    async def _do(
+        self, action: Action, key: str, gathered: _StepEvidence, place: str | None
+    ) -> Observation:
         action = _bound(action, {"run_id": self.run_id} | ({"device": place} if place else {}))
-        site, timeout = self.devices[place] if place else self.host, sheet.step.timeout
+        target, timeout = self.devices[place] if place else self.host, gathered.step.timeout
         match action:
             case Prose():
                 return Observation(error=f"not captured: {action.reason}")
@@ -148,8 +150,10 @@ class Engine:
             case Http():
                 return await self.host.perform(action, timeout, key)
             case Poll():
-                return await poll(site, action, timeout, key, sheet.attempts.setdefault(place, []))
-        return await site.perform(action, timeout, key)
+                return await poll(
+                    target, action, timeout, key, gathered.attempts.setdefault(place, [])
+                )
+        return await target.perform(action, timeout, key)
 
 
 def _bound(action: Action, values: Mapping[str, str]) -> Action:

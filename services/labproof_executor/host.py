@@ -1,4 +1,4 @@
-"""The executor's own host as a site: its shell, its files and its network."""
+"""The executor's own host as a target: its shell, its files and its network."""
 
 import asyncio
 import os
@@ -14,8 +14,8 @@ from typing import Self
 from labproof.formats.actions import Action, FindFile, GetFile, Http, PutFile, Shell
 from labproof.ports import Blobs
 from labproof_executor import http
+from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
 from labproof_executor.processes import run_process
-from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
 
 Mask = Callable[[bytes], bytes]
 """Takes the lab's secrets out of some output."""
@@ -36,7 +36,7 @@ exit $labproof_status
 
 
 @dataclass(frozen=True)
-class Workplace:
+class LocalEnvironment:
     """What local steps start from."""
 
     environment: Mapping[str, str]
@@ -56,21 +56,23 @@ class Workplace:
 
 class Host:
     def __init__(
-        self, place: Workplace, directory: Path, exports: Mapping[str, str], blobs: Blobs
+        self, local: LocalEnvironment, directory: Path, exports: Mapping[str, str], blobs: Blobs
     ) -> None:
         self.exports = dict(exports)
-        self._base, self._mask = place.environment, place.mask
+        self._base, self._mask = local.environment, local.mask
         self._directory, self._blobs = directory, blobs
         self._shell = shutil.which("bash") or "/bin/sh"
 
     @classmethod
     @contextmanager
-    def open(cls, place: Workplace, exports: Mapping[str, str], blobs: Blobs) -> Iterator[Self]:
-        if place.directory:
-            yield cls(place, place.directory, exports, blobs)
+    def open(
+        cls, local: LocalEnvironment, exports: Mapping[str, str], blobs: Blobs
+    ) -> Iterator[Self]:
+        if local.directory:
+            yield cls(local, local.directory, exports, blobs)
             return
         with tempfile.TemporaryDirectory(prefix="labproof-", ignore_cleanup_errors=True) as scratch:
-            yield cls(place, Path(scratch), exports, blobs)
+            yield cls(local, Path(scratch), exports, blobs)
 
     def lacks(self, tools: Sequence[str]) -> list[str]:
         path = self.exports.get("PATH") or self._base.get("PATH")

@@ -5,7 +5,7 @@ import ssl
 from functools import cache
 
 from labproof.formats.actions import Http
-from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, timed_out
+from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, timed_out
 
 
 async def send(request: Http, timeout: float) -> Observation:

@@ -7,7 +7,7 @@ from typing import Any
 from labproof.formats.actions import EvidenceType
 from labproof.formats.evidence import Artifact, Item
 from labproof.ports import Blobs
-from labproof_executor.sites import Observation, Output
+from labproof_executor.observations import Observation, Output
 
 MAX_INLINE_BYTES = 64 * 1024
 _STEP_INLINE_BYTES = 4 * 1024 * 1024

@@ -5,21 +5,23 @@ import time
 
 from labproof.formats.actions import Poll, Shell
 from labproof.formats.evidence import Attempt, timestamp
-from labproof_executor.sites import Observation, Output, Site, timed_out
+from labproof_executor.observations import ActionTarget, Observation, Output, timed_out
 
 _ATTEMPT_BYTES = 1024
 _ALL_ATTEMPTS_BYTES = 64 * 1024
 
 
 async def poll(
-    site: Site, action: Poll, timeout: float, key: str, attempts: list[Attempt]
+    target: ActionTarget, action: Poll, timeout: float, key: str, attempts: list[Attempt]
 ) -> Observation:
     """Gives the last attempt. `attempts` is the caller's, so that a cancelled poll keeps them."""
     deadline, left = time.monotonic() + timeout, timeout
     room = min(_ATTEMPT_BYTES, int(_ALL_ATTEMPTS_BYTES * action.every / timeout))
     while left > 0:
         executed_at, began = timestamp(), time.monotonic()
-        seen = await site.perform(Shell(command=action.command), left, f"{key}.try-{len(attempts)}")
+        seen = await target.perform(
+            Shell(command=action.command), left, f"{key}.try-{len(attempts)}"
+        )
         attempts.append(
             Attempt(
                 executed_at=executed_at,

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from labproof_executor.sites import MAX_OUTPUT_BYTES, Observation, Output, timed_out
+from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, timed_out
 
 _READ_BYTES = 256 * 1024
 _STRAGGLER_SECONDS = 0.1

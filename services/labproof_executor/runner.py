@@ -15,9 +15,9 @@ from labproof.tasks import background, first
 from labproof_executor.devices import leased_devices
 from labproof_executor.engine import CANCELLED, Engine
 from labproof_executor.hints import Hints
-from labproof_executor.host import Host, Workplace
+from labproof_executor.host import Host, LocalEnvironment
 from labproof_executor.journal import Journal
-from labproof_executor.signals import Watch
+from labproof_executor.signals import CancelWatcher
 
 _TAKEN_OVER = (
     "the executor stopped during this step, so whether it took effect is not known; "
@@ -29,29 +29,29 @@ _AGENT_PATIENCE = 120
 @dataclass
 class Runner:
     journal: Journal
-    workplace: Workplace
+    local: LocalEnvironment
     lease_seconds: float
-    _obstacle: str | None = None
+    _lease_error: str | None = None
 
     async def run(self) -> None:
         journal, job = self.journal, self.journal.job
         store, progress = job.ports.store, journal.progress
-        watch = Watch(job, asyncio.get_running_loop().create_future())
-        await watch.look()
-        async with background(watch.keep()), self._leased(watch) as lease:
+        watcher = CancelWatcher(job, asyncio.get_running_loop().create_future())
+        await watcher.look()
+        async with background(watcher.keep()), self._leased(watcher) as lease:
             devices = leased_devices(lease, store) if lease else {}
-            with Host.open(self.workplace, progress.exports, store) as host:
+            with Host.open(self.local, progress.exports, store) as host:
                 hints = Hints.from_environment()
                 engine = Engine(journal.run.run_id, progress.targets, host, devices, store, hints)
-                await self._run_steps(engine, watch.cancelled)
-        await journal.seal(*watch.leftovers(), cancelled=watch.cancelled.done())
+                await self._run_steps(engine, watcher.cancelled)
+        await journal.seal(*watcher.leftovers(), cancelled=watcher.cancelled.done())
 
     async def _run_steps(self, engine: Engine, cancelled: asyncio.Future[None]) -> None:
         journal, job, steps = self.journal, self.journal.job, self.journal.remaining
         in_flight = journal.run.current_step
         for step, following in zip(steps, [*steps[1:], None], strict=False):
             if step.id == in_flight:
-                record = await engine.write_off(step, _TAKEN_OVER)
+                record = await engine.record_interrupted(step, _TAKEN_OVER)
             elif reason := self._reason_to_skip(step, cancelled):
                 record = await engine.skip(step, reason)
             else:
@@ -59,17 +59,17 @@ class Runner:
                     job.checkpoint()
                     await journal.intend(step)
                 record = await engine.perform(step, None if step.phase == "cleanup" else cancelled)
-            goes_on = not (job.stopping.is_set() or cancelled.done() or self._obstacle)
+            goes_on = not (job.stopping.is_set() or cancelled.done() or self._lease_error)
             await journal.record(step, record, engine.host.exports, following if goes_on else None)
 
     def _reason_to_skip(self, step: Step, cancelled: asyncio.Future[None]) -> str | None:
         """Once anything has been done, the cleanup runs whatever else happens."""
-        halt = CANCELLED if cancelled.done() else self._obstacle
+        halt = CANCELLED if cancelled.done() else self._lease_error
         return None if step.phase == "cleanup" and self.journal.has_acted else halt
 
     @asynccontextmanager
-    async def _leased(self, watch: Watch) -> AsyncIterator[Lease | None]:
-        if not (lease := await self._lease(watch)):
+    async def _leased(self, watcher: CancelWatcher) -> AsyncIterator[Lease | None]:
+        if not (lease := await self._lease(watcher)):
             yield None
             return
         try:
@@ -79,16 +79,16 @@ class Runner:
             raise
         await lease.release()
 
-    async def _lease(self, watch: Watch) -> Lease | None:
+    async def _lease(self, watcher: CancelWatcher) -> Lease | None:
         run = self.journal.run
         if not run.devices or not self.journal.remaining:
             return None
         try:
             if self.journal.has_acted or run.current_step:
                 return await self._acquire()
-            return await first(self._acquire(), _until(watch.cancelled))
+            return await first(self._acquire(), _until(watcher.cancelled))
         except (InputError, DeniedError, NoAnswerError) as error:
-            self._obstacle = f"the devices could not be leased: {error}"
+            self._lease_error = f"the devices could not be leased: {error}"
             return None
 
     async def _acquire(self) -> Lease:
@@ -103,14 +103,14 @@ class Runner:
         )
         queued: asyncio.Future[LeaseInfo] = asyncio.get_running_loop().create_future()
 
-        async def stand_aside() -> None:
+        async def free_slot_while_queued() -> None:
             """A queued run gives up its slot, which the holder's own runs may need."""
             behind = (await queued).behind
             with job.waiting():
                 await job.commit(RunWaiting(run_id=run.run_id, behind=behind))
                 await asyncio.Event().wait()
 
-        async with background(stand_aside()):
+        async with background(free_slot_while_queued()):
             lab = Lab(job.ports.bus, patience=_AGENT_PATIENCE)
             return await lab.acquire(request, on_queued=queued.set_result)
 

@@ -9,7 +9,7 @@ from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof_executor.admission import admit, vet
 from labproof_executor.approvals import Approvals
 from labproof_executor.archive import Archive
-from labproof_executor.host import Mask, Workplace
+from labproof_executor.host import LocalEnvironment, Mask
 from labproof_executor.runner import Runner
 from labproof_executor.signals import cancel_run
 
@@ -28,14 +28,14 @@ def parts(
 ) -> list[Part]:
     """With `embedded` this is the user's own process: local steps run in their directory, with
     their whole environment, so what they print goes through `mask`."""
-    workplace = Workplace.of_user(mask) if embedded else Workplace.of_service()
+    local = LocalEnvironment.of_user(mask) if embedded else LocalEnvironment.of_service()
     lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
     local = allow_local_shell or embedded
     approvals, archive = Approvals(ports.store), Archive(ports.store)
 
     async def run(job: Job[RunRequested]) -> None:
         journal = await admit(job, allow_local_shell=local)
-        await Runner(journal, workplace, lease_seconds).run()
+        await Runner(journal, local, lease_seconds).run()
 
     async def check(request: RunRequested, caller: str) -> Nothing:
         await vet(ports, request, allow_local_shell=local)

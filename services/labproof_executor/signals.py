@@ -16,24 +16,24 @@ from labproof.runtime import Job
 from labproof.tables import Table
 
 STALLED_AFTER_MS = 60_000
-_PULSE_MS = 15_000
+_HEARTBEAT_MS = 15_000
 _POLL_SECONDS = 0.25
 
 
-class Stamp(Message):
+class Timestamp(Message):
     at: int
 
 
-CANCELS = Table("runs.cancels", Stamp)
-PULSES = Table("runs.pulses", Stamp)
+CANCELS = Table("runs.cancels", Timestamp)
+HEARTBEATS = Table("runs.pulses", Timestamp)
 
 
-def pulse(run_id: str) -> Put:
-    return PULSES.put(run_id, Stamp(at=now_ms()))
+def heartbeat(run_id: str) -> Put:
+    return HEARTBEATS.put(run_id, Timestamp(at=now_ms()))
 
 
 async def is_stalled(store: Store, run_id: str) -> bool:
-    last = await PULSES.get(store, run_id)
+    last = await HEARTBEATS.get(store, run_id)
     return last is not None and now_ms() - last.at > STALLED_AFTER_MS
 
 
@@ -50,12 +50,12 @@ async def cancel_run(store: Store, question: calls.Cancel, caller: str) -> calls
     except NotFoundError:
         if not question.queued:
             raise
-    await store.commit(CANCELS.put(key, Stamp(at=now_ms())))
+    await store.commit(CANCELS.put(key, Timestamp(at=now_ms())))
     return calls.Cancelled(already_over=False)
 
 
 @dataclass(frozen=True)
-class Watch:
+class CancelWatcher:
     """`cancelled` is done once someone who may has asked the run to stop."""
 
     job: Job[RunRequested]
@@ -67,17 +67,17 @@ class Watch:
                 self.cancelled.set_result(None)
 
     async def keep(self) -> None:
-        last_pulse = 0 if self.job.resumed else now_ms()
+        last_heartbeat = 0 if self.job.resumed else now_ms()
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             with suppress(UnavailableError):
                 await self.look()
-                if now_ms() - last_pulse > _PULSE_MS:
-                    await self.job.commit(pulse(self.job.payload.run_id))
-                    last_pulse = now_ms()
+                if now_ms() - last_heartbeat > _HEARTBEAT_MS:
+                    await self.job.commit(heartbeat(self.job.payload.run_id))
+                    last_heartbeat = now_ms()
 
     def leftovers(self) -> list[Delete]:
-        return [PULSES.delete(self.job.payload.run_id), *map(CANCELS.delete, self._keys())]
+        return [HEARTBEATS.delete(self.job.payload.run_id), *map(CANCELS.delete, self._keys())]
 
     def _keys(self) -> list[str]:
         run_id, lock = self.job.payload.run_id, self.job.payload.cancel_lock

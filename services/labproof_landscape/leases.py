@@ -25,7 +25,7 @@ class Need(Message):
     count: int
 
 
-class Entry(Message):
+class LeaseRecord(Message):
     """A lease. It waits for as long as it has `needs`."""
 
     name: str
@@ -55,10 +55,10 @@ class NotHeldError(DeniedError):
 class LeaseBook:
     """Each change adds to `events` and `ended` what must be recorded with it."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+    def __init__(self, entries: Iterable[LeaseRecord] = ()) -> None:
         self.entries = {entry.name: entry for entry in entries}
         self.events: list[DeviceLeased | DeviceReleased] = []
-        self.ended: list[tuple[Entry, Ending]] = []
+        self.ended: list[tuple[LeaseRecord, Ending]] = []
 
     def acquire(
         self, request: LeaseRequest, devices: Sequence[DeviceInfo], now: int, via: str
@@ -78,7 +78,7 @@ class LeaseBook:
         self._remove(name, ending)
         self._grant(now)
 
-    def check(self, fence: Fence, device: str | None = None) -> Entry:
+    def check(self, fence: Fence, device: str | None = None) -> LeaseRecord:
         """The lease, if the fence is its current one and it holds the device."""
         if (entry := self.entries.get(fence.name)) is None:
             raise NotHeldError(f"the lease {fence.name} is not held")
@@ -88,7 +88,7 @@ class LeaseBook:
             raise DeniedError(f"the lease {fence.name} does not hold {device}")
         return entry
 
-    def holders(self) -> dict[str, list[Entry]]:
+    def holders(self) -> dict[str, list[LeaseRecord]]:
         """The leases on each device, the outermost first."""
         holders = defaultdict(list)
         for entry in self.entries.values():
@@ -96,12 +96,12 @@ class LeaseBook:
                 holders[device].append(entry)
         return dict(holders)
 
-    def describe(self, entry: Entry) -> LeaseInfo:
+    def describe(self, entry: LeaseRecord) -> LeaseInfo:
         fields = entry.model_dump(exclude={"needs", "via", "capture"})
         state = "waiting" if entry.needs else "held"
         return LeaseInfo.model_validate({**fields, "state": state, "behind": self._behind(entry)})
 
-    def _behind(self, entry: Entry) -> list[str]:
+    def _behind(self, entry: LeaseRecord) -> list[str]:
         wanted = {name for need in entry.needs for name in need.candidates}
         rivals, is_earlier = [], True
         for other in self.entries.values() if wanted else ():
@@ -112,7 +112,7 @@ class LeaseBook:
                 rivals.append(other.holder or other.name)
         return rivals[:5]
 
-    def _take_over(self, known: Entry, request: LeaseRequest) -> None:
+    def _take_over(self, known: LeaseRecord, request: LeaseRequest) -> None:
         if request.epoch < known.epoch:
             raise stale(Fence(name=request.name, epoch=request.epoch), known.epoch)
         if request.epoch > known.epoch:
@@ -126,7 +126,7 @@ class LeaseBook:
     ) -> None:
         if len(self.entries) >= MAX_LEASES:
             raise UnavailableError(f"{MAX_LEASES} leases are held or waiting; try again later")
-        self.entries[request.name] = Entry(
+        self.entries[request.name] = LeaseRecord(
             **request.model_dump(exclude={"wants"}),
             wanted=[want.name or str(want) for want in request.wants],
             needs=[self._need(want, devices, request.within) for want in request.wants],
@@ -166,11 +166,11 @@ class LeaseBook:
             self.ended.append((entry, ending))
             self.events += [DeviceReleased(**fields, reason=ending) for fields in _tidings(entry)]
 
-    def _update(self, entry: Entry, **changes: object) -> Entry:
+    def _update(self, entry: LeaseRecord, **changes: object) -> LeaseRecord:
         self.entries[entry.name] = entry = entry.model_copy(update=changes)
         return entry
 
-    def _announce_grant(self, entry: Entry) -> None:
+    def _announce_grant(self, entry: LeaseRecord) -> None:
         self.events += [DeviceLeased(**fields) for fields in _tidings(entry)]
 
 
@@ -185,6 +185,6 @@ def _pick(need: Need, taken: set[str]) -> list[str]:
     return free[: need.count] if len(free) >= need.count else []
 
 
-def _tidings(entry: Entry) -> list[dict[str, Any]]:
+def _tidings(entry: LeaseRecord) -> list[dict[str, Any]]:
     shared = {"lease": entry.name, **entry.model_dump(include={"epoch", "holder", "within"})}
     return [{"device": device, **shared} for device in entry.devices]

@@ -6,7 +6,7 @@ from labproof.lab.actions import DEFAULT_OUTPUT_LIMIT
 from labproof_landscape.masking import Masker
 
 
-class Capture:
+class OutputBuffer:
     """The first `limit` bytes of a stream, and a count of the rest."""
 
     def __init__(self, masker: Masker, limit: int) -> None:
@@ -40,7 +40,7 @@ class Result:
     """Is filled as the command runs, so it holds the output so far if the command is stopped."""
 
     def __init__(self, masker: Masker, limit: int = DEFAULT_OUTPUT_LIMIT) -> None:
-        self.out, self.err = Capture(masker, limit), Capture(masker, limit)
+        self.out, self.err = OutputBuffer(masker, limit), OutputBuffer(masker, limit)
         self.exit_code: int | None = None
 
     @property

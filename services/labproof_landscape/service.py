@@ -16,15 +16,15 @@ _PRUNE_SECONDS = 600
 def parts(ports: Ports, *, landscape: Landscape, probe_seconds: float | None = None) -> list[Part]:
     """With `probe_seconds`, the devices are probed that often; without, only on request."""
     agent = Agent(ports, landscape)
-    desk, here = agent.desk, ports.replica
+    lease_calls, here = agent.lease_calls, ports.replica
     return [
         Lifespan(agent.running()),
-        _endpoint(calls.DEVICES, desk.devices),
-        _endpoint(calls.LEASES, desk.leases),
-        _endpoint(calls.ACQUIRE, desk.acquire),
-        _endpoint(calls.RENEW, desk.renew),
-        _endpoint(calls.RELEASE, desk.release),
-        _endpoint(calls.REVOKE, desk.revoke),
+        _endpoint(calls.DEVICES, lease_calls.devices),
+        _endpoint(calls.LEASES, lease_calls.leases),
+        _endpoint(calls.ACQUIRE, lease_calls.acquire),
+        _endpoint(calls.RENEW, lease_calls.renew),
+        _endpoint(calls.RELEASE, lease_calls.release),
+        _endpoint(calls.REVOKE, lease_calls.revoke),
         _endpoint(calls.ACT.at(here), agent.act),
         _endpoint(calls.CANCEL.at(here), agent.cancel),
         _endpoint(calls.CONSOLE.at(here), agent.console),
@@ -32,8 +32,8 @@ def parts(ports: Ports, *, landscape: Landscape, probe_seconds: float | None = N
         _endpoint(calls.TRUST.at(here), agent.trust),
         Every(BEAT_SECONDS, agent.beat),
         Every(_SWEEP_SECONDS, agent.sweep),
-        Every(_PRUNE_SECONDS, agent.ledger.prune),
-        *([Every(probe_seconds, agent.make_round)] if probe_seconds else []),
+        Every(_PRUNE_SECONDS, agent.lease_store.prune),
+        *([Every(probe_seconds, agent.probe_all)] if probe_seconds else []),
     ]
 
 

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from labproof.formats.plans import parse_plan
-from labproof_executor.sites import MAX_OUTPUT_BYTES
+from labproof_executor.observations import MAX_OUTPUT_BYTES
 from tests.executor.rig import OK, Rig, is_alive, plan_of
 from tests.plans.samples import SCENARIO, TEST_PLAN
 from tests.support.net import free_port

@@ -9,29 +9,31 @@ from labproof.errors import InputError, LabproofError, UnavailableError
 from labproof.lab import Fence, Health, calls
 from labproof.runtime import Ports
 from labproof.tasks import background, cancel
-from labproof_landscape.agent.actions import DRAIN_SECONDS, Actions
-from labproof_landscape.agent.desk import Desk
-from labproof_landscape.agent.directory import BEAT_SECONDS, Directory
-from labproof_landscape.agent.health import Monitor
-from labproof_landscape.agent.ledger import Ledger
-from labproof_landscape.agent.station import Station
+from labproof_landscape.agent.directory import BEAT_SECONDS, DeviceDirectory
+from labproof_landscape.agent.dispatcher import DRAIN_SECONDS, ActionDispatcher
+from labproof_landscape.agent.health import HealthMonitor
+from labproof_landscape.agent.lease_calls import LeaseCalls
+from labproof_landscape.agent.lease_store import LeaseStore
+from labproof_landscape.agent.session import DeviceSession
 from labproof_landscape.landscape import Landscape
 
 
 class Agent:
     def __init__(self, ports: Ports, landscape: Landscape) -> None:
         self._landscape = landscape
-        self.ledger = Ledger(ports)
-        self._directory = Directory(ports, [device.describe() for device in landscape.devices])
-        self.desk = Desk(ports, self.ledger, self._directory)
-        self._actions = Actions(ports, self.ledger, self._directory)
-        self._monitor = Monitor(self._directory)
-        self._stations = {
-            device.name: Station(device, partial(self._fences, device.name))
+        self.lease_store = LeaseStore(ports)
+        self._directory = DeviceDirectory(
+            ports, [device.describe() for device in landscape.devices]
+        )
+        self.lease_calls = LeaseCalls(ports, self.lease_store, self._directory)
+        self._dispatcher = ActionDispatcher(ports, self.lease_store, self._directory)
+        self._monitor = HealthMonitor(self._directory)
+        self._sessions = {
+            device.name: DeviceSession(device, partial(self._fences, device.name))
             for device in landscape.devices
         }
-        self._attended: dict[str, set[str]] = {}
-        self._aligning: dict[str, asyncio.Task[None]] = {}
+        self._used_by: dict[str, set[str]] = {}
+        self._syncing: dict[str, asyncio.Task[None]] = {}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -47,53 +49,53 @@ class Agent:
             try:
                 await self._drain(patience)
             finally:
-                await cancel([following, *self._aligning.values()])
+                await cancel([following, *self._syncing.values()])
                 await self._landscape.close()
         with suppress(LabproofError):
             await self._directory.withdraw()
 
     async def act(self, question: calls.Act) -> calls.Progress:
-        progress = await self._actions.act(await self._attend(question), question)
+        progress = await self._dispatcher.act(await self._session_for(question), question)
         if progress.outcome and progress.outcome.power:
             await self._monitor.note_power(question.device, progress.outcome.power)
         return progress
 
     async def cancel(self, question: calls.Cancel) -> calls.Progress:
-        return await self._actions.cancel(await self._attend(question), question)
+        return await self._dispatcher.cancel(await self._session_for(question), question)
 
     async def console(self, question: calls.ReadConsole) -> calls.ConsoleOutput:
-        station = await self._attend(question)
-        if "serial" not in station.device.extensions:
+        session = await self._session_for(question)
+        if "serial" not in session.device.extensions:
             raise InputError(f"{question.device} has no serial feature, so no console")
-        await station.align()
-        output = await station.read_console(question)
-        await self.ledger.refresh()
-        await self.ledger.check(question.fence, question.device)
+        await session.sync()
+        output = await session.read_console(question)
+        await self.lease_store.refresh()
+        await self.lease_store.check(question.fence, question.device)
         return output
 
     async def probe(self, question: calls.Probe) -> Health:
         device = self._landscape.device(question.device)
         if question.power_only:
             return await self._monitor.note_power(device.name, await device.power.status())
-        return await self._monitor.examine(device)
+        return await self._monitor.probe_and_publish(device)
 
     async def trust(self, question: calls.Trust) -> calls.HostKey:
         return await self._landscape.device(question.device).ssh.host_key(question.fingerprint)
 
-    async def make_round(self) -> None:
+    async def probe_all(self) -> None:
         served = [d for d in self._landscape.select() if self._directory.serves(d.name)]
-        await self._monitor.make_round(served)
+        await self._monitor.probe_all(served)
 
     async def beat(self) -> None:
         with suppress(UnavailableError):
             await self._directory.beat()
             await self._directory.refresh()
-            await self.desk.keep_in_touch()
+            await self.lease_calls.check_bus()
 
     async def sweep(self) -> None:
         with suppress(UnavailableError):
-            await self.ledger.refresh()
-            await self.desk.expire()
+            await self.lease_store.refresh()
+            await self.lease_calls.expire()
 
     async def _drain(self, seconds: float) -> None:
         async def keep_beating() -> None:
@@ -101,33 +103,33 @@ class Agent:
                 await asyncio.sleep(BEAT_SECONDS)
                 with suppress(UnavailableError):
                     await self._directory.beat()
-                    await self.ledger.refresh()
+                    await self.lease_store.refresh()
 
         async with background(keep_beating()):
-            await self._actions.drain(seconds)
+            await self._dispatcher.drain(seconds)
 
-    async def _attend(self, question: calls.OnDevice) -> Station:
-        station = self._stations[self._landscape.device(question.device).name]
-        await self.ledger.check(question.fence, question.device)
-        self._attended.setdefault(question.device, set()).add(question.fence.name)
-        return station
+    async def _session_for(self, question: calls.OnDevice) -> DeviceSession:
+        session = self._sessions[self._landscape.device(question.device).name]
+        await self.lease_store.check(question.fence, question.device)
+        self._used_by.setdefault(question.device, set()).add(question.fence.name)
+        return session
 
     def _fences(self, device: str) -> list[Fence]:
         """The leases on a device that are ours to serve, which in a shared store not all are."""
-        attended, serving = self._attended.get(device, ()), self._directory.serves(device)
+        used_by, serving = self._used_by.get(device, ()), self._directory.serves(device)
         return [
             Fence(name=entry.name, epoch=entry.epoch)
-            for entry in self.ledger.holders.get(device, ())
-            if entry.name in attended
+            for entry in self.lease_store.holders.get(device, ())
+            if entry.name in used_by
             or (serving and entry.capture and entry.via in self._directory.known)
         ]
 
     async def _follow_leases(self) -> None:
         while True:
-            for device, names in self._attended.items():
-                names &= {entry.name for entry in self.ledger.holders.get(device, ())}
-            for name, station in self._stations.items():
-                idle = name not in self._aligning or self._aligning[name].done()
-                if idle and station.out_of_step:
-                    self._aligning[name] = asyncio.create_task(station.align())
-            await self.ledger.changed.wait(1)
+            for device, names in self._used_by.items():
+                names &= {entry.name for entry in self.lease_store.holders.get(device, ())}
+            for name, session in self._sessions.items():
+                idle = name not in self._syncing or self._syncing[name].done()
+                if idle and session.needs_sync:
+                    self._syncing[name] = asyncio.create_task(session.sync())
+            await self.lease_store.changed.wait(1)

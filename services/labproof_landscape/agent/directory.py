@@ -17,22 +17,22 @@ _PRESENT_MS = 15_000
 _FORGOTTEN_MS = 600_000
 
 
-class _Presence(Message):
+class _Heartbeat(Message):
     started_at: int
     seen_at: int
     edition: int
 
 
-class _Roster(Message):
+class _DeviceList(Message):
     devices: list[DeviceInfo]
 
 
 # Work tables, since an embedded agent shares its store with other processes, but not its bus.
-_PRESENCE = Table("work.lab.agents", _Presence)
-_ROSTERS = Table("work.lab.rosters", _Roster)
+_HEARTBEATS = Table("work.lab.agents", _Heartbeat)
+_DEVICE_LISTS = Table("work.lab.rosters", _DeviceList)
 
 
-class Directory:
+class DeviceDirectory:
     """Of two agents that declare one device, the one that started later serves it."""
 
     def __init__(self, ports: Ports, own: Sequence[DeviceInfo]) -> None:
@@ -40,7 +40,7 @@ class Directory:
         self.own = {d.name: d.model_copy(update={"agent": ports.replica}) for d in own}
         self._edition = 0
         self._writing = asyncio.Lock()
-        self._rosters: dict[str, tuple[int, list[DeviceInfo]]] = {}
+        self._device_lists: dict[str, tuple[int, list[DeviceInfo]]] = {}
         self._clashes: dict[str, str] = {}
         self.devices = dict(self.own)
         self.known = {ports.replica}
@@ -52,36 +52,38 @@ class Directory:
         """Tell the other agents of our devices as they now are."""
         async with self._writing:
             self._edition += 1
-            roster = _ROSTERS.put(self._ports.replica, _Roster(devices=list(self.own.values())))
-            await self._ports.commit(roster, self._presence(), *effects)
+            device_list = _DEVICE_LISTS.put(
+                self._ports.replica, _DeviceList(devices=list(self.own.values()))
+            )
+            await self._ports.commit(device_list, self._heartbeat(), *effects)
 
     async def beat(self) -> None:
-        if await _PRESENCE.get(self._ports.store, self._ports.replica) is None:
+        if await _HEARTBEATS.get(self._ports.store, self._ports.replica) is None:
             await self.publish()
         else:
             async with self._writing:
-                await self._ports.commit(self._presence())
+                await self._ports.commit(self._heartbeat())
 
     async def withdraw(self) -> None:
-        gone = self._own_presence().model_copy(update={"seen_at": now_ms() - _PRESENT_MS})
-        await self._ports.commit(_PRESENCE.put(self._ports.replica, gone))
+        gone = self._own_heartbeat().model_copy(update={"seen_at": now_ms() - _PRESENT_MS})
+        await self._ports.commit(_HEARTBEATS.put(self._ports.replica, gone))
 
     async def refresh(self) -> None:
         present = await self._present()
-        rosters = {
-            agent: await self._roster(agent, presence) for agent, presence in present.items()
+        device_lists = {
+            agent: await self._device_list(agent, heartbeat) for agent, heartbeat in present.items()
         }
         devices: dict[str, DeviceInfo] = {}
         clashes = {}
-        for agent, (_, roster) in rosters.items():
-            for device in roster:
+        for agent, (_, device_list) in device_lists.items():
+            for device in device_list:
                 other = devices.get(device.name)
                 # One that has not been heard since the other began is only its predecessor.
                 rival = other and present[other.agent].seen_at > present[agent].started_at
                 if other and rival and other.address != device.address:
                     clashes[device.name] = f"{other.address} and {device.address}"
                 devices[device.name] = device
-        self._rosters, self._clashes = rosters, clashes
+        self._device_lists, self._clashes = device_lists, clashes
         self.devices = devices
         self.alive = {agent for agent, p in present.items() if now_ms() - p.seen_at < _ALIVE_MS}
 
@@ -96,27 +98,29 @@ class Directory:
     def serves(self, name: str) -> bool:
         return name in self.devices and self.devices[name].agent == self._ports.replica
 
-    def _presence(self) -> Effect:
-        return _PRESENCE.put(self._ports.replica, self._own_presence())
+    def _heartbeat(self) -> Effect:
+        return _HEARTBEATS.put(self._ports.replica, self._own_heartbeat())
 
-    def _own_presence(self) -> _Presence:
-        return _Presence(started_at=self._started_at, seen_at=now_ms(), edition=self._edition)
+    def _own_heartbeat(self) -> _Heartbeat:
+        return _Heartbeat(started_at=self._started_at, seen_at=now_ms(), edition=self._edition)
 
-    async def _present(self) -> dict[str, _Presence]:
-        found = {agent: presence async for agent, presence in _PRESENCE.items(self._ports.store)}
-        found[self._ports.replica] = self._own_presence()
+    async def _present(self) -> dict[str, _Heartbeat]:
+        found = {
+            agent: heartbeat async for agent, heartbeat in _HEARTBEATS.items(self._ports.store)
+        }
+        found[self._ports.replica] = self._own_heartbeat()
         now = now_ms()
-        for agent, presence in found.items():
-            if now - presence.seen_at > _FORGOTTEN_MS:
-                await self._ports.commit(_PRESENCE.delete(agent), _ROSTERS.delete(agent))
+        for agent, heartbeat in found.items():
+            if now - heartbeat.seen_at > _FORGOTTEN_MS:
+                await self._ports.commit(_HEARTBEATS.delete(agent), _DEVICE_LISTS.delete(agent))
         self.known = set(found)
         by_age = sorted(found.items(), key=lambda item: (item[1].started_at, item[0]))
         return {agent: p for agent, p in by_age if now - p.seen_at < _PRESENT_MS}
 
-    async def _roster(self, agent: str, presence: _Presence) -> tuple[int, list[DeviceInfo]]:
+    async def _device_list(self, agent: str, heartbeat: _Heartbeat) -> tuple[int, list[DeviceInfo]]:
         if agent == self._ports.replica:
-            return presence.edition, list(self.own.values())
-        if (known := self._rosters.get(agent)) and known[0] == presence.edition:
+            return heartbeat.edition, list(self.own.values())
+        if (known := self._device_lists.get(agent)) and known[0] == heartbeat.edition:
             return known
-        roster = await _ROSTERS.get(self._ports.store, agent)
-        return presence.edition, roster.devices if roster else []
+        device_list = await _DEVICE_LISTS.get(self._ports.store, agent)
+        return heartbeat.edition, device_list.devices if device_list else []

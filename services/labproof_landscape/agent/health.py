@@ -8,7 +8,7 @@ from labproof.events.device import DeviceProbed
 from labproof.ids import now_ms
 from labproof.lab import Health
 from labproof.lab.models import PowerState
-from labproof_landscape.agent.directory import Directory
+from labproof_landscape.agent.directory import DeviceDirectory
 from labproof_landscape.device import LandscapeDevice
 
 _PROBE_SECONDS = 15
@@ -43,21 +43,21 @@ async def probe(device: LandscapeDevice, *, console: bool) -> Health:
     )
 
 
-class Monitor:
-    def __init__(self, directory: Directory) -> None:
+class HealthMonitor:
+    def __init__(self, directory: DeviceDirectory) -> None:
         self._directory = directory
 
-    async def examine(self, device: LandscapeDevice) -> Health:
+    async def probe_and_publish(self, device: LandscapeDevice) -> Health:
         health = await probe(device, console=True)
         await self._directory.publish(self._note(device.name, health))
         return health
 
-    async def make_round(self, devices: list[LandscapeDevice]) -> None:
+    async def probe_all(self, devices: list[LandscapeDevice]) -> None:
         """Probe each device, and announce only what is new."""
-        turns = asyncio.Semaphore(_AT_ONCE)
+        slots = asyncio.Semaphore(_AT_ONCE)
 
         async def visit(device: LandscapeDevice) -> None:
-            async with turns:
+            async with slots:
                 health = await probe(device, console=False)
             before = self._directory.own[device.name].health
             event = self._note(device.name, health)

@@ -29,11 +29,11 @@ class PowerExtension(Extension):
         device: str,
         outlet: Outlet,
         service: Service,
-        forewarn: Callable[[bool], Awaitable[None]],
+        before_switch: Callable[[bool], Awaitable[None]],
         masker: Masker,
     ) -> None:
         self._title = f"the power of {device} ({service.name})"
-        self._outlet, self._forewarn, self._masker = outlet, forewarn, masker
+        self._outlet, self._before_switch, self._masker = outlet, before_switch, masker
         self._delay = service.entry.parse(_Settings).cycle_delay
         self._switching = asyncio.Lock()
 
@@ -69,7 +69,7 @@ class PowerExtension(Extension):
             return await self._outlet.read()
 
     async def _switch(self, *, on: bool) -> None:
-        await self._forewarn(on)
+        await self._before_switch(on)
         await self._outlet.switch(on)
 
     @asynccontextmanager

@@ -42,7 +42,7 @@ class SshExtension(Extension):
 
     def __init__(self, pool: Pool, shell: Shell, masker: Masker) -> None:
         self._pool, self._shell, self._masker = pool, shell, masker
-        self._turns = asyncio.Semaphore(MAX_COMMANDS)
+        self._slots = asyncio.Semaphore(MAX_COMMANDS)
         self._booting_until = 0.0
 
     async def run_cmd(
@@ -61,7 +61,7 @@ class SshExtension(Extension):
         grouped = self._shell.has_process_groups
         running = Command(self._pool, credential, line, result, grouped=grouped)
         try:
-            async with self._within(timeout, credential), self._turns:
+            async with self._within(timeout, credential), self._slots:
                 await running.run(stdin)
         except TimeoutError:
             if not running.started:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import asyncssh
 
-from labproof_landscape.results import Capture
+from labproof_landscape.results import OutputBuffer
 
 _BLOCK_BYTES = 1024 * 1024
 
@@ -19,7 +19,7 @@ async def write_file(sftp: asyncssh.SFTPClient, path: str, data: bytes, mode: in
     await file.close()
 
 
-async def read_file(sftp: asyncssh.SFTPClient, path: str, into: Capture) -> None:
+async def read_file(sftp: asyncssh.SFTPClient, path: str, into: OutputBuffer) -> None:
     attributes = await sftp.stat(_from_home(path))
     if stat.S_ISDIR(attributes.permissions or 0):
         raise asyncssh.SFTPFailure("it is a directory")

@@ -8,29 +8,29 @@ from labproof.ids import now_ms
 from labproof.lab import DeviceInfo, Fence, LeaseRequest, calls
 from labproof.messages import Nothing
 from labproof.runtime import Ports
-from labproof_landscape.agent.directory import Directory
-from labproof_landscape.agent.ledger import Ledger
-from labproof_landscape.leases import Entry, LeaseBook, NotHeldError
+from labproof_landscape.agent.directory import DeviceDirectory
+from labproof_landscape.agent.lease_store import LeaseStore
+from labproof_landscape.leases import LeaseBook, LeaseRecord, NotHeldError
 
-_OUT_OF_TOUCH_SECONDS = 4
+_DISCONNECTED_SECONDS = 4
 _GRACE_SECONDS = 8
 
 
-class Desk:
-    def __init__(self, ports: Ports, ledger: Ledger, directory: Directory) -> None:
-        self._ports, self._ledger, self._directory = ports, ledger, directory
-        self._in_touch_since = self._last_touch = time.monotonic()
+class LeaseCalls:
+    def __init__(self, ports: Ports, lease_store: LeaseStore, directory: DeviceDirectory) -> None:
+        self._ports, self._leases, self._directory = ports, lease_store, directory
+        self._connected_since = self._last_contact = time.monotonic()
 
     async def devices(self, page: calls.Page) -> calls.Devices:
         await self._directory.refresh()
-        await self._ledger.refresh()
+        await self._leases.refresh()
         devices = list(self._directory.devices.values())
         shown = [self._with_lease(d) for d in devices[page.offset : page.offset + page.limit]]
         return calls.Devices(devices=shown, total=len(devices))
 
     async def leases(self, page: calls.Page) -> calls.Leases:
-        await self._ledger.refresh()
-        book = self._ledger.book
+        await self._leases.refresh()
+        book = self._leases.book
         shown = list(book.entries.values())[page.offset : page.offset + page.limit]
         return calls.Leases(leases=list(map(book.describe, shown)), total=len(book.entries))
 
@@ -45,17 +45,17 @@ class Desk:
             wanted = [name for need in entry.needs for name in need.candidates]
             self._directory.check_unambiguous([*wanted, *entry.devices])
 
-        await self._ledger.change(edit, await self._ledger.reopen(fence))
+        await self._leases.change(edit, await self._leases.reopen(fence))
         return await self._grant(fence)
 
     async def renew(self, question: calls.Renew) -> calls.Grant:
         fence, deadline = question.fence, time.monotonic() + question.hold
         try:
-            await self._ledger.change(lambda book: book.renew(fence, now_ms(), self._ports.replica))
+            await self._leases.change(lambda book: book.renew(fence, now_ms(), self._ports.replica))
         except NotHeldError:
-            await self._ledger.check(fence)
-        while (await self._ledger.check(fence)).needs and (left := deadline - time.monotonic()) > 0:
-            await self._ledger.changed.wait(left)
+            await self._leases.check(fence)
+        while (await self._leases.check(fence)).needs and (left := deadline - time.monotonic()) > 0:
+            await self._leases.changed.wait(left)
         await self._directory.refresh()
         return await self._grant(fence)
 
@@ -69,7 +69,7 @@ class Desk:
                 return
             book.end(fence.name, "released", now_ms())
 
-        await self._ledger.change(edit)
+        await self._leases.change(edit)
         return Nothing()
 
     async def revoke(self, question: calls.Revoke) -> Nothing:
@@ -79,15 +79,15 @@ class Desk:
                 raise NotFoundError(f"no lease is named {question.name!r}{hint}")
             book.end(question.name, "revoked", now_ms())
 
-        await self._ledger.change(edit)
+        await self._leases.change(edit)
         return Nothing()
 
-    async def keep_in_touch(self) -> None:
+    async def check_bus(self) -> None:
         """Prove that a renewal could get through, by asking a question over the bus."""
         await calls.LEASES(self._ports.bus, calls.Page(limit=1), timeout=2, patience=0)
-        if time.monotonic() - self._last_touch > _OUT_OF_TOUCH_SECONDS:
-            self._in_touch_since = time.monotonic()
-        self._last_touch = time.monotonic()
+        if time.monotonic() - self._last_contact > _DISCONNECTED_SECONDS:
+            self._connected_since = time.monotonic()
+        self._last_contact = time.monotonic()
 
     async def expire(self) -> None:
         """End the leases whose holders are silent, unless it is we who could not hear."""
@@ -96,15 +96,15 @@ class Desk:
             for name in self._lapsed(book):
                 book.end(name, "expired", now_ms())
 
-        if self._lapsed(self._ledger.book):
-            await self._ledger.change(edit)
+        if self._lapsed(self._leases.book):
+            await self._leases.change(edit)
 
-    def _could_hear(self, entry: Entry) -> bool:
+    def _could_hear(self, entry: LeaseRecord) -> bool:
         if entry.via not in self._directory.known:
             return True  # Its holder is on another process's embedded bus, which has no outages.
         now = time.monotonic()
-        in_touch = now - self._last_touch < _OUT_OF_TOUCH_SECONDS
-        return in_touch and now - self._in_touch_since > min(entry.ttl, _GRACE_SECONDS)
+        connected = now - self._last_contact < _DISCONNECTED_SECONDS
+        return connected and now - self._connected_since > min(entry.ttl, _GRACE_SECONDS)
 
     def _lapsed(self, book: LeaseBook) -> list[str]:
         now = now_ms()
@@ -113,11 +113,11 @@ class Desk:
         return [entry.name for entry in sorted(lapsed, key=lambda entry: not entry.needs)]
 
     async def _grant(self, fence: Fence) -> calls.Grant:
-        entry, known = await self._ledger.check(fence), self._directory.devices
+        entry, known = await self._leases.check(fence), self._directory.devices
         agents = {name: known[name].agent for name in entry.devices if name in known}
-        return calls.Grant(lease=self._ledger.book.describe(entry), agents=agents)
+        return calls.Grant(lease=self._leases.book.describe(entry), agents=agents)
 
     def _with_lease(self, device: DeviceInfo) -> DeviceInfo:
-        if not (leases := self._ledger.holders.get(device.name)):
+        if not (leases := self._leases.holders.get(device.name)):
             return device
         return device.model_copy(update={"lease": leases[0].name, "holder": leases[0].holder})

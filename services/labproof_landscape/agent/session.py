@@ -12,27 +12,27 @@ from labproof_landscape.device import LandscapeDevice
 _log = logging.getLogger(__name__)
 
 
-class Station:
+class DeviceSession:
     def __init__(self, device: LandscapeDevice, fences: Callable[[], Sequence[Fence]]) -> None:
         self.device, self._fences = device, fences
         self.working: dict[asyncio.Task[Exception | None], Fence] = {}
-        self._aligned: Sequence[Fence] = []
+        self._synced: Sequence[Fence] = []
         self._console_starts: dict[str, int] = {}
         self._capture = new_id()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @property
-    def out_of_step(self) -> bool:
-        return self._aligned != self._fences()
+    def needs_sync(self) -> bool:
+        return self._synced != self._fences()
 
-    async def align(self) -> None:
-        """Stop the work of every fence that has fallen, before a new holder may begin."""
-        async with self._turn:
-            while (fences := self._fences()) != self._aligned:
-                fallen = [task for task, fence in self.working.items() if fence not in fences]
-                await stop(fallen, "its lease has ended or was taken over")
+    async def sync(self) -> None:
+        """Stop the work of every stale fence, before a new holder may begin."""
+        async with self._lock:
+            while (fences := self._fences()) != self._synced:
+                stale = [task for task, fence in self.working.items() if fence not in fences]
+                await stop(stale, "its lease has ended or was taken over")
                 await self._follow({fence.name for fence in fences})
-                self._aligned = fences
+                self._synced = fences
 
     async def read_console(self, question: calls.ReadConsole) -> calls.ConsoleOutput:
         console = self.device.serial.console

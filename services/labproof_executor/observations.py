@@ -33,7 +33,7 @@ class Observation:
     skipped: str | None = None
 
 
-class Site(Protocol):
+class ActionTarget(Protocol):
     """A device, or the executor's own host. Trouble there is observed, never raised."""
 
     async def perform(self, action: Action, timeout: float, key: str) -> Observation:

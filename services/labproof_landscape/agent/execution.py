@@ -17,7 +17,7 @@ from labproof_landscape.results import Result
 _log = logging.getLogger(__name__)
 
 
-class Performance:
+class ActionExecution:
     """One action on one device."""
 
     def __init__(self, device: LandscapeDevice, action: Action, blobs: Blobs) -> None:

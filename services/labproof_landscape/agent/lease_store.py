@@ -14,14 +14,14 @@ from labproof.runtime import Ports
 from labproof.runtime.parts import Effect
 from labproof.tables import Table
 from labproof.tasks import Bell
-from labproof_landscape.leases import Entry, LeaseBook, NotHeldError, stale
+from labproof_landscape.leases import LeaseBook, LeaseRecord, NotHeldError, stale
 
 REMEMBERED_MS = 3600 * 1000
 _BATCH = 500
 
 
 class _Book(Message):
-    entries: list[Entry]
+    entries: list[LeaseRecord]
 
 
 class _Ended(Message):
@@ -43,24 +43,24 @@ _INTENTS = Table("lab.actions", Intent)
 _KEY = "book"
 
 
-class Ledger:
+class LeaseStore:
     """Every write expects the book's revision, so it is void if a lease changed meanwhile."""
 
     def __init__(self, ports: Ports) -> None:
         self._ports = ports
         self._unchanged: Expect = _BOOK.absent(_KEY)
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self.changed = Bell()
         self.book = LeaseBook()
         self.holders = self.book.holders()
 
     async def refresh(self) -> None:
-        async with self._turn:
+        async with self._lock:
             await self._load()
 
     async def change(self, edit: Callable[[LeaseBook], object], *also: Effect) -> None:
         """Apply an edit to the latest book, and announce what came of it."""
-        async with self._turn:
+        async with self._lock:
             while True:
                 await self._load()
                 edit(draft := LeaseBook(self.book.entries.values()))
@@ -77,7 +77,7 @@ class Ledger:
             raise stale(fence, ended.epoch)
         return _ENDED.delete(fence.name)
 
-    async def check(self, fence: Fence, device: str | None = None) -> Entry:
+    async def check(self, fence: Fence, device: str | None = None) -> LeaseRecord:
         """The lease, or why it is refused. A refusal never rests on an old copy of the book."""
         with suppress(DeniedError):
             return self.book.check(fence, device)
@@ -90,7 +90,7 @@ class Ledger:
         how = "has expired" if ended.ending == "expired" else f"was {ended.ending}"
         raise DeniedError(f"the lease {fence.name} {how}")
 
-    async def intend(self, fence: Fence, device: str, key: str) -> Intent | None:
+    async def record_intent(self, fence: Fence, device: str, key: str) -> Intent | None:
         """Record an action under the fence. If it is on record already, give that record."""
         intent = Intent(agent=self._ports.replica)
         while True:
@@ -104,7 +104,7 @@ class Ledger:
             if earlier := await _INTENTS.get(self._ports.store, key):
                 return earlier
 
-    async def bequeath(self, key: str, outcome: Outcome) -> None:
+    async def save_outcome(self, key: str, outcome: Outcome) -> None:
         """Leave an outcome for the next agent to deliver."""
         intent = Intent(agent=self._ports.replica, outcome=outcome)
         await self._ports.commit(_INTENTS.put(key, intent))
