@@ -1,6 +1,9 @@
 """Fans for a lab's devices, driven through Linux's hwmon files on the agent's host."""
 
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from labproof_landscape import (
     Coordinator,
@@ -8,6 +11,7 @@ from labproof_landscape import (
     Extension,
     LandscapeDevice,
     ServiceReference,
+    action,
 )
 
 _FULL_SPEED = 255
@@ -19,11 +23,13 @@ class Cooling(Extension):
     def __init__(self, pwm: Path) -> None:
         self._pwm = pwm
 
+    @action
     async def speed(self) -> int:
         """In percent."""
         return round(int(self._pwm.read_text()) * 100 / _FULL_SPEED)
 
-    async def set_speed(self, percent: int) -> None:
+    @action
+    async def set_speed(self, percent: Annotated[int, Field(ge=0, le=100)]) -> None:
         self._pwm.write_text(f"{round(percent * _FULL_SPEED / 100)}\n")
 
     async def lease_ended(self) -> None:

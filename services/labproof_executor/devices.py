@@ -53,6 +53,10 @@ class LeasedDevice:
             case actions.PutFile():
                 path, content = _from_home(action.path), lab.Content(digest=action.sha256)
                 return lab.PutFile(path=path, content=content, mode=action.mode, timeout=timeout)
+            case actions.Invoke(extension=extension, name=name, arguments=arguments):
+                return lab.Invoke(
+                    extension=extension, name=name, arguments=arguments, timeout=timeout
+                )
         raise TypeError(f"a device is never asked to {action}")
 
     async def _act(self, action: lab.Action, key: str) -> Observation:

@@ -158,10 +158,12 @@ class Engine:
 
 def _bound(action: Action, values: Mapping[str, str]) -> Action:
     """The action with the variables that only a run knows filled in."""
-    changes: dict[str, object] = {}
-    for name, value in vars(action).items():
-        if isinstance(value, str) and "${{" in value:
-            changes[name] = fill_in(value, values)
-        elif isinstance(value, dict):
-            changes[name] = {key: fill_in(text, values) for key, text in value.items()}
-    return action.model_copy(update=changes) if changes else action
+    return action.model_copy(update=_filled(vars(action), values))
+
+
+def _filled(value: Any, values: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(item, values) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, values) for item in value]
+    return fill_in(value, values) if isinstance(value, str) else value

@@ -29,7 +29,7 @@ _AGENT_PATIENCE = 120
 @dataclass
 class Runner:
     journal: Journal
-    local: LocalEnvironment
+    environment: LocalEnvironment
     lease_seconds: float
     _lease_error: str | None = None
 
@@ -40,7 +40,7 @@ class Runner:
         await watcher.look()
         async with background(watcher.keep()), self._leased(watcher) as lease:
             devices = leased_devices(lease, store) if lease else {}
-            with Host.open(self.local, progress.exports, store) as host:
+            with Host.open(self.environment, progress.exports, store) as host:
                 hints = Hints.from_environment()
                 engine = Engine(journal.run.run_id, progress.targets, host, devices, store, hints)
                 await self._run_steps(engine, watcher.cancelled)

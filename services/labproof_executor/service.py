@@ -28,14 +28,14 @@ def parts(
 ) -> list[Part]:
     """With `embedded` this is the user's own process: local steps run in their directory, with
     their whole environment, so what they print goes through `mask`."""
-    local = LocalEnvironment.of_user(mask) if embedded else LocalEnvironment.of_service()
+    environment = LocalEnvironment.of_user(mask) if embedded else LocalEnvironment.of_service()
     lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
     local = allow_local_shell or embedded
     approvals, archive = Approvals(ports.store), Archive(ports.store)
 
     async def run(job: Job[RunRequested]) -> None:
         journal = await admit(job, allow_local_shell=local)
-        await Runner(journal, local, lease_seconds).run()
+        await Runner(journal, environment, lease_seconds).run()
 
     async def check(request: RunRequested, caller: str) -> Nothing:
         await vet(ports, request, allow_local_shell=local)

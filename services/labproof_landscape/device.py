@@ -1,9 +1,11 @@
 """One device: what is declared of it, and the extensions through which it is reached."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from labproof.lab import DeviceInfo
+from labproof.lab.models import BUILT_IN_EXTENSIONS, Capability
+from labproof_landscape.capabilities import PROTOCOLS, CommandRunner, FileTransfer, PowerSwitch
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import DeviceFields
 from labproof_landscape.declaration.services import ServiceReference, Site
@@ -48,7 +50,7 @@ class LandscapeDevice:
 
     def __getattr__(self, name: str) -> Any:
         if name in ("ssh", "serial", "power"):
-            raise NoExtensionError(f"{self.name} has no {name}; declare it in the Landscape")
+            raise self._lacks(name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     @property
@@ -70,6 +72,32 @@ class LandscapeDevice:
         self.extensions[name] = extension
         setattr(self, name, extension)
 
+    def extension(self, name: str) -> object:
+        if name not in self.extensions:
+            raise self._lacks(name)
+        return self.extensions[name]
+
+    @overload
+    def capability(self, name: Literal["commands"]) -> CommandRunner: ...
+    @overload
+    def capability(self, name: Literal["files"]) -> FileTransfer: ...
+    @overload
+    def capability(self, name: Literal["power"]) -> PowerSwitch: ...
+    def capability(self, name: Capability) -> object:
+        """The extension that runs this device's commands, moves its files or switches it."""
+        return getattr(self, self.extension_for(name) or BUILT_IN_EXTENSIONS[name][0])
+
+    def extension_for(self, capability: Capability) -> str | None:
+        """The first that was attached and has the capability. The console is the last resort."""
+        # Only a subclass counts: a lamp that has `on` and `off` is not the device's power.
+        able = [
+            name
+            for name, extension in self.extensions.items()
+            if name in BUILT_IN_EXTENSIONS[capability]
+            or PROTOCOLS[capability] in type(extension).__mro__
+        ]
+        return min(able, key=lambda name: name == "serial", default=None)
+
     def reference(self, feature: str) -> ServiceReference:
         """The service and port that a feature names."""
         return self.site.resolve(self.entry["features"][feature])
@@ -88,6 +116,7 @@ class LandscapeDevice:
             skip=self.skip,
             features=self._features,
             extensions=list(self.extensions),
+            capabilities={c: name for c in PROTOCOLS if (name := self.extension_for(c))},
         )
 
     async def powering(self, on: bool) -> None:
@@ -97,6 +126,9 @@ class LandscapeDevice:
     async def close(self) -> None:
         for extension in self.hooked().values():
             await extension.close()
+
+    def _lacks(self, extension: str) -> NoExtensionError:
+        return NoExtensionError(f"{self.name} has no {extension}; declare it in the Landscape")
 
 
 def _serial(device: LandscapeDevice, reference: ServiceReference) -> SerialExtension:

@@ -1,8 +1,9 @@
 """A leased device of another agent, with the methods that a local one has."""
 
+import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from labproof.errors import InputError
@@ -11,6 +12,7 @@ from labproof.lab import (
     Content,
     DeviceInfo,
     GetFile,
+    Invoke,
     Lease,
     Outcome,
     Power,
@@ -34,13 +36,12 @@ _ERRORS = {"timeout": DeviceTimeoutError, "interrupted": LinkLostError}
 
 
 class RemoteDevice:
-    """Has the fields of a `DeviceInfo`. A project's own extensions stay with the agent."""
+    """Has the fields of a `DeviceInfo`. A plugin's extension has the methods that are actions."""
 
     def __init__(self, lease: Lease, info: DeviceInfo, blobs: Blobs) -> None:
         self._info = info
-        for name, kind in {"ssh": _Ssh, "serial": _Serial, "power": _Power}.items():
-            if name in info.extensions:
-                setattr(self, name, kind(lease, info.name, blobs))
+        for name in info.extensions:
+            setattr(self, name, _proxy_class(name, info)(lease, info.name, name, blobs))
 
     def __repr__(self) -> str:
         return f"<RemoteDevice {self._info.name}>"
@@ -50,8 +51,36 @@ class RemoteDevice:
 
 
 class _Remote:
-    def __init__(self, lease: Lease, device: str, blobs: Blobs) -> None:
-        self._lease, self._device, self._blobs = lease, device, blobs
+    def __init__(self, lease: Lease, device: str, extension: str, blobs: Blobs) -> None:
+        self._lease, self._device, self._extension, self._blobs = lease, device, extension, blobs
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        """Any other method is an action of the extension, which the agent looks up."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+
+        async def invoke(*args: Any, **kwargs: Any) -> Any:
+            options = {key: kwargs.pop(key) for key in ("timeout", "credential") if key in kwargs}
+            result = await self._result(
+                Invoke(
+                    extension=self._extension,
+                    name=name,
+                    positional=list(args),
+                    arguments=kwargs,
+                    **options,
+                )
+            )
+            if result.exit_code is not None:
+                return result
+            try:
+                return json.loads(result.stdout or b"null")
+            except ValueError:
+                raise DeviceError(
+                    f"the value of {name} on {self._device} is too large, or has a number "
+                    "that was masked as a secret"
+                ) from None
+
+        return invoke
 
     async def _act(self, action: Action) -> Outcome:
         outcome = await self._lease.act(self._device, action)
@@ -69,7 +98,7 @@ class _Remote:
         return result
 
 
-class _Ssh(_Remote):
+class _Commands(_Remote):
     async def run_cmd(
         self, command: str | Sequence[str], *, stdin: bytes = b"", **options: Any
     ) -> Result:
@@ -77,6 +106,8 @@ class _Ssh(_Remote):
         content = await Content.of(stdin, self._blobs)
         return await self._result(Run(command=words, stdin=content, **options))
 
+
+class _Files(_Remote):
     async def put(self, path: str, data: bytes, **options: Any) -> None:
         await self._act(PutFile(path=path, content=await Content.of(data, self._blobs), **options))
 
@@ -85,6 +116,8 @@ class _Ssh(_Remote):
             raise DeviceError(f"{path} on {self._device} is over {MAX_BLOB_BYTES:,} bytes")
         return result.stdout
 
+
+class _Ssh(_Commands, _Files):
     async def wait_until_reachable(self, **options: Any) -> None:
         await self._act(Wait(**options))
 
@@ -126,6 +159,20 @@ class _Power(_Remote):
 
     async def status(self, **options: Any) -> PowerState:
         return (await self._act(Power(operation="status", **options))).power or "unknown"
+
+
+_BUILT_IN: dict[str, type[_Remote]] = {"ssh": _Ssh, "serial": _Serial, "power": _Power}
+_BY_CAPABILITY: dict[str, type[_Remote]] = {"commands": _Commands, "files": _Files, "power": _Power}
+
+
+def _proxy_class(extension: str, info: DeviceInfo) -> type[_Remote]:
+    """A plugin's extension gets the methods of each capability that it serves."""
+    if extension in _BUILT_IN:
+        return _BUILT_IN[extension]
+    served = [
+        cls for name, cls in _BY_CAPABILITY.items() if info.capabilities.get(name) == extension
+    ]
+    return type("RemoteExtension", (*served, _Remote), {})
 
 
 def _as_text(data: str | bytes) -> str:

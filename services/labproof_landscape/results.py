@@ -59,5 +59,12 @@ class Result:
     def truncated(self) -> bool:
         return bool(self.out.dropped or self.err.dropped)
 
+    def extend(self, other: "Result") -> None:
+        """Add another command's output, and take its exit code."""
+        for ours, theirs in ((self.out, other.out), (self.err, other.err)):
+            ours.add(theirs.data)
+            ours.lose(theirs.dropped)
+        self.exit_code = other.exit_code
+
     def __repr__(self) -> str:
         return f"Result({self.exit_code}, {self.stdout[:200]!r}, {self.stderr[:200]!r})"

@@ -2,7 +2,6 @@
 
 import json
 
-from labproof.formats.actions import evidence_type
 from labproof.formats.evidence import Item, Seal, StepRecord, Summary
 from labproof.formats.plans import parse_plan
 from labproof.ids import digest_of
@@ -47,6 +46,6 @@ def _record(step, status="captured", **fields):
         executed_at=NOW,
         duration_ms=5,
         action=str(step.action),
-        evidence={step.evidence[0].id: Item(type=evidence_type(step.action), **fields)},
+        evidence={step.evidence[0].id: Item(type=step.action.evidence_type, **fields)},
         execution_notes=fields.get("error") or fields.get("skipped") or "",
     )

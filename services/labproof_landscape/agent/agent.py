@@ -76,7 +76,9 @@ class Agent:
     async def probe(self, question: calls.Probe) -> Health:
         device = self._landscape.device(question.device)
         if question.power_only:
-            return await self._monitor.note_power(device.name, await device.power.status())
+            return await self._monitor.note_power(
+                device.name, await device.capability("power").status()
+            )
         return await self._monitor.probe_and_publish(device)
 
     async def trust(self, question: calls.Trust) -> calls.HostKey:

@@ -26,6 +26,8 @@ async def probe(device: LandscapeDevice, *, console: bool) -> Health:
             async with asyncio.timeout(_PROBE_SECONDS):
                 if name == "power":
                     power = await device.power.read()
+                elif name == device.extension_for("power"):
+                    power = await device.capability("power").status()
                 await device.hooked()[name].check()
         except TimeoutError:
             problems[name] = f"{name} of {device.name} did not answer in {_PROBE_SECONDS} s"

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from labproof.lab.models import PowerState
+from labproof_landscape.capabilities import PowerSwitch
 from labproof_landscape.declaration.fields import Declared
 from labproof_landscape.declaration.services import Service
 from labproof_landscape.errors import DeviceError, DeviceTimeoutError
@@ -23,7 +24,7 @@ class _Settings(Declared):
     cycle_delay: Annotated[float, Field(ge=0, le=3600)] = 2
 
 
-class PowerExtension(Extension):
+class PowerExtension(Extension, PowerSwitch):
     def __init__(
         self,
         device: str,

@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from labproof.errors import InputError
+from labproof_landscape.capabilities import CommandRunner
 from labproof_landscape.declaration.credentials import Credential, Keyring
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Declared
@@ -43,13 +44,14 @@ class _Settings(Declared):
     char_delay: Annotated[float, Field(ge=0, le=1)] = 0
 
 
-class SerialExtension(Extension):
+class SerialExtension(Extension, CommandRunner):
     """Output is captured from the lease's start, or else from the first use or power-on."""
 
     def __init__(
         self, device: str, port: Port, entry: Entry, credentials: Keyring, masker: Masker
     ) -> None:
         settings = entry.parse(_Settings)
+        self._device = device
         self.console = Console(device, port, masker)
         self._credentials, self._masker = credentials, masker
         self._keyboard = Keyboard(self.console, settings.char_delay)
@@ -96,6 +98,7 @@ class SerialExtension(Extension):
         command: str | Sequence[str],
         *,
         timeout: float = 60,
+        stdin: bytes = b"",
         credential: str | None = None,
         into: Result | None = None,
     ) -> Result:
@@ -103,6 +106,8 @@ class SerialExtension(Extension):
 
         Both of its streams are in `stdout`; kernel lines that cut in are moved to `stderr`.
         """
+        if stdin:
+            raise InputError(f"{self._device} has only a console, where a command takes no stdin")
         frame = Frame(command if isinstance(command, str) else shlex.join(command))
         result = into or Result(self._masker)
         async with self._within(timeout, "running the command"), self._typing:

@@ -10,6 +10,7 @@ import asyncssh
 from labproof.errors import InputError
 from labproof.lab.calls import HostKey
 from labproof.ports import MAX_BLOB_BYTES
+from labproof_landscape.capabilities import CommandRunner, FileTransfer
 from labproof_landscape.errors import (
     DeviceError,
     DeviceTimeoutError,
@@ -37,7 +38,7 @@ class _NoSftp(Exception):
     pass
 
 
-class SshExtension(Extension):
+class SshExtension(Extension, CommandRunner, FileTransfer):
     """Every method takes `credential`, to use another of the device's than the first."""
 
     def __init__(self, pool: Pool, shell: Shell, masker: Masker) -> None:

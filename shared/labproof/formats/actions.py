@@ -1,8 +1,8 @@
 """What a step can do. Each action happens on a device or, with none, on the executor's host."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from labproof.messages import Digest, Message
 
@@ -19,6 +19,13 @@ class _Action(Message):
 
     kind: str
 
+    evidence_type: ClassVar[EvidenceType] = "command_output"
+    capability: ClassVar[Literal["commands", "files", "power"] | None] = None
+    """A device that has this can take the action, even without `access`."""
+
+    access: ClassVar[str | None] = None
+    """The built-in extension through which it reaches its step's device, if any."""
+
     @model_serializer(mode="wrap")
     def _always_name_the_kind(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {"kind": self.kind, **dump(self)}
@@ -29,6 +36,9 @@ class Shell(_Action):
     command: str
     exports: bool = Field(False, description="What it exports reaches later local steps.")
 
+    access = "ssh"
+    capability = "commands"
+
     def __str__(self) -> str:
         return self.command
 
@@ -37,6 +47,9 @@ class Poll(_Action):
     kind: Literal["poll"] = "poll"
     command: str
     every: Seconds
+
+    access = "ssh"
+    capability = "commands"
 
     def __str__(self) -> str:
         return f"every {self.every:g}s until it exits 0: {self.command}"
@@ -53,6 +66,8 @@ class Sleep(_Action):
 class WaitForSsh(_Action):
     kind: Literal["wait-for-ssh"] = "wait-for-ssh"
 
+    access = "ssh"
+
     def __str__(self) -> str:
         return "wait for ssh"
 
@@ -60,6 +75,9 @@ class WaitForSsh(_Action):
 class Power(_Action):
     kind: Literal["power"] = "power"
     switch: Literal["on", "off", "cycle", "status"]
+
+    access = "power"
+    capability = "power"
 
     def __str__(self) -> str:
         return f"power {self.switch}"
@@ -70,6 +88,8 @@ class Serial(_Action):
     send: str | None = None
     expect: str | None = None
 
+    access = "serial"
+
     def __str__(self) -> str:
         parts = {"send": self.send, "expect": self.expect}
         return "serial " + ", ".join(f"{k} {v!r}" for k, v in parts.items() if v is not None)
@@ -78,6 +98,8 @@ class Serial(_Action):
 class SerialShell(_Action):
     kind: Literal["serial-shell"] = "serial-shell"
     command: str
+
+    access = "serial"
 
     def __str__(self) -> str:
         return f"serial run: {self.command}"
@@ -90,6 +112,9 @@ class PutFile(_Action):
     path: str
     mode: int | None = Field(None, ge=0, le=0o7777)
 
+    access = "ssh"
+    capability = "files"
+
     def __str__(self) -> str:
         return f"put {self.source} at {self.path}"
 
@@ -97,6 +122,10 @@ class PutFile(_Action):
 class GetFile(_Action):
     kind: Literal["get"] = "get"
     path: str
+
+    access = "ssh"
+    capability = "files"
+    evidence_type = "file_content"
 
     def __str__(self) -> str:
         return f"get {self.path}"
@@ -106,8 +135,25 @@ class FindFile(_Action):
     kind: Literal["find"] = "find"
     path: str
 
+    access = "ssh"
+    capability = "commands"
+    evidence_type = "file_exists"
+
     def __str__(self) -> str:
         return f"look for {self.path}"
+
+
+class Invoke(_Action):
+    """An action that one of the device's extensions defines."""
+
+    kind: Literal["invoke"] = "invoke"
+    extension: str
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+    def __str__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        return f"invoke {self.extension}.{self.name}({arguments})"
 
 
 class Http(_Action):
@@ -119,6 +165,8 @@ class Http(_Action):
     headers: dict[str, str] = Field(default_factory=dict)
     body: str | None = None
     verify: bool = True
+
+    evidence_type = "api_response"
 
     def __str__(self) -> str:
         return f"{self.method} {self.url}"
@@ -146,32 +194,13 @@ Action = Annotated[
     | PutFile
     | GetFile
     | FindFile
+    | Invoke
     | Http
     | Prose,
     Field(discriminator="kind"),
 ]
 
 
-def evidence_type(action: Action) -> EvidenceType:
-    match action:
-        case GetFile():
-            return "file_content"
-        case FindFile():
-            return "file_exists"
-        case Http():
-            return "api_response"
-        case _:
-            return "command_output"
-
-
-def device_access(action: Action) -> Literal["ssh", "serial", "power"] | None:
-    """How the action reaches its step's device, if it does."""
-    match action:
-        case Power():
-            return "power"
-        case Serial() | SerialShell():
-            return "serial"
-        case Sleep() | Http() | Prose():
-            return None
-        case _:
-            return "ssh"
+def device_access(action: Action) -> str | None:
+    """The extension through which the action reaches its step's device, if it does."""
+    return action.extension if isinstance(action, Invoke) else action.access

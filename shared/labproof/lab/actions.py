@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
-from labproof.lab.models import PowerState
+from labproof.lab.models import Label, PowerState
 from labproof.messages import Digest, Message
 from labproof.ports import MAX_BLOB_BYTES, Blobs
 
@@ -42,7 +42,7 @@ class _Action(Message):
 
 
 class Run(_Action):
-    """A command over SSH; on a device that has only a console, there. A list is quoted for you."""
+    """A command; on the console only if the device has no other way. A list is quoted for you."""
 
     kind: Literal["run"] = "run"
     command: str | list[str]
@@ -97,7 +97,22 @@ class Wait(_Action):
     until: Literal["ssh", "down"] = "ssh"
 
 
-Action = Annotated[Run | PutFile | GetFile | Serial | Power | Wait, Field(discriminator="kind")]
+class Invoke(_Action):
+    """An action that one of the device's extensions defines. `stdout` is its value, as JSON.
+
+    One that returns a command's result gives that output and exit code instead.
+    """
+
+    kind: Literal["invoke"] = "invoke"
+    extension: Label
+    name: Label
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    positional: list[JsonValue] = Field(default_factory=list, description="Arguments by position.")
+
+
+Action = Annotated[
+    Run | PutFile | GetFile | Serial | Power | Wait | Invoke, Field(discriminator="kind")
+]
 
 
 class Outcome(Message):

@@ -12,6 +12,14 @@ from labproof.messages import Identifier, Message
 
 PowerState = Literal["on", "off", "unknown"]
 Label = Annotated[str, StringConstraints(max_length=256)]
+Capability = Literal["commands", "files", "power"]
+
+BUILT_IN_EXTENSIONS: dict[Capability, tuple[str, ...]] = {
+    "commands": ("ssh", "serial"),
+    "files": ("ssh",),
+    "power": ("power",),
+}
+"""An extension under one of these names has the capability, whatever its class."""
 
 
 class Health(Message):
@@ -35,10 +43,18 @@ class DeviceInfo(Message):
     skip: bool = False
     features: dict[str, Any] = Field(default_factory=dict)
     extensions: list[str] = Field(default_factory=list, description="Such as ssh, serial, power.")
+    capabilities: dict[str, str] = Field(
+        default_factory=dict, description="Which extension serves commands, files and power."
+    )
     health: Health = Health()
     agent: str = ""
     lease: str | None = None
     holder: str | None = None
+
+    def extension_for(self, capability: Capability) -> str | None:
+        """An agent of the first release lists no capabilities, and has only the built-in ones."""
+        built_in = (name for name in BUILT_IN_EXTENSIONS[capability] if name in self.extensions)
+        return self.capabilities.get(capability) or next(built_in, None)
 
 
 class Want(Message):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from labproof.errors import InputError, SourceError
-from labproof.formats.actions import Shell, device_access
+from labproof.formats.actions import Action, Shell, device_access
 from labproof.formats.plan import Procedure, Selector, Step
 from labproof.formats.suggest import did_you_mean
 from labproof.lab.models import DeviceInfo, Want
@@ -66,9 +66,15 @@ def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
     for action in step.actions:
         if not (access := device_access(action)):
             continue
-        # A device that has only a console takes its commands there.
-        enough = {access, "serial"} if isinstance(action, Shell) else {access}
         for device in devices:
-            if not device.skip and enough.isdisjoint(device.extensions):
+            if not device.skip and not _can_take(device, action):
                 return f"{step.id} needs {access}, which the Landscape does not give {device.name}"
     return None
+
+
+def _can_take(device: DeviceInfo, action: Action) -> bool:
+    if device_access(action) in device.extensions:
+        return True
+    extension = device.extension_for(action.capability) if action.capability else None
+    # Of the steps that run a command, a console takes only `run`.
+    return isinstance(action, Shell) if extension == "serial" else extension is not None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from labproof.errors import InputError, SourceError
-from labproof.formats.actions import MAX_SECONDS, Action, EvidenceType, evidence_type
+from labproof.formats.actions import MAX_SECONDS, Action, EvidenceType
 from labproof.formats.assertions import Assertion, Scope, parse_assertion
 from labproof.formats.limits import check_blob_size
 from labproof.formats.models import explain
@@ -87,7 +87,7 @@ class Draft:
         if len(self._steps) == MAX_STEPS:
             raise self.context.error(line, f"a plan may have at most {MAX_STEPS:,} steps")
         output = output_id(id)
-        evidence = [Capture(id=output, type=evidence_type(action)), *evidence]
+        evidence = [Capture(id=output, type=action.evidence_type), *evidence]
         for item in evidence:
             if item.id in self._types:
                 raise self.context.error(line, f"the evidence id {item.id!r} is used twice")
@@ -97,7 +97,7 @@ class Draft:
         except ValidationError as error:
             raise self.context.error(line, explain(error)) from None
         if step.phase == "prerequisite" and not assertions:
-            assertions = [Line(_SUCCESS[evidence_type(action)], line)]
+            assertions = [Line(_SUCCESS[action.evidence_type], line)]
         self._steps[id] = step, assertions
 
     def finish(self) -> Plan:

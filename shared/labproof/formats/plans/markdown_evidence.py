@@ -12,7 +12,6 @@ from labproof.formats.actions import (
     Http,
     Prose,
     Shell,
-    evidence_type,
 )
 from labproof.formats.plan import EVIDENCE_ID, Capture
 from labproof.formats.plans.draft import Context, Line, output_id
@@ -78,7 +77,7 @@ def read_evidence(
 def _capture(id: str, description: str, action: Action, row: ManifestRow | None) -> Capture:
     kind = row.type if row else _implied_type(id, description)
     if kind == "command_output" or (kind == "api_response" and _is_a_request(action)):
-        return Capture(id=id, type=evidence_type(action))
+        return Capture(id=id, type=action.evidence_type)
     source = _source(kind, description) or (_source(kind, row.description) if row else None)
     reason = f"the plan does not say what to capture; {_HOW_TO_NAME[kind]}"
     return Capture(id=id, type=kind, action=source or Prose(text=description, reason=reason))

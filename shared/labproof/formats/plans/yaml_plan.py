@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from labproof.formats import actions
-from labproof.formats.actions import Action, evidence_type
+from labproof.formats.actions import Action, device_access
 from labproof.formats.models import parse_model
 from labproof.formats.plan import (
     DEFAULT_TIMEOUT,
@@ -29,6 +29,7 @@ from labproof.ids import digest_of
 
 MAX_ATTEMPTS = 10_000
 _SECTIONS = {"prerequisites": "PRE", "steps": "STEP", "cleanup": "CLEANUP"}
+_ALSO_ON_HOST = (actions.Shell, actions.Poll, actions.PutFile, actions.GetFile)
 
 
 def read_yaml_plan(text: str, context: Context) -> Draft:
@@ -94,7 +95,7 @@ def _add_step(
     _refuse_blank_device(document, at, step)
     action = _action(step, draft.context, document.locate(at).line)
     timeout = step.timeout or plan.timeout or DEFAULT_TIMEOUT
-    if not device and (step.power or step.serial or step.wait == "ssh"):
+    if not device and device_access(action) and not isinstance(action, _ALSO_ON_HOST):
         raise document.error(at, f"{action} needs a device; add device: NAME")
     if not device and "device" in VARIABLE.findall(repr(step)):
         raise document.error(at, "${{ device }} has no value in a step with no device")
@@ -135,6 +136,9 @@ def _action(step: StepSpec, context: Context, line: int) -> Action:
         return actions.SerialShell(command=step.serial.run)
     if step.serial:
         return actions.Serial(send=step.serial.send, expect=step.serial.expect)
+    if step.invoke:
+        extension, _, name = step.invoke.rpartition(".")
+        return actions.Invoke(extension=extension, name=name, arguments=step.arguments or {})
     if step.put:
         return _put(step.put, context, line)
     return _http(step.http) if step.http else actions.GetFile(path=str(step.get))
@@ -173,4 +177,4 @@ def _capture(item: EvidenceSpec) -> Capture:
         action = actions.GetFile(path=item.file)
     else:
         action = actions.FindFile(path=str(item.exists))
-    return Capture(id=item.id, type=evidence_type(action), action=action)
+    return Capture(id=item.id, type=action.evidence_type, action=action)

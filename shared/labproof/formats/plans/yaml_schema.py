@@ -52,6 +52,12 @@ def _http_url(url: str) -> str:
     return url
 
 
+def _action_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,256}\.\w{1,256}", name):
+        raise ValueError(f"{name!r} is not EXTENSION.ACTION; write one such as cooling.set_speed")
+    return name
+
+
 def _mode(value: object) -> int:
     if not re.fullmatch("0?[0-7]{3}", str(value)):
         raise ValueError(f"{value!r} is not a mode; write one such as 0644")
@@ -163,7 +169,7 @@ class EvidenceSpec(_Spec):
 class StepSpec(_Spec):
     """One action, its evidence, and what must be true of that."""
 
-    choices = ("run", "until", "wait", "power", "serial", "put", "get", "http")
+    choices = ("run", "until", "wait", "power", "serial", "put", "get", "http", "invoke")
 
     description: str = ""
     device: Device | None = Field(None, description="null is the executor's own host.")
@@ -176,6 +182,10 @@ class StepSpec(_Spec):
     put: PutSpec | None = None
     get: Text | None = Field(None, description="The path of a file to keep as evidence.")
     http: Request | None = None
+    invoke: Annotated[str, AfterValidator(_action_name)] | None = Field(
+        None, description="An action of one of the device's extensions, as EXTENSION.ACTION."
+    )
+    arguments: dict[str, JsonValue] | None = Field(None, alias="with", description="For invoke.")
     timeout: Duration | None = None
     evidence: list[EvidenceSpec] = Field(default_factory=list)
     assertions: Annotated[
@@ -183,9 +193,11 @@ class StepSpec(_Spec):
     ] = Field(default_factory=list, alias="assert")
 
     @model_validator(mode="after")
-    def _paces_only_polling(self) -> Self:
+    def _has_no_stray_setting(self) -> Self:
         if self.every and not self.until:
             raise ValueError("every goes only with until")
+        if self.arguments is not None and not self.invoke:
+            raise ValueError("with goes only with invoke")
         return self
 
 
