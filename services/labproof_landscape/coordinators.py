@@ -7,7 +7,7 @@ from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.serial.extension import SerialExtension
 from labproof_landscape.serial.ports import own_port
 from labproof_landscape.ssh.extension import SshExtension
-from labproof_landscape.ssh.targets import pool_for, shell_for
+from labproof_landscape.ssh_targets import pool_for, shell_for
 
 
 class Coordinator:

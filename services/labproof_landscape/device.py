@@ -1,23 +1,22 @@
 """One device: what is declared of it, and the extensions through which it is reached."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, overload
 
 from labproof.lab import DeviceInfo
 from labproof.lab.models import BUILT_IN_EXTENSIONS, Capability
 from labproof_landscape.capabilities import PROTOCOLS, CommandRunner, FileTransfer, PowerSwitch
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import DeviceFields
-from labproof_landscape.declaration.services import ServiceReference, Site
+from labproof_landscape.declaration.services import ServiceReference
 from labproof_landscape.errors import DeviceError
 from labproof_landscape.extension import Extension
 from labproof_landscape.power.extension import PowerExtension
 from labproof_landscape.power.outlets import outlet_for
 from labproof_landscape.serial.extension import SerialExtension
 from labproof_landscape.serial.ports import port_for
-
-if TYPE_CHECKING:
-    from labproof_landscape.ssh.extension import SshExtension
+from labproof_landscape.site import Site
+from labproof_landscape.ssh.extension import SshExtension
 
 
 class NoExtensionError(DeviceError, AttributeError):
@@ -27,7 +26,7 @@ class NoExtensionError(DeviceError, AttributeError):
 class LandscapeDevice:
     """A project's subclass may override `attach_features` and read `_features` and `fields`."""
 
-    ssh: "SshExtension"
+    ssh: SshExtension
     serial: SerialExtension
     power: PowerExtension
 

@@ -19,9 +19,9 @@ from labproof_landscape.declaration.entries import (
     service_entries,
 )
 from labproof_landscape.declaration.fields import DeviceFields
-from labproof_landscape.declaration.services import Site
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.plugins import Plugins, installed_plugins
+from labproof_landscape.site import Site
 
 
 class Landscape:

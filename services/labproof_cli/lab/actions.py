@@ -104,7 +104,7 @@ def _command(words: list[str], serial: bool, **options: Any) -> Action:
 
 def _with_power(devices: Sequence[DeviceInfo], session: LabSession) -> list[DeviceInfo]:
     """A device without an outlet is passed over, unless it was named or there is no other."""
-    powered = [device for device in devices if "power" in device.extensions]
+    powered = [device for device in devices if device.extension_for("power")]
     for device in devices:
         if device not in powered and (device.name in session.names or not powered):
             raise InputError(f"{device.name} has no power feature; declare one in the Landscape")

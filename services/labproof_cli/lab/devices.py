@@ -100,4 +100,4 @@ def _row(device: DeviceInfo) -> list[str | None]:
 
 
 def _power(device: DeviceInfo, health: Health) -> str | None:
-    return health.power if "power" in device.extensions else None
+    return health.power if device.extension_for("power") else None

@@ -1,10 +1,8 @@
 """The services that devices are wired to, and the references that features make to them."""
 
-import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import AliasChoices, Field
 
@@ -12,9 +10,6 @@ from labproof.formats.suggest import did_you_mean
 from labproof_landscape.declaration.credentials import Credentials, Keyring
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Declared, Word
-
-if TYPE_CHECKING:
-    from labproof_landscape.ssh.pool import Pool
 
 _TYPE_KEYS = ("serviceType", "powerType", "serialType")
 _PORT_KEYS = ("port", "switch", "outlet")
@@ -62,40 +57,25 @@ class ServiceReference:
         )
 
 
-class Site:
-    """What a Landscape's devices share: its services and credentials, and who has which port."""
-
-    def __init__(self, folder: Path, entries: Iterable[Entry], credentials: Credentials) -> None:
-        self.folder, self.credentials = folder, credentials
-        self.masker = credentials.masker
-        self.services: dict[str, Service] = {}
-        self.devices: dict[str, Entry] = {}
-        self.jump_hosts: dict[str, Pool] = {}
-        self.login_turns: dict[object, asyncio.Semaphore] = {}
-        self._claims: dict[str, tuple[str, int]] = {}
-        for entry in entries:
-            fields = entry.parse(_Fields)
-            if other := self.services.get(fields.name):
-                raise entry["name"].error(
-                    f"the service {fields.name!r} is already declared on line {other.entry.line}"
-                )
-            keyring = credentials.of(entry)
-            self.services[fields.name] = Service(fields.name, fields.service_type, entry, keyring)
-
-    def resolve(self, entry: Entry) -> ServiceReference:
-        name, port = _name_and_port(entry)
-        if name not in self.services:
-            hint = did_you_mean(name, self.services) or "; declare it in infrastructure.services"
-            raise entry.error(f"unknown service {name!r}{hint}")
-        return ServiceReference(self.services[name], port, entry)
-
-    def claim(self, what: str, device: str, entry: Entry) -> None:
-        """Refuse a second device on one outlet or console."""
-        owner, line = self._claims.setdefault(what, (device, entry.line))
-        if owner != device:
-            raise entry.error(
-                f"{what} is claimed twice: by {device} here and by {owner} on line {line}"
+def read_services(entries: Iterable[Entry], credentials: Credentials) -> dict[str, Service]:
+    services: dict[str, Service] = {}
+    for entry in entries:
+        fields = entry.parse(_Fields)
+        if other := services.get(fields.name):
+            raise entry["name"].error(
+                f"the service {fields.name!r} is already declared on line {other.entry.line}"
             )
+        keyring = credentials.of(entry)
+        services[fields.name] = Service(fields.name, fields.service_type, entry, keyring)
+    return services
+
+
+def resolve_reference(entry: Entry, services: Mapping[str, Service]) -> ServiceReference:
+    name, port = _name_and_port(entry)
+    if name not in services:
+        hint = did_you_mean(name, services) or "; declare it in infrastructure.services"
+        raise entry.error(f"unknown service {name!r}{hint}")
+    return ServiceReference(services[name], port, entry)
 
 
 def _name_and_port(entry: Entry) -> tuple[str, str | None]:

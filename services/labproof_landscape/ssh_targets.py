@@ -11,7 +11,7 @@ from labproof.formats.suggest import did_you_mean
 from labproof.platforms import ShellName
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Addressed, Declared, TcpPort, Words
-from labproof_landscape.declaration.services import Site
+from labproof_landscape.site import Site
 from labproof_landscape.ssh.hostkeys import HostKeys
 from labproof_landscape.ssh.pool import Pool, Target
 from labproof_landscape.ssh.shells import SHELLS, Shell, usual_shell
@@ -37,8 +37,8 @@ def pool_for(name: str, entry: Entry, site: Site, route: tuple[str, ...] = ()) -
     keys = HostKeys(server.host, server.port, pinned, record)
     via = _jump(server.jump, entry["jump"], site, (*route, name)) if server.jump else None
     target = Target(name, server.host, server.port, keys, site.credentials.of(entry))
-    turns = site.login_turns.setdefault((target.address, server.jump), asyncio.Semaphore(_LOGINS))
-    return Pool(target, via, turns)
+    slots = site.login_slots.setdefault((target.address, server.jump), asyncio.Semaphore(_LOGINS))
+    return Pool(target, via, slots)
 
 
 def shell_for(entry: Entry, platform: str | None) -> Shell:
