@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tomllib
 from functools import partial
 from pathlib import Path
@@ -29,6 +32,14 @@ from tests.executor.rig import OK, Rig, plan_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cooling-plugin"
 SECRET = 'sé"cret\\'
+SUITE = """
+import pytest
+
+@pytest.mark.lab(name="chiller")
+def test_fan(lab_device):
+    lab_device.cooling.set_speed(40)
+    assert lab_device.cooling.speed() == 40
+"""
 
 
 class Container(Extension, CommandRunner, FileTransfer, PowerSwitch):
@@ -165,6 +176,22 @@ async def test_a_remote_device_has_the_actions_and_capabilities(embedded, boxed)
         assert (result.exit_code, result.stdout, result.truncated) == (3, b"outp", True)
         with pytest.raises(DeviceError, match="no exit code"):
             await device.box.finish(code=None)
+
+
+async def test_the_remote_pytest_fixture_has_the_actions(servers, landscape, tmp_path):
+    await servers.mount("landscape-agent", partial(parts, landscape=landscape))
+    (tmp_path / "pytest.ini").touch()
+    (tmp_path / "test_fan.py").write_text(SUITE)
+    plugin = ["-p", "labproof_cli.pytest_plugin", "--lab-remote"]
+    ran = await asyncio.to_thread(
+        subprocess.run,
+        [sys.executable, "-m", "pytest", *plugin, "test_fan.py"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | servers.env,
+        capture_output=True,
+        text=True,
+    )
+    assert "1 passed" in ran.stdout, ran.stdout + ran.stderr
 
 
 async def test_a_plan_invokes_actions_and_uses_capabilities(embedded, boxed, tmp_path):

@@ -68,9 +68,8 @@ class ActionDispatcher:
                 answer.cancel()
         with suppress(LabproofError):
             for key in undelivered.keys() - late:
-                if not undelivered[key].answer.exception() and (
-                    outcome := undelivered[key].answer.result()
-                ):
+                answer = undelivered[key].answer
+                if not answer.exception() and (outcome := answer.result()):
                     await self._leases.save_outcome(key, outcome)
 
     def _track(self, session: DeviceSession, question: calls.Act | calls.Cancel) -> _TrackedAction:
