@@ -1,7 +1,6 @@
 """What each release made public is still there. Additions pass."""
 
 import json
-from pathlib import Path
 
 import click
 import pytest
@@ -11,10 +10,7 @@ from tests.compatibility.surface import PARTS, commands, python
 from tests.compatibility.surface.facts import breaks
 from tests.compatibility.surface.schemas import fields
 
-RELEASES = sorted(Path(__file__).with_name("releases").iterdir())
 
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("part", PARTS)
 def test_nothing_public_is_broken(release, part):
     recorded = json.loads((release / "surface" / f"{part}.json").read_text())

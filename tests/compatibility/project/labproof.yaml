@@ -1,0 +1,2 @@
+inventory: net
+plans: [plans/small.yaml]
