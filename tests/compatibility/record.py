@@ -88,6 +88,7 @@ def _record_embedded(site, lab, out):
 
 def _record_services(site, out):
     _work(site, "--remote")
+    _stop_a_campaign(site)
     site.run("lab check dut-2 --remote")
     unusable = {"event_type": "wicked.review.requested", "domain": "labproof", "payload": {}}
     site.request("POST", "/api/events", unusable)
@@ -113,6 +114,19 @@ def _record_services(site, out):
     )
     lines = (json.dumps(event, ensure_ascii=False) + "\n" for event in _events(site))
     (out / "events.jsonl").write_text("".join(lines))
+
+
+def _stop_a_campaign(site):
+    """Unlike one that is over, it keeps its coverage and its corpus."""
+
+    def newest():
+        return site.call("fuzz.list")["campaigns"][0]
+
+    line = "fuzz run --target pysyncobj --episodes 1000000 --seed 1 --workers 1 --remote"
+    with site.started(line) as campaign:
+        site.until(lambda: newest()["status"] == "running" and newest()["progress"]["episodes"])
+        site.call("fuzz.cancel", campaign_id=newest()["campaign_id"])
+        campaign.communicate()
 
 
 def _answers(site):

@@ -28,7 +28,7 @@ def test_the_embedded_store_opens(release, tmp_path):
     assert_kept(recorded["answers"]["runs list"], site.json("runs list")[1:])
 
 
-def test_the_redis_dump_opens_and_its_gate_goes_on(release, tmp_path):
+def test_the_redis_dump_opens_and_its_work_goes_on(release, tmp_path):
     recorded = json.loads((release / "services.json").read_text())
     site = Installation(tmp_path / "site", recorded["at_ns"] + _MINUTE_NS)
     (dump := tmp_path / "dump.rdb").write_bytes(
@@ -48,6 +48,7 @@ def test_the_redis_dump_opens_and_its_gate_goes_on(release, tmp_path):
         _check_export(site, runs["large"], "--remote")
         _check_the_other_records(site)
         _check_that_the_gate_goes_on(site)
+        _check_that_the_campaign_goes_on(site)
 
 
 def _check_verdicts(runs):
@@ -69,7 +70,7 @@ def _check_the_other_records(site):
     assert [plan["scenario"] for plan in site.call("runs.approvals")["approvals"]] == ["small"]
     assert len(site.call("reviews.list")["reviews"]) == 2
     assert [cursor["plugin"] for cursor in site.call("core.status")["cursors"]] == ["audit"]
-    [campaign] = site.call("fuzz.list")["campaigns"]
+    _, campaign = site.call("fuzz.list")["campaigns"]
     assert site.call("fuzz.show", campaign_id=campaign["campaign_id"])["findings"]
     [letter] = site.call("core.dlq.list")["dead_letters"]
     assert letter["event_type"] == "wicked.review.requested"
@@ -85,3 +86,15 @@ def _check_that_the_gate_goes_on(site):
     site.call("lab.revoke", name="held")
     site.until(lambda: gates()["under-way"]["verdict"])
     assert gates()["under-way"]["verdict"] == "PASS", gates()["under-way"]["reason"]
+
+
+def _check_that_the_campaign_goes_on(site):
+    stopped, _ = site.call("fuzz.list")["campaigns"]
+    assert stopped["status"] == "cancelled"
+
+    def progress():
+        return site.call("fuzz.show", campaign_id=stopped["campaign_id"])["progress"]
+
+    with site.started(f"fuzz resume {stopped['campaign_id']} --remote"):
+        site.until(lambda: progress()["episodes"] > stopped["progress"]["episodes"])
+        assert progress()["states"] >= stopped["progress"]["states"] > 0
