@@ -15,6 +15,8 @@ from labproof_network.inventory import Inventory, collector_paused
 from .catalogue import CATALOGUE
 from .findings import LOAD, SEVERITIES, Finding, Rule, Severity, rule
 
+MAX_SARIF_RESULTS = 25_000
+"""GitHub's code scanning rejects a run with more."""
 _SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
@@ -137,8 +139,13 @@ def _json_finding(finding: Finding, line: int | None, column: int | None) -> dic
 def as_sarif(report: Report) -> str:
     indexes = {rule_id: index for index, rule_id in enumerate(_RULES)}
     seen: Counter[str] = Counter()
-    results = []
-    for at in report.located:
+    results, kept = [], report.located
+    invocation: dict[str, Any] = {"executionSuccessful": True}  # It ran, whatever it found.
+    if len(kept) > MAX_SARIF_RESULTS:
+        told = f"Only the {MAX_SARIF_RESULTS:,} most severe of {len(kept):,} findings are listed."
+        invocation["toolExecutionNotifications"] = [{"level": "warning", "message": {"text": told}}]
+        kept = sorted(kept, key=lambda at: SEVERITIES.index(at.finding.severity))
+    for at in kept[:MAX_SARIF_RESULTS]:
         # Code scanning folds results with one fingerprint into one alert.
         fingerprint = at.finding.fingerprint
         seen[fingerprint] += 1
@@ -147,7 +154,7 @@ def as_sarif(report: Report) -> str:
     rules = [_sarif_rule(known) for known in _RULES.values()]
     run = {
         "tool": {"driver": {**_TOOL, "semanticVersion": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": not report.failed}],
+        "invocations": [invocation],
         "results": results,
     }
     return _dump({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]})
@@ -178,7 +185,10 @@ def _sarif_result(report: Report, at: Located, index: int, fingerprint: str) -> 
         "ruleIndex": index,
         "level": _SARIF_LEVELS[finding.severity],
         "message": {"text": finding.message},
-        "partialFingerprints": {"netvizFinding/v1": fingerprint},
+        "partialFingerprints": {
+            "netvizFinding/v1": fingerprint,
+            "primaryLocationLineHash": fingerprint,  # The only one that code scanning reads.
+        },
         "locations": [{"physicalLocation": location}],
         "properties": _present(about),
     }

@@ -174,3 +174,20 @@ def test_validating_a_sound_inventory_imports_nothing_heavy(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "yaml_rs" in imported
     assert imported.isdisjoint({"pydantic", "yaml", "asyncio", "rich"})
+
+
+def test_sarif_with_errors_and_too_many_findings_is_one_that_code_scanning_takes(
+    validate, monkeypatch
+):
+    def sarif():
+        done = validate(WARNED + "---\nkind: nonsense\n", "-F", "sarif")
+        return json.loads(done.stdout)["runs"][0]
+
+    whole = sarif()
+    assert whole["invocations"] == [{"executionSuccessful": True}]
+    assert [result["level"] for result in whole["results"]] == ["warning", "error"]
+    assert len({r["partialFingerprints"]["primaryLocationLineHash"] for r in whole["results"]}) == 2
+    monkeypatch.setattr("labproof_reviewer.network.reports.MAX_SARIF_RESULTS", 1)
+    cut = sarif()
+    assert cut["results"] == whole["results"][1:]
+    assert "1 most severe of 2" in json.dumps(cut["invocations"])
