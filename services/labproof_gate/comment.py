@@ -15,6 +15,11 @@ _ICONS: Mapping[str | None, str] = {
     "PARTIAL": "⚠️",
     "INCONCLUSIVE": "❔",
 }
+_JUDGED_BY = {
+    "head": "It was judged by the weakened settings.",
+    "base": "It was judged by the base's settings. Later changes get the weakened ones.",
+}
+_MOST_WEAKENED = 6
 _MOST_ROWS = 100
 _WIDTH = 300
 
@@ -34,8 +39,18 @@ def as_comment(title: str, summary: Summary, review: str) -> str:
 def _heading(title: str, summary: Summary) -> Iterator[str]:
     yield comment_marker(title)
     yield f"## {_ICONS[summary.verdict]} {text(shorten(title, 100))}: {summary.verdict}"
+    yield from _weakened(summary)
     yield f"**Why:** {_short_text(summary.reason)}"
     yield from (f"> {remark}" for remark in summary.remarks)
+
+
+def _weakened(summary: Summary) -> Iterator[str]:
+    if not summary.weakened:
+        return
+    yield "⚠️ **This change weakens its own gate.** " + _JUDGED_BY[summary.policy]
+    lines = [f"- {text(shorten(line, _WIDTH // 2))}" for line in summary.weakened[:_MOST_WEAKENED]]
+    more = len(summary.weakened) - len(lines)
+    yield "\n".join([*lines, *[f"- and {more} more, in the JSON summary"] * bool(more)])
 
 
 def _tasks(summary: Summary, rows: int) -> Iterator[str]:

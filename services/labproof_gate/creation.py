@@ -45,6 +45,9 @@ def new_gate(job: Job[GateRequested]) -> Gate:
         deadline=now + round(request.timeout * 1000),
         timeout=request.timeout,
         dry_run=request.dry_run,
+        policy=request.options.policy,
+        weakened=request.weakened,
+        unread=request.unread,
         tasks=(review,),
     )
 

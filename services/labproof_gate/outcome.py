@@ -29,6 +29,7 @@ def outcome(gate: Gate) -> tuple[Outcome, str]:
 def _objections(gate: Gate) -> Iterator[tuple[Outcome, str]]:
     if gate.stop:
         yield "INCONCLUSIVE", gate.stop.reason
+    yield from (("INCONCLUSIVE", reason) for reason in gate.unread)
     for task in gate.tasks_with("done"):
         explained_by_stop = gate.stop and task.verdict == "INCONCLUSIVE"
         if task.verdict and task.verdict != "PASS" and not explained_by_stop:

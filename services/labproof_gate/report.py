@@ -39,6 +39,8 @@ async def write_documents(gate: Gate, blobs: Blobs) -> Documents:
         campaigns=tuple(tasks[task.id] for task in gate.tasks if isinstance(task, CampaignTask)),
         uncovered=gate.uncovered,
         remarks=tuple(_remarks(gate)),
+        policy=gate.policy,
+        weakened=gate.weakened + (review.weakened if review else ()),
     )
     comment = as_comment(gate.title, summary, review_comment).encode()
     junit = to_xml([_own_suite(gate), *_suites([*summary.plans, *summary.campaigns], verdicts)])
@@ -77,6 +79,7 @@ def _own_suite(gate: Gate) -> Suite:
         for entry in gate.devices
         if entry.status in _COVERAGE
     ]
+    cases += [Case("the whole change was read", "error", reason) for reason in gate.unread]
     if gate.stop:
         cases.append(Case("the gate ran to its end", "error", gate.stop.reason))
     return Suite(gate.title, cases)

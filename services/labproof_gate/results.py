@@ -20,7 +20,7 @@ async def of_review(task: GateTask, review: ReviewCompleted, blobs: Blobs) -> En
     found = [counted(summary.changes, "change")]
     found += [counted(summary.new.error, "new error")] * bool(summary.new.error)
     found += [counted(summary.new.warning, "new warning")] * bool(summary.new.warning)
-    reason = "the inventory does not load" if summary.broken else ", ".join(found)
+    reason = "the inventory does not load, or is empty" if summary.broken else ", ".join(found)
     verdict: Outcome = "PASS" if summary.verdict in ("passed", "warned") else "FAIL"
     [result] = await blobs.put_blobs([review.encode()])
     return Ended(task.id, verdict, reason, result, review.review_id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from labproof.events.gate import Stop
+from labproof.events.review import Policy
 from labproof.formats.verdict import Outcome
 from labproof.gates import Coverage, Overview
 from labproof.ids import now_ms
@@ -14,6 +15,9 @@ from labproof_gate.tasks import GateTask, LabTask
 class Gate(Overview):
     timeout: float
     dry_run: bool = False
+    policy: Policy = "head"
+    weakened: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
     tasks: tuple[GateTask, ...]
     devices: tuple[Coverage, ...] = ()
     caveat: str = ""

@@ -89,6 +89,8 @@ class Summary(Versioned):
     devices: tuple[Coverage, ...]
     uncovered: tuple[str, ...]
     remarks: tuple[str, ...] = Field(description="What the verdict does not say of the lab.")
+    policy: review.Policy = Field("head", description="Whose settings the gate went by.")
+    weakened: tuple[str, ...] = Field((), description="How the change weakens its own gate.")
 
     def encode(self) -> bytes:
         return self.model_dump_json(by_alias=True, indent=2).encode() + b"\n"

@@ -20,6 +20,8 @@ class Grading:
     strict: bool = False
     ignored: frozenset[str] = frozenset()
     severities: Mapping[str, Severity] = field(default_factory=dict)
+    honoured: Mapping[str, frozenset[str]] | None = None
+    """If set, the only rules that each element's `netviz/ignore` annotation may silence."""
 
     def with_flags(self, strict: bool = False, disable: Iterable[str] = ()) -> Self:
         """Flags only add to the file: they cannot turn a rule back on, or strictness off."""
@@ -32,6 +34,9 @@ class Grading:
             return None
         severity = self.severities.get(rule.id, rule.severity)
         return "error" if self.strict and severity == "warning" else severity
+
+    def honours_annotation(self, element: str, rule: Rule) -> bool:
+        return self.honoured is None or rule.id in self.honoured.get(element, ())
 
 
 def read_grading(tree: FileTree) -> Grading:

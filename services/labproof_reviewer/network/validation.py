@@ -18,7 +18,7 @@ class Validation:
     def __init__(self, inventory: Inventory, grading: Grading) -> None:
         self.findings = list(map(load_finding, inventory.errors))
         self.echoes: list[Finding] = []
-        self._inventory = inventory
+        self._inventory, self._grading = inventory, grading
         self._annotated: list[Finding] = []
         self._switched_off = [rule for rule in RULES if grading.severity_of(rule) is None]
         for rule in RULES:
@@ -44,7 +44,8 @@ class Validation:
             if self._is_echo(rule, problem):
                 pile = self.echoes
             else:
-                pile = self._annotated if _is_silenced(rule, problem) else self.findings
+                is_silenced = _is_silenced(rule, problem, self._grading)
+                pile = self._annotated if is_silenced else self.findings
             pile.append(_finding(rule, problem, severity))
 
     def _is_echo(self, rule: Rule, problem: Problem) -> bool:
@@ -63,18 +64,18 @@ def grade(rule: Rule, problems: Iterable[Problem], grading: Grading) -> list[Fin
     """The findings of a rule that needs more than one inventory, and so is run elsewhere."""
     if (severity := grading.severity_of(rule)) is None:
         return []
-    return [_finding(rule, p, severity) for p in problems if not _is_silenced(rule, p)]
+    return [_finding(rule, p, severity) for p in problems if not _is_silenced(rule, p, grading)]
 
 
 def _involved(problem: Problem) -> Iterable[Element]:
     return dict.fromkeys((problem.element, *problem.others))
 
 
-def _is_silenced(rule: Rule, problem: Problem) -> bool:
+def _is_silenced(rule: Rule, problem: Problem, grading: Grading) -> bool:
     return any(
         rule.id in select_rules(name)
         for element in _involved(problem)
-        if element.metadata.annotations
+        if element.metadata.annotations and grading.honours_annotation(element.name, rule)
         for name in element.metadata.directives("ignore")
     )
 

@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 from labproof import roles
 from labproof.events.envelope import Payload
 from labproof.events.fuzz import Settings
-from labproof.events.review import ReviewOptions
+from labproof.events.review import MAX_REMARKS, ReviewOptions
 from labproof.formats.actions import Seconds
 from labproof.formats.verdict import Outcome
 from labproof.messages import Digest, Identifier, Message
@@ -22,6 +22,9 @@ Label = Annotated[str, StringConstraints(min_length=1, max_length=256)]
 Patterns = Annotated[
     tuple[Label, ...],
     Field(max_length=1000, description="Globs on a device's name, or KEY=GLOB on its labels."),
+]
+Remarks = Annotated[
+    tuple[Annotated[str, StringConstraints(max_length=1000)], ...], Field(max_length=MAX_REMARKS)
 ]
 
 Phase = Literal[
@@ -65,6 +68,8 @@ class GateRequested(Payload):
     dry_run: bool = Field(False, description="Review, say what would run, and stop.")
     base: Tree | None = None
     head: Tree
+    weakened: Remarks = Field((), description="How the change weakens labproof.yaml or its plans.")
+    unread: Remarks = Field((), description="What the two sides leave out. Any prevents a PASS.")
     options: ReviewOptions = Field(default_factory=ReviewOptions)
     apply: PlanRef | None = None
     restore: PlanRef | None = None

@@ -12,6 +12,8 @@ from labproof.trees import Tree
 
 _Text = Annotated[str, StringConstraints(max_length=2048)]
 SideKind = Literal["tree", "folder", "git"]
+Policy = Literal["head", "base"]
+MAX_REMARKS = 100
 
 
 class Diagram(Message):
@@ -28,6 +30,7 @@ class ReviewOptions(Message):
     disable: tuple[_Text, ...] = Field((), max_length=256)
     renames: bool = True
     impact: bool = True
+    policy: Policy = Field("head", description="With base, the head cannot grade a rule lower.")
     title: _Text | None = None
     max_changes: int = Field(40, ge=1)
     max_findings: int = Field(25, ge=1)
@@ -93,6 +96,7 @@ class ReviewCompleted(Payload):
     review_id: Identifier
     title: str
     summary: Summary
+    weakened: tuple[str, ...] = Field((), description="How the change grades rules more leniently.")
     comment: Digest = Field(description="Markdown.")
     sarif: Digest = Field(description="Every finding of the head.")
     new_findings: Digest = Field(description="SARIF too, of only those that the change brought.")

@@ -73,7 +73,7 @@ def _blocks(
 
 def _verdict(review: Review) -> str:
     if review.broken:
-        return "the inventory does not load"
+        return f"the inventory {'does not load' if review.head.inventory.errors else 'is empty'}"
     count = len({change.element for change in review.changeset.changes})
     change = f"{counted(count, 'element')} change{'s' if count == 1 else ''}"
     change = change if count else "no change to the network"
@@ -95,14 +95,15 @@ def _sides(settings: Settings) -> str:
 
 def _notes(review: Review) -> Iterator[str]:
     settings = review.settings
-    if review.broken:
+    if review.head.inventory.errors:
         yield (
             f"**The head does not load** ({counted(len(review.head.inventory.errors), 'error')}). "
             "A rejected document would look like a deletion, so there is no changeset and no "
             "drawing until it is mended."
         )
-    if not review.head.inventory.files:
-        yield "⚠️ The head has **no YAML file** to review. Is the inventory's folder the right one?"
+    elif review.broken:
+        lack = "no device" if review.head.inventory.files else "no YAML file"
+        yield f"The head has **{lack}** to review. Is the inventory's folder the right one?"
     if review.base_absent:
         yield "There is **no inventory on the base**, so every finding is new."
     elif review.base.inventory.errors and not review.broken:

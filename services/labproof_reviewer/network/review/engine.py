@@ -9,11 +9,12 @@ from typing import Any, Literal
 
 from labproof.errors import InputError
 from labproof_network.changeset import Changeset, State, compare
-from labproof_network.inventory import FileTree, ParseCache, load, memory_tree
+from labproof_network.inventory import FileTree, Node, ParseCache, load, memory_tree
 from labproof_reviewer.network.changeset_output import TOOL
 from labproof_reviewer.network.config import Grading, read_grading
 from labproof_reviewer.network.findings import SEVERITIES, Finding
 from labproof_reviewer.network.impact.assessment import Impact, Side, assess
+from labproof_reviewer.network.review import policy
 from labproof_reviewer.network.review.delta import subtract
 from labproof_reviewer.network.review.settings import Settings
 from labproof_reviewer.network.validation import Validation, validate
@@ -62,10 +63,10 @@ class Review:
     carried: int
     fixed: int
     impact: Impact | None
-
-    @property
-    def broken(self) -> bool:
-        return bool(self.head.inventory.errors)
+    weakened: Sequence[str]
+    """A sentence for each way in which the change makes the grading more lenient."""
+    broken: bool
+    """The head does not load, or has lost the inventory."""
 
     @cached_property
     def severities(self) -> Counter[str]:
@@ -97,19 +98,26 @@ class Review:
 
 def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
     before = base or Snapshot(memory_tree({}), ParseCache())
-    broken = bool(head.inventory.errors)
-    # Both sides are graded as the head asks, or a rule silenced by the change would look fixed.
+    broken = bool(head.inventory.errors) or _is_lost(before, head)
+    # Both sides are graded alike, or a rule silenced by the change would look fixed.
     grading = head.grading.with_flags(strict=settings.strict, disable=settings.disable)
-    was, now = before.validation(grading), head.validation(grading)
     changeset = compare(before, head, renames=settings.renames)
     # However a rename is reported, it neither makes a finding new nor cuts anyone off.
     renames = (changeset if settings.renames else compare(before, head)).renames
+    own, honoured = _own(before, settings), policy.annotated(before.inventory, renames)
+    weakened = [
+        *policy.lowered_grades(own, grading),
+        *policy.new_annotations(honoured, policy.annotated(head.inventory, {})),
+    ]
+    if base and settings.policy == "base":
+        grading = policy.sterner(own, grading, honoured)
+    was, now = before.validation(grading), head.validation(grading)
     inventories = before.inventory, head.inventory
     delta = subtract(was.findings, now.findings, inventories, renames)
     new = subtract(was.echoes, delta.new, inventories, renames).new
     impact = None
     if settings.impact and not broken:
-        impact = assess(before.network, head.network, renames, _own(before, settings), grading)
+        impact = assess(before.network, head.network, renames, own, grading)
     caused = impact.findings if impact else ()
     return Review(
         settings=settings,
@@ -122,7 +130,18 @@ def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
         carried=len(now.findings) - len(new),
         fixed=0 if broken else len(delta.fixed),
         impact=impact,
+        weakened=weakened if base else (),
+        broken=broken,
     )
+
+
+def _is_lost(base: Snapshot, head: Snapshot) -> bool:
+    """With nothing to judge no rule finds fault, which must not look like a pass."""
+    had, has = (
+        any(isinstance(element, Node) for element in side.inventory.elements.values())
+        for side in (base, head)
+    )
+    return not head.inventory.elements or (had and not has)
 
 
 def _own(base: Snapshot, settings: Settings) -> Grading:

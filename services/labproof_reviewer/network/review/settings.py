@@ -6,7 +6,7 @@ the review itself.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from labproof_reviewer.network.changeset_output import Origin, OriginKind
 
@@ -22,6 +22,7 @@ class Settings:
     disable: Sequence[str] = ()
     renames: bool = True
     impact: bool = True
+    policy: Literal["head", "base"] = "head"
     title: str | None = None
     max_changes: int = 40
     max_findings: int = 25

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 
-from labproof.events.review import ReviewCompleted, ReviewOptions, Summary
+from labproof.events.review import MAX_REMARKS, ReviewCompleted, ReviewOptions, Summary
 from labproof.ids import digest_of
 from labproof_network.inventory import FileTree, ParseCache, collector_paused
 from labproof_reviewer.network.review.devices import touched_devices
@@ -48,6 +48,7 @@ class WarmReviewer:
                 review_id=review_id,
                 title=settings.heading,
                 summary=Summary.model_validate(result.summary),
+                weakened=tuple(result.weakened[:MAX_REMARKS]),
                 comment=keep(documents.comment()),
                 sarif=keep(documents.sarif()),
                 new_findings=keep(documents.sarif(only_new=True)),
