@@ -12,6 +12,7 @@ from labproof.formats.text import read_text
 from labproof_network.changeset.references import qualifier, with_references
 from labproof_network.changeset.state import State
 from labproof_network.inventory import load, memory_tree
+from labproof_network.inventory.schema.formats import LABPROOF
 
 _INTERFACE = "spec.interfaces[name="
 
@@ -121,4 +122,4 @@ def _file_of(number: int, address: str) -> str:
 
 def _text_of(address: str, document: dict[str, Any]) -> str:
     metadata = document.get("metadata", {}) | {"name": _name(address).rpartition("/")[2]}
-    return json.dumps(document | {"metadata": metadata}, ensure_ascii=False)
+    return json.dumps(document | {"apiVersion": LABPROOF, "metadata": metadata}, ensure_ascii=False)

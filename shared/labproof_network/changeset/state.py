@@ -8,6 +8,7 @@ import msgspec
 
 from labproof_network.changeset.model import address_of
 from labproof_network.inventory import Element, Inventory
+from labproof_network.inventory.schema.formats import NETVIZ
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 
@@ -49,4 +50,6 @@ class State:
         element = self.elements[address]
         if like and address in like._encoded and is_same(like.elements[address], element):
             return like._encoded[address]
-        return b"%b:%b" % (_canonical(address), _canonical(element.document()))
+        # The format is how an element is written, and no part of what it means.
+        document = element.document() | {"apiVersion": NETVIZ}
+        return b"%b:%b" % (_canonical(address), _canonical(document))

@@ -13,6 +13,7 @@ from .documents import (
     read_spec,
 )
 from .positions import KnownPositions
+from .schema.formats import ApiVersion
 from .schema.reading import Fault, InvalidError
 from .templates import Source
 from .trees import MAX_FILE_BYTES, TOO_LARGE, FileTree
@@ -21,6 +22,7 @@ from .trees import MAX_FILE_BYTES, TOO_LARGE, FileTree
 class Merged(NamedTuple):
     templates: tuple[Declaration, ...]
     slots: list[dict[int, int]]
+    version: ApiVersion
     spec: Any
     faults: list[Fault]
 
@@ -72,11 +74,14 @@ def merge_once(chain: list[Source], entry: Entry) -> Merged:
     above = tuple(source.declaration for source in chain[1:])
     merged = entry.merged.get(declaration.index)
     if merged is None or merged.templates != above:
-        value = templates.merge(chain)
+        value, version = templates.merge(chain), templates.version_of(chain)
         try:
-            spec, faults = read_spec(declaration.kind, declaration.metadata.name, value), []
+            spec, faults = (
+                read_spec(declaration.kind, declaration.metadata.name, value, version),
+                [],
+            )
         except InvalidError as error:
             spec, faults = None, error.faults
-        merged = Merged(above, templates.slots_of(chain, value), spec, faults)
+        merged = Merged(above, templates.slots_of(chain, value), version, spec, faults)
         entry.merged[declaration.index] = merged
     return merged

@@ -9,9 +9,10 @@ from labproof.errors import SourceError
 from labproof.formats.text import decode
 
 from . import elements, ranges
-from .elements import API_VERSION, Element
+from .elements import Element
 from .places import Written
 from .schema.devices import DEVICE_KINDS, DeviceSpec
+from .schema.formats import API_VERSIONS, LABPROOF, NETVIZ, ApiVersion
 from .schema.identity import GroupSpec
 from .schema.links import SECRET_KEYS
 from .schema.metadata import Metadata
@@ -20,11 +21,14 @@ from .schema.reading import (
     InvalidError,
     Record,
     expected,
+    fields_of,
     invalid,
     one_of,
     record_reader,
     unknown_key,
+    v1_key,
 )
+from .schema.references import check_references
 from .schema.style import ThemeSpec
 from .yaml_stream import read_values
 
@@ -51,7 +55,6 @@ _SPECS: dict[str, type[Record]] = {
 _ENVELOPE = ("apiVersion", "kind", "metadata", "spec")
 _HAVE_INTERFACES = (*DEVICE_KINDS, "adapter")
 _SPEC_IS_OPTIONAL = ("user", "group", "layout")
-_TEMPLATE_KEYS = (*DeviceSpec.__struct_encode_fields__, "from")
 _NAME_IN_TEXT = re.compile(
     r"""^metadata:(?:\s*\{[^}\n]*?|(?:.*\n(?=[ \t#\n<=>]))+?[ \t]+)\bname:\s*["']?([\w.-]+)""",
     re.MULTILINE,
@@ -69,6 +72,7 @@ class Declaration(Struct, eq=False):
     """
 
     index: int
+    api_version: ApiVersion
     kind: str
     metadata: Metadata
     spec: Any
@@ -116,11 +120,13 @@ def parse_file(data: bytes) -> Parsed:
     return tuple(found)
 
 
-def read_spec(kind: str, name: str, value: Any) -> Any:
+def read_spec(kind: str, name: str, value: Any, version: ApiVersion) -> Any:
     try:
-        spec = record_reader(_SPECS[kind])(value)
+        spec = record_reader(_SPECS[kind], version)(value)
         if type(spec) is DeviceSpec:
             spec.complete(kind, name)
+            if version == LABPROOF:
+                check_references(spec)
         elif type(spec) is GroupSpec:
             spec.complete(name)
     except InvalidError as error:
@@ -145,7 +151,8 @@ def _parse_document(index: int, value: Any) -> Declaration | Rejection | None:
 def _declare(index: int, value: Any) -> Declaration | None:
     kind = _kind_of(value)
     faults = _envelope_faults(value, kind)
-    declaration = Declaration(index, kind, _UNNAMED, None)
+    version: ApiVersion = LABPROOF if value.get("apiVersion") == LABPROOF else NETVIZ
+    declaration = Declaration(index, version, kind, _UNNAMED, None)
     try:
         if "metadata" in value:
             declaration.metadata = record_reader(Metadata)(value["metadata"])
@@ -180,8 +187,8 @@ def _envelope_faults(value: dict[str, Any], kind: str) -> list[Fault]:
         needed = _ENVELOPE[:-1] if kind in _SPEC_IS_OPTIONAL else _ENVELOPE
         faults += [Fault((k,), "this key is required", "NV-D001") for k in needed if k not in value]
         faults += [unknown_key(key, _ENVELOPE) for key in value if key not in _ENVELOPE]
-    if value.get("apiVersion", API_VERSION) != API_VERSION:
-        faults += expected(API_VERSION, value["apiVersion"], "NV-D002").under("apiVersion")
+    if (version := value.get("apiVersion", NETVIZ)) not in API_VERSIONS:
+        faults += expected(" or ".join(API_VERSIONS), version, "NV-D002").under("apiVersion")
     return faults
 
 
@@ -191,11 +198,7 @@ def _read_body(declaration: Declaration, spec: Any) -> None:
         alias = "NV-M005" if kind == "template" else "NV-D004"
         raise InvalidError(expected("a mapping", spec, alias).under("spec"))
     if kind == "template":
-        unknown = [
-            unknown_key(k, _TEMPLATE_KEYS, "NV-M005") for k in spec if k not in _TEMPLATE_KEYS
-        ]
-        if unknown:
-            raise InvalidError(InvalidError(unknown).under("spec"))
+        _check_template_keys(spec, declaration.api_version)
     elif "from" in spec and kind not in DEVICE_KINDS:
         raise invalid(f"a {kind} cannot inherit from a template", "spec", "from", alias="NV-M006")
     if (
@@ -205,7 +208,19 @@ def _read_body(declaration: Declaration, spec: Any) -> None:
     ):
         declaration.raw = spec
     else:
-        declaration.spec = read_spec(kind, declaration.metadata.name, spec)
+        declaration.spec = read_spec(kind, declaration.metadata.name, spec, declaration.api_version)
+
+
+def _check_template_keys(spec: dict[str, Any], version: ApiVersion) -> None:
+    known = [*(field.encode_name for field in fields_of(DeviceSpec, version)), "from"]
+    newer = DeviceSpec.__struct_encode_fields__
+    unknown = [
+        v1_key(key, "NV-M005") if key in newer else unknown_key(key, known, "NV-M005")
+        for key in spec
+        if key not in known
+    ]
+    if unknown:
+        raise InvalidError(InvalidError(unknown).under("spec"))
 
 
 def _reworded(kind: str, fault: Fault) -> Fault:

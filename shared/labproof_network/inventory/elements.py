@@ -7,6 +7,7 @@ from msgspec import Struct
 from .places import Layer, Place, trace
 from .schema.devices import AdapterSpec, DeviceSpec
 from .schema.diagrams import AreaSpec, LayoutSpec, LegendSpec, NoteSpec
+from .schema.formats import NETVIZ, ApiVersion
 from .schema.identity import GroupSpec, UserSpec
 from .schema.interfaces import Interface
 from .schema.links import CableSpec, TunnelSpec
@@ -16,8 +17,6 @@ from .schema.power import PowerInput
 from .schema.reading import KeyPath, plain
 from .schema.scalars import Endpoint
 from .schema.suites import SuiteSpec
-
-API_VERSION = "netviz.dev/v1alpha1"
 
 
 class Element(Struct, eq=False):
@@ -31,6 +30,7 @@ class Element(Struct, eq=False):
     layers: tuple[Layer, ...]
     metadata: Metadata
     spec: Any
+    api_version: ApiVersion = NETVIZ
 
     @property
     def is_inherited(self) -> bool:
@@ -38,7 +38,11 @@ class Element(Struct, eq=False):
 
     def document(self) -> dict[str, Any]:
         """The document with templates merged, ranges expanded and defaults filled in."""
-        envelope = {"apiVersion": API_VERSION, "kind": self.kind, "metadata": plain(self.metadata)}
+        envelope = {
+            "apiVersion": self.api_version,
+            "kind": self.kind,
+            "metadata": plain(self.metadata),
+        }
         spec = plain(self.spec)
         if "endpoints" in spec:
             spec["endpoints"] = [str(endpoint) for endpoint in sorted(self.spec.endpoints)]

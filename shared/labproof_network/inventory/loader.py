@@ -14,6 +14,7 @@ from .ignore import Ignores
 from .model import Inventory
 from .names import Names, qualify
 from .places import Layer, Place, trace
+from .schema.formats import ApiVersion
 from .schema.reading import Fault, InvalidError
 from .templates import Source
 from .trees import FileTree, is_document
@@ -142,13 +143,13 @@ class _Loader:
         for found in entry.parsed:
             if isinstance(found, Rejection) or found.kind == "template":
                 continue
-            spec, layers = found.spec, _NO_LAYERS
+            spec, version, layers = found.spec, found.api_version, _NO_LAYERS
             if spec is None:
-                spec, layers = self._merge(Source(path, namespace, found), entry)
+                spec, version, layers = self._merge(Source(path, namespace, found), entry)
             if spec is not None:
                 name = qualify(namespace, found.metadata.name)
                 origin = (name, namespace, found.kind, path, found.index, layers)
-                self._add(ELEMENT_TYPES[found.kind](*origin, found.metadata, spec))
+                self._add(ELEMENT_TYPES[found.kind](*origin, found.metadata, spec, version))
 
     def _add(self, element: Element) -> None:
         if isinstance(element, Node):
@@ -169,19 +170,20 @@ class _Loader:
             self._fail_all(source, error)
             return None
 
-    def _merge(self, source: Source, entry: Entry) -> tuple[Any, tuple[Layer, ...]]:
+    def _merge(self, source: Source, entry: Entry) -> tuple[Any, ApiVersion, tuple[Layer, ...]]:
         """The spec with its templates, or None after reporting why not."""
-        spec, layers = None, _NO_LAYERS
+        spec, version, layers = None, source.declaration.api_version, _NO_LAYERS
         if chain := self._ancestry(source):
             merged = merge_once(chain, entry)
             if merged.faults:
                 self._spend_ports(sum(map(len, merged.slots)), source)
-            spec, layers = merged.spec, templates.layers_of(chain, merged.slots)
+            spec, version = merged.spec, merged.version
+            layers = templates.layers_of(chain, merged.slots)
             self._fail_merged(source, layers, merged.faults)
         if spec is None:
             self._inventory.names.reject(source.namespace, source.declaration.metadata.name)
             self._inventory.rejected_words |= words_in(source.declaration.raw)
-        return spec, layers
+        return spec, version, layers
 
     def _fail_all(self, source: Source, error: InvalidError) -> None:
         for fault in error.faults:

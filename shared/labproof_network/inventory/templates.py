@@ -6,6 +6,7 @@ from .documents import Declaration
 from .names import Names, qualify
 from .places import Layer, Place, Written
 from .ranges import name_of
+from .schema.formats import LABPROOF, NETVIZ, ApiVersion
 from .schema.reading import InvalidError, invalid, suggestion
 from .schema.scalars import read_reference
 
@@ -49,6 +50,11 @@ def ancestry(source: Source, templates: Names[Source]) -> list[Source]:
             raise invalid(problem, "spec", "from", alias="NV-M004")
         chain.append(parent)
     return chain
+
+
+def version_of(chain: list[Source]) -> ApiVersion:
+    """A device is read as `labproof/v1` if it or any template above it is written so."""
+    return LABPROOF if any(s.declaration.api_version == LABPROOF for s in chain) else NETVIZ
 
 
 def merge(chain: list[Source]) -> dict[str, Any]:

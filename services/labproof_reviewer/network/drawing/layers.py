@@ -63,7 +63,7 @@ class _View:
         for router in routers:
             bgp = router.spec.routing and router.spec.routing.bgp
             for neighbor in bgp.neighbors if bgp else ():
-                if holdings := self._topology.holdings.get(neighbor.address):
+                if neighbor.address and (holdings := self._topology.holdings.get(neighbor.address)):
                     peer, _ = holdings[-1]
                     one, other = sorted((self._id(router), self._id(peer.owner)))
                     ends = End(one), End(other)
@@ -137,7 +137,9 @@ class _View:
 def _ospf_area(port: Port) -> str | None:
     routing = port.owner.spec.routing if isinstance(port.owner, Device) else None
     ospf = routing.ospf if routing else None
-    return ospf.area if ospf and port.name in ospf.interfaces else None
+    if ospf is None:
+        return None
+    return next((ospf.area_of(i) for i in ospf.interfaces if i.name == port.name), None)
 
 
 LAYERS: Mapping[str, Callable[[_View], None]] = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from labproof_network.inventory import Device, Inventory, Port
-from labproof_network.inventory.schema.routing import Neighbor
+from labproof_network.inventory.schema.protocols import Neighbor
 from labproof_network.topology import Topology
 
 from ..findings import Problem, rule
@@ -64,7 +64,7 @@ def unknown_ospf_interface(inventory: Inventory) -> Iterator[Problem]:
     """
     for device in inventory.devices:
         ospf = device.spec.routing.ospf if device.spec.routing else None
-        if ospf and (unknown := [name for name in ospf.interfaces if name not in device.ports]):
+        if ospf and (unknown := [i.name for i in ospf.interfaces if i.name not in device.ports]):
             message = f"{device} runs OSPF on {names(unknown)}, which it lacks"
             path = ("spec", "routing", "ospf", "interfaces")
             yield Problem(device, path, f"{message}; {choices(unknown[0], device.ports)}")
@@ -77,7 +77,8 @@ def _sessions(inventory: Inventory) -> Iterator[tuple[Device, int, Neighbor, Por
     topology = Topology.of(inventory)
     for device, bgp in speakers.items():
         for index, neighbor in enumerate(bgp.neighbors):
-            yield device, index, neighbor, topology.holder(neighbor.address)
+            if neighbor.address:
+                yield device, index, neighbor, topology.holder(neighbor.address)
 
 
 @rule("E035", "NV-F011", title="BGP peers disagree about an AS")
@@ -89,7 +90,7 @@ def asn_mismatch(inventory: Inventory) -> Iterator[Problem]:
     for device, index, neighbor, port in _sessions(inventory):
         peer = port.owner if port else None
         bgp = peer.spec.routing.bgp if isinstance(peer, Device) and peer.spec.routing else None
-        if peer and bgp and bgp.asn != neighbor.remote_asn:
+        if peer and bgp and isinstance(neighbor.remote_asn, int) and bgp.asn != neighbor.remote_asn:
             message = f"{device} expects AS {neighbor.remote_asn} at {neighbor.address}, but {peer}"
             path = ("spec", "routing", "bgp", "neighbors", index, "remote_asn")
             yield Problem(

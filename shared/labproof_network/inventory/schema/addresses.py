@@ -3,10 +3,12 @@
 from ipaddress import IPv4Address, IPv6Address, ip_network
 from typing import Annotated, Any, Literal, Self
 
-from .reading import InvalidError, Reader, Value, expected, invalid, unknown_key, whole
+from .formats import InNetviz
+from .reading import InvalidError, Reader, Value, boolean, expected, invalid, unknown_key, whole
 
 IPAddress = IPv4Address | IPv6Address
 Family = Literal["ipv4", "ipv6"]
+FAMILIES: tuple[Family, ...] = ("ipv4", "ipv6")
 
 _BITS = {4: 32, 6: 128}
 _ADDRESS: dict[int, type[IPAddress]] = {4: IPv4Address, 6: IPv6Address}
@@ -59,18 +61,20 @@ class Address(Value, frozen=True):
     value: int
     network: Prefix
     is_routable: bool
+    is_anycast: bool = False
 
     @classmethod
-    def of(cls, ip: IPAddress, length: int) -> Self:
+    def of(cls, ip: IPAddress, length: int, anycast: bool = False) -> Self:
         routable = not (ip.is_loopback or ip.is_link_local)
-        return cls(ip, int(ip), Prefix.around(ip, length), routable)
+        return cls(ip, int(ip), Prefix.around(ip, length), routable, anycast)
 
     @property
     def prefix_length(self) -> int:
         return self.network.length
 
     def plain(self) -> Any:
-        return {"ip": str(self.ip), "prefix_length": self.prefix_length}
+        written = {"ip": str(self.ip), "prefix_length": self.prefix_length}
+        return written | {"anycast": True} if self.is_anycast else written
 
     def __str__(self) -> str:
         return f"{self.ip}/{self.prefix_length}"
@@ -80,7 +84,7 @@ def family_of(value: IPAddress | Prefix) -> Family:
     return "ipv4" if value.version == 4 else "ipv6"
 
 
-def _ip(value: Any, version: int | None = None) -> IPAddress:
+def read_ip(value: Any, version: int | None = None) -> IPAddress:
     try:
         if type(value) is str and "%" not in value:
             return _ADDRESS[version or (6 if ":" in value else 4)](value)
@@ -90,8 +94,15 @@ def _ip(value: Any, version: int | None = None) -> IPAddress:
     raise expected(f"an IPv{version} address" if version else "an IP address", value, hint=hint)
 
 
+def dotted_quad(value: Any) -> IPv4Address | None:
+    try:
+        return IPv4Address(value) if type(value) in (int, str) else None
+    except ValueError:
+        return None
+
+
 def _netmask_length(value: Any) -> int:
-    host_mask = int(_ip(value, 4)) ^ 0xFFFFFFFF
+    host_mask = int(read_ip(value, 4)) ^ 0xFFFFFFFF
     if host_mask & (host_mask + 1):
         raise invalid(f"the ones of the netmask {value} are not contiguous", alias="NV-A003")
     return 32 - host_mask.bit_length()
@@ -100,18 +111,20 @@ def _netmask_length(value: Any) -> int:
 def _from_text(value: str, version: int) -> Address:
     ip, _, length = value.strip().partition("/")
     if version == 4 and "." in length:
-        return Address.of(_ip(ip, 4), _netmask_length(length))
+        return Address.of(read_ip(ip, 4), _netmask_length(length))
     if not (length.isascii() and length.isdigit() and len(length) <= 3):
         example = "10.0.0.1/24" if version == 4 else "2001:db8::1/64"
         raise expected(f"an address with its prefix length, such as {example}", value, "NV-A001")
-    return Address.of(_ip(ip, version), _PREFIX_LENGTH[version](int(length)))
+    return Address.of(read_ip(ip, version), _PREFIX_LENGTH[version](int(length)))
 
 
-def _from_mapping(value: dict[str, Any], version: int) -> Address:
+def _from_mapping(value: dict[str, Any], version: int, may_be_anycast: bool) -> Address:
     lengths = {"prefix_length": _PREFIX_LENGTH[version]}
     if version == 4:
         lengths["netmask"] = _netmask_length
-    readers = {"ip": lambda ip: _ip(ip, version), **lengths}
+    readers = {"ip": lambda ip: read_ip(ip, version), **lengths}
+    if may_be_anycast:
+        readers["anycast"] = boolean
     read = {}
     for key, entry in value.items():
         if key not in readers:
@@ -123,25 +136,30 @@ def _from_mapping(value: dict[str, Any], version: int) -> Address:
             raise InvalidError(error.under(key)) from None
     if "ip" not in read:
         raise invalid("this key is required", "ip")
-    ip = read.pop("ip")
+    ip, anycast = read.pop("ip"), read.pop("anycast", False)
     if len(read) != 1:
         raise invalid(f"give exactly one {' or '.join(lengths)}", alias="NV-A001")
-    return Address.of(ip, *read.values())
+    [length] = read.values()
+    return Address.of(ip, length, anycast)
 
 
-def _address_reader(version: int) -> Reader:
+def _address_reader(version: int, may_be_anycast: bool = False) -> Reader:
     def read(value: Any) -> Address:
         if type(value) is str:
             return _from_text(value, version)
         if type(value) is dict:
-            return _from_mapping(value, version)
+            return _from_mapping(value, version, may_be_anycast)
         raise expected(f"an IPv{version} address with its prefix length", value)
 
     return read
 
 
-Ip = Annotated[IPAddress, _ip]
-Ip4 = Annotated[IPAddress, lambda value: _ip(value, 4)]
-Ip6 = Annotated[IPAddress, lambda value: _ip(value, 6)]
-Address4 = Annotated[Address, _address_reader(4)]
-Address6 = Annotated[Address, _address_reader(6)]
+Ip = Annotated[IPAddress, read_ip]
+Ip4 = Annotated[IPAddress, lambda value: read_ip(value, 4)]
+Ip6 = Annotated[IPAddress, lambda value: read_ip(value, 6)]
+Address4 = Annotated[
+    Address, _address_reader(4, True), InNetviz(Annotated[Address, _address_reader(4)])
+]
+Address6 = Annotated[
+    Address, _address_reader(6, True), InNetviz(Annotated[Address, _address_reader(6)])
+]

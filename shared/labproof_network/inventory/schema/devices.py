@@ -1,28 +1,33 @@
 """Switches, routers, firewalls, hubs, computers, servers and adapters."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
+from .access_lists import AccessList
+from .addresses import FAMILIES, Ip
 from .firewall import LOCAL_ZONE, FilterRule, Firewall, NatRule, Zone
+from .formats import V1
 from .interfaces import CABLEABLE, Interface, check_interfaces, default_forwarding
 from .power import Power
-from .reading import Count, Record, invalid, require_declared, require_unique, text, whole
+from .protocols import Routing
+from .reading import Count, KeyPath, Record, invalid, require_declared, require_unique, text, whole
+from .route_maps import AsPathList, CommunityList, PrefixList, RouteMap
 from .routing import (
     RESERVED_TABLES,
     PolicyRule,
     Route,
     RouteTable,
-    Routing,
     Vrf,
     require_distinct_priorities,
 )
-from .scalars import Mac, Name, PortName, Reference, Speed, VlanId
+from .scalars import Mac, Name, PortName, Reference, Speed, TransportPort, VlanId
 from .style import Style
 
 DEVICE_KINDS = ("switch", "router", "firewall", "hub", "computer", "server")
 _NOT_ON_A_HUB = (
     *("bridge", "vlans", "forwarding", "netns", "vrfs", "route_tables", "routes"),
-    *("routing_policy", "routing", "zones", "firewall"),
+    *("routing_policy", "routing", "zones", "firewall", "services", "access_lists"),
+    *("prefix_lists", "community_lists", "as_path_lists", "route_maps"),
 )
 
 Interfaces = Annotated[tuple[Interface, ...], Count(least=1)]
@@ -58,6 +63,33 @@ class Netns(Record):
     description: str | None = None
 
 
+class Service(Record, kw_only=True):
+    name: Name | None = None
+    protocol: Literal["tcp", "udp"] = "tcp"
+    port: TransportPort
+    address: Ip | None = None
+    description: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.protocol}/{self.port}" + (f" on {self.address}" if self.address else "")
+
+
+class Configuration(Record):
+    """What an importer keeps of a device's own configuration, beside what it understood."""
+
+    platform: Name | None = None
+    not_understood: tuple[Annotated[str, text(1)], ...] = ()
+    frr_conf: str | None = None
+
+
+class RoutingInstance(NamedTuple):
+    """The protocols of one VRF, or of the global table, and their path in the spec."""
+
+    vrf: str | None
+    routing: Routing
+    path: KeyPath
+
+
 class DeviceSpec(Record, kw_only=True):
     vendor: str | None = None
     model: str | None = None
@@ -75,6 +107,13 @@ class DeviceSpec(Record, kw_only=True):
     routing: Routing | None = None
     zones: tuple[Zone, ...] = ()
     firewall: Firewall | None = None
+    access_lists: V1[tuple[AccessList, ...]] = ()
+    prefix_lists: V1[tuple[PrefixList, ...]] = ()
+    community_lists: V1[tuple[CommunityList, ...]] = ()
+    as_path_lists: V1[tuple[AsPathList, ...]] = ()
+    route_maps: V1[tuple[RouteMap, ...]] = ()
+    services: V1[tuple[Service, ...]] = ()
+    configuration: V1[Configuration | None] = None
     power: Power | None = None
     style: Style | None = None
 
@@ -91,6 +130,16 @@ class DeviceSpec(Record, kw_only=True):
             self._check_zones(ports)
         if self.firewall:
             self._check_firewall(self.firewall, ports)
+        if self.services:
+            require_unique([str(service) for service in self.services], None, "services")
+
+    @property
+    def routing_instances(self) -> list[RoutingInstance]:
+        instances = [RoutingInstance(None, self.routing, ("routing",))] if self.routing else []
+        for index, vrf in enumerate(self.vrfs):
+            if vrf.routing:
+                instances.append(RoutingInstance(vrf.name, vrf.routing, ("vrfs", index, "routing")))
+        return instances
 
     def complete(self, kind: str, name: str) -> None:
         """Apply what depends on the document's kind and name."""
@@ -212,6 +261,10 @@ class AdapterSpec(Record, kw_only=True):
             for key, alias in (("vrf", "NV-F002"), ("netns", "NV-N022"), ("peer", "NV-N023")):
                 if getattr(interface, key):
                     raise invalid(f"an adapter has no {key}; its host does", *at, key, alias=alias)
+            for family in FAMILIES:
+                ip = getattr(interface, family)
+                if ip and (ip.access_list_in or ip.access_list_out):
+                    raise invalid("an adapter has no access lists", *at, family)
         if self.upstream.name in check_interfaces(self.interfaces):
             raise invalid("an interface has this name too", "upstream", "name", alias="NV-X004")
         default_forwarding(self.interfaces, ipv4=False, ipv6=False)

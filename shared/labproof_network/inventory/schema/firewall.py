@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from .addresses import Family, Ip, Prefix, family_of
-from .reading import Record, expected, invalid, require_unique, text
+from .formats import InNetviz
+from .reading import Reader, Record, expected, invalid, require_unique, text
 from .routing import Mark, common_families, prefix_families, require_distinct_priorities
 from .scalars import Name, PortName, TransportPort, Uint32
 
@@ -16,21 +17,27 @@ _PORT_SPAN = re.compile(r"([0-9]{1,5})(?:\s*-\s*([0-9]{1,5}))?")
 _PROTOCOL_FAMILY: dict[str | None, Family] = {"icmp": "ipv4", "icmpv6": "ipv6"}
 
 Action = Literal["accept", "drop", "reject", "mark", "log"]
-IpProtocol = Literal["tcp", "udp", "icmp", "icmpv6", "sctp", "esp", "ah", "gre"]
+_NetvizProtocol = Literal["tcp", "udp", "icmp", "icmpv6", "sctp", "esp", "ah", "gre"]
+IpProtocol = Annotated[Literal[_NetvizProtocol, "ospf"], InNetviz(_NetvizProtocol)]
 
 
-def _port_span(value: Any) -> str:
-    if type(value) in (int, str) and (span := _PORT_SPAN.fullmatch(str(value).strip())):
-        low, high = int(span[1]), int(span[2] or span[1])
-        if 1 <= low <= high <= 65535:
-            return f"{low}" if low == high else f"{low}-{high}"
-    raise expected("a port from 1 to 65535, or a span such as 8000-8080", value)
+def port_span(lowest: int) -> Reader:
+    def read(value: Any) -> str:
+        if type(value) in (int, str) and (span := _PORT_SPAN.fullmatch(str(value).strip())):
+            low, high = int(span[1]), int(span[2] or span[1])
+            if lowest <= low <= high <= 65535:
+                return f"{low}" if low == high else f"{low}-{high}"
+        raise expected(f"a port from {lowest} to 65535, or a span such as 8000-8080", value)
+
+    return read
 
 
-PortSpans = tuple[Annotated[str, _port_span], ...]
+PortSpans = tuple[Annotated[str, port_span(1)], ...]
 
 
-def _check_ports(ports: Sequence[str], protocol: str | None, key: str, alias: str) -> None:
+def check_ports(
+    ports: Sequence[str], protocol: str | int | None, key: str, alias: str | None = None
+) -> None:
     if ports and protocol not in ("tcp", "udp", "sctp"):
         raise invalid("ports need a protocol of tcp, udp or sctp", key, alias=alias)
     require_unique(ports, alias, key)
@@ -75,8 +82,8 @@ class FilterRule(Record, kw_only=True):
             raise invalid(problem, "mark", alias="NV-B005")
         if self.log_prefix is not None and self.action != "log":
             raise invalid("this needs 'action: log'", "log_prefix", alias="NV-B005")
-        _check_ports(self.src_ports, self.protocol, "src_ports", "NV-B005")
-        _check_ports(self.dst_ports, self.protocol, "dst_ports", "NV-B005")
+        check_ports(self.src_ports, self.protocol, "src_ports", "NV-B005")
+        check_ports(self.dst_ports, self.protocol, "dst_ports", "NV-B005")
         require_unique(self.ct_state, "NV-B005", "ct_state")
         if self.families and self.invert and self.matches_everything:
             raise invalid("the rule has no selector to invert", "invert", alias="NV-B005")
@@ -128,7 +135,7 @@ class NatRule(Record, kw_only=True):
             raise invalid("a redirect needs a to_port", "to_port", alias="NV-B006")
         if self.type in ("snat", "masquerade") and self.to_port and not self.dst_ports:
             raise invalid(f"on {self.type} this needs dst_ports", "to_port", alias="NV-B006")
-        _check_ports(self.dst_ports, self.protocol, "dst_ports", "NV-B006")
+        check_ports(self.dst_ports, self.protocol, "dst_ports", "NV-B006")
         common_families(
             "NV-B006",
             family=self.family,

@@ -1,29 +1,49 @@
 """Interfaces, and what each type of them may carry."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from .addresses import Address, Address4, Address6, Ip4, Ip6
+from .addresses import Address, Address4, Address6, Ip, Ip4, Ip6
+from .formats import NEEDS_LABPROOF, V1
 from .power import Poe
 from .reading import Record, expected, invalid, require_declared, require_unique, whole
-from .scalars import UINT32, Mac, Mtu, Name, PortName, VlanId, VlanSet
+from .scalars import UINT32, ListName, Mac, Mtu, Name, PortName, VlanId, VlanSet
 from .wireless import Wireless
 
 CABLEABLE = ("ethernet", "wifi", "lag")
 AGGREGATES = ("lag", "bridge")
 _IPV6_MIN_MTU = 1280
+_NAME_THE_PARENT = "name the other interface that this one sits on"
 
 AcceptableFrames = Literal[
     "admit-all-frames", "admit-only-VLAN-tagged-frames", "admit-only-untagged-and-priority-tagged"
 ]
 
 
+class VirtualAddress(Record):
+    """An address that the routers of a subnet share, and one of them answers for."""
+
+    ip: Ip
+    protocol: Literal["vrrp", "hsrp"] = "vrrp"
+    group: Annotated[int, whole(0, 4095)] | None = None
+    priority: Annotated[int, whole(0, 255)] = 100
+
+    @staticmethod
+    def longhand(value: Any) -> Any:
+        return {"ip": value}
+
+
 class IPv4(Record):
+    VERSION: ClassVar[int] = 4
+
     enabled: bool = True
     forwarding: bool | None = None
     mtu: Mtu | None = None
     addresses: tuple[Address4, ...] = ()
     gateway: Ip4 | None = None
+    virtual_addresses: V1[tuple[VirtualAddress, ...]] = ()
+    access_list_in: V1[ListName | None] = None
+    access_list_out: V1[ListName | None] = None
 
     @staticmethod
     def longhand(value: Any) -> Any:
@@ -34,9 +54,20 @@ class IPv4(Record):
     def __post_init__(self) -> None:
         if len(self.addresses) > 1:
             require_unique([address.ip for address in self.addresses], "NV-A002", "addresses")
+        if self.virtual_addresses:
+            self._check_virtual_addresses()
+
+    def _check_virtual_addresses(self) -> None:
+        ips = [virtual.ip for virtual in self.virtual_addresses]
+        require_unique(ips, None, "virtual_addresses")
+        for index, ip in enumerate(ips):
+            if ip.version != self.VERSION:
+                raise invalid(f"this must be IPv{self.VERSION}", "virtual_addresses", index)
 
 
 class IPv6(IPv4):
+    VERSION = 6
+
     mtu: Annotated[int, whole(_IPV6_MIN_MTU, UINT32)] | None = None
     addresses: tuple[Address6, ...] = ()
     gateway: Ip6 | None = None
@@ -107,6 +138,12 @@ class Interface(Record):
     netns: Name | None = None
     peer: PortName | None = None
 
+    @staticmethod
+    def check_netviz(values: dict[str, Any]) -> None:
+        if values["type"] == "vlan" and not values.get("parent"):
+            problem = f"{_NAME_THE_PARENT}; for an SVI with none, {NEEDS_LABPROOF}"
+            raise invalid(problem, "parent", alias="NV-I002")
+
     def __post_init__(self) -> None:
         if self.parent or self.type == "vlan":
             self._check_parent()
@@ -127,6 +164,16 @@ class Interface(Record):
         return four + self.ipv6.addresses if self.ipv6 else four
 
     @property
+    def virtual_addresses(self) -> tuple[VirtualAddress, ...]:
+        four = self.ipv4.virtual_addresses if self.ipv4 else ()
+        return four + self.ipv6.virtual_addresses if self.ipv6 else four
+
+    @property
+    def is_svi(self) -> bool:
+        """Whether it stands in its VLAN of the device's own switching, with no parent."""
+        return self.type == "vlan" and self.parent is None
+
+    @property
     def lower(self) -> tuple[str, ...]:
         """The interfaces that this one is stacked on."""
         return (self.parent,) if self.parent else self.members or ()
@@ -134,9 +181,8 @@ class Interface(Record):
     def _check_parent(self) -> None:
         if self.type not in ("vlan", "tunnel"):
             raise invalid("only a vlan or tunnel interface has a parent", "parent", alias="NV-I002")
-        if self.parent in (None, self.name):
-            problem = "name the other interface that this one sits on"
-            raise invalid(problem, "parent", alias="NV-I002")
+        if self.parent == self.name:
+            raise invalid(_NAME_THE_PARENT, "parent", alias="NV-I002")
         if self.type == "vlan" and (self.vlan is None or self.vlan.mode != "access"):
             raise invalid("give the sub-interface's tag as {mode: access, access_vlan: N}", "vlan")
 

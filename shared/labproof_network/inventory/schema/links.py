@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, NamedTuple
 
 from .reading import Count, Record, invalid, number, one_of, require_unique, whole
-from .scalars import Endpoint, Mtu, Reference, Speed, TransportPort
+from .scalars import LinkEnd, Mtu, Reference, Speed, TransportPort
 from .style import Style
 
 
@@ -33,7 +33,7 @@ SECRET_KEYS = frozenset(
 
 
 class CableSpec(Record):
-    endpoints: Annotated[tuple[Endpoint, ...], Count(2, 2, "NV-C001")]
+    endpoints: Annotated[tuple[LinkEnd, ...], Count(2, 2, "NV-C001")]
     medium: Literal["copper", "fiber", "wireless"]
     speed: Speed | None = None
     duplex: Literal["full", "half"] = "full"
@@ -52,7 +52,7 @@ class CableSpec(Record):
 
 class TunnelSpec(Record):
     type: Annotated[str, one_of(ENCAPSULATIONS)]
-    endpoints: Annotated[tuple[Endpoint, ...], Count(least=2, alias="NV-T001")]
+    endpoints: Annotated[tuple[LinkEnd, ...], Count(least=2, alias="NV-T001")]
     over: Reference | None = None
     mode: Literal["tunnel", "transport"] | None = None
     vni: Annotated[int, whole(0, 2**24 - 1)] | None = None

@@ -9,9 +9,19 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Self, Union, cast, get_args, get_origin
 
 import msgspec
+
+from .formats import (
+    LABPROOF,
+    NEEDS_LABPROOF,
+    NETVIZ,
+    ApiVersion,
+    InNetviz,
+    is_required_in_netviz,
+    is_v1,
+)
 
 KeyPath = tuple[str | int, ...]
 Reader = Callable[[Any], Any]
@@ -44,6 +54,14 @@ class Record(msgspec.Struct, kw_only=True):
     def longhand(value: Any) -> Any:
         """The mapping that a shorthand, which is any other value, stands for."""
         return value
+
+    def shorthand(self, written: dict[str, Any]) -> Any:
+        """What stands for this record in a document, given its mapping."""
+        return written
+
+    @staticmethod
+    def check_netviz(values: dict[str, Any]) -> None:
+        """Refuse a combination of keys that only `labproof/v1` allows."""
 
 
 class Value(msgspec.Struct, frozen=True, gc=False):
@@ -103,7 +121,7 @@ def require_unique(
 
 
 def require_declared(
-    name: str | None, declared: Collection[str], what: str, alias: str, *path: str | int
+    name: str | None, declared: Collection[str], what: str, alias: str | None, *path: str | int
 ) -> None:
     """`name`, if it is set, is one of the names that the same document declares."""
     if name is not None and name not in declared:
@@ -199,7 +217,7 @@ def one_of(choices: Iterable[Any], alias: str | None = None) -> Reader:
     return read
 
 
-def _boolean(value: Any) -> bool:
+def boolean(value: Any) -> bool:
     if type(value) is not bool:
         raise expected("true or false", value)
     return value
@@ -252,11 +270,29 @@ def unknown_key(key: str, known: Iterable[str], alias: str = "NV-D005") -> Fault
     return Fault((key,), f"unknown key {describe(key)}{hint}", alias)
 
 
+def v1_key(key: str, alias: str = "NV-D005") -> Fault:
+    return Fault((key,), f"unknown key {describe(key)}; {NEEDS_LABPROOF}", alias)
+
+
 @cache
-def record_reader(record: type[Record]) -> Reader:
+def fields_of(record: type[Record], version: ApiVersion) -> tuple[msgspec.structs.FieldInfo, ...]:
     declared = msgspec.structs.fields(record)
-    fields = {field.encode_name: (field.name, _reader(field.type)) for field in declared}
-    required = {field.encode_name for field in declared if field.required}
+    return tuple(field for field in declared if version == LABPROOF or not is_v1(field.type))
+
+
+def required_keys(record: type[Record], version: ApiVersion) -> set[str]:
+    return {
+        field.encode_name
+        for field in fields_of(record, version)
+        if field.required or (version == NETVIZ and is_required_in_netviz(field.type))
+    }
+
+
+@cache
+def record_reader(record: type[Record], version: ApiVersion = NETVIZ) -> Reader:
+    declared, required = fields_of(record, version), required_keys(record, version)
+    fields = {field.encode_name: (field.name, _reader(field.type, version)) for field in declared}
+    is_stricter = version == NETVIZ and record.check_netviz is not Record.check_netviz
 
     def read(value: Any) -> Record:
         if type(value) is not dict and type(value := record.longhand(value)) is not dict:
@@ -267,45 +303,94 @@ def record_reader(record: type[Record]) -> Reader:
                 name, read_entry = fields[key]
                 values[name] = read_entry(entry)
             except KeyError:
-                faults.append(unknown_key(key, fields))
+                is_newer = key in record.__struct_encode_fields__
+                faults.append(v1_key(key) if is_newer else unknown_key(key, fields))
             except InvalidError as error:
                 faults += error.under(key)
         if faults or not required <= value.keys():
             missing = sorted(required - value.keys())
             raise InvalidError(faults + [Fault((key,), "this key is required") for key in missing])
+        if is_stricter:
+            record.check_netviz(values)
         return record(**values)
 
     return read
 
 
-def _reader(hint: Any, count: Count = Count()) -> Reader:  # noqa: B008 (a Count is immutable)
+def _reader(hint: Any, version: ApiVersion, count: Count = Count()) -> Reader:  # noqa: B008
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        base, note = arguments[0], arguments[-1]
-        return _reader(base, note) if isinstance(note, Count) else note
+        return _annotated(arguments[0], arguments[1:], version)
     if origin in (Union, UnionType):
         [present] = [argument for argument in arguments if argument is not NoneType]
-        return _optional(_reader(present))
+        return _optional(_reader(present, version))
     if origin is Literal:
         return one_of(arguments)
     if origin is tuple:
-        return _list_of(_reader(arguments[0]), count)
+        return _list_of(_reader(arguments[0], version), count)
     if origin is dict:
-        return _mapping_of(*map(_reader, arguments))
+        return _mapping_of(*(_reader(argument, version) for argument in arguments))
     if issubclass(hint, Record):
-        return record_reader(hint)
+        return record_reader(hint, version)
     return _SIMPLE.get(hint) or hint.read
 
 
-_SIMPLE: dict[type, Reader] = {str: text(), bool: _boolean, float: number()}
+def _annotated(base: Any, notes: tuple[Any, ...], version: ApiVersion) -> Reader:
+    """The last note that applies to this version decides."""
+    for note in reversed(notes):
+        if isinstance(note, InNetviz) and version == NETVIZ:
+            return _narrowed(_reader(note.hint, NETVIZ), lambda: _annotated(base, notes, LABPROOF))
+        if isinstance(note, Count):
+            return _reader(base, version, note)
+        if callable(note):
+            return cast(Reader, note)
+    return _reader(base, version)
+
+
+def _narrowed(read_netviz: Reader, wider: Callable[[], Reader]) -> Reader:
+    """Reads as netviz does, and says so when `labproof/v1` would take what that refuses."""
+
+    def read(value: Any) -> Any:
+        try:
+            return read_netviz(value)
+        except InvalidError as refusal:
+            try:
+                wider()(value)
+            except InvalidError:
+                raise refusal from None
+            hinted = (f._replace(problem=f"{f.problem}; {NEEDS_LABPROOF}") for f in refusal.faults)
+            raise InvalidError(hinted) from None
+
+    return read
+
+
+_SIMPLE: dict[type, Reader] = {str: text(), bool: boolean, float: number()}
+
+
+@cache
+def _unsaid(record: type[Record]) -> tuple[tuple[str, Any], ...]:
+    """Each key with the value at which a document leaves it out: unset, or the default of `V1`."""
+    fields = fields_of(record, LABPROOF)
+    return tuple((f.encode_name, f.default if is_v1(f.type) else _EMPTY) for f in fields)
+
+
+_EMPTY = object()
 
 
 def plain(value: Any) -> Any:
-    """A record as JSON-ready data, without what is unset or empty."""
+    """A record as JSON-ready data, without what is unset or empty.
+
+    A key of `labproof/v1` is left out at its default, so both formats give netviz's own data.
+    """
     if isinstance(value, Record):
-        entries = zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
-        pairs = ((key, plain(entry)) for key, entry in entries if entry is not None)
-        return {key: entry for key, entry in pairs if entry not in ([], {})}
+        written = {}
+        entries = zip(_unsaid(type(value)), msgspec.structs.astuple(value), strict=True)
+        for (key, unsaid), entry in entries:
+            if entry is None or (unsaid is not _EMPTY and entry == unsaid):
+                continue
+            if (entry := plain(entry)) not in ([], {}) or unsaid is not _EMPTY:
+                written[key] = entry
+        return value.shorthand(written)
     if isinstance(value, Value):
         return value.plain()
     if isinstance(value, tuple):

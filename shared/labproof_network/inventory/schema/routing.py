@@ -1,28 +1,19 @@
-"""VRFs, static routes, routing policy and routing protocols."""
+"""VRFs, static routes and routing policy."""
 
 import re
 from collections.abc import Iterable
-from ipaddress import IPv4Address
 from typing import Annotated, Any, Literal, Protocol
 
-from .addresses import Family, Ip, Ip4, Prefix, family_of
-from .reading import Count, Record, expected, invalid, maybe_quoted, require_unique, whole
-from .scalars import UINT32, Name, PortName, Uint32
+from .addresses import FAMILIES, Family, Ip, Prefix, dotted_quad, family_of
+from .formats import V1, InNetviz
+from .protocols import Routing
+from .reading import Record, expected, invalid, whole
+from .scalars import UINT32, Distance, Name, PortName, Uint32
 
 RESERVED_TABLES = {"main": 254, "local": 255, "default": 253}
-_FAMILIES: tuple[Family, ...] = ("ipv4", "ipv6")
 
 _DISTINGUISHER = re.compile(r"([0-9]{1,10}|[0-9.]{7,15}):([0-9]{1,10})")
 _MARK = re.compile(r"0x[0-9a-f]{1,8}|[0-9]{1,10}")
-
-Asn = Annotated[int, whole(1, UINT32)]
-
-
-def _dotted_quad(value: Any) -> IPv4Address | None:
-    try:
-        return IPv4Address(value) if type(value) in (int, str) else None
-    except ValueError:
-        return None
 
 
 def _distinguisher(value: Any) -> str:
@@ -31,16 +22,10 @@ def _distinguisher(value: Any) -> str:
         if owner.isdigit():
             fits = int(owner) <= UINT32 and assigned <= (UINT32 if int(owner) <= 0xFFFF else 0xFFFF)
         else:
-            fits = _dotted_quad(owner) is not None and assigned <= 0xFFFF
+            fits = dotted_quad(owner) is not None and assigned <= 0xFFFF
         if fits:
             return parts[0]
     raise expected("a route distinguisher such as 65001:1 or 192.0.2.1:1", value)
-
-
-def _area(value: Any) -> str:
-    if (area := _dotted_quad(value)) is None:
-        raise expected("an OSPF area as a number or a dotted quad", value)
-    return str(area)
 
 
 def _mark(value: Any) -> str:
@@ -55,6 +40,7 @@ def _mark(value: Any) -> str:
 
 
 Mark = Annotated[str, _mark]
+_Distinguisher = Annotated[str, _distinguisher]
 
 
 class Prioritised(Protocol):
@@ -65,7 +51,7 @@ class Prioritised(Protocol):
     def families(self) -> tuple[Family, ...]: ...
 
 
-def common_families(alias: str, **stated: Family | None) -> tuple[Family, ...]:
+def common_families(alias: str | None, **stated: Family | None) -> tuple[Family, ...]:
     """The families that a rule applies to, given the family that each of its keys implies."""
     known = [(key, family) for key, family in stated.items() if family]
     for key, family in known[1:]:
@@ -73,7 +59,7 @@ def common_families(alias: str, **stated: Family | None) -> tuple[Family, ...]:
             raise invalid(
                 f"this is {family}, but '{known[0][0]}' is {known[0][1]}", key, alias=alias
             )
-    return (known[0][1],) if known else _FAMILIES
+    return (known[0][1],) if known else FAMILIES
 
 
 def require_distinct_priorities(rules: Iterable[Prioritised], alias: str, key: str) -> None:
@@ -88,8 +74,9 @@ def require_distinct_priorities(rules: Iterable[Prioritised], alias: str, key: s
 
 class Vrf(Record):
     name: Name
-    rd: Annotated[str, _distinguisher]
+    rd: Annotated[_Distinguisher | None, InNetviz(_Distinguisher, required=True)] = None
     description: str | None = None
+    routing: V1[Routing | None] = None
 
 
 class RouteTable(Record):
@@ -112,6 +99,9 @@ class Route(Record):
     table: Name | None = None
     metric: Uint32 | None = None
     blackhole: bool = False
+    recursive: V1[bool] = False
+    distance: V1[Distance] = 1
+    tag: V1[Uint32 | None] = None
 
     def __post_init__(self) -> None:
         if self.via and self.via.version != self.prefix.version:
@@ -121,6 +111,8 @@ class Route(Record):
             raise invalid("a blackhole route sends nothing on", key, alias="NV-F004")
         if not (self.blackhole or self.via or self.dev):
             raise invalid("give the route a via, a dev or 'blackhole: true'", alias="NV-F004")
+        if self.recursive and (self.dev or not self.via):
+            raise invalid("a recursive route has a via, and no dev", "recursive")
         if self.vrf and self.table:
             raise invalid("give vrf or table, not both", "table", alias="NV-F018")
 
@@ -166,34 +158,3 @@ class PolicyRule(Record):
 
 def prefix_families(src: Prefix | None, dst: Prefix | None) -> dict[str, Family | None]:
     return {"src": family_of(src) if src else None, "dst": family_of(dst) if dst else None}
-
-
-class Ospf(Record, kw_only=True):
-    area: Annotated[str, maybe_quoted(_area)] = "0.0.0.0"
-    router_id: Ip4 | None = None
-    interfaces: Annotated[tuple[PortName, ...], Count(least=1, alias="NV-F006")]
-
-    def __post_init__(self) -> None:
-        require_unique(self.interfaces, "NV-F006", "interfaces")
-
-
-class Neighbor(Record):
-    address: Ip
-    remote_asn: Asn
-    description: str | None = None
-
-
-class Bgp(Record):
-    asn: Asn
-    router_id: Ip4 | None = None
-    neighbors: tuple[Neighbor, ...] = ()
-
-    def __post_init__(self) -> None:
-        require_unique(
-            [peer.address for peer in self.neighbors], "NV-F007", "neighbors", key="address"
-        )
-
-
-class Routing(Record):
-    ospf: Ospf | None = None
-    bgp: Bgp | None = None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
+from .formats import LABPROOF, NETVIZ, ApiVersion, InNetviz
 from .reading import Record, Value, expected, invalid, matching, number, record_reader, whole
 
 UINT32 = 2**32 - 1
@@ -20,7 +21,13 @@ _VLAN_SPAN = re.compile(r"([0-9]{1,4})(?:\s*-\s*([0-9]{1,4}))?")
 
 read_element_name = matching(_NAME, _A_NAME, 253, "NV-N001")
 read_reference = matching(rf"{_NAME}(?:/{_NAME})*", f"{_A_NAME}, or a path of names", 1024)
-read_port_name = matching(r"[A-Za-z0-9._/-]+", "an interface name (letters, digits, . _ / -)", 64)
+read_netviz_port_name = matching(
+    r"[A-Za-z0-9._/-]+", "an interface name (letters, digits, . _ / -)", 64
+)
+_read_port_name = matching(
+    r"[A-Za-z0-9._/-]+(?::[A-Za-z0-9._/-]+)*", "an interface name (letters, digits, . _ / - :)", 64
+)
+_read_list_name = matching(r"\w[\w.:+/@-]*", "a name (letters, digits, . _ - : + / @)", 128)
 
 
 def _mac(value: Any) -> str:
@@ -49,7 +56,11 @@ def show_speed(rate: int) -> str:
 
 Name = Annotated[str, matching(_NAME, _A_NAME, 253)]
 Reference = Annotated[str, read_reference]
-PortName = Annotated[str, read_port_name]
+PortName = Annotated[str, _read_port_name, InNetviz(Annotated[str, read_netviz_port_name])]
+# Numbered lists are common, and YAML reads their names as numbers.
+ListName = Annotated[str, lambda name: _read_list_name(str(name) if type(name) is int else name)]
+Asn = Annotated[int, whole(1, UINT32)]
+Distance = Annotated[int, whole(1, 255)]
 Mac = Annotated[str, _mac]
 Speed = Annotated[int, _speed]
 Mtu = Annotated[int, whole(68, 65535)]
@@ -71,17 +82,23 @@ class Endpoint(Value, frozen=True, order=True):
     interface: str
 
     @classmethod
-    def read(cls, value: Any) -> Self:
+    def read(cls, value: Any, version: ApiVersion = LABPROOF) -> Self:
         if type(value) is dict:
-            fields = record_reader(_EndpointFields)(value)
+            fields = record_reader(_EndpointFields, version)(value)
             return cls(fields.device, fields.interface)
-        if type(value) is not str or value.count(":") != 1:
+        colons = value.count(":") if type(value) is str else 0
+        if not colons or (colons > 1 and version == NETVIZ):
             raise expected("device:interface", value)
-        device, interface = value.split(":")
-        return cls(read_reference(device), read_port_name(interface))
+        device, _, interface = value.partition(":")
+        return cls(read_reference(device), _read_port_name(interface))
 
     def __str__(self) -> str:
         return f"{self.device}:{self.interface}"
+
+
+LinkEnd = Annotated[
+    Endpoint, InNetviz(Annotated[Endpoint, lambda value: Endpoint.read(value, NETVIZ)])
+]
 
 
 class VlanSet(Value, frozen=True):

@@ -4,15 +4,17 @@ from typing import Annotated, Literal
 
 from msgspec import field
 
+from .formats import V1
 from .reading import Count, Record, invalid, one_of, plain, text, whole
-from .scalars import VlanId
+from .scalars import TransportPort, VlanId
 
 _PATH = ("layer", "vlan", "max_hops")
+_FLOW = (*_PATH, "protocol", "port")
 _BOUNDS = ("equals", "at_least", "at_most")
 # The keys that each assertion needs, and those that it may have besides.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "reachable": (("from", "to"), _PATH),
-    "not-reachable": (("from", "to"), _PATH),
+    "reachable": (("from", "to"), _FLOW),
+    "not-reachable": (("from", "to"), _FLOW),
     "path-shorter-than": (("from", "to", "hops"), _PATH),
     "same-vlan": (("select",), ("query", "vlan")),
     "distinct-vlan": (("select",), ("query",)),
@@ -36,6 +38,8 @@ class Assertion(Record):
     description: str | None = None
     from_: Term | None = field(default=None, name="from")
     to: Term | None = None
+    protocol: V1[Literal["tcp", "udp", "icmp"] | None] = None
+    port: V1[TransportPort | None] = None
     max_hops: Hops | None = None
     hops: Hops | None = None
     vlan: VlanId | None = None
@@ -62,6 +66,10 @@ class Assertion(Record):
                 raise invalid(f"'{self.assert_}' needs this key", key, alias="NV-K003")
         if self.from_ and self.layer in ("l1", "power"):
             raise invalid("a path is traced at any, l2 or l3", "layer", alias="NV-K003")
+        if self.port and self.protocol not in ("tcp", "udp"):
+            raise invalid("a port needs a protocol of tcp or udp", "port")
+        if self.protocol and self.layer == "l2":
+            raise invalid("layer 2 carries every protocol alike; remove one of the two", "protocol")
         if self.assert_ == "count" and given.keys().isdisjoint(_BOUNDS):
             raise invalid("a count needs equals, at_least or at_most", alias="NV-K003")
         if self.at_most is not None and (self.at_least or 0) > self.at_most:
