@@ -1,4 +1,4 @@
-"""An inventory as a working network: its layer 2, its tunnels and its layer 3."""
+"""An inventory as a working network: its layer 2, its tunnels, its layer 3 and its routing."""
 
 from collections.abc import Container
 from functools import cached_property
@@ -10,6 +10,7 @@ from labproof_network.topology.layer2 import Layer2
 from .failures import FailureAnalysis
 from .layer3 import Layer3
 from .next_hops import NextHop, next_hops
+from .routing import Routing, Unfiltered
 from .tunnels import TunnelEndpoint, bring_up_tunnels
 
 
@@ -18,6 +19,7 @@ class Network:
 
     A change that takes something away is not silence, so the head is told which ports left a
     bridge (`unbridged`) and which tunnel ends had a declared underlay before (`had_underlay`).
+    Its routing asks the `base` which addresses, cables and routes were there before.
     """
 
     def __init__(
@@ -25,8 +27,10 @@ class Network:
         inventory: Inventory,
         unbridged: Container[Port] = (),
         had_underlay: Container[Port] = (),
+        base: "Network | None" = None,
     ) -> None:
         self.inventory = inventory
+        self.base = base
         self.topology = Topology.of(inventory)
         self.layer2 = Layer2(self.topology, unbridged)
         self.layer3 = Layer3(self.layer2)
@@ -35,6 +39,11 @@ class Network:
         )
         if self.tunnel_endpoints:
             self.layer3.converge()
+
+    @cached_property
+    def routing(self) -> Routing:
+        base = self.base.routing if self.base else None
+        return Routing(self.topology, self.layer2, self.tunnel_endpoints, Unfiltered(), base)
 
     @cached_property
     def next_hops(self) -> dict[Node, list[NextHop]]:

@@ -134,6 +134,9 @@ class Chassis:
     def is_bridged(self, port: Port) -> bool:
         return port in self._bridge_of
 
+    def bridged_ports(self, bridge: Port) -> list[Port]:
+        return [port for port, master in self._bridge_of.items() if master is bridge]
+
     def _stack(self, port: Port) -> None:
         siblings = port.owner.ports
         for name in port.interface.members or ():

@@ -40,6 +40,7 @@ class Layer2:
         inventory = topology.inventory
         self.domains: Components[Relay] = Components()
         self.vlan_links: list[VlanLink] = []
+        self.tunnel_ports: dict[Port, Tunnel] = {}
         self.chassis = _assemble(inventory, unbridged)
         self.hosts = [chassis for node, chassis in self.chassis.items() if chassis.host is node]
         self._tags_in_use = _tags_in_use(inventory)
@@ -60,6 +61,7 @@ class Layer2:
     def add_tunnel(self, tunnel: Tunnel, ends: Iterable[Port]) -> None:
         hub = Bridge(None).open_termination()
         for port in ends:
+            self.tunnel_ports[port] = tunnel
             self._connect(DataLink(port, None, tunnel=tunnel), self.termination(port), hub)
 
     def _radio_termination(self, port: Port, peer: Port) -> Termination:

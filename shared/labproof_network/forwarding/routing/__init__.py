@@ -1,0 +1,26 @@
+"""The control plane: connected, static, OSPF and BGP routes. Start at `Network.routing`."""
+
+from ..layer3 import RoutingInstance
+from .changes import changed_destinations
+from .control_plane import Routing, Transport, Unfiltered
+from .links import Answer, LinkState
+from .prefixes import PrefixIndex, PrefixSet
+from .process import Probe
+from .tables import Origin, Route, Table, Via
+
+__all__ = [
+    "Answer",
+    "LinkState",
+    "Origin",
+    "PrefixIndex",
+    "PrefixSet",
+    "Probe",
+    "Route",
+    "Routing",
+    "RoutingInstance",
+    "Table",
+    "Transport",
+    "Unfiltered",
+    "Via",
+    "changed_destinations",
+]

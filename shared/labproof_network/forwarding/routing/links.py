@@ -1,0 +1,197 @@
+"""Which interfaces are up, and who answers for an address on each of them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from labproof_network.graphs import Components
+from labproof_network.inventory import Address, Port
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.topology import Topology
+from labproof_network.topology.chassis import Relay, parent_of
+from labproof_network.topology.layer2 import Layer2
+
+from ..layer3 import RoutingInstance
+from .undeclared import UndeclaredAddresses, ip_config
+
+
+class Answer(NamedTuple):
+    """Who replies to ARP or neighbour discovery. Any one of `ports` may, so all must work."""
+
+    kind: Literal["held", "virtual", "outside", "nobody"]
+    ports: tuple[Port, ...] = ()
+
+
+class Carriers:
+    """Whether a port has a link. One that no cable ends on leads to something undeclared.
+
+    That benefit of the doubt is lost by a port that the base had connected.
+    """
+
+    def __init__(self, topology: Topology, layer2: Layer2, base: "Carriers | None") -> None:
+        self._inventory = topology.inventory
+        self._layer2 = layer2
+        self._base = base
+
+    def has_carrier(self, port: Port, above: tuple[Port, ...] = ()) -> bool:
+        interface = port.interface
+        if not interface.enabled or port in above:
+            return False
+        if far := self._far_ends.get(port):
+            return any(each.interface.enabled and each.effective.interface.enabled for each in far)
+        if lower := self._lower(port):
+            return any(self.has_carrier(each, (*above, port)) for each in lower)
+        if port in self._tunnel_ends:
+            return port in self._layer2.tunnel_ports
+        return not (self._base and self._base._connects(port))
+
+    def _lower(self, port: Port) -> list[Port]:
+        chassis = self._layer2.chassis[port.owner]
+        if port.interface.type == "bridge":
+            return chassis.bridged_ports(port)
+        parent = parent_of(port)
+        if port.interface.type == "vlan" and parent:
+            return [parent]
+        return [port.owner.ports[name] for name in port.interface.members or ()]
+
+    def _connects(self, successor: Port) -> bool:
+        node = self._inventory.elements.get(successor.owner.name)
+        port = getattr(node, "ports", {}).get(successor.name)
+        return port in self._far_ends or port in self._tunnel_ends
+
+    @cached_property
+    def _far_ends(self) -> dict[Port, list[Port]]:
+        far = defaultdict(list)
+        for a, b, _, _ in Topology.of(self._inventory).data_links:
+            if b:
+                far[a].append(b)
+                far[b].append(a)
+        return dict(far)
+
+    @cached_property
+    def _tunnel_ends(self) -> set[Port | None]:
+        return {end.port for ends in self._inventory.tunnel_ends.values() for end in ends} - {None}
+
+
+class LinkState:
+    """The network's links while the tunnel ends in `down` carry nothing."""
+
+    def __init__(
+        self,
+        topology: Topology,
+        layer2: Layer2,
+        carriers: Carriers,
+        undeclared: UndeclaredAddresses,
+        down: Collection[Port],
+    ) -> None:
+        self._topology = topology
+        self._layer2 = layer2
+        self._carriers = carriers
+        self._undeclared = undeclared
+        self._down = down
+        self._domains: dict[Port, tuple[Relay, ...]] = {}
+        self._addresses: dict[RoutingInstance, list[tuple[Port, Address]]] = {}
+        self._answers: dict[tuple[Port, IPAddress], Answer] = {}
+
+    def instance(self, port: Port, family: int) -> RoutingInstance:
+        host = self._layer2.chassis[port.owner].host
+        return RoutingInstance(host, port.interface.netns, port.interface.vrf, family)
+
+    def is_up(self, port: Port, family: int) -> bool:
+        config = ip_config(port, family)
+        is_enabled = config is None or config.enabled
+        return is_enabled and port not in self._down and self._carriers.has_carrier(port)
+
+    def addresses(self, instance: RoutingInstance) -> list[tuple[Port, Address]]:
+        """The routable addresses of the instance's interfaces that are up."""
+        if instance not in self._addresses:
+            self._addresses[instance] = list(self._live_addresses(instance))
+        return self._addresses[instance]
+
+    def owner(self, instance: RoutingInstance, ip: IPAddress) -> Port | None:
+        """The interface by which the address is the instance's own. It needs no carrier."""
+        for port in self.holders(ip):
+            config = ip_config(port, ip.version)
+            is_enabled = port.interface.enabled and config is not None and config.enabled
+            if is_enabled and self.instance(port, ip.version) == instance:
+                return port
+        return None
+
+    def holders(self, ip: IPAddress) -> list[Port]:
+        """Every interface that declares the address, up or not."""
+        return [port for port, _ in self._topology.holdings.get(ip, ())]
+
+    def domains(self, port: Port) -> tuple[Relay, ...]:
+        if port not in self._domains:
+            attachments = self._layer2.chassis[port.owner].attachments(port)
+            live = (a for a in attachments if not (a.link and a.link.a in self._down))
+            find = self._components.find
+            self._domains[port] = tuple(dict.fromkeys(find(each.relay) for each in live))
+        return self._domains[port]
+
+    def hears(self, port: Port, other: Port, family: int) -> bool:
+        """Whether `other` is up, and in a broadcast domain of `port`."""
+        if other is port or set(self.domains(port)).isdisjoint(self.domains(other)):
+            return False
+        return self.is_up(other, family)
+
+    def answer(self, port: Port, ip: IPAddress) -> Answer:
+        if (answer := self._answers.get((port, ip))) is None:
+            answer = self._answers[port, ip] = self._ask(port, ip)
+        return answer
+
+    def _ask(self, port: Port, ip: IPAddress) -> Answer:
+        family = ip.version
+        if held := tuple(each for each in self.holders(ip) if self.hears(port, each, family)):
+            return Answer("held", held)
+        is_on_link = any(ip in address.network for address in port.interface.addresses)
+        if not is_on_link and (far := self._far_end(port)) and self.is_up(far, family):
+            return Answer("held", (far,))
+        kind = self._undeclared.kind(port, ip)
+        if kind == "nobody" or (kind == "outside" and not ip.is_link_local):
+            return Answer(kind)
+        routers = {
+            each: None
+            for domain in self.domains(port)
+            for each in self._forwarding_ports.get(domain, ())
+            if self._undeclared.may_answer(each, ip)
+            and (ip.is_link_local or any(ip in a.network for a in each.interface.addresses))
+            and self.hears(port, each, family)
+        }
+        if routers:
+            return Answer("virtual", tuple(routers))
+        return Answer("outside" if kind == "outside" else "nobody")
+
+    def _far_end(self, port: Port) -> Port | None:
+        """A tunnel of packets between two ends needs no ARP: all that enters comes out."""
+        tunnel = self._layer2.tunnel_ports.get(port)
+        if tunnel is None or tunnel.spec.encapsulation.carries_frames:
+            return None
+        ends = self._topology.inventory.tunnel_ends[tunnel]
+        return ends[ends[0].port is port].port if len(ends) == 2 else None
+
+    def _live_addresses(self, instance: RoutingInstance) -> Iterator[tuple[Port, Address]]:
+        host, netns, vrf, family = instance
+        for port in self._layer2.chassis[host].ports:
+            config = ip_config(port, family)
+            is_inside = config and port.interface.netns == netns and port.interface.vrf == vrf
+            if config and is_inside and self.is_up(port, family):
+                yield from ((port, each) for each in config.addresses if each.is_routable)
+
+    @cached_property
+    def _components(self) -> Components[Relay]:
+        if not self._down:
+            return self._layer2.domains
+        live = (each for each in self._layer2.vlan_links if each.link.a not in self._down)
+        return Components((each.a, each.b) for each in live)
+
+    @cached_property
+    def _forwarding_ports(self) -> dict[Relay, list[Port]]:
+        ports = defaultdict(list)
+        for port in self._topology.inventory.ports:
+            ipv4, ipv6 = port.interface.ipv4, port.interface.ipv6
+            if (ipv4 and ipv4.forwarding) or (ipv6 and ipv6.forwarding):
+                for domain in self.domains(port):
+                    ports[domain].append(port)
+        return ports

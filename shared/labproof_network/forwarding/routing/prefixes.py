@@ -1,0 +1,109 @@
+"""Sets of prefixes as the bits of an integer, so that prefixes routed alike are handled as one."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from labproof_network.inventory import Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.topology.layer2 import set_bits
+
+PrefixSet = int
+
+DEFAULT = {4: Prefix(4, 0, 0), 6: Prefix(6, 0, 0)}
+ADDRESS_BITS = {4: 32, 6: 128}
+
+
+class PrefixIndex:
+    """Gives each prefix a bit. An index made from a `base` keeps the base's bits.
+
+    The same bit stands for the prefix's *atom*: its addresses that are in no longer prefix of the
+    index. Every table routes all the addresses of an atom alike.
+    """
+
+    def __init__(self, prefixes: Iterable[Prefix], base: "PrefixIndex | None" = None) -> None:
+        self._prefixes = list(dict.fromkeys([*(base or DEFAULT.values()), *prefixes]))
+        self._numbers = {prefix: number for number, prefix in enumerate(self._prefixes)}
+        self._within: dict[Prefix, PrefixSet] = {}
+
+    def __len__(self) -> int:
+        return len(self._prefixes)
+
+    def __iter__(self) -> Iterator[Prefix]:
+        return iter(self._prefixes)
+
+    def __getitem__(self, number: int) -> Prefix:
+        return self._prefixes[number]
+
+    def bit(self, prefix: Prefix) -> PrefixSet:
+        return 1 << self._numbers[prefix]
+
+    def set_of(self, prefixes: Iterable[Prefix]) -> PrefixSet:
+        found = 0
+        for prefix in prefixes:
+            found |= 1 << self._numbers[prefix]
+        return found
+
+    def members(self, prefixes: PrefixSet) -> list[Prefix]:
+        return [self._prefixes[number] for number in set_bits(prefixes)]
+
+    def within(self, prefix: Prefix) -> PrefixSet:
+        """The prefixes that lie inside this one, itself included. It need not be in the index."""
+        if prefix not in self._within:
+            end = Prefix(prefix.version, prefix.last, ADDRESS_BITS[prefix.version])
+            inside = slice(bisect_left(self._sorted, prefix), bisect_right(self._sorted, end))
+            self._within[prefix] = self.set_of(self._sorted[inside])
+        return self._within[prefix]
+
+    def covering(self, ip: IPAddress) -> Iterator[Prefix]:
+        """The prefixes that hold the address, longest first."""
+        version, value = ip.version, int(ip)
+        for length in self._lengths[version]:
+            host_bits = ADDRESS_BITS[version] - length
+            prefix = Prefix(version, value >> host_bits << host_bits, length)
+            if prefix in self._numbers:
+                yield prefix
+
+    def atom(self, ip: IPAddress) -> PrefixSet:
+        return self.bit(next(self.covering(ip)))
+
+    def ranges(self, atoms: PrefixSet) -> list[tuple[int, int, int]]:
+        """The addresses of some atoms, as sorted ranges: version, first and last."""
+        found = []
+        for prefix in self.members(atoms):
+            first = prefix.first
+            for child in self._children.get(prefix, ()):
+                if first < child.first:
+                    found.append((prefix.version, first, child.first - 1))
+                first = child.last + 1
+            if first <= prefix.last:
+                found.append((prefix.version, first, prefix.last))
+        return sorted(found)
+
+    @cached_property
+    def supernets(self) -> PrefixSet:
+        """The prefixes that hold others."""
+        return self.set_of(self._children)
+
+    @cached_property
+    def _sorted(self) -> list[Prefix]:
+        return sorted(self._prefixes)
+
+    @cached_property
+    def _lengths(self) -> dict[int, list[int]]:
+        return {
+            version: sorted({p.length for p in self if p.version == version}, reverse=True)
+            for version in ADDRESS_BITS
+        }
+
+    @cached_property
+    def _children(self) -> dict[Prefix, list[Prefix]]:
+        children: dict[Prefix, list[Prefix]] = {}
+        around: list[Prefix] = []
+        for prefix in self._sorted:
+            while around and not around[-1].overlaps(prefix):
+                around.pop()
+            if around:
+                children.setdefault(around[-1], []).append(prefix)
+            around.append(prefix)
+        return children

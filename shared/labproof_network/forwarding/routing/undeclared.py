@@ -1,0 +1,80 @@
+"""What a next hop that no interface holds is taken to be: a virtual address, or the outside."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from labproof_network.inventory import Device, Node, Port, Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.interfaces import IPv4
+from labproof_network.topology import Topology
+
+Undeclared = Literal["virtual", "outside", "nobody"]
+
+_HOST_KINDS = ("computer", "server", "adapter")
+
+
+class UndeclaredAddresses:
+    """Goes by what is declared and not by what is up, so a failure changes no address's meaning."""
+
+    def __init__(self, topology: Topology, base: "UndeclaredAddresses | None") -> None:
+        self._topology = topology
+        self._base = base
+
+    def kind(self, port: Port, ip: IPAddress) -> Undeclared:
+        """On a subnet that the base had, an address that only the head uses is a mistake."""
+        if not self._is_undeclared(ip):
+            return "nobody"
+        subnet = next((a.network for a in port.interface.addresses if ip in a.network), None)
+        base = self._base
+        if base and not base._is_undeclared(ip) and (subnet is None or subnet in base._subnets):
+            return "nobody"
+        is_virtual = self._has_router(subnet, ip) or (base and base._has_router(subnet, ip))
+        return "virtual" if is_virtual else "outside"
+
+    def may_answer(self, port: Port, ip: IPAddress) -> bool:
+        """A router that sends to the address itself does not stand behind it."""
+        config = ip_config(port, ip.version)
+        is_router = bool(config and config.forwarding) and port.owner.kind not in _HOST_KINDS
+        return is_router and port.owner not in self._users.get(ip, ())
+
+    def _is_undeclared(self, ip: IPAddress) -> bool:
+        return ip in self._users and (ip.is_link_local or ip not in self._topology.holdings)
+
+    def _has_router(self, subnet: Prefix | None, ip: IPAddress) -> bool:
+        ports = self._subnets.get(subnet, ()) if subnet else ()
+        return any(self.may_answer(port, ip) for port in ports)
+
+    @cached_property
+    def _subnets(self) -> dict[Prefix, list[Port]]:
+        """Every subnet, with the ports in it of devices that are no hosts."""
+        subnets: dict[Prefix, list[Port]] = {}
+        for (_, prefix), holdings in self._topology.subnets.items():
+            ports = (port for port, _ in holdings if port.owner.kind not in _HOST_KINDS)
+            subnets.setdefault(prefix, []).extend(ports)
+        return subnets
+
+    @cached_property
+    def _users(self) -> dict[IPAddress, set[Node]]:
+        users = defaultdict(set)
+        for node in self._topology.inventory.nodes:
+            for ip in next_hops_of(node):
+                users[ip].add(node)
+        return dict(users)
+
+
+def next_hops_of(node: Node) -> Iterator[IPAddress]:
+    """Its gateways, the next hops of its static routes, and its BGP neighbours."""
+    for port in node.ports.values():
+        for config in (port.interface.ipv4, port.interface.ipv6):
+            if config and config.gateway:
+                yield config.gateway
+    if isinstance(node, Device):
+        yield from (route.via for route in node.spec.routes if route.via)
+        if node.spec.routing and node.spec.routing.bgp:
+            yield from (peer.address for peer in node.spec.routing.bgp.neighbors if peer.address)
+
+
+def ip_config(port: Port, family: int) -> IPv4 | None:
+    return port.interface.ipv4 if family == 4 else port.interface.ipv6
