@@ -9,6 +9,7 @@ from labproof import roles
 from labproof.calls import Call
 from labproof.events import review
 from labproof.events.gate import Documents, GateId, Phase, Stop, Task
+from labproof.events.review import Policy
 from labproof.formats.verdict import Outcome
 from labproof.formats.versioned import Versioned
 from labproof.messages import Message
@@ -89,7 +90,7 @@ class Summary(Versioned):
     devices: tuple[Coverage, ...]
     uncovered: tuple[str, ...]
     remarks: tuple[str, ...] = Field(description="What the verdict does not say of the lab.")
-    policy: review.Policy = Field("head", description="Whose settings the gate went by.")
+    policy: Policy = Field("head", description="Whose settings the gate went by.")
     weakened: tuple[str, ...] = Field((), description="How the change weakens its own gate.")
 
     def encode(self) -> bytes:
