@@ -3,8 +3,11 @@
 from .findings import Rule
 from .rules import RULES
 from .rules.impact import RULES as IMPACT_RULES
+from .rules.peerings import one_sided_peering
 
-CATALOGUE: tuple[Rule, ...] = (*RULES, *IMPACT_RULES)
+CATALOGUE: tuple[Rule, ...] = (*RULES, *IMPACT_RULES, one_sided_peering)
+REVIEW_RULES: tuple[Rule, ...] = (*RULES, one_sided_peering)
+"""What a review runs on each side. `validate` runs only netviz's rules."""
 WILDCARDS = ("*", "all", "any")
 
 _BY_NAME = {name: rule for rule in CATALOGUE for name in (rule.id, *rule.aliases)}

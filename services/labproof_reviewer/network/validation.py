@@ -1,6 +1,6 @@
 """Runs the rules on an inventory, and grades what they find."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from labproof_network.inventory import Element, Inventory, collector_paused
@@ -15,13 +15,15 @@ class Validation:
     """`findings` are those to report, load errors included. `echoes` are withheld because a
     rejected document may be their only cause."""
 
-    def __init__(self, inventory: Inventory, grading: Grading) -> None:
+    def __init__(
+        self, inventory: Inventory, grading: Grading, rules: Sequence[Rule] = RULES
+    ) -> None:
         self.findings = list(map(load_finding, inventory.errors))
         self.echoes: list[Finding] = []
         self._inventory, self._grading = inventory, grading
         self._annotated: list[Finding] = []
-        self._switched_off = [rule for rule in RULES if grading.severity_of(rule) is None]
-        for rule in RULES:
+        self._switched_off = [rule for rule in rules if grading.severity_of(rule) is None]
+        for rule in rules:
             if severity := grading.severity_of(rule):
                 self._run(rule, severity)
 
@@ -55,9 +57,9 @@ class Validation:
         return rule.echo == "always" or any(e.metadata.name in words for e in _involved(problem))
 
 
-def validate(inventory: Inventory, grading: Grading) -> Validation:
+def validate(inventory: Inventory, grading: Grading, rules: Sequence[Rule] = RULES) -> Validation:
     with collector_paused():
-        return Validation(inventory, grading)
+        return Validation(inventory, grading, rules)
 
 
 def grade(rule: Rule, problems: Iterable[Problem], grading: Grading) -> list[Finding]:

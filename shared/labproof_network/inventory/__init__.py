@@ -1,6 +1,7 @@
 """The netviz inventory format: a tree of YAML files, read into typed elements."""
 
 from .cache import ParseCache
+from .collector import collector_paused
 from .elements import (
     Adapter,
     Area,
@@ -24,7 +25,7 @@ from .elements import (
     User,
 )
 from .errors import LoadError
-from .loader import collector_paused, load
+from .loader import load
 from .model import Inventory
 from .places import Place
 from .positions import Position

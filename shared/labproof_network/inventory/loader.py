@@ -1,12 +1,11 @@
 """From a tree of files to an inventory. A bad file or document costs only itself."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from . import ranges, templates
 from .cache import Entry, ParseCache, merge_once
+from .collector import collector_paused
 from .documents import ELEMENT_TYPES, Rejection, words_in
 from .elements import Element, Node, Sidecar
 from .errors import LoadError
@@ -28,18 +27,6 @@ _DUPLICATE_ALIAS = {
     "testsuite": "NV-K001",
     **dict.fromkeys(("note", "area", "legend"), "NV-G002"),
 }
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Building many long-lived objects sets the garbage collector off again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def load(tree: FileTree, cache: ParseCache | None = None) -> Inventory:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from labproof.errors import InputError
 from labproof_network.changeset import Changeset, State, compare
 from labproof_network.inventory import FileTree, Node, ParseCache, load, memory_tree
+from labproof_reviewer.network.catalogue import REVIEW_RULES
 from labproof_reviewer.network.changeset_output import TOOL
 from labproof_reviewer.network.config import Grading, read_grading
 from labproof_reviewer.network.findings import SEVERITIES, Finding
@@ -17,6 +18,7 @@ from labproof_reviewer.network.impact.assessment import Impact, Side, assess
 from labproof_reviewer.network.review import policy
 from labproof_reviewer.network.review.delta import subtract
 from labproof_reviewer.network.review.settings import Settings
+from labproof_reviewer.network.rules import RULES
 from labproof_reviewer.network.validation import Validation, validate
 
 Verdict = Literal["passed", "warned", "failed", "broken"]
@@ -27,7 +29,7 @@ class Snapshot(State):
 
     def __init__(self, tree: FileTree, cache: ParseCache) -> None:
         super().__init__(load(tree, cache))
-        self._validated: tuple[Grading, Validation] | None = None
+        self._validated: tuple[tuple[Grading, bool], Validation] | None = None
 
     @cached_property
     def grading(self) -> Grading:
@@ -37,9 +39,10 @@ class Snapshot(State):
     def network(self) -> Side:
         return Side(self.inventory)
 
-    def validation(self, grading: Grading) -> Validation:
-        if self._validated is None or self._validated[0] != grading:
-            self._validated = grading, validate(self.inventory, grading)
+    def validation(self, grading: Grading, impact: bool) -> Validation:
+        if self._validated is None or self._validated[0] != (grading, impact):
+            rules = REVIEW_RULES if impact else RULES
+            self._validated = (grading, impact), validate(self.inventory, grading, rules)
         return self._validated[1]
 
     def release(self) -> None:
@@ -111,7 +114,7 @@ def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
     ]
     if base and settings.policy == "base":
         grading = policy.sterner(own, grading, honoured)
-    was, now = before.validation(grading), head.validation(grading)
+    was, now = (side.validation(grading, settings.impact) for side in (before, head))
     inventories = before.inventory, head.inventory
     delta = subtract(was.findings, now.findings, inventories, renames)
     new = subtract(was.echoes, delta.new, inventories, renames).new

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import product
 
-from labproof_network.inventory import Inventory, Node, Port, Prefix, VlanSet
+from labproof_network.inventory import Address, Inventory, Node, Port, Prefix, VlanSet
 from labproof_network.inventory.schema.interfaces import CABLEABLE
 from labproof_network.topology import Holding, Subnet, Topology
 
@@ -38,20 +38,34 @@ def _stack(port: Port) -> tuple[Node, str] | None:
 
 
 def _same_address(holdings: Iterable[Holding]) -> Iterator[tuple[str, list[Port]]]:
-    """The ports that hold one address, in one prefix and VRF."""
+    """The ports that hold one address, in one prefix and VRF, unless all of them mean to."""
     for _, same_ip in clashes(holdings, lambda holding: holding[1].value):
         for (vrf, prefix), same in clashes(same_ip, lambda h: (h[0].interface.vrf, h[1].network)):
-            if not (ip := same[0][1].ip).is_loopback:
+            is_shared = all(address.is_anycast for _, address in same)
+            if not (ip := same[0][1].ip).is_loopback and not is_shared:
                 yield f"{ip} in {_subnet(vrf, prefix)}", by_label(port for port, _ in same)
+
+
+def _claims(inventory: Inventory) -> Iterator[Holding]:
+    """Every address that a port answers for. A virtual one is shared, as an anycast one is."""
+    for port in inventory.ports:
+        addresses = port.interface.addresses
+        if virtual := [entry.ip for entry in port.interface.virtual_addresses]:
+            lengths = {ip: a.prefix_length for ip in virtual for a in addresses if ip in a.network}
+            shared = (Address.of(ip, length, anycast=True) for ip, length in lengths.items())
+            addresses = (*(address for address in addresses if address.ip not in virtual), *shared)
+        for address in addresses:
+            yield port, address
 
 
 @rule("E004", "NV-A004", title="duplicate IP address")
 def duplicate_address(inventory: Inventory) -> Iterator[Problem]:
     """Two interfaces have the same address in the same prefix, VLAN and VRF.
 
-    Both work some of the time. Annotate one of them for VRRP or anycast.
+    Both work some of the time. An address that all its holders declare as virtual or anycast is
+    exempt. In netviz's format, which cannot say so, annotate one of them.
     """
-    for address, holders in _same_address(_holdings(inventory)):
+    for address, holders in _same_address(_claims(inventory)):
         for _, ports in clashes(holders, lambda port: (_vlan_of(port), _stack(port))):
             message = f"{listing(ports)} share the address {address}; give each its own"
             yield on_port(ports[0], message, detail=address, others=ports)

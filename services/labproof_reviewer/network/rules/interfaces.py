@@ -10,6 +10,7 @@ from labproof_network.inventory.schema.interfaces import AGGREGATES
 
 from ..findings import Problem, rule
 from .grouping import clashes, grouped
+from .peerings import Peerings
 from .problems import by_label, on_port, on_ports
 from .wording import chain, listing
 
@@ -119,7 +120,7 @@ def idle_interface(inventory: Inventory) -> Iterator[Problem]:
     """An enabled interface has no address and no VLAN.
 
     It neither routes nor switches. Hub ports, access point radios, ports that carry another
-    interface and the ends of a layer-2 tunnel are exempt.
+    interface or an unnumbered BGP session, and the ends of a layer-2 tunnel are exempt.
     """
     carriers = {p.owner.ports[name] for p in inventory.ports for name in p.interface.lower}
     carriers.update(
@@ -127,6 +128,11 @@ def idle_interface(inventory: Inventory) -> Iterator[Problem]:
         for tunnel, ends in inventory.tunnel_ends.items()
         for end in ends
         if end.port and tunnel.spec.encapsulation.carries_frames
+    )
+    carriers.update(
+        peering.device.ports[name]
+        for peering in inventory.derived(Peerings).all
+        if (name := peering.neighbor.interface)
     )
     for port in inventory.ports:
         interface = port.interface

@@ -1,6 +1,7 @@
 """Promises of redundancy."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice, pairwise
 
 from labproof_network.graphs import Separators
@@ -12,6 +13,7 @@ from labproof_network.topology import Topology
 from ..findings import Problem, rule
 from .grouping import grouped
 from .power import false_redundancy
+from .sharing import sharers
 from .wording import listing
 
 _MAX_NAMED = 6
@@ -44,23 +46,32 @@ def _broken(element: Element, message: str, subject: str = "") -> Problem:
 def gateway_not_redundant(inventory: Inventory) -> Iterator[Problem]:
     """One failure would cut an element with `netviz/redundancy: gateway` off from its gateway.
 
-    The gateway is whichever element has the address. The finding names the devices and cables that
-    all paths cross, and is also made when there is no gateway or no path.
+    The gateway is whichever element has the address, or any of those that share it as a virtual or
+    anycast one. The finding names the devices and cables that all paths cross, and is also made
+    when there is no gateway or no path.
     """
     nodes = [e for e in _promising(inventory, "gateway") if isinstance(e, Device | Adapter)]
     if not nodes:
         return
-    topology, separators = Topology.of(inventory), Separators(_wiring(inventory))
+    topology = Topology.of(inventory)
+
+    @cache
+    def separators(routers: frozenset[Node]) -> Separators[object]:
+        """In which the set itself is a vertex, reached through any of its routers."""
+        return Separators(chain(_wiring(inventory), ((router, routers) for router in routers)))
+
     promise = "promises a redundant path to its gateway"
     for node in nodes:
         if not (gateways := _gateways(node)):
             yield _broken(node, f"{promise}, but names no gateway")
         for gateway in (gateway for gateway in gateways if not gateway.is_link_local):
-            if (port := topology.holder(gateway)) is None:
+            routers = frozenset(port.owner for port in sharers(inventory, gateway))
+            graph, holder = separators(routers), topology.holder(gateway)
+            if not (target := routers or (holder and holder.owner)):
                 yield _broken(node, f"{promise}, but no element has {gateway}", str(gateway))
-            elif not separators.connected(node, port.owner):
+            elif not graph.connected(node, target):
                 yield _broken(node, f"{promise} {gateway}, but has no path at all", str(gateway))
-            elif weak := list(islice(separators.between(node, port.owner), _MAX_NAMED + 1)):
+            elif weak := list(islice(graph.between(node, target), _MAX_NAMED + 1)):
                 points = listing(weak[:_MAX_NAMED]) + (" and more" if weak[_MAX_NAMED:] else "")
                 yield _broken(node, f"{promise} {gateway}, but depends on {points}", str(gateway))
 

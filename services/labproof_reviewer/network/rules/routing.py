@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from labproof_network.inventory import Device, Inventory, Port
-from labproof_network.inventory.schema.protocols import Neighbor
-from labproof_network.topology import Topology
+from labproof_network.inventory import Device, Inventory
+from labproof_network.inventory.schema.protocols import Bgp, Neighbor, Ospf
+from labproof_network.inventory.schema.reading import KeyPath
 
 from ..findings import Problem, rule
 from .grouping import clashes
+from .peerings import Peerings
 from .problems import by_name
 from .wording import choices, names
 
@@ -18,11 +19,11 @@ def next_hop_off_link(inventory: Inventory) -> Iterator[Problem]:
     """A static route's `via` lies in no prefix of the device, within the route's VRF.
 
     The device cannot find it by ARP or neighbour discovery. With `dev`, only that interface
-    counts. A link-local next hop is exempt.
+    counts. A link-local next hop and a `recursive` route are exempt.
     """
     for device in inventory.devices:
         for index, route in enumerate(device.spec.routes):
-            if not route.via or route.via.is_link_local:
+            if not route.via or route.via.is_link_local or route.recursive:
                 continue
             if route.dev and route.dev not in device.ports:
                 continue
@@ -62,59 +63,64 @@ def unknown_ospf_interface(inventory: Inventory) -> Iterator[Problem]:
 
     The adjacency that it stands for never comes up.
     """
-    for device in inventory.devices:
-        ospf = device.spec.routing.ospf if device.spec.routing else None
-        if ospf and (unknown := [i.name for i in ospf.interfaces if i.name not in device.ports]):
+    for device, _, path, ospf in _protocols(inventory):
+        listed = ospf.interfaces if isinstance(ospf, Ospf) else ()
+        if unknown := [entry.name for entry in listed if entry.name not in device.ports]:
             message = f"{device} runs OSPF on {names(unknown)}, which it lacks"
-            path = ("spec", "routing", "ospf", "interfaces")
-            yield Problem(device, path, f"{message}; {choices(unknown[0], device.ports)}")
+            message += f"; {choices(unknown[0], device.ports)}"
+            yield Problem(device, (*path, "interfaces"), message)
 
 
-def _sessions(inventory: Inventory) -> Iterator[tuple[Device, int, Neighbor, Port | None]]:
-    speakers = {
-        d: d.spec.routing.bgp for d in inventory.devices if d.spec.routing and d.spec.routing.bgp
-    }
-    topology = Topology.of(inventory)
-    for device, bgp in speakers.items():
-        for index, neighbor in enumerate(bgp.neighbors):
-            if neighbor.address:
-                yield device, index, neighbor, topology.holder(neighbor.address)
+def _protocols(inventory: Inventory) -> Iterator[tuple[Device, str | None, KeyPath, Ospf | Bgp]]:
+    for device in inventory.devices:
+        if device.spec.routing or device.spec.vrfs:
+            for vrf, routing, path in device.spec.routing_instances:
+                for key in ("ospf", "ospf6", "bgp"):
+                    if protocol := getattr(routing, key):
+                        yield device, vrf, ("spec", *path, key), protocol
 
 
 @rule("E035", "NV-F011", title="BGP peers disagree about an AS")
 def asn_mismatch(inventory: Inventory) -> Iterator[Problem]:
     """A neighbour's `remote_asn` is not the `asn` of the device that has its address.
 
-    The session is closed as soon as it opens.
+    The session is closed as soon as it opens. A `local_as` that the far end presents to this device
+    counts in place of its `asn`. A neighbour that is shut is exempt.
     """
-    for device, index, neighbor, port in _sessions(inventory):
-        peer = port.owner if port else None
-        bgp = peer.spec.routing.bgp if isinstance(peer, Device) and peer.spec.routing else None
-        if peer and bgp and isinstance(neighbor.remote_asn, int) and bgp.asn != neighbor.remote_asn:
-            message = f"{device} expects AS {neighbor.remote_asn} at {neighbor.address}, but {peer}"
-            path = ("spec", "routing", "bgp", "neighbors", index, "remote_asn")
-            yield Problem(
-                device, path, f"{message} is in AS {bgp.asn}", str(neighbor.address), [peer]
-            )
+    peerings = inventory.derived(Peerings)
+    for peering in peerings.active:
+        if (bgp := peering.far_bgp) is None:
+            continue
+        device, neighbor, peer = peering.device, peering.neighbor, peering.far[0].owner
+        answers = (answer for answer in peerings.answers(peering) if answer.bgp is bgp)
+        presented = [answer.asn for answer in answers] or [bgp.asn]
+        if not any(neighbor.accepts(peering.asn, asn) for asn in presented):
+            wanted = _wanted_as(neighbor)
+            message = f"{device} expects {wanted} at {neighbor}, but {peer} is in AS {presented[0]}"
+            yield Problem(device, (*peering.path, "remote_asn"), message, str(neighbor), [peer])
+
+
+def _wanted_as(neighbor: Neighbor) -> str:
+    asn = neighbor.remote_asn
+    return f"AS {asn}" if isinstance(asn, int) else f"an {asn} AS"
 
 
 @rule("E036", "NV-F012", title="duplicate router id")
 def duplicate_router_id(inventory: Inventory) -> Iterator[Problem]:
     """Two devices have the same router id.
 
-    OSPF and BGP both refuse such a neighbour. One device may use one id for both.
+    OSPF and BGP both refuse such a neighbour. One device may use one id for both, and each VRF is
+    judged apart.
     """
     claims = {
-        (protocol.router_id, device): None
-        for device in inventory.devices
-        if (routing := device.spec.routing)
-        for protocol in (routing.ospf, routing.bgp)
-        if protocol and protocol.router_id
+        (vrf, protocol.router_id, device): path[:-1]
+        for device, vrf, path, protocol in _protocols(inventory)
+        if protocol.router_id
     }
-    for router_id, same in clashes(claims, lambda claim: claim[0]):
-        first, *others = devices = by_name(device for _, device in same)
+    for (vrf, router_id), same in clashes(claims, lambda claim: claim[:2]):
+        first, *others = devices = by_name(device for _, _, device in same)
         message = f"{names(devices)} share the router id {router_id}, so they cannot peer"
-        yield Problem(first, ("spec", "routing"), message, str(router_id), others)
+        yield Problem(first, claims[vrf, router_id, first], message, str(router_id), others)
 
 
 @rule("W135", "NV-F013", title="BGP neighbour outside the inventory", echo="always")
@@ -122,15 +128,14 @@ def unknown_neighbour(inventory: Inventory) -> Iterator[Problem]:
     """No element has the address of a BGP neighbour.
 
     That is right for a provider's router, which an ignore annotation can say. Otherwise the
-    address is mistyped.
+    address is mistyped. A neighbour that is shut, or named by its interface, is exempt.
     """
-    for device, index, neighbor, port in _sessions(inventory):
-        if port is None:
-            message = (
-                f"{device} peers with {neighbor.address} (AS {neighbor.remote_asn}), an address"
-            )
-            path = ("spec", "routing", "bgp", "neighbors", index, "address")
-            yield Problem(device, path, f"{message} that no element has", str(neighbor.address))
+    for peering in inventory.derived(Peerings).active:
+        device, neighbor = peering.device, peering.neighbor
+        if not (peering.far or neighbor.interface):
+            message = f"{device} peers with {neighbor} ({_wanted_as(neighbor)}), an address"
+            path = (*peering.path, "address")
+            yield Problem(device, path, f"{message} that no element has", str(neighbor))
 
 
 @rule("W136", "NV-F014", title="VRF without an interface")

@@ -41,12 +41,14 @@ def _disagreement(a: VlanConfig, b: VlanConfig) -> str | None:
 def vlan_not_on_parent(inventory: Inventory) -> Iterator[Problem]:
     """A sub-interface's VLAN is not among those that its parent carries.
 
-    No frame ever reaches it. A bridge carries whatever its members do.
+    No frame ever reaches it. A bridge carries whatever its members do. An SVI with no parent is
+    exempt.
     """
     carried: dict[Port, VlanSet] = {}
     for port in inventory.ports:
-        if port.interface.type == "vlan" and (vlan := port.interface.vlan):
-            parent = port.owner.ports[port.interface.lower[0]]
+        interface = port.interface
+        if interface.type == "vlan" and interface.parent and (vlan := interface.vlan):
+            parent = port.owner.ports[interface.parent]
             if parent not in carried:
                 carried[parent] = _carried(parent)
             if not vlan.carried & carried[parent]:
