@@ -64,9 +64,12 @@ def open_sides(
     from labproof_cli.sides import RefError, read_sides
 
     try:
-        return read_sides(options.inventory, before, after, merge_base=merge_base)
+        sides = read_sides(options.inventory, before, after, merge_base=merge_base)
     except RefError as error:
         raise NotComparableError(str(error)) from None
+    for warning in sides.warnings:
+        options.comment(f"warning: {warning}")
+    return sides
 
 
 def _resume_collecting() -> None:

@@ -1,19 +1,27 @@
-"""Reads an inventory out of git's object database. Nothing is checked out or written."""
+"""Asks git about refs and objects. Nothing is checked out or written."""
 
 import os
-import posixpath
+import re
 import subprocess
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from labproof.errors import InputError
-from labproof_network.inventory import MAX_FILE_BYTES, FileTree, is_relevant
+from labproof_network.inventory import MAX_FILE_BYTES
 
-_SYMLINK, _SUBMODULE = "120000", "160000"
-_MAX_LINK_HOPS = 8
+FOLDER, SYMLINK, SUBMODULE = "040000", "120000", "160000"
+_STEM = re.compile(r"[~^]|@\{")
+_REF_RULES = (
+    "{}",
+    "refs/{}",
+    "refs/tags/{}",
+    "refs/heads/{}",
+    "refs/remotes/{}",
+    "refs/remotes/{}/HEAD",
+)
 _DEEPEN = "`git fetch --unshallow` (with actions/checkout, set `fetch-depth: 0`)"
 
 
@@ -21,14 +29,45 @@ class RefError(InputError):
     """A revision cannot be read."""
 
 
-class Repository:
-    """The repository around an inventory's folder."""
+class Entry(NamedTuple):
+    """A file, link, folder or submodule of a commit, and the repository that lists it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    mode: str
+    id: str
+    repository: "Repository"
+
+
+def is_commit_id(name: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name) is not None
+
+
+class Repository:
+    """The repository around a folder, or the one that is stored in `git_dir`."""
+
+    def __init__(self, folder: Path, git_dir: Path | None = None) -> None:
+        self._folder, self._environment = folder, _environment(folder, git_dir)
+
+    @classmethod
+    def around(cls, path: Path) -> "tuple[Repository, str]":
+        """The repository that versions a path, and the path from its root. It need not exist.
+
+        A link or a submodule on the way belongs to the repository that holds it: a change may
+        have put it there, so what it leads to says nothing of where the path led before.
+        """
+        path, here = path.absolute(), Path.cwd()
+        anchor = Path(path.anchor)
+        for step in (*reversed(path.parents), path):
+            if not step.is_dir() or (not here.is_relative_to(step) and _is_versioned_detour(step)):
+                break
+            anchor = step
+        repository = cls(anchor)
+        prefix = anchor.resolve().relative_to(repository.root or anchor.resolve())
+        return repository, _path(os.fsencode(prefix / path.relative_to(anchor)))
 
     def commit(self, ref: str) -> str:
         found = self._git("rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}")
+        if len(meanings := self.meanings(ref)) > 1:
+            raise RefError(f"{ref!r} is ambiguous; write {' or '.join(meanings)}")
         if found.returncode == 0:
             return found.stdout.decode().strip()
         if complaint := _complaint(self._git("rev-parse", "--git-dir")):
@@ -54,79 +93,77 @@ class Repository:
             return 0
         return int(self._output("rev-list", "--count", base, f"^{head}", "--"))
 
-    def former_folder(self, commit: str, files: Sequence[str], head: str | None) -> str | None:
-        """Where `commit` had most of `files`, if the head (a commit, else the disk) has left it.
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self._git("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
 
-        The folder is named from the repository's root, which itself is the empty name.
-        """
-        kept = dict(self._entries(head, "")) if head else {}
-        gone = dict(self._entries(commit, "")).keys() - kept
-        root = self._folder / _path(self._output("rev-parse", "--show-cdup")).strip()
-        wanted = set(files)
-        votes: Counter[str] = Counter()
-        for path in sorted(gone):
-            parts = path.split("/")
-            cuts = [n for n in range(len(parts)) if "/".join(parts[n:]) in wanted]
-            if cuts and (head or not (root / path).exists()):
-                votes.update("/".join(parts[:n]) for n in cuts)
-        return next((folder for folder, n in votes.most_common(1) if 2 * n >= len(wanted)), None)
+    def has(self, name: str) -> bool:
+        return self._git("cat-file", "-e", "--end-of-options", f"{name}^{{commit}}").returncode == 0
 
-    def tree(
-        self, commit: str, only: str | None = None, folder: str | None = None
-    ) -> FileTree | None:
-        """The folder, or only one file of it, at a commit; None if the commit does not have it."""
-        entries = dict(self._entries(commit, folder))
-        if not entries or (only and only not in entries):
-            return None
-        wanted = {only, "netviz.toml"} & entries.keys() if only else entries
-        ids: dict[str, str] = {}
-        refused: dict[str, str] = {}
-        for path in wanted:
-            mode, blob = entries[path]
-            if mode not in (_SYMLINK, _SUBMODULE):
-                ids[path] = blob
-            elif mode == _SYMLINK and (is_relevant(path) or _is_loaded_folder(path)):
-                self._follow(path, entries, ids, refused)
-        return FileTree(ids, lambda paths: self._blobs([ids[p] for p in paths]), refused, only)
+    def tracks(self, name: str) -> bool:
+        """Whether the index or HEAD has this entry of the folder."""
+        listings = (("ls-files", "--", f":(literal){name}"), ("ls-tree", "HEAD", "--", name))
+        return any(self._git(*arguments).stdout for arguments in listings)
 
-    def _entries(self, commit: str, folder: str | None) -> Iterator[tuple[str, tuple[str, str]]]:
-        tree = [commit] if folder is None else ["--full-tree", f"{commit}:{folder}"]
-        for entry in _path(self._output("ls-tree", "-r", "-z", *tree)).split("\0")[:-1]:
-            about, _, path = entry.partition("\t")
-            mode, _, blob = about.split(" ")
-            yield path, (mode, blob)
+    def meanings(self, ref: str) -> list[str]:
+        """The full names of the refs, and the ids of the commits, that `ref` could start with."""
+        stem = _STEM.split(ref)[0]
+        names = [rule.format(stem) for rule in _REF_RULES]
+        listed = self._git("for-each-ref", "--format=%(refname)", "--", *names).stdout
+        found = [name for name in _path(listed).split() if name in names]
+        if stem in found or stem == "HEAD" or is_commit_id(stem):
+            return [stem]  # git takes these as they are, whatever else is so named.
+        if found and re.fullmatch(r"[0-9a-f]{4,}", stem):
+            ids = self._git("rev-parse", f"--disambiguate={stem}").stdout.decode().split()
+            found += filter(self.has, ids)
+        return found
 
-    def _follow(
-        self,
-        link: str,
-        entries: dict[str, tuple[str, str]],
-        ids: dict[str, str],
-        refused: dict[str, str],
-    ) -> None:
-        target = link
-        for _ in range(_MAX_LINK_HOPS):
-            mode, blob = entries.get(target, ("", ""))
-            if mode != _SYMLINK:
-                break
-            [text] = self._blobs([blob])
-            target = posixpath.normpath(posixpath.join(target, "..", _path(text)))
-        reached = {
-            link + path.removeprefix(target): blob
-            for path, (mode, blob) in entries.items()
-            if f"{path}/".startswith(f"{target}/") and mode not in (_SYMLINK, _SUBMODULE)
-        }
-        if reached and (link in reached or not _is_loaded_folder(target)):
-            ids.update(reached)
-        elif reached or is_relevant(link):
-            refused[link] = "this link leads out of the inventory, or to a folder already in it"
+    @cached_property
+    def remotes(self) -> list[str]:
+        return _path(self._git("remote").stdout).split()
 
-    def _blobs(self, blobs: Sequence[str]) -> Iterator[bytes]:
+    @cached_property
+    def root(self) -> Path | None:
+        """The top of the working tree; None where git finds none."""
+        with suppress(RefError):
+            return Path(os.fsdecode(self._output("rev-parse", "--show-toplevel")[:-1]))
+        return None
+
+    def entries(self, tree: str, *, recursive: bool = False) -> dict[str, Entry]:
+        listing = self._output("ls-tree", "--full-tree", "-rz" if recursive else "-z", tree)
+        return {path: Entry(mode, id, self) for (mode, _, id), path in _rows(listing)}
+
+    def files_matching(self, commit: str, pattern: str) -> list[str]:
+        """The files that hold an extended regular expression, named from the root."""
+        found = self._git("grep", "-lzE", "--full-name", "-e", pattern, commit, "--", ":/").stdout
+        return [name.removeprefix(f"{commit}:") for name in _path(found).split("\0")[:-1]]
+
+    def recorded_submodules(self) -> dict[str, str]:
+        """The commit that the index has for each submodule, by its path from the root."""
+        listing = self._output("ls-files", "--stage", "-z", "--full-name", "--", ":/")
+        if SUBMODULE.encode() not in listing:
+            return {}
+        return {path: id for (mode, id, _), path in _rows(listing) if mode == SUBMODULE}
+
+    def submodule(self, path: str, commit: str) -> "Repository | None":
+        """Where a submodule's commit can be read. It may since have been moved or removed."""
+        checkout = (self.root or self._folder) / path
+        if (checkout / ".git").exists() and (found := Repository(checkout, checkout / ".git")).has(
+            commit
+        ):
+            return found
+        modules = self._folder / os.fsdecode(
+            self._output("rev-parse", "--git-path", "modules")[:-1]
+        )
+        stored = (Repository(store, store) for store in _repositories_in(modules))
+        return next((found for found in stored if found.has(commit)), None)
+
+    def blobs(self, blobs: Sequence[str]) -> Iterator[bytes]:
         if not blobs:
             return
         with subprocess.Popen(
             ["git", "cat-file", "--batch"],
             cwd=self._folder,
-            env=_environment(),
+            env=self._environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -145,7 +182,7 @@ class Repository:
         return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def _how_to_get(self, ref: str) -> str:
-        remotes = self._output("remote").decode(errors="replace").split() or ["origin"]
+        remotes = self.remotes or ["origin"]
         name = ref.partition("~")[0].partition("^")[0]
         remote, _, branch = name.partition("/")
         if name != ref and self._is_shallow:
@@ -168,7 +205,7 @@ class Repository:
     def _git(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                ["git", *arguments], cwd=self._folder, env=_environment(), capture_output=True
+                ["git", *arguments], cwd=self._folder, env=self._environment, capture_output=True
             )
         except OSError as error:
             raise RefError(
@@ -181,12 +218,36 @@ def _path(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def _is_loaded_folder(path: str) -> bool:
-    return is_relevant(f"{path}/any.yaml")
+def _rows(listing: bytes) -> Iterator[tuple[list[str], str]]:
+    for row in _path(listing).split("\0")[:-1]:
+        about, _, path = row.partition("\t")
+        yield about.split(" "), path
 
 
-def _environment() -> dict[str, str]:
+def _repositories_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        if "HEAD" in files:
+            folders.clear()
+            yield Path(parent)
+
+
+def _is_versioned_detour(path: Path) -> bool:
+    """Whether it is a link or a submodule that belongs to the repository around it."""
+    if not (path.is_symlink() or (path / ".git").exists()):
+        return False
+    outer = Repository(path.parent)
+    if outer.root is None:
+        return False
+    if path.is_symlink() and path.resolve().is_relative_to(outer.root):
+        return True
+    return outer.tracks(path.name)
+
+
+def _environment(folder: Path, git_dir: Path | None) -> dict[str, str]:
     """In a hook, git sets GIT_DIR alone, which would pass the inventory off as the whole tree."""
+    if git_dir:
+        places = {"GIT_DIR": str(git_dir.absolute()), "GIT_WORK_TREE": str(folder.absolute())}
+        return {k: v for k, v in os.environ.items() if k != "GIT_INDEX_FILE"} | places
     dropped = () if "GIT_WORK_TREE" in os.environ else ("GIT_DIR",)
     return {name: value for name, value in os.environ.items() if name not in dropped}
 

@@ -1,12 +1,17 @@
 """Turns `--from` and `--to` into the two sides of a comparison."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labproof.errors import InputError
-from labproof_cli.git import RefError, Repository
+from labproof_cli import submodules
+from labproof_cli.git import RefError, Repository, is_commit_id
+from labproof_cli.revision import Revision
+from labproof_cli.submodules import Submodule
 from labproof_network.inventory import FileTree, folder_tree, is_relevant, memory_tree
 from labproof_reviewer.network.changeset_output import Origin
 from labproof_reviewer.network.reports import path_prefix
@@ -15,9 +20,9 @@ if TYPE_CHECKING:
     from labproof.events.review import ReviewRequested
     from labproof.ports import Blobs
 
-__all__ = ["RefError", "Side", "Sides", "read_sides"]
+__all__ = ["RefError", "Side", "Sides", "is_path", "read_sides"]
 
-_SINCE_MERGE_BASE = "..."
+SINCE_MERGE_BASE = "..."
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,9 @@ class Side:
     found: FileTree | None
     """None for a commit that does not have the inventory's folder."""
     commit: str | None = None
+    submodules: Mapping[str, Submodule] = field(default_factory=dict)
+    place: Path | None = None
+    """Where a commit's inventory would lie if that were checked out."""
 
     @property
     def tree(self) -> FileTree:
@@ -36,6 +44,14 @@ class Side:
         """A commit from before the inventory's first file."""
         return self.origin.kind == "git" and not any(self.yaml_files())
 
+    def without(self, folders: Sequence[str]) -> "Side":
+        prefixes = tuple(f"{folder}/" for folder in folders)
+        ids = {path: id for path, id in self.tree.ids.items() if not path.startswith(prefixes)}
+        return replace(self, found=self.found and self.found._replace(ids=ids))
+
+    def relevant_ids(self) -> dict[str, str]:
+        return {path: id for path, id in self.tree.ids.items() if is_relevant(path)}
+
     def yaml_files(self) -> Iterator[str]:
         paths = (path for path in self.tree.ids if path.lower().endswith((".yaml", ".yml")))
         return filter(is_relevant, paths)
@@ -45,7 +61,7 @@ class Side:
         tree = self.tree
         for path, reason in tree.refused.items():
             raise InputError(f"{path} of {self.origin.description} cannot be sent: {reason}")
-        ids = {path: content_id for path, content_id in tree.ids.items() if is_relevant(path)}
+        ids = self.relevant_ids()
         unread = [path for path, content_id in ids.items() if content_id not in known]
         known.update(zip((ids[path] for path in unread), tree.read(unread), strict=True))
         return {path: known[content_id] for path, content_id in ids.items()}
@@ -76,6 +92,12 @@ class Sides:
     behind: int
     """How many commits of the base the head lacks."""
     path_prefix: str
+    left_out: tuple[str, ...] = ()
+    """Submodules that are the same on both sides, and could not be read."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"the unchanged submodule {path} was not read" for path in self.left_out]
 
     @property
     def context(self) -> dict[str, Any]:
@@ -108,56 +130,123 @@ class Sides:
 
 
 def read_sides(
-    inventory: Path, before: str | None, after: str | None = None, *, merge_base: bool = False
+    inventory: Path,
+    before: str | None,
+    after: str | None = None,
+    *,
+    merge_base: bool = False,
+    was: Path | None = None,
 ) -> Sides:
-    """Each side is a path that exists, else a git ref; left out, it is the inventory on disk."""
-    reader = _Reader(inventory)
-    if before and not Path(before).exists():
-        before, since, until = before.partition(_SINCE_MERGE_BASE)
+    """Each side is a path or a git ref; left out, it is the inventory on disk.
+
+    `was` is where a base that is a commit has the inventory, if the caller knows.
+    """
+    if not inventory.exists():
+        raise InputError(f"the inventory {inventory} does not exist; name it with -i")
+    reader = _Reader(inventory, was)
+    is_ref = before is not None and not is_path(reader.repository, before)
+    if before and is_ref:
+        before, since, until = before.partition(SINCE_MERGE_BASE)
         if until and after:
             raise InputError(f"the head is given twice, as {until} and as {after}; drop one")
         after, merge_base = until or after, merge_base or bool(since)
     head = reader.side(after)
     root = Path(after) if after and head.origin.kind == "folder" else inventory
     prefix = path_prefix(root.parent if root.is_file() else root)
-    if not before or Path(before).exists():
-        return Sides(reader.side(before), head, 0, prefix)
-    if merge_base:
-        fork = reader.repository.merge_base(before, after if after and head.commit else "HEAD")
-        return Sides(reader.base(fork, before + _SINCE_MERGE_BASE, head), head, 0, prefix)
-    commit = reader.repository.commit(before)
-    on_branch = head.origin.kind != "folder"
-    behind = reader.repository.behind(commit, head.commit or "HEAD") if on_branch else 0
-    return Sides(reader.base(commit, before, head), head, behind, prefix)
+    repository, behind = reader.repository, 0
+    if not (before and is_ref):
+        base = reader.side(before)
+    elif merge_base:
+        fork = repository.merge_base(before, after if after and head.commit else "HEAD")
+        base = reader.base(Revision(repository, fork, before + SINCE_MERGE_BASE), head)
+    else:
+        commit = repository.commit(before)
+        if head.origin.kind != "folder":
+            behind = repository.behind(commit, head.commit or "HEAD")
+        base = reader.base(Revision(repository, commit, before), head)
+    return reader.reconciled(Sides(base, head, behind, prefix))
+
+
+def is_path(repository: Repository, name: str) -> bool:
+    """Refuses a path that could be a ref too, since a change can add a folder of any name."""
+    ref = name.partition(SINCE_MERGE_BASE)[0]
+    if not name or is_commit_id(ref) or not Path(name).exists():
+        return False
+    if name.startswith((".", "/")) or repository.root is None:
+        return True
+    meanings = repository.meanings(ref)
+    remote, _, branch = ref.partition("/")
+    if not meanings and branch and remote in repository.remotes:
+        meanings = [f"refs/remotes/{ref}"]
+    if not meanings and not repository.has(ref):
+        return True
+    spelled = " or ".join([*(m for m in meanings if m != ref), "its commit's full id"])
+    raise RefError(
+        f"{name!r} is ambiguous: it is both a path and a git ref. Write ./{name} for the path, "
+        f"and {spelled} for the ref"
+    )
 
 
 class _Reader:
-    def __init__(self, inventory: Path) -> None:
-        if not inventory.exists():
-            raise InputError(f"the inventory {inventory} does not exist; name it with -i")
-        self._inventory = inventory
-        self._only = inventory.name if inventory.is_file() else None
-        self.repository = Repository(inventory.parent if self._only else inventory)
+    def __init__(self, inventory: Path, was: Path | None) -> None:
+        self._inventory, self._was = inventory, was
+
+    @cached_property
+    def _place(self) -> tuple[Repository, str]:
+        return Repository.around(self._was or self._inventory)
+
+    @property
+    def repository(self) -> Repository:
+        return self._place[0]
 
     def side(self, name: str | None) -> Side:
         if name is None:
             return Side(Origin("tree", "the inventory"), folder_tree(self._inventory))
         if not name:
             raise InputError("a side to compare is empty; is the variable that holds it set?")
-        if Path(name).exists():
+        if is_path(self.repository, name):
             return Side(Origin("folder", name), folder_tree(Path(name)))
-        return self._at(self.repository.commit(name), name)
+        return _at(Revision(self.repository, self.repository.commit(name), name), self._place[1])
 
-    def base(self, commit: str, name: str, head: Side) -> Side:
-        """If the change moved the inventory's folder, the base is read from where it was."""
-        base = self._at(commit, name)
+    def base(self, revision: Revision, head: Side) -> Side:
+        """If the change moved the inventory, the base is read from where it was."""
+        is_moved = self._was is not None and self._was != self._inventory
+        base = _at(revision, self._place[1], say_where=is_moved)
         if not base.is_absent:
             return base
-        folder = self.repository.former_folder(commit, list(head.yaml_files()), head.commit)
-        if folder is None:
-            return base
-        tree = self.repository.tree(commit, self._only, folder)
-        return Side(Origin("git", f"{name}:{folder or './'}"), tree, commit)
+        former = (_at(revision, path, say_where=True) for path in self._former(revision, head))
+        return next((side for side in former if not side.is_absent), base)
 
-    def _at(self, commit: str, name: str) -> Side:
-        return Side(Origin("git", name), self.repository.tree(commit, self._only), commit)
+    def _former(self, revision: Revision, head: Side) -> Iterator[str]:
+        """Where else the base may have it, the surest first."""
+        from labproof_cli import moves
+
+        root, real = self.repository.root, self._inventory.resolve()
+        yield from moves.configured_folder(revision, self._inventory)
+        if root and real.is_relative_to(root):
+            yield real.relative_to(root).as_posix()
+        folder = moves.former_folder(revision, set(head.yaml_files()), head.commit)
+        if folder is not None:
+            yield posixpath.join(folder, head.tree.only or "")
+            yield folder
+
+    def reconciled(self, sides: Sides) -> Sides:
+        """Without the submodules that a side cannot read, which must be unchanged."""
+        pair = sides.base, sides.head
+        if not any(side.commit for side in pair) or any(s.origin.kind == "folder" for s in pair):
+            return sides
+        real = self._inventory.resolve()
+        disk = submodules.on_disk(self.repository, real if real.is_dir() else real.parent)
+        base, head = (side.submodules if side.commit else dict(disk) for side in pair)
+        if not (left_out := tuple(submodules.left_out(base, head, (pair[0].tree, pair[1].tree)))):
+            return sides
+        without = [side.without(left_out) for side in pair]
+        return replace(sides, base=without[0], head=without[1], left_out=left_out)
+
+
+def _at(revision: Revision, path: str, *, say_where: bool = False) -> Side:
+    name = f"{revision.name}:{path.rstrip('/') or './'}" if say_where else revision.name
+    if (found := revision.inventory(path)) is None:
+        return Side(Origin("git", name), None, revision.commit)
+    place = (root := revision.repository.root) and root / found.path
+    return Side(Origin("git", name), found.tree, revision.commit, found.submodules, place)

@@ -1,7 +1,7 @@
 """Gates for anyone who has a `Client`: ask for one, wait for its verdict, collect its documents."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +18,9 @@ from labproof.events.gate import (
     PlanRef,
     task_id,
 )
-from labproof.events.review import SHOW_REVIEW, ReviewRequested, ShowReview
+from labproof.events.review import MAX_REMARKS, SHOW_REVIEW, ReviewRequested, ShowReview
 from labproof.findings import download_finding
+from labproof.formats.plaintext import one_line, shorten
 from labproof.formats.plan import Procedure
 from labproof.gate_config import Project
 from labproof.gates import CANCEL_GATE, Summary, TaskSummary, WhichGate
@@ -28,6 +29,7 @@ from labproof.runs import calls
 from labproof.runs.client import Runs
 
 _RETRY_SECONDS = 0.1
+_REMARK_WIDTH = 500
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Gates:
         *,
         change: str | None = None,
         dry_run: bool = False,
+        weakened: Sequence[str] = (),
+        unread: Sequence[str] = (),
     ) -> GateRequested:
         """Upload the project's plans and allow them to run, and give the request for the gate."""
         config, gate_id = project.config, new_id()
@@ -67,6 +71,8 @@ class Gates:
             change=change,
             dry_run=dry_run,
             **dict(review),
+            weakened=_remarks(weakened),
+            unread=_remarks(unread),
             apply=refs.get(config.apply or ""),
             restore=refs.get(config.restore or ""),
             plans=tuple(ChosenPlan(**dict(refs[p.path]), when=p.when) for p in config.plans),
@@ -143,6 +149,10 @@ class Gates:
 
     async def _blob(self, digest: str) -> bytes:
         return (await self._client.blobs.get_blobs([digest]))[0]
+
+
+def _remarks(sentences: Sequence[str]) -> tuple[str, ...]:
+    return tuple(shorten(one_line(each), _REMARK_WIDTH) for each in sentences[:MAX_REMARKS])
 
 
 def _allowances(gate_id: str, request: GateRequested) -> Iterator[calls.Allow]:

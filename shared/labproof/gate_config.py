@@ -1,8 +1,8 @@
 """Reads labproof.yaml, and the plans that it names."""
 
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,11 +11,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from labproof.errors import InputError
 from labproof.events.gate import DEFAULT_TIMEOUT, MAX_ENTRIES, ChosenCampaign, Label
 from labproof.formats.models import parse_model
-from labproof.formats.plans import PlanFile, read_plans
+from labproof.formats.plans import PlanFile, parse_plan, read_plans
 from labproof.formats.plans.draft import parse_seconds
-from labproof.formats.text import read_text
+from labproof.formats.text import decode, read_text
 from labproof.formats.yaml import Document, KeyPath, load_document
 
+DEFAULT_LANDSCAPE = "landscape.yaml"
 _VERSION = 1
 
 
@@ -101,7 +102,7 @@ class Project:
 
     @property
     def landscape(self) -> Path | None:
-        path = self.folder / (self.config.landscape or "landscape.yaml")
+        path = self.folder / (self.config.landscape or DEFAULT_LANDSCAPE)
         return path if self.config.landscape or path.exists() else None
 
     @property
@@ -112,7 +113,32 @@ class Project:
 def read_project(path: Path, variables: Mapping[str, str]) -> Project:
     if not os.access(path, os.F_OK):
         raise InputError(f"there is no {path}; write one with `labproof init`, or give --config")
-    document = load_document(read_text(path), str(path))
+    project = _parse(read_text(path), str(path), path.parent)
+    config, document = project.config, project.document
+    named = list(_plan_paths(config))
+    for where, name in [(["inventory"], config.inventory), *named]:
+        if not os.access(path.parent / name, os.F_OK):
+            raise document.error(where, f"{path.parent / name} does not exist")
+    names = list(dict.fromkeys(name for _, name in named))
+    files = read_plans([path.parent / name for name in names], variables)
+    return replace(project, plans=dict(zip(names, files, strict=True)))
+
+
+def read_stored_project(
+    path: Path, variables: Mapping[str, str], read: Callable[[Path], bytes]
+) -> Project:
+    """A project whose files are not on disk, such as a commit's. `read` gives each by its path."""
+    project = _parse(decode(read(path), str(path)), str(path), path.parent)
+
+    def plan(file: Path) -> PlanFile:
+        return parse_plan(read(file), str(file), variables, lambda name: read(file.parent / name))
+
+    plans = {name: plan(path.parent / name) for _, name in _plan_paths(project.config)}
+    return replace(project, plans=plans)
+
+
+def _parse(text: str, source: str, folder: Path) -> Project:
+    document = load_document(text, source)
     _check_outline(document)
     config = parse_model(Config, document)
     for key in ("plans", "fuzz"):
@@ -120,14 +146,7 @@ def read_project(path: Path, variables: Mapping[str, str]) -> Project:
             if entry.when == []:
                 problem = "when is empty, so this would never run; leave it out to run it always"
                 raise document.error([key, index, "when"], problem)
-    named = list(_plan_paths(config))
-    for where, name in [(["inventory"], config.inventory), *named]:
-        if not os.access(path.parent / name, os.F_OK):
-            raise document.error(where, f"{path.parent / name} does not exist")
-    names = list(dict.fromkeys(name for _, name in named))
-    files = read_plans([path.parent / name for name in names], variables)
-    plans = dict(zip(names, files, strict=True))
-    return Project(path.parent, config, document, plans)
+    return Project(folder, config, document, {})
 
 
 def _check_outline(document: Document) -> None:

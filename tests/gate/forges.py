@@ -16,6 +16,7 @@ class Forge:
 
     def __init__(self):
         self.comments, self.mishaps, self.requests = [], [], []
+        self.head = None
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.forge = self
         self.url = f"http://127.0.0.1:{self._server.server_port}{self.ROOT}"
@@ -50,6 +51,12 @@ class Forge:
             return self.IDENTITY
         if (method, path) == ("GET", self.THREAD):
             return self._page(address)
+        if (method, path) == ("GET", self.ITSELF):
+            return (
+                200,
+                {},
+                {"sha": self.head} if self.NAME == "gitlab" else {"head": {"sha": self.head}},
+            )
         if token == READER:
             return self.FORBIDDEN
         if len(body["body"]) > self.MAX_BODY:
@@ -73,6 +80,7 @@ class Forge:
 
 class GitHub(Forge):
     NAME, ROOT, AUTHOR, ORDER, MAX_BODY = "github", "/api/v3", "user", 1, 65_536
+    ITSELF = "/repos/acme/network/pulls/42"
     THREAD = "/repos/acme/network/issues/42/comments"
     EDIT = r"PATCH /repos/acme/network/issues/comments/(\d+)"
     ME = {"id": 1, "type": "Bot"}  # noqa: RUF012
@@ -92,6 +100,7 @@ class GitHub(Forge):
 
 class GitLab(Forge):
     NAME, ROOT, AUTHOR, ORDER, MAX_BODY = "gitlab", "/api/v4", "author", -1, 1_000_000
+    ITSELF = "/projects/5/merge_requests/42"
     THREAD = "/projects/5/merge_requests/42/notes"
     EDIT = rf"PUT {THREAD}/(\d+)"
     ME = {"id": 1}  # noqa: RUF012

@@ -235,3 +235,25 @@ def test_bash_completes_commands_options_and_choices():
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
     assert done.stdout.split() == ["gate", "--dry-run", "gitlab"], done.stderr
+
+
+def test_a_job_that_is_cancelled_posts_nothing(repository, monkeypatch):
+    repository.configure(plans=for_web(repository, "touch testing; sleep 600"))
+    with GitHub() as forge:
+        for name, value in forge.environment().items():
+            monkeypatch.setenv(name, value)
+        with start(repository, "--comment", "github") as gate:
+            wait_until((repository.folder / "testing").exists)
+            gate.send_signal(signal.SIGINT)
+            assert json.loads(gate.communicate()[0])["stop"]["cause"] == "cancelled"
+    assert forge.requests == []
+
+
+@pytest.mark.parametrize(("is_newest", "comments"), [(True, 1), (False, 0)])
+def test_only_the_gate_of_the_newest_push_comments(repository, gate_here, is_newest, comments):
+    head = repository.git("rev-parse", "HEAD")
+    event = repository.write("event.json", json.dumps({"pull_request": {"head": {"sha": head}}}))
+    with GitHub() as forge:
+        forge.head = head if is_newest else "f" * 40
+        gate_here("--comment", "github", env=forge.environment() | {"GITHUB_EVENT_PATH": event})
+    assert len(forge.comments) == comments

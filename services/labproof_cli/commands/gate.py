@@ -31,6 +31,13 @@ from labproof_cli.runs.options import (
     show_default=True,
     help="What to run, and when.",
 )
+@click.option(
+    "--policy",
+    type=click.Choice(["head", "base"]),
+    default="head",
+    show_default=True,
+    help="Whose settings judge the change. With base, it can add tests but take none away.",
+)
 @lab_file_options
 @variables_option
 @remote_option

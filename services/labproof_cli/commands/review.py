@@ -1,5 +1,6 @@
 """`labproof review`."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
@@ -114,6 +115,10 @@ def command(
     diagrams = _diagrams(diagram_files, diagram_urls)
     settings |= {"renames": not no_renames, "impact": not no_impact, "diagrams": diagrams}
     sides = open_sides(options, before, after, merge_base)
+    if sides.head.origin.kind == "tree" and "GITHUB_EVENT_NAME" in os.environ:
+        from labproof_cli.gate.pull_requests import check_checkout
+
+        check_checkout(options.inventory, os.environ)
     from labproof_reviewer.network.changeset_output import as_json
 
     side_files = {"plan": plan_out, "sarif": sarif_out}

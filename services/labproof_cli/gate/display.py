@@ -29,6 +29,12 @@ def review(comment: str) -> Iterator[str]:
     yield ""
 
 
+def weakened(summary: Summary) -> Iterator[str]:
+    if summary.weakened:
+        yield f"This change weakens its own gate. It is judged by the {summary.policy}'s settings."
+        yield from (f"    {one_line(line)}" for line in summary.weakened)
+
+
 def result(summary: Summary) -> Iterator[str]:
     for task in (*summary.plans, *summary.campaigns):
         verdict = styled(task.verdict) if task.verdict else "not run"

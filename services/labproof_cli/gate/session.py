@@ -11,19 +11,20 @@ import click
 
 from labproof.errors import InputError, LabproofError
 from labproof.events.gate import GateRequested
+from labproof.events.review import Policy
 from labproof.formats.plaintext import one_line
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.verdict import EXIT_CODES
 from labproof.gate_client import GateResult, Gates
-from labproof.gate_config import Project, read_project
+from labproof.gate_config import Project
 from labproof.ids import digest_of
 from labproof.tasks import first
 from labproof_cli.comparison import write
 from labproof_cli.gate import pull_requests
+from labproof_cli.gate.change import Change, read_change
 from labproof_cli.gate.progress import GateProgress
 from labproof_cli.gate.pull_requests import PullRequest
 from labproof_cli.global_options import GlobalOptions
-from labproof_cli.sides import read_sides
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import Service, gate_services, open_client
 
@@ -35,6 +36,7 @@ class GateSession:
     options: GlobalOptions
     before: str
     config: Path
+    policy: Policy
     variables: Mapping[str, str]
     landscape: Path | None
     credentials: Path | None
@@ -49,18 +51,27 @@ class GateSession:
     forge: str | None
 
     def run(self) -> int:
-        project = read_project(self.config, self.variables)
         forge = None if self.dry_run else self.forge
         thread = pull_requests.to_comment_on(forge, os.environ) if forge else None
+        pull_requests.check_checkout(self.config, os.environ, is_certain=thread is not None)
+        change = read_change(self.config, self.before, self.policy, self.variables)
+        for warning in change.sides.warnings:
+            _warn(warning)
         self._check_outputs()
-        found = asyncio.run(self._gate(project))
+        interrupted = asyncio.Event()
+        found = asyncio.run(self._gate(change, interrupted))
         summary = found.summary
+        if summary.policy != self.policy or (change.unread and summary.verdict == "PASS"):
+            raise LabproofError(
+                "the gate service ignored part of the request; upgrade the services"
+            )
         documents = (found.comment.encode(), summary.encode(), found.junit)
         for path, document in zip(self._files, documents, strict=True):
             if path:
                 write(document, path)
         cause = summary.stop.cause if summary.stop else None
-        if thread and cause != "superseded":  # The newer gate's comment must be the one that stays.
+        # A newer push stops a gate in either way, and its comment must be the one that stays.
+        if thread and cause != "superseded" and not interrupted.is_set():
             self._comment(thread, found.comment)
         if summary.stop and cause == "refused":
             raise InputError(summary.stop.reason)
@@ -71,19 +82,27 @@ class GateSession:
     def _files(self) -> tuple[Path | None, ...]:
         return self.output, self.summary_out, self.junit
 
-    async def _gate(self, project: Project) -> GateResult:
-        sides = read_sides(project.inventory, self.before, merge_base=True)
+    async def _gate(self, change: Change, interrupted: asyncio.Event) -> GateResult:
+        project = change.project
         services = [] if self.remote else self._services(project)
         if self.remote and (self.landscape or self.credentials):
             self.options.comment("warning: with --remote, the services use their own Landscape")
         async with open_client(self.remote, services, keep=not self.dry_run) as client:
             gates, progress = Gates(client), GateProgress(self.options)
-            change = self._change(project)
-            review = await sides.request(client.blobs, title=project.config.title, **_links())
-            request = await gates.prepare(project, review, change=change, dry_run=self.dry_run)
+            review = await change.sides.request(
+                client.blobs, title=project.config.title, policy=self.policy, **_links()
+            )
+            request = await gates.prepare(
+                project,
+                review,
+                change=self._change(project),
+                dry_run=self.dry_run,
+                weakened=change.weakened,
+                unread=change.unread,
+            )
             decided = await first(
                 gates.decide(request, on_event=progress.show),
-                _cancel_on_signal(gates, request, progress),
+                _cancel_on_signal(gates, request, progress, interrupted),
             )
             return await gates.collect(decided, self.evidence_dir, warn=_warn)
 
@@ -118,6 +137,8 @@ class GateSession:
         from labproof_cli.gate import sticky
 
         try:
+            if sticky.has_moved_on(pull_request):
+                raise LabproofError("it has a newer push, whose gate will comment")
             done = sticky.post(pull_request, comment)
             self.options.comment(f"{done} the comment on {pull_request.name}")
         except LabproofError as error:
@@ -130,6 +151,7 @@ class GateSession:
         from labproof_cli.gate import display
 
         lines = ["", *display.review(found.review_comment)] if found.review_comment else []
+        lines += display.weakened(found.summary)
         if found.summary.is_dry_run:
             lines += display.dry_run(found.summary, found.checks)
         else:
@@ -138,12 +160,13 @@ class GateSession:
 
 
 async def _cancel_on_signal(
-    gates: Gates, request: GateRequested, progress: GateProgress
+    gates: Gates, request: GateRequested, progress: GateProgress, interrupted: asyncio.Event
 ) -> NoReturn:
     """A second signal does not end it either: a runner sends several, and the restore must run."""
     signalled = stop_event()
     while True:
         await signalled.wait()
+        interrupted.set()
         progress.say("cancelling; any cleanup and restore run first (Ctrl-\\ quits without)")
         await gates.cancel(request)
         signalled.clear()
@@ -168,6 +191,8 @@ def _links() -> dict[str, str]:
     """On GitHub, the review links each finding to its line."""
     names = ("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_SHA")
     server, repository, sha = map(os.environ.get, names)
+    if os.environ.get("GITHUB_EVENT_NAME") == "pull_request_target":  # GITHUB_SHA is the base's.
+        sha = pull_requests.github_head(os.environ)
     links = {"rules_url": url} if (url := os.environ.get("LABPROOF_RULES_URL")) else {}
     if server and repository and sha:
         links |= {"repository_url": f"{server}/{repository}", "head_sha": sha}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -29,12 +30,7 @@ def post(
     pull_request: PullRequest, body: str, sleep: Callable[[float], object] = time.sleep
 ) -> str:
     """Says whether it was "posted" or "updated". The body's first line is what marks it."""
-    headers = {**pull_request.headers, "User-Agent": f"labproof/{__version__}"}
-    try:
-        http = httpx.Client(base_url=pull_request.api, headers=headers, timeout=30)
-    except httpx.InvalidURL as error:
-        raise LabproofError(f"{pull_request.api!r} is not an address: {error}") from None
-    with http:
+    with _client(pull_request) as http:
         thread = _Thread(pull_request, http, sleep)
         for attempt in range(1, _ATTEMPTS):
             try:
@@ -42,6 +38,25 @@ def post(
             except _TransientError:
                 sleep(attempt)  # Then look again: posting blindly could make a second comment.
         return thread.upsert(body)
+
+
+def has_moved_on(pull_request: PullRequest) -> bool:
+    """Whether it is known to have another head than the one that the pipeline runs for."""
+    if not pull_request.head:
+        return False
+    with suppress(httpx.HTTPError), _client(pull_request) as http:
+        match _json(http.get(pull_request.itself)):
+            case {"head": {"sha": str(newest)}} | {"sha": str(newest)}:
+                return newest != pull_request.head
+    return False
+
+
+def _client(pull_request: PullRequest) -> httpx.Client:
+    headers = {**pull_request.headers, "User-Agent": f"labproof/{__version__}"}
+    try:
+        return httpx.Client(base_url=pull_request.api, headers=headers, timeout=30)
+    except httpx.InvalidURL as error:
+        raise LabproofError(f"{pull_request.api!r} is not an address: {error}") from None
 
 
 class _Thread:
