@@ -1,5 +1,6 @@
 """The GitHub Action and the GitLab template: linted, and their scripts run as a runner would."""
 
+import json
 import os
 import re
 import shutil
@@ -10,12 +11,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from labproof_cli.gate import pull_requests
 from tests.gate.forges import GitHub, GitLab
-from tests.gate.projects import Repository
+from tests.gate.projects import Repository, plan
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-JOB = yaml.safe_load((ROOT / "deploy/gitlab/labproof.gitlab-ci.yml").read_text())["labproof-gate"]
+TEMPLATE = yaml.safe_load((ROOT / "deploy/gitlab/labproof.gitlab-ci.yml").read_text())
+JOB = TEMPLATE["labproof-gate"]
 BIN = Path(sys.executable).parent
 PATH = os.pathsep.join([str(BIN), f"{sys.prefix}/linters/bin", os.environ["PATH"]])
 
@@ -86,3 +89,98 @@ def test_the_gitlab_job_comments_and_leaves_its_report(repository):
     assert done.returncode == 0, done.stderr
     assert "labproof: PASS" in forge.comments[0]["body"]
     assert (repository.folder / JOB["artifacts"]["reports"]["junit"]).exists()
+
+
+@pytest.fixture
+def action(repository, tmp_path):
+    """Runs a step for an event. `main` has a plan that fails, which the change drops."""
+    repository.git("checkout", "-q", "main")
+    repository.configure(untested=["*"], plans=[repository.write("fails.yaml", plan("false"))])
+    repository.git("add", "labproof.yaml", "fails.yaml")
+    repository.git("commit", "-qm", "Gate changes")
+    repository.git("update-ref", "refs/remotes/origin/main", "main")
+    repository.git("checkout", "-qB", "change")
+    repository.configure(untested=["*"])
+    repository.write("json.py", "raise SystemExit('the change ran its own code')")
+    repository.commit()
+
+    def step(id, name="pull_request", event=None, inputs=None, **runner):
+        (tmp_path / "event.json").write_text(json.dumps(event or {}))
+        (output := tmp_path / "output").write_text("")
+        values = {f"inputs.{key}": value for key, value in (inputs or {}).items()} | {
+            "inputs.comment": "false",
+            "steps.python.outputs.python-path": sys.executable,
+            "steps.install.outputs.results": tmp_path / "results",
+            "steps.install.outputs.program": runner.pop("program", BIN / "labproof"),
+        }
+        runner = {
+            "GITHUB_EVENT_NAME": name,
+            "GITHUB_EVENT_PATH": tmp_path / "event.json",
+            "GITHUB_BASE_REF": "main" * name.startswith("pull_request"),
+            "GITHUB_OUTPUT": output,
+            "GITHUB_STEP_SUMMARY": tmp_path / "summary",
+        } | runner
+        done = run_step(repository, id, values, **runner)
+        done.outputs = dict(line.split("=", 1) for line in output.read_text().splitlines())
+        return done
+
+    return step
+
+
+def test_the_action_passes_a_commit_and_the_bases_policy_and_pythons_libraries(
+    repository, action, tmp_path
+):
+    (echo := tmp_path / "echo").write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH" "$@"')
+    echo.chmod(0o755)
+    repository.git("tag", "origin/main", "change")
+    main = repository.git("rev-parse", "main")
+    queued = {"merge_group": {"base_sha": main}}
+    for done in action("gate", program=echo), action("gate", "merge_group", queued, program=echo):
+        assert f"gate --from {main} --config labproof.yaml --policy base " in done.stdout
+        assert done.stdout.startswith(f"{sys.prefix}/lib")
+    assert "fetch-depth" in action("gate", GITHUB_BASE_REF="unfetched").stdout
+
+
+def test_under_pull_request_target_the_checkout_must_be_the_pull_request(repository, action):
+    event = {"pull_request": {"number": 42, "head": {"sha": repository.git("rev-parse", "HEAD")}}}
+    assert action("gate", "pull_request_target", event).returncode == 1
+    repository.git("checkout", "-q", "main")
+    done = action("gate", "pull_request_target", event)
+    assert done.returncode == 2 and "does not have the pull request's head" in done.stderr
+
+
+def test_each_gate_has_its_own_artifact_and_enterprise_server_none(action, tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/summary.json").write_text('{"verdict": "PASS"}')
+    (tmp_path / "results/comment.md").write_text("")
+
+    def artifact(server="https://github.com", **inputs):
+        outputs = action("report", inputs=inputs, GITHUB_SERVER_URL=server).outputs
+        assert outputs["verdict"] == "PASS"
+        return outputs.get("artifact")
+
+    assert artifact() == artifact("https://acme.ghe.com") == "labproof"
+    assert artifact(config="north/labproof.yaml") == "labproof-north-labproof.yaml"
+    assert artifact("https://github.example.com") is artifact(**{"artifact-name": ""}) is None
+
+
+@pytest.mark.usefixtures("action")
+@pytest.mark.parametrize(
+    "variable", ["CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "LABPROOF_TARGET_BRANCH"]
+)
+def test_the_gitlab_job_fetches_its_target_and_goes_by_its_policy(repository, variable):
+    repository.git("remote", "add", "origin", str(repository.folder))
+    env = JOB["variables"] | {variable: "main", "CI_PROJECT_ID": "5", "GITLAB_TOKEN": "unused"}
+    done = run(repository, "sh", "-ec", "\n".join(JOB["script"]), **env)
+    assert done.returncode == 1 and "FAIL  plan fails.yaml" in done.stdout, done.stderr
+
+
+def test_the_gitlab_template_brings_the_projects_own_jobs_into_its_pipeline():
+    """GitLab keeps jobs without rules to branches and tags unless the workflow has rules."""
+    assert TEMPLATE["workflow"]["rules"][-1] == {"when": "always"}
+
+
+def test_a_branch_pipeline_finds_its_merge_request():
+    env = {"CI_API_V4_URL": "http://127.0.0.1/api/v4", "CI_OPEN_MERGE_REQUESTS": "a/b!7,c/d!8"}
+    found = pull_requests.current(env)
+    assert (found.name, found.comments) == ("a/b!7", "projects/a%2Fb/merge_requests/7/notes")
