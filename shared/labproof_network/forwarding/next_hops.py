@@ -45,14 +45,17 @@ def next_hops(layer3: Layer3) -> dict[Node, list[NextHop]]:
 
 def holds(ip_interface: IpInterface, ip: IPAddress) -> bool:
     """A link-local address has no `IpInterface` of its own, so it counts for those on its port."""
+    if any(virtual.ip == ip for virtual in ip_interface.port.interface.virtual_addresses):
+        return True
     if ip.is_link_local:
         return any(address.ip == ip for address in ip_interface.port.interface.addresses)
     return ip_interface.ip == ip
 
 
 def learns_routes(host: Node) -> bool:
-    protocols = host.spec.routing if isinstance(host, Device) else None
-    return bool(protocols and (protocols.ospf or protocols.bgp))
+    if not (isinstance(host, Device) and (host.spec.routing or host.spec.vrfs)):
+        return False
+    return any(each.ospf or each.ospf6 or each.bgp for _, each, _ in host.spec.routing_instances)
 
 
 def _gateways(ip_interfaces: list[IpInterface]) -> Iterator[_Declared]:
@@ -87,6 +90,8 @@ def _holders(layer3: Layer3, wanted: set[int]) -> _Holders:
         values = [ip_interface.address.value] if ip_interface.address else []
         if ip_interface.family == 6:
             values += [a.value for a in ip_interface.port.interface.addresses if not a.is_routable]
+        if virtual := ip_interface.port.interface.virtual_addresses:
+            values += [int(each.ip) for each in virtual]
         for value in wanted.intersection(values):
             for segment in ip_interface.segments:
                 holders[segment, value].append(ip_interface)

@@ -105,10 +105,13 @@ class Chassis:
         self.bridges: dict[Port | None, Bridge] = {}
         self._terminations: dict[Port, Termination] = {}
         self._bridge_of: dict[Port, Port | None] = {}
+        self._has_svi = False
         for port in ports:
-            if port.interface.members or port.interface.parent:
+            if port.interface.type == "vlan" and not port.interface.parent:
+                self._has_svi = True
+            elif port.interface.members or port.interface.parent:
                 self._stack(port)
-        if self.masters or host.kind in _BRIDGING_KINDS:
+        if self.masters or self._has_svi or host.kind in _BRIDGING_KINDS:
             self._build_bridges(unbridged)
 
     def termination(self, port: Port, vlan: int | None = None) -> Termination:
@@ -134,8 +137,15 @@ class Chassis:
     def is_bridged(self, port: Port) -> bool:
         return port in self._bridge_of
 
-    def bridged_ports(self, bridge: Port) -> list[Port]:
-        return [port for port, master in self._bridge_of.items() if master is bridge]
+    def bridged_ports(self, above: Port) -> list[Port]:
+        """The ports of a bridge, or those that carry an SVI's VLAN."""
+        if not above.interface.is_svi:
+            return [port for port, master in self._bridge_of.items() if master is above]
+        vlan = untagged_vlan(above)
+        configs = ((port, port.interface.vlan) for port in self._bridge_of)
+        return [
+            p for p, config in configs if vlan in (config.carried if config else [DEFAULT_VLAN])
+        ]
 
     def _stack(self, port: Port) -> None:
         siblings = port.owner.ports
@@ -166,7 +176,7 @@ class Chassis:
 
     def _unlisted_switch_ports(self) -> Iterator[Port]:
         bridges_all = self.host.kind in _BRIDGING_KINDS
-        if not bridges_all and not getattr(self.host.spec, "bridge", None):
+        if not (bridges_all or self._has_svi or getattr(self.host.spec, "bridge", None)):
             return
         is_unmanaged = not any(map(_filters_vlans, self.ports)) and not any(
             family and family.forwarding
@@ -226,11 +236,20 @@ class Chassis:
     def _end(self, port: Port) -> Relay | EndStation | None:
         if port in self.bridges:
             return self.bridges[port].relay(self.bridges[port].home_vlan)
+        if self._has_svi and port.interface.is_svi:
+            return self._svi_relay(untagged_vlan(port))
         parent = parent_of(port) if port.interface.type == "vlan" else None
         if parent and (parent in self.bridges or parent in self._bridge_of):
             bridge = self.bridges[self._bridge_of.get(parent, parent)]
             return bridge.relay(untagged_vlan(port)) if parent.interface.enabled else None
         return self.termination(port).untagged
+
+    def _svi_relay(self, vlan: int) -> Relay | None:
+        """A switch that names no VLAN on any port has them all in the default one."""
+        bridge = next(iter(self.bridges.values()), None)
+        if bridge and vlan == DEFAULT_VLAN and not bridge.is_vlan_aware:
+            return bridge.relay(bridge.home_vlan)
+        return bridge.relay(vlan) if bridge else None
 
 
 def parent_of(port: Port) -> Port | None:

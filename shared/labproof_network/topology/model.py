@@ -89,6 +89,15 @@ class Topology:
                 holdings[address.ip].append((port, address))
         return dict(holdings)
 
+    @cached_property
+    def virtual_holdings(self) -> dict[IPAddress, dict[Port, int]]:
+        """The ports that declare each VRRP or HSRP address, with their priorities."""
+        holdings: defaultdict[IPAddress, dict[Port, int]] = defaultdict(dict)
+        for port in self.inventory.ports:
+            for virtual in port.interface.virtual_addresses:
+                holdings[virtual.ip][port] = virtual.priority
+        return dict(holdings)
+
     def holders(self, ip: IPAddress) -> list[Port]:
         """The ports that have the address, if it is routable, in load order."""
         return [port for port, address in self.holdings.get(ip, ()) if address.is_routable]

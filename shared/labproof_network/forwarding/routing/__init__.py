@@ -1,15 +1,18 @@
 """The control plane: connected, static, OSPF and BGP routes. Start at `Network.routing`."""
 
 from ..layer3 import RoutingInstance
+from .bgp.neighbors import Session
 from .changes import changed_destinations
 from .control_plane import Routing, Transport, Unfiltered
 from .links import Answer, LinkState
+from .ospf.adjacencies import FailedAdjacency
 from .prefixes import PrefixIndex, PrefixSet
 from .process import Probe
 from .tables import Origin, Route, Table, Via
 
 __all__ = [
     "Answer",
+    "FailedAdjacency",
     "LinkState",
     "Origin",
     "PrefixIndex",
@@ -18,6 +21,7 @@ __all__ = [
     "Route",
     "Routing",
     "RoutingInstance",
+    "Session",
     "Table",
     "Transport",
     "Unfiltered",

@@ -12,7 +12,11 @@ from labproof_network.topology.layer2 import Layer2
 from ..layer3 import RoutingInstance
 from ..next_hops import learns_routes
 from ..tunnels import TunnelEndpoint
+from .bgp.neighbors import Session
+from .bgp.process import BgpProcess
 from .links import Carriers, LinkState
+from .ospf.adjacencies import FailedAdjacency
+from .ospf.process import OspfProcess
 from .prefixes import PrefixIndex
 from .process import Probe, RoutingProcess
 from .silence import Silence
@@ -87,7 +91,16 @@ class Routing:
         )
         self.links = self._link_state()
         self.round = 0
-        self._processes: dict[str, RoutingProcess] = {"routes": RecursiveRoutes(self._configured)}
+        devices = topology.inventory.devices
+        speakers = [device for device in devices if learns_routes(device)]
+        self.ospf = OspfProcess(speakers, self.prefixes)
+        self.bgp = BgpProcess(speakers, self.prefixes)
+        with_routes = (self.instances(device) for device in devices if device.spec.routes)
+        self._processes: dict[str, RoutingProcess] = {
+            "routing.ospf": self.ospf,
+            "routes": RecursiveRoutes(chain.from_iterable(with_routes)),
+            "routing.bgp": self.bgp,
+        }
         self.unsettled: list[Origin] = self._converge()
 
     @cached_property
@@ -99,6 +112,15 @@ class Routing:
     def routers(self) -> list[RoutingInstance]:
         """The instances that forward, or whose device runs a routing protocol."""
         return [each for host in filter(_is_router, self.hosts) for each in self.instances(host)]
+
+    @property
+    def sessions(self) -> list[Session]:
+        """Each end of each BGP session, up or down."""
+        return self.bgp.sessions
+
+    @property
+    def adjacencies_down(self) -> list[FailedAdjacency]:
+        return self.ospf.failed
 
     @property
     def tunnels_down(self) -> dict[Port, Tunnel]:
@@ -122,6 +144,7 @@ class Routing:
             for family in (4, 6)
             if ip_config(port, family)
         }
+        found.update(dict.fromkeys(self.bgp.instances.get(chassis.host, ())))
         vrfs = {vrf.name for vrf in getattr(host.spec, "vrfs", ())}
         for route in routes_of(chassis.host):
             vrf = route.table if route.table in vrfs else route.vrf
@@ -143,12 +166,6 @@ class Routing:
 
     def passes_ospf(self, port: Port, family: int) -> bool:
         return self._transport.passes_ospf(port, family)
-
-    @cached_property
-    def _configured(self) -> list[RoutingInstance]:
-        devices = self._topology.inventory.devices
-        hosts = (device for device in devices if device.spec.routes or device.spec.routing)
-        return [instance for host in hosts for instance in self.instances(host)]
 
     def _build(self, instance: RoutingInstance, name: str) -> Table:
         if name == MAIN:
@@ -177,7 +194,7 @@ class Routing:
         for rounds_left in reversed(range(_MAX_ROUNDS)):
             changed = list(self._run_processes()) or self._run_tunnels()
             if not changed:
-                return []
+                return self.bgp.unsettled
             if rounds_left < _ROUNDS_BLAMED:
                 blamed.update(dict.fromkeys(changed))
         return list(blamed)
@@ -211,3 +228,7 @@ def _prefixes(inventory: Inventory) -> Iterable[Prefix]:
     yield from (prefix for _, prefix in Topology.of(inventory).subnets)
     for device in inventory.devices:
         yield from (route.prefix for route in device.spec.routes)
+        for _, routing, _ in device.spec.routing_instances:
+            if bgp := routing.bgp:
+                yield from (network.prefix for network in bgp.networks or ())
+                yield from (aggregate.prefix for aggregate in bgp.aggregates)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from hashlib import blake2b
+from ipaddress import IPv6Address
 from typing import Literal, NamedTuple
 
 from labproof_network.graphs import Components
@@ -14,6 +16,12 @@ from labproof_network.topology.layer2 import Layer2
 
 from ..layer3 import RoutingInstance
 from .undeclared import UndeclaredAddresses, ip_config
+
+_ETHERNET_MTU = 1500
+_LINK_LOCAL = int(IPv6Address("fe80::"))
+
+UNDECLARED_NEIGHBOR = IPv6Address(_LINK_LOCAL + (1 << 64) - 1)
+"""Stands for the address of an unnumbered BGP neighbour that the inventory does not declare."""
 
 
 class Answer(NamedTuple):
@@ -48,7 +56,7 @@ class Carriers:
 
     def _lower(self, port: Port) -> list[Port]:
         chassis = self._layer2.chassis[port.owner]
-        if port.interface.type == "bridge":
+        if port.interface.type == "bridge" or port.interface.is_svi:
             return chassis.bridged_ports(port)
         parent = parent_of(port)
         if port.interface.type == "vlan" and parent:
@@ -92,6 +100,7 @@ class LinkState:
         self._down = down
         self._domains: dict[Port, tuple[Relay, ...]] = {}
         self._addresses: dict[RoutingInstance, list[tuple[Port, Address]]] = {}
+        self._link_locals: dict[IPAddress, Port] = {}
         self._answers: dict[tuple[Port, IPAddress], Answer] = {}
 
     def instance(self, port: Port, family: int) -> RoutingInstance:
@@ -112,6 +121,8 @@ class LinkState:
     def owner(self, instance: RoutingInstance, ip: IPAddress) -> Port | None:
         """The interface by which the address is the instance's own. It needs no carrier."""
         for port in self.holders(ip):
+            if self._is_standby(port, ip):
+                continue
             config = ip_config(port, ip.version)
             is_enabled = port.interface.enabled and config is not None and config.enabled
             if is_enabled and self.instance(port, ip.version) == instance:
@@ -120,7 +131,30 @@ class LinkState:
 
     def holders(self, ip: IPAddress) -> list[Port]:
         """Every interface that declares the address, up or not."""
-        return [port for port, _ in self._topology.holdings.get(ip, ())]
+        holders = [port for port, _ in self._topology.holdings.get(ip, ())]
+        if virtual := self._topology.virtual_holdings:
+            holders.extend(port for port in virtual.get(ip, ()) if port not in holders)
+        if self._link_locals and ip in self._link_locals:
+            holders.append(self._link_locals[ip])
+        return holders
+
+    def link_local(self, port: Port) -> IPAddress:
+        """The port's link-local address. If it declares none, one is derived from its name."""
+        for address in port.interface.addresses:
+            if address.ip.version == 6 and address.ip.is_link_local:
+                return address.ip
+        ip = IPv6Address(
+            _LINK_LOCAL + int.from_bytes(blake2b(port.label.encode(), digest_size=8).digest())
+        )
+        self._link_locals[ip] = port
+        return ip
+
+    def mtu(self, port: Port) -> int:
+        """The interface's own, else its tunnel's or its parent's, else Ethernet's."""
+        tunnel = self._layer2.tunnel_ports.get(port)
+        parent = parent_of(port) if port.interface.type == "vlan" else None
+        inherited = tunnel.spec.mtu if tunnel else parent.interface.mtu if parent else None
+        return port.interface.mtu or inherited or _ETHERNET_MTU
 
     def domains(self, port: Port) -> tuple[Relay, ...]:
         if port not in self._domains:
@@ -143,8 +177,11 @@ class LinkState:
 
     def _ask(self, port: Port, ip: IPAddress) -> Answer:
         family = ip.version
-        if held := tuple(each for each in self.holders(ip) if self.hears(port, each, family)):
+        heard = (each for each in self.holders(ip) if self.hears(port, each, family))
+        if held := tuple(each for each in heard if not self._is_standby(each, ip)):
             return Answer("held", held)
+        if ip == UNDECLARED_NEIGHBOR:
+            return Answer("outside")
         is_on_link = any(ip in address.network for address in port.interface.addresses)
         if not is_on_link and (far := self._far_end(port)) and self.is_up(far, family):
             return Answer("held", (far,))
@@ -162,6 +199,20 @@ class LinkState:
         if routers:
             return Answer("virtual", tuple(routers))
         return Answer("outside" if kind == "outside" else "nobody")
+
+    def _is_standby(self, port: Port, ip: IPAddress) -> bool:
+        """Whether the address is a virtual one for which this port is not the active router."""
+        virtual = self._topology.virtual_holdings
+        priorities = virtual.get(ip, {}) if virtual else {}
+        if port not in priorities:
+            return False
+
+        def rank(each: Port) -> tuple[bool, int, int]:
+            own = [a.value for a in each.interface.addresses if a.ip.version == ip.version]
+            return int(ip) in own, priorities[each], max(own, default=0)
+
+        rivals = (each for each in priorities if self.hears(port, each, ip.version))
+        return not self.is_up(port, ip.version) or any(rank(each) > rank(port) for each in rivals)
 
     def _far_end(self, port: Port) -> Port | None:
         """A tunnel of packets between two ends needs no ARP: all that enters comes out."""

@@ -55,6 +55,9 @@ class PrefixIndex:
             self._within[prefix] = self.set_of(self._sorted[inside])
         return self._within[prefix]
 
+    def of_lengths(self, lengths: range) -> PrefixSet:
+        return sum(each for length, each in self._by_length.items() if length in lengths)
+
     def covering(self, ip: IPAddress) -> Iterator[Prefix]:
         """The prefixes that hold the address, longest first."""
         version, value = ip.version, int(ip)
@@ -88,6 +91,13 @@ class PrefixIndex:
     @cached_property
     def _sorted(self) -> list[Prefix]:
         return sorted(self._prefixes)
+
+    @cached_property
+    def _by_length(self) -> dict[int, PrefixSet]:
+        by_length: dict[int, PrefixSet] = {}
+        for number, prefix in enumerate(self._prefixes):
+            by_length[prefix.length] = by_length.get(prefix.length, 0) | 1 << number
+        return by_length
 
     @cached_property
     def _lengths(self) -> dict[int, list[int]]:

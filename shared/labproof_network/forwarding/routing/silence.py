@@ -54,4 +54,5 @@ class Silence:
         return False
 
     def _is_declared(self, port: Port, ip: IPAddress) -> bool:
-        return ip in self._topology.holdings or self._undeclared.kind(port, ip) == "virtual"
+        is_held = ip in self._topology.holdings or ip in self._topology.virtual_holdings
+        return is_held or self._undeclared.kind(port, ip) == "virtual"

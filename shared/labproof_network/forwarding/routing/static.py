@@ -54,11 +54,13 @@ def resolve(table: Table, ip: IPAddress, among: PrefixSet = -1) -> Route | None:
 
 
 class RecursiveRoutes:
-    """Static routes whose next hop is looked up in the table. None resolves through itself."""
+    """Static routes whose next hop is looked up in the table, but not in a default or in itself."""
 
     def __init__(self, instances: Iterable[RoutingInstance]) -> None:
         self._routes: dict[RoutingInstance, list[Group]] = {
-            instance: [] for instance in instances if any(map(_recurses, routes_of(instance.host)))
+            instance: []
+            for instance in instances
+            if any(r.recursive for r in routes_of(instance.host))
         }
 
     def update(self, state: RoutingState) -> Collection[RoutingInstance]:
@@ -72,10 +74,11 @@ class RecursiveRoutes:
 
 def recursive_routes(state: RoutingState, instance: RoutingInstance, table: str) -> Iterator[Group]:
     for route, origin in _declared(instance, table):
-        if not (route.via and _recurses(route)) or _direct_vias(state, instance, route):
+        if not (route.via and route.recursive) or _direct_vias(state, instance, route):
             continue
         bit = state.prefixes.bit(route.prefix)
-        found = resolve(state.table(instance), route.via, ~bit if table == MAIN else -1)
+        unusable = state.prefixes.bit(DEFAULT[instance.family]) | (bit if table == MAIN else 0)
+        found = resolve(state.table(instance), route.via, ~unusable)
         if found and not state.links.owner(instance, route.via):
             yield _installed(route, found.vias, origin), bit
 
@@ -84,13 +87,8 @@ def routes_of(host: Node) -> tuple[schema.Route, ...]:
     return host.spec.routes if isinstance(host, Device) else ()
 
 
-def _recurses(route: schema.Route) -> bool:
-    return bool(getattr(route, "recursive", False))
-
-
 def _installed(route: schema.Route, vias: tuple[Via, ...], origin: Origin) -> Route:
-    distance = getattr(route, "distance", None) or STATIC
-    return Route("static", vias, distance, route.metric or 0, origin)
+    return Route("static", vias, route.distance, route.metric or 0, origin, route.tag or 0)
 
 
 def _declared(instance: RoutingInstance, table: str) -> Iterator[tuple[schema.Route, Origin]]:

@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 RouteProtocol = Literal["connected", "static", "ospf", "bgp"]
 
-CONNECTED, STATIC, EBGP, OSPF, IBGP = 0, 1, 20, 110, 200
-LAST_RESORT = 255
+CONNECTED, STATIC, NEVER_INSTALLED = 0, 1, 255
+LAST_RESORT = 256
 """The distance of the default route that an undeclared BGP neighbour is taken to offer."""
 
 _PRECEDENCE = {"connected": 0, "static": 1, "ospf": 2, "bgp": 3}
@@ -43,6 +43,7 @@ class Route(NamedTuple):
     distance: int
     metric: int
     origin: Origin
+    tag: int = 0
 
 
 Group = tuple[Route, PrefixSet]
@@ -57,7 +58,8 @@ class Table:
         self.index = index
         self.groups: list[Group] = []
         self.prefixes: PrefixSet = 0
-        for _, equals in groupby(sorted(candidates, key=_rank), key=_rank):
+        usable = (each for each in candidates if each[0].distance != NEVER_INSTALLED)
+        for _, equals in groupby(sorted(usable, key=_rank), key=_rank):
             free = ~self.prefixes
             for routes, prefixes in overlay((route, each & free) for route, each in equals):
                 self.groups.append((_merged(routes), prefixes))

@@ -30,6 +30,8 @@ class UndeclaredAddresses:
         base = self._base
         if base and not base._is_undeclared(ip) and (subnet is None or subnet in base._subnets):
             return "nobody"
+        if ip in self._bgp_neighbors:
+            return "outside"
         is_virtual = self._has_router(subnet, ip) or (base and base._has_router(subnet, ip))
         return "virtual" if is_virtual else "outside"
 
@@ -37,10 +39,12 @@ class UndeclaredAddresses:
         """A router that sends to the address itself does not stand behind it."""
         config = ip_config(port, ip.version)
         is_router = bool(config and config.forwarding) and port.owner.kind not in _HOST_KINDS
-        return is_router and port.owner not in self._users.get(ip, ())
+        is_sender = port.owner in self._users.get(ip, ())
+        return is_router and not is_sender and ip not in self._bgp_neighbors
 
     def _is_undeclared(self, ip: IPAddress) -> bool:
-        return ip in self._users and (ip.is_link_local or ip not in self._topology.holdings)
+        is_held = ip in self._topology.holdings or ip in self._topology.virtual_holdings
+        return ip in self._users and (ip.is_link_local or not is_held)
 
     def _has_router(self, subnet: Prefix | None, ip: IPAddress) -> bool:
         ports = self._subnets.get(subnet, ()) if subnet else ()
@@ -54,6 +58,10 @@ class UndeclaredAddresses:
             ports = (port for port, _ in holdings if port.owner.kind not in _HOST_KINDS)
             subnets.setdefault(prefix, []).extend(ports)
         return subnets
+
+    @cached_property
+    def _bgp_neighbors(self) -> set[IPAddress]:
+        return {ip for device in self._topology.inventory.devices for ip in _bgp_neighbors(device)}
 
     @cached_property
     def _users(self) -> dict[IPAddress, set[Node]]:
@@ -72,8 +80,13 @@ def next_hops_of(node: Node) -> Iterator[IPAddress]:
                 yield config.gateway
     if isinstance(node, Device):
         yield from (route.via for route in node.spec.routes if route.via)
-        if node.spec.routing and node.spec.routing.bgp:
-            yield from (peer.address for peer in node.spec.routing.bgp.neighbors if peer.address)
+        yield from _bgp_neighbors(node)
+
+
+def _bgp_neighbors(device: Device) -> Iterator[IPAddress]:
+    for _, routing, _ in device.spec.routing_instances:
+        if routing.bgp:
+            yield from (peer.address for peer in routing.bgp.neighbors if peer.address)
 
 
 def ip_config(port: Port, family: int) -> IPv4 | None:

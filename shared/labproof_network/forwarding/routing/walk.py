@@ -1,5 +1,6 @@
 """Follows a destination through the main tables, with no policy, filter or translation."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from labproof_network.inventory import Port
@@ -17,32 +18,42 @@ class Ending(NamedTuple):
 
 def endings(state: RoutingState, start: RoutingInstance, ip: IPAddress) -> set[Ending]:
     """Where packets for the address end, over all equal paths. One that loops has no ending."""
-    found: set[Ending] = set()
+    return {ending for ending, _ in _walk(state, start, ip)}
+
+
+def hop_count(state: RoutingState, start: RoutingInstance, ip: IPAddress) -> int:
+    return max((hops for _, hops in _walk(state, start, ip)), default=0)
+
+
+def _walk(
+    state: RoutingState, start: RoutingInstance, ip: IPAddress
+) -> Iterator[tuple[Ending, int]]:
     links = state.links
-    queue: list[tuple[RoutingInstance, bool]] = [(start, True)]
-    seen = set(queue)
-    for instance, forwards in queue:
+    queue = [(start, True, 0)]
+    seen = {(start, True)}
+    for instance, forwards, hops in queue:
         if links.owner(instance, ip):
-            found.add(Ending(instance, "delivered"))
+            yield Ending(instance, "delivered"), hops
             continue
         match = state.table(instance).lookup(ip)
         if not (forwards and match and match[1].vias):
-            found.add(Ending(instance, "no route" if forwards and not match else "dropped"))
+            yield Ending(instance, "no route" if forwards and not match else "dropped"), hops
             continue
         for via in match[1].vias:
             answer = links.answer(via.port, via.ip or ip)
             if not answer.ports:
-                found.add(Ending(instance, "outside" if answer.kind == "outside" else "dropped"))
+                yield Ending(instance, "outside" if answer.kind == "outside" else "dropped"), hops
             for port in answer.ports:
                 step = links.instance(port, ip.version), _forwards(port, ip.version)
                 if step not in seen:
                     seen.add(step)
-                    queue.append(step)
-    return found
+                    queue.append((*step, hops + 1))
 
 
 def is_routed_both_ways(state: RoutingState, probe: Probe) -> bool:
     there = endings(state, probe.instance, probe.destination)
+    if not state.links.holders(probe.destination):
+        return {end.how for end in there} == {"outside"}
     back = {end for far, _ in there for end in endings(state, far, probe.source)}
     return back == {Ending(probe.instance, "delivered")} and all(
         end.how == "delivered" for end in there

@@ -1,0 +1,48 @@
+"""How a speaker reaches the next hop of a route that it has received."""
+
+from typing import NamedTuple
+
+from labproof_network.inventory.schema.addresses import IPAddress
+
+from ...layer3 import RoutingInstance
+from ..links import UNDECLARED_NEIGHBOR, LinkState
+from ..prefixes import PrefixSet
+from ..process import RoutingState
+from ..static import resolve
+from ..tables import Via
+from ..undeclared import ip_config
+from .neighbors import Session
+
+
+class Resolution(NamedTuple):
+    """`circular` are the prefixes that are unusable, as they would carry their own next hop."""
+
+    vias: tuple[Via, ...]
+    metric: int = 0
+    circular: PrefixSet = 0
+
+
+def resolved(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> Resolution | None:
+    table = state.table(instance)
+    match, route = table.lookup(ip), resolve(table, ip)
+    if not (match and route) or ip.version != instance.family or state.links.owner(instance, ip):
+        return None
+    length = match[0].length
+    # An equal prefix is harmless only if BGP cannot displace the route that resolves the next hop.
+    shortest = length + (route.protocol in ("connected", "static"))
+    covering = state.prefixes.covering(ip)
+    circular = (p for p in covering if p.length >= shortest or not p.host_bits)
+    return Resolution(route.vias, route.metric, state.prefixes.set_of(circular))
+
+
+def sender_address(session: Session, family: int, links: LinkState) -> IPAddress | None:
+    """The next hop of a route whose sender names itself, in the route's family if it has one."""
+    address, port = session.neighbor.address, session.peer_port
+    if address and address.version == family:
+        return address
+    if port is None:
+        return address or UNDECLARED_NEIGHBOR
+    config = ip_config(port, family)
+    if address and config and config.addresses:
+        return max(config.addresses, key=lambda each: each.is_routable).ip
+    return links.link_local(port) if session.is_direct else None

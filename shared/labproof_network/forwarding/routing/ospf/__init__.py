@@ -1,0 +1,1 @@
+"""OSPF, for IPv4 and IPv6: adjacencies, shortest paths, areas and external routes."""

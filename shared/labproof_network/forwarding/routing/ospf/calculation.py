@@ -1,0 +1,186 @@
+"""A router's OSPF routes: within its areas, between areas, and external (RFC 2328, section 16)."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import groupby
+from operator import itemgetter, or_
+from typing import NamedTuple
+
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.topology.layer2 import set_bits
+
+from ..links import LinkState
+from ..prefixes import PrefixIndex, PrefixSet
+from ..tables import Group, Origin, Route, Via, in_order, overlay
+from .adjacencies import Member, Router
+from .areas import BACKBONE, Area, FirstHops
+
+
+class External(NamedTuple):
+    """Traffic goes to the `forwarding_address` if there is one, else to the announcing router."""
+
+    prefixes: PrefixSet
+    metric_type: int
+    metric: int
+    tag: int = 0
+    forwarding_address: IPAddress | None = None
+
+
+class _Reach(NamedTuple):
+    cost: int
+    hops: FirstHops
+    prefixes: PrefixSet
+
+
+class Calculation:
+    """Works out a router's routes when they are asked for.
+
+    A router that announces external routes is a destination too. It has a bit in `boundary`,
+    above those of the prefixes, and so is summarised between areas as they are.
+    """
+
+    def __init__(
+        self,
+        areas: Mapping[str, Area],
+        externals: Mapping[Router, list[External]],
+        index: PrefixIndex,
+        links: LinkState,
+    ) -> None:
+        self._areas = areas
+        self._externals = externals
+        self._index = index
+        self._links = links
+        self._boundary = {router: 1 << bit for bit, router in enumerate(externals, len(index))}
+        self._areas_of: defaultdict[Router, list[str]] = defaultdict(list)
+        for name, area in areas.items():
+            for router in area.routers:
+                self._areas_of[router].append(name)
+        self._borders = {
+            router for router, own in self._areas_of.items() if BACKBONE in own and len(own) > 1
+        }
+        self._summaries: dict[tuple[Router, str], dict[int, PrefixSet]] = {}
+
+    def routes(self, router: Router) -> list[Group]:
+        vias, within, between = self._internal(router)
+        internal = _cheapest(reach for reaches in within.values() for reach in reaches)
+        internal += _cheapest(between, _union(internal))
+        origin = Origin(router.instance.host, router.path)
+        found = [(cost, hops, prefixes, 0) for cost, hops, prefixes in internal]
+        found += self._external(router, internal, vias)
+        real, ospf = (1 << len(self._index)) - 1, router.ospf
+        chosen = {
+            hops: in_order(vias[bit] for bit in set_bits(hops))[: ospf.maximum_paths]
+            for hops in {hops for _, hops, _, _ in found}
+        }
+        return [
+            (Route("ospf", chosen[hops], ospf.distance, cost, origin, tag), prefixes & real)
+            for cost, hops, prefixes, tag in found
+            if hops and prefixes & real
+        ]
+
+    def _internal(
+        self, router: Router, *, intra_only: bool = False
+    ) -> tuple[list[Via], dict[str, list[_Reach]], list[_Reach]]:
+        """The first hops, what each of the router's areas holds, and what borders summarise."""
+        vias: list[Via] = []
+        within: dict[str, list[_Reach]] = {}
+        between: list[_Reach] = []
+        for name in self._areas_of[router]:
+            area = self._areas[name]
+            paths = area.shortest_paths(router, len(vias))
+            vias.extend(self._via(near, far) for near, far in area.neighbors(router))
+            found: defaultdict[tuple[int, FirstHops], PrefixSet] = defaultdict(int)
+            for far, (cost, hops) in paths.items():
+                for step, prefixes in area.stubs[far].items():
+                    found[cost + step, hops] |= prefixes
+                if far in self._boundary:
+                    found[cost, hops] |= self._boundary[far]
+            within[name] = [_Reach(*key, prefixes) for key, prefixes in found.items()]
+            if not intra_only and (name == BACKBONE or not self._is_on_backbone(router)):
+                for border in self._borders.intersection(paths) - {router}:
+                    cost, hops = paths[border]
+                    summary = self._summary(border, name).items()
+                    between.extend(_Reach(cost + step, hops, each) for step, each in summary)
+        return vias, within, between
+
+    def _is_on_backbone(self, router: Router) -> bool:
+        """Such a border believes only the backbone's summaries (RFC 3509, FRR's default)."""
+        return router in self._borders and self._areas[BACKBONE].has_neighbors(router)
+
+    def _summary(self, border: Router, area: str) -> dict[int, PrefixSet]:
+        if (border, area) not in self._summaries:
+            intra_only = area == BACKBONE or not self._is_on_backbone(border)
+            _, within, between = self._internal(border, intra_only=intra_only)
+            here = _cheapest(within[area])
+            best = _cheapest(reach for reaches in within.values() for reach in reaches)
+            best += _cheapest(between, _union(best))
+            summary: defaultdict[int, PrefixSet] = defaultdict(int)
+            for cost, _, prefixes in best:
+                summary[cost] |= prefixes & ~_union(each for each in here if each.cost == cost)
+            self._summaries[border, area] = summary
+        return self._summaries[border, area]
+
+    def _external(
+        self, router: Router, internal: list[_Reach], vias: list[Via]
+    ) -> Iterator[tuple[int, FirstHops, PrefixSet, int]]:
+        """Type 1 adds the way there to its metric. Type 2 uses that only to break a tie."""
+        offers = []
+        for boundary, externals in self._externals.items():
+            way = _find(internal, self._boundary[boundary])
+            for each in externals if way and boundary is not router else ():
+                address = each.forwarding_address
+                if reach := self._toward(router, address, internal, vias) if address else way:
+                    is_added = each.metric_type == 1
+                    metric = each.metric + reach.cost * is_added
+                    rank = each.metric_type, metric, 0 if is_added else reach.cost
+                    offers.append((rank, (reach.hops, each.tag), each.prefixes))
+        free = ~_union(internal)
+        for rank, equal in groupby(sorted(offers, key=itemgetter(0)), key=itemgetter(0)):
+            for ways, prefixes in overlay([(label, each & free) for _, label, each in equal]):
+                yield rank[1], reduce(or_, (hops for hops, _ in ways)), prefixes, ways[0][1]
+                free &= ~prefixes
+
+    def _toward(
+        self, router: Router, ip: IPAddress, internal: list[_Reach], vias: list[Via]
+    ) -> _Reach | None:
+        """The way to a forwarding address. One on the router's own link is added to `vias`."""
+        if self._links.owner(router.instance, ip):
+            return None
+        for port, address in self._links.addresses(router.instance):
+            if ip in address.network and (
+                on_link := _find(internal, self._index.bit(address.network))
+            ):
+                vias.append(Via(port, ip))
+                return on_link._replace(hops=1 << len(vias) - 1)
+        ways = (_find(internal, self._index.bit(prefix)) for prefix in self._index.covering(ip))
+        return next(filter(None, ways), None)
+
+    def _via(self, near: Member, far: Member) -> Via:
+        """IPv6 uses link-local next hops. The neighbour's own address says more to a reader."""
+        subnets = [each.network for each in near.interface.addresses]
+        addresses = far.interface.addresses
+        shared = (
+            a.ip for a in addresses if a.network in subnets and far.subnet in (None, a.network)
+        )
+        is_ipv4 = far.interface.router.instance.family == 4
+        port = far.interface.port
+        ip = next(shared, None) or (addresses[0].ip if is_ipv4 else self._links.link_local(port))
+        return Via(near.interface.port, ip)
+
+
+def _cheapest(reaches: Iterable[_Reach], taken: PrefixSet = 0) -> list[_Reach]:
+    cheapest = []
+    for cost, equal in groupby(sorted(reaches), key=itemgetter(0)):
+        for ways, prefixes in overlay([(hops, each & ~taken) for _, hops, each in equal]):
+            cheapest.append(_Reach(cost, reduce(or_, ways), prefixes))
+            taken |= prefixes
+    return cheapest
+
+
+def _union(reaches: Iterable[_Reach]) -> PrefixSet:
+    return reduce(or_, (each.prefixes for each in reaches), 0)
+
+
+def _find(reaches: list[_Reach], bit: PrefixSet) -> _Reach | None:
+    return next((each for each in reaches if each.prefixes & bit), None)
