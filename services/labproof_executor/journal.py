@@ -24,6 +24,7 @@ from labproof.formats.evidence import (
     Summary,
     timestamp,
 )
+from labproof.formats.manifest import scenario_ids
 from labproof.formats.plan import Procedure, Step
 from labproof.ids import digest_of
 from labproof.messages import Message
@@ -95,6 +96,8 @@ class Journal:
             steps=run.steps,
             devices=run.devices,
             summary=journal._summary,
+            started_at=run.started_at,
+            **scenario_ids(run.evidence_path, run.scenario),
         )
         key = journal._put_key()
         await job.commit(
@@ -170,12 +173,14 @@ class Journal:
                 steps_executed=summary.steps_executed,
                 steps_skipped=summary.steps_skipped,
                 evidence_path=path,
+                **scenario_ids(path, run.scenario),
             ),
             EvidenceCaptured(
                 run_id=run_id,
                 seal=digest_of(seal),
                 artifact_count=len(self._files) + len(last),
                 evidence_path=path,
+                **scenario_ids(path, run.scenario),
             ),
         )
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from labproof.errors import ConflictError, InputError, NotFoundError
 from labproof.events.testrun import EvidenceCaptured, VerdictRecorded
+from labproof.formats.manifest import scenario_ids, verdict_id
 from labproof.formats.verdict import DECISIONS_FILE, REVIEWER, Decision, Decisions
 from labproof.ids import digest_of
 from labproof.messages import Nothing
@@ -77,6 +78,8 @@ async def _judged(
         document=digest_of(document),
         decisions=digest_of(settled) if settled else None,
         evidence_path=run.evidence_path,
+        verdict_id=verdict_id(run.run_id, digest_of(document)),
+        **scenario_ids(run.evidence_path, run.scenario),
     )
     outcome = event.model_dump(include={"verdict", "reason", "document", "decisions"})
     run = run.model_copy(update={"state": "judged", **outcome})

@@ -43,6 +43,10 @@ async def test_the_evidence_is_laid_out_as_promised(backend, tmp_path):
         "wicked.verdict.recorded",
     ]
     assert events[-1].producer_id.startswith("reviewer/")
+    manifest, started = result.read("manifest"), events[1].payload
+    assert started["started_at"] == manifest["started_at"] and events[-1].payload["verdict_id"]
+    for payload in started, *(event.payload for event in events[-3:]):
+        assert all(payload[key] == manifest[key] for key in ("project_id", "scenario_id"))
 
 
 async def test_the_folder_is_written_as_the_run_goes(backend, tmp_path):

@@ -18,6 +18,13 @@ class _RunEvent(Payload):
     run_id: Identifier
 
 
+class _SharedEvent(_RunEvent):
+    """One that wicked-testing sends too. The first release left out the fields that may be null."""
+
+    project_id: str | None = Field(None, description="As in the run's manifest.json.")
+    scenario_id: str | None = Field(None, description="As in the run's manifest.json.")
+
+
 class RunRequested(_RunEvent):
     """Run an uploaded plan that an operator has approved. A run id is used once."""
 
@@ -32,7 +39,7 @@ class RunRequested(_RunEvent):
     cancel_lock: Digest | None = Field(None, description="Of a key with which anyone may cancel.")
 
 
-class RunStarted(_RunEvent):
+class RunStarted(_SharedEvent):
     """An executor has accepted the run."""
 
     event_type = "wicked.testrun.started"
@@ -41,6 +48,7 @@ class RunStarted(_RunEvent):
     steps: int
     devices: list[str]
     summary: Summary
+    started_at: str | None = None
 
 
 class RunWaiting(_RunEvent):
@@ -64,7 +72,7 @@ class RunStep(_RunEvent):
     sha256: str = ""
 
 
-class RunFinished(_RunEvent):
+class RunFinished(_SharedEvent):
     """Every step is recorded. This says nothing of whether the run passed."""
 
     event_type = "wicked.testrun.finished"
@@ -77,7 +85,7 @@ class RunFinished(_RunEvent):
     evidence_path: str
 
 
-class EvidenceCaptured(_RunEvent):
+class EvidenceCaptured(_SharedEvent):
     """The evidence is sealed: the blob `seal` gives the digest of each file."""
 
     event_type = "wicked.evidence.captured"
@@ -88,7 +96,7 @@ class EvidenceCaptured(_RunEvent):
     evidence_path: str
 
 
-class VerdictRecorded(_RunEvent):
+class VerdictRecorded(_SharedEvent):
     """The reviewer has judged the evidence, or judged it again after a person's decision."""
 
     event_type = "wicked.verdict.recorded"
@@ -96,6 +104,7 @@ class VerdictRecorded(_RunEvent):
 
     verdict: Outcome
     reason: str
+    verdict_id: str | None = None
     reviewer: str
     scenario: str
     seal: Digest

@@ -16,16 +16,25 @@ _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "labproof")
 _MAX_REASON = 500
 
 
+def scenario_ids(evidence_path: str, scenario: str) -> dict[str, str]:
+    """A project is the folder that holds its runs, and a scenario is a plan's name within it."""
+    project = uuid.uuid5(_NAMESPACE, str(PurePosixPath(evidence_path).parent))
+    return {"project_id": str(project), "scenario_id": str(uuid.uuid5(project, scenario))}
+
+
+def verdict_id(run_id: str, document: str) -> str:
+    """`document` is the digest of verdict.json, so a run that is judged anew gets another."""
+    return str(uuid.uuid5(_NAMESPACE, f"{run_id}/{document}"))
+
+
 def manifest(verdict: Verdict, summary: Summary, seal: Seal, sizes: Mapping[str, int]) -> bytes:
     finished_at = summary.finished_at or summary.started_at
     duration = datetime.fromisoformat(finished_at) - datetime.fromisoformat(summary.started_at)
-    project = uuid.uuid5(_NAMESPACE, str(PurePosixPath(summary.evidence_directory).parent))
     status, value = _standing(verdict, summary)
     document = {
         "manifest_version": MANIFEST_VERSION,
         "run_id": summary.run_id,
-        "project_id": project,
-        "scenario_id": uuid.uuid5(project, summary.scenario),
+        **scenario_ids(summary.evidence_directory, summary.scenario),
         "scenario_name": summary.scenario,
         "scenario_path": summary.source,
         "started_at": summary.started_at,
