@@ -28,6 +28,24 @@ def test_a_platform_is_read_whatever_its_case_and_version(declared, shell, is_li
     assert LINUX.matches(declared) is is_linux
 
 
+@pytest.mark.parametrize(
+    ("name", "spellings"),
+    [
+        ("ios", "ios cisco_ios cisco_ios_telnet cisco.ios.ios Cisco-IOS"),
+        ("iosxe", "iosxe IOS-XE cisco_xe cisco_iosxe cisco_ios_xe"),
+        ("iosxr", "iosxr iosxr_netconf cisco_xr cisco.iosxr.iosxr"),
+        ("nxos", "nxos nxos_ssh cisco_nxos cisco.nxos.nxos"),
+        ("eos", "eos arista_eos arista.eos.eos"),
+        ("junos", "junos juniper juniper_junos junipernetworks.junos.junos"),
+        ("frr", "frr FRRouting frr.frr.frr vtysh"),
+    ],
+)
+def test_the_names_of_netmiko_napalm_and_ansible(name, spellings):
+    for spelling in spellings.split():
+        assert find_platform(spelling).name == name
+        assert usual_shell(spelling) is SHELLS["none"]
+
+
 @pytest.mark.parametrize("platform", PLATFORMS, ids=lambda platform: platform.name)
 def test_no_platform_hides_a_name_of_another(platform):
     for name in (platform.name, *platform.aliases):

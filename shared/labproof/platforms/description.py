@@ -17,7 +17,14 @@ class Platform:
     """Whether a name counts inside other text, as `linux` does in `almalinux-9`."""
 
     def matches(self, declared: str | None) -> bool:
-        """Whether a device's `platform` names this one. Case and a version are ignored."""
-        names = "|".join(map(re.escape, (self.name, *self.aliases)))
+        """Whether a device's `platform` names this one.
+
+        Case and a version are ignored, and a space, dot, dash or underscore is as good as another.
+        """
+        names = "|".join(map(_dashed, (self.name, *self.aliases)))
         pattern = names if self.match_anywhere else f"^(?:{names})(?![a-z])"
-        return re.search(pattern, (declared or "").lower()) is not None
+        return re.search(pattern, _dashed(declared or "")) is not None
+
+
+def _dashed(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name.strip().lower())

@@ -11,15 +11,28 @@ LINUX = Platform(
 MACOS = Platform("macos", shell="posix")
 WINDOWS = Platform("windows", shell="cmd")
 
-# The first match wins. Linux is last because its names also count inside another platform's.
+# The first match wins, so IOS comes after its relatives, whose names start with its own. Linux is
+# last because its names also count inside another platform's. The aliases are netmiko's, NAPALM's
+# and Ansible's; a suffix such as netmiko's `_ssh` is read as a version is.
 PLATFORMS = (
-    Platform("ios", shell="none"),
-    Platform("iosxe", shell="none"),
-    Platform("iosxr", shell="none"),
-    Platform("nxos", shell="none", aliases=("nx-os",)),
-    Platform("eos", shell="none"),
-    Platform("junos", shell="none"),
-    Platform("routeros", shell="none"),
+    Platform("iosxe", shell="none", aliases=("ios-xe", "cisco_xe", "cisco_iosxe", "cisco_ios_xe")),
+    Platform(
+        "iosxr",
+        shell="none",
+        aliases=("ios-xr", "cisco_xr", "cisco_iosxr", "cisco_ios_xr", "cisco.iosxr.iosxr"),
+    ),
+    Platform("ios", shell="none", aliases=("cisco_ios", "cisco.ios.ios")),
+    Platform(
+        "nxos", shell="none", aliases=("nx-os", "cisco_nxos", "cisco_nx_os", "cisco.nxos.nxos")
+    ),
+    Platform("eos", shell="none", aliases=("arista_eos", "arista.eos.eos")),
+    Platform(
+        "junos", shell="none", aliases=("juniper", "juniper_junos", "junipernetworks.junos.junos")
+    ),
+    Platform("frr", shell="none", aliases=("frrouting", "vtysh", "frr.frr.frr")),
+    Platform(
+        "routeros", shell="none", aliases=("mikrotik_routeros", "community.routeros.routeros")
+    ),
     WINDOWS,
     MACOS,
     LINUX,
