@@ -4,6 +4,7 @@ from labproof.errors import DeniedError, InputError, SourceError
 from labproof.events.testrun import RunRequested
 from labproof.formats.plan import Procedure
 from labproof.lab import Lab
+from labproof.lab.calls import Loan
 from labproof.runs.records import RUN_KEYS
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.runtime import Job, Ports
@@ -29,13 +30,19 @@ async def vet(
     ports: Ports, request: RunRequested, *, allow_local_shell: bool
 ) -> tuple[Procedure, Targets]:
     store = ports.store
-    await Approvals(store).require(request)
+    approvals = Approvals(store)
+    if not (is_allowed := await approvals.is_allowed(request)):
+        await approvals.require(request)
     procedure = await load_procedure(store, request.plan)
     source = request.source or procedure.name
     if not allow_local_shell:
         _refuse_local_steps(procedure, source)
     if missing := await store.missing_blobs(list(procedure.file_digests())):
         raise InputError(f"{source} puts the file {missing[0]}, which has not been uploaded")
+    # An operator needs no secret, since one can revoke any lease.
+    if request.lease and needs_devices(procedure) and not is_allowed:
+        run = request.model_dump(include={"lease", "run_id", "plan"})
+        await Lab(ports.bus).check_loan(Loan(**run, proof=request.lease_proof))
     devices = await Lab(ports.bus).devices() if needs_devices(procedure) else []
     return procedure, resolve(procedure, devices, source)
 

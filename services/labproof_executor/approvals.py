@@ -36,10 +36,12 @@ async def load_procedure(store: Store, digest: str) -> Procedure:
 class Approvals:
     store: Store
 
-    async def require(self, request: RunRequested) -> None:
+    async def is_allowed(self, request: RunRequested) -> bool:
+        """Whether an operator or the gate has vouched for this very run."""
         allowance = await ALLOWANCES.get(self.store, request.run_id)
-        if allowance and allowance.plan == request.plan:
-            return
+        return allowance is not None and allowance.plan == request.plan
+
+    async def require(self, request: RunRequested) -> None:
         if not await APPROVALS.get(self.store, request.plan):
             raise DeniedError(
                 f"the plan {request.plan} is not approved; an operator can approve it with "

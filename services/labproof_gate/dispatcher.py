@@ -12,6 +12,7 @@ from labproof.events.review import ReviewCompleted, ReviewRequested
 from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.formats.plaintext import shorten
 from labproof.ids import digest_of
+from labproof.lab.lending import lease_proof
 from labproof.runs import calls
 from labproof.runtime import Job
 from labproof_gate import results
@@ -80,7 +81,10 @@ class TaskDispatcher:
                 return ReviewRequested(base=asked.base, head=asked.head, options=asked.options)
             case RunTask():
                 lease = gate.lease_name if gate.wanted else None
-                return RunRequested(run_id=task.id, plan=task.plan, source=task.name, lease=lease)
+                proof = lease and lease_proof(self._origin.secret, task.id, task.plan)
+                return RunRequested(
+                    run_id=task.id, plan=task.plan, source=task.name, lease=lease, lease_proof=proof
+                )
             case CampaignTask():
                 return FuzzRequested(**task.campaign.model_dump(), campaign_id=task.id)
 

@@ -8,6 +8,7 @@ A lease gets all of its devices in one step, so none holds some while it waits f
 there is no deadlock. One that waits keeps later ones off the devices it needs, so none starves.
 """
 
+import hmac
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,6 +16,8 @@ from typing import Any
 from labproof.errors import DeniedError, InputError, UnavailableError
 from labproof.events.device import DeviceLeased, DeviceReleased, Ending
 from labproof.lab import DeviceInfo, Fence, LeaseInfo, LeaseRequest, Want
+from labproof.lab.calls import Loan
+from labproof.lab.lending import SECRET_VARIABLE, lease_proof
 from labproof.messages import Message
 
 MAX_LEASES = 1000
@@ -42,6 +45,8 @@ class LeaseRecord(Message):
     expires_at: int
     via: str
     """The agent that last heard from the holder."""
+    secret: str | None = None
+    """None in a lease that release 0.1.0 stored."""
 
     @property
     def devices(self) -> list[str]:
@@ -88,6 +93,21 @@ class LeaseBook:
             raise DeniedError(f"the lease {fence.name} does not hold {device}")
         return entry
 
+    def check_loan(self, loan: Loan) -> None:
+        if (entry := self.entries.get(loan.lease)) is None:
+            raise NotHeldError(f"the lease {loan.lease} is not held, so nothing can work under it")
+        if entry.secret is None:
+            # A gate of 0.1.0 may have asked for a run before the upgrade, with no proof.
+            is_lent = entry.name.startswith("gate-")
+        else:
+            proof = lease_proof(entry.secret, loan.run_id, loan.plan)
+            is_lent = hmac.compare_digest(proof, loan.proof or "")
+        if not is_lent:
+            raise DeniedError(
+                f"borrowing the lease {loan.lease} needs its secret; set {SECRET_VARIABLE} to "
+                "what its holder was given, or leave the lease out to queue for the devices"
+            )
+
     def holders(self) -> dict[str, list[LeaseRecord]]:
         """The leases on each device, the outermost first."""
         holders = defaultdict(list)
@@ -97,7 +117,7 @@ class LeaseBook:
         return dict(holders)
 
     def describe(self, entry: LeaseRecord) -> LeaseInfo:
-        fields = entry.model_dump(exclude={"needs", "via", "capture"})
+        fields = entry.model_dump(exclude={"needs", "via", "capture", "secret"})
         state = "waiting" if entry.needs else "held"
         return LeaseInfo.model_validate({**fields, "state": state, "behind": self._behind(entry)})
 
@@ -117,9 +137,12 @@ class LeaseBook:
             raise stale(Fence(name=request.name, epoch=request.epoch), known.epoch)
         if request.epoch > known.epoch:
             changes = request.model_dump(include={"epoch", "holder", "ttl"})
+            changes["secret"] = known.secret and request.secret
             self._announce_grant(self._update(known, **changes))
         elif request.holder != known.holder:
             raise DeniedError(f"the lease {known.name} belongs to {known.holder}; use another name")
+        elif known.secret:
+            self._update(known, secret=request.secret)
 
     def _enqueue(
         self, request: LeaseRequest, devices: Sequence[DeviceInfo], now: int, via: str

@@ -25,6 +25,7 @@ def parts(ports: Ports, *, landscape: Landscape, probe_seconds: float | None = N
         _endpoint(calls.RENEW, lease_calls.renew),
         _endpoint(calls.RELEASE, lease_calls.release),
         _endpoint(calls.REVOKE, lease_calls.revoke),
+        _endpoint(calls.CHECK_LOAN, lease_calls.check_loan),
         _endpoint(calls.ACT.at(here), agent.act),
         _endpoint(calls.CANCEL.at(here), agent.cancel),
         _endpoint(calls.CONSOLE.at(here), agent.console),

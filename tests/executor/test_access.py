@@ -6,6 +6,7 @@ import pytest
 from labproof.client import Client
 from labproof.errors import DeniedError, InputError
 from labproof.events.testrun import VerdictRecorded
+from labproof.lab import Lab, LeaseRequest, Want
 from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runs.requests import request_for
@@ -84,3 +85,25 @@ async def test_a_pipeline_can_cancel_only_its_own_run(rig, tmp_path):
     await eventually(lambda: (tmp_path / "later").exists() or task.done())
     cancel.set()
     assert (await task).statuses == ["captured", "captured", "interrupted"]
+
+
+async def test_a_pipeline_borrows_a_lease_only_with_its_secret(
+    backend, tmp_path, sshd, monkeypatch
+):
+    rig, pipeline = await Rig(backend, tmp_path).start(), await as_pipeline(backend)
+    await rig.add_lab([sshd.device()])
+    plan = plan_of({"device": "dut-1", "run": f"touch {tmp_path}/ran", "assert": OK})
+    await rig.runs.ask(calls.APPROVE, calls.PlanDigest(plan=await rig.runs.upload(plan)))
+    lab, client = Lab(backend.bus), Client(await backend.connect("pipeline"))
+    async with lab.lease(LeaseRequest(name="mine", wants=[Want(name="dut-1")])) as lease:
+        for secret in (None, "a guess"):
+            with pytest.raises(InputError, match="needs its secret; set LABPROOF_LEASE_SECRET"):
+                await rig.run_plan(plan, pipeline, lease="mine", lease_secret=secret)
+        seen = await request_for(client.blobs, plan, lease="mine", lease_secret=lease.secret)
+        with pytest.raises(InputError, match="needs its secret"):
+            await client.ask(seen.model_copy(update={"run_id": "another"}), VerdictRecorded)
+        assert not (tmp_path / "ran").exists()
+        monkeypatch.setenv("LABPROOF_LEASE_SECRET", lease.secret)
+        assert (await rig.run_plan(plan, pipeline, lease="mine")).outcome == "PASS"
+        public = [*await backend.events(), *await lab.leases(), *await lab.devices()]
+        assert not any(lease.secret.encode() in each.encode() for each in public)

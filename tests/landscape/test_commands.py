@@ -99,6 +99,10 @@ def test_power(lab):
     assert lab("power", "off", "w-1").stdout == lab("power", "w-1", "status").stdout == "w-1: off\n"
 
 
+def test_a_command_under_a_lease_is_given_its_secret(lab):
+    assert lab("lease", "w-1", "--", "sh", "-c", 'test -n "$LABPROOF_LEASE_SECRET"').exit_code == 0
+
+
 def test_a_kept_lease_excludes_others_until_it_is_released(lab):
     name = json.loads(
         lab("lease", "--role", "worker", "--count", "2", "--for", "1h", "--json").stdout

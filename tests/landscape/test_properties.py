@@ -1,12 +1,15 @@
 import re
 import subprocess
+from contextlib import nullcontext
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labproof.errors import LabproofError
+from labproof.errors import DeniedError, LabproofError
 from labproof.lab import DeviceInfo, LeaseRequest, Want
-from labproof_landscape.leases import LeaseBook
+from labproof.lab.calls import Loan
+from labproof_landscape.leases import LeaseBook, LeaseRecord
 from labproof_landscape.masking import Masker
 from labproof_landscape.serial.framing import Frame
 from labproof_landscape.serial.noise import find
@@ -130,3 +133,14 @@ def test_requests_of_one_millisecond_know_who_is_ahead():
         book.acquire(request, DEVICES, 0, "")
     behind = [book.describe(entry).behind for entry in book.entries.values()]
     assert behind == [[], ["first"], ["second"]]
+
+
+@pytest.mark.parametrize(("name", "is_lent"), [("gate-1", True), ("mine", False)])
+def test_of_the_leases_stored_with_no_secret_only_a_gates_is_lent_by_name(name, is_lent):
+    book, devices = LeaseBook(), [DeviceInfo(name="a", device_type="x")]
+    book.acquire(LeaseRequest(name=name, wants=[Want()]), devices, 0, "agent")
+    stored = book.entries[name].model_dump_json(exclude={"secret"})
+    book = LeaseBook([LeaseRecord.model_validate_json(stored)])
+    book.acquire(LeaseRequest(name=name, epoch=2, wants=[Want()]), devices, 0, "agent")
+    with nullcontext() if is_lent else pytest.raises(DeniedError, match="needs its secret"):
+        book.check_loan(Loan(lease=name, run_id="r", plan="0" * 64, proof=None))

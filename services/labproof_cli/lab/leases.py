@@ -10,6 +10,7 @@ import click
 from labproof.errors import DeniedError, InputError
 from labproof.ids import now_ms
 from labproof.lab import Lab, Lease, LeaseInfo, Want
+from labproof.lab.lending import SECRET_VARIABLE
 from labproof.tasks import first
 from labproof_cli.lab.session import LabSession, by_name, note, show_queue
 from labproof_cli.lab.tables import show_json, show_table
@@ -53,12 +54,12 @@ async def hold(
             # Only now, so that a place in the queue still lapses soon if this process dies.
             lease = await lab.acquire(request.model_copy(update={"epoch": 2, "ttl": duration}))
             lease.abandon()
-            _announce(lease.info, as_json)
+            _announce(lease, as_json)
             return 0
         try:
             if words:
-                return await first(_run(words, lease.info), _loss(lease))
-            _announce(lease.info, as_json)
+                return await first(_run(words, lease), _loss(lease))
+            _announce(lease, as_json)
             note("Ctrl-C releases it")
             return await _loss(lease)
         finally:
@@ -75,20 +76,26 @@ async def _wants(session: LabSession, lab: Lab, count: int | None) -> list[Want]
     ]
 
 
-def _announce(lease: LeaseInfo, as_json: bool) -> None:
+def _announce(lease: Lease, as_json: bool) -> None:
+    info = lease.info
     if as_json:
-        show_json({**lease.model_dump(), "devices": lease.devices})
+        show_json({**info.model_dump(), "devices": info.devices, "secret": lease.secret})
     else:
-        click.echo(f"{lease.name} holds {', '.join(lease.devices)}")
-        note(f"to work under it: export LABPROOF_LEASE={lease.name}")
+        click.echo(f"{info.name} holds {', '.join(info.devices)}")
+        note(f"a pipeline needs its secret to borrow it: export {SECRET_VARIABLE}={lease.secret}")
+        note(f"to work under it: export LABPROOF_LEASE={info.name}")
 
 
 async def _loss(lease: Lease) -> int:
     raise DeniedError(await lease.lost())
 
 
-async def _run(words: list[str], lease: LeaseInfo) -> int:
-    told = {"LABPROOF_LEASE": lease.name, "LABPROOF_DEVICES": ",".join(lease.devices)}
+async def _run(words: list[str], lease: Lease) -> int:
+    told = {
+        "LABPROOF_LEASE": lease.info.name,
+        SECRET_VARIABLE: lease.secret,
+        "LABPROOF_DEVICES": ",".join(lease.info.devices),
+    }
     try:
         child = await asyncio.create_subprocess_exec(*words, env={**os.environ, **told})
     except OSError as error:

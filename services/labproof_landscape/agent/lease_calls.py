@@ -82,6 +82,11 @@ class LeaseCalls:
         await self._leases.change(edit)
         return Nothing()
 
+    async def check_loan(self, loan: calls.Loan) -> Nothing:
+        await self._leases.refresh()
+        self._leases.book.check_loan(loan)
+        return Nothing()
+
     async def check_bus(self) -> None:
         """Prove that a renewal could get through, by asking a question over the bus."""
         await calls.LEASES(self._ports.bus, calls.Page(limit=1), timeout=2, patience=0)

@@ -36,6 +36,9 @@ class RunRequested(_RunEvent):
     source: str = Field("", max_length=1024, description="The plan's file, for messages.")
     evidence_path: str = Field("", max_length=4096, description="Where the requester keeps a copy.")
     lease: Identifier | None = Field(None, description="Borrow the devices from this lease.")
+    lease_proof: Digest | None = Field(
+        None, description="HMAC-SHA256 of `<run_id>/<plan>`, keyed with the lease's secret."
+    )
     cancel_lock: Digest | None = Field(None, description="Of a key with which anyone may cancel.")
 
 

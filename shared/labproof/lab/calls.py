@@ -8,7 +8,7 @@ from labproof import roles
 from labproof.calls import Call
 from labproof.lab.actions import Action, Outcome
 from labproof.lab.models import DeviceInfo, Fence, Health, Label, LeaseInfo, LeaseRequest
-from labproof.messages import Message, Nothing
+from labproof.messages import Digest, Message, Nothing
 
 ACTORS = frozenset((roles.OPERATOR, roles.EXECUTOR, roles.GATE))
 
@@ -44,6 +44,15 @@ class Renew(Message):
 
 class Revoke(Message):
     name: str
+
+
+class Loan(Message):
+    """May this run of this plan borrow the lease?"""
+
+    lease: str
+    run_id: str
+    plan: Digest
+    proof: Digest | None
 
 
 class OnDevice(Message):
@@ -107,6 +116,7 @@ ACQUIRE = Call("lab.acquire", LeaseRequest, Grant, ACTORS)
 RENEW = Call("lab.renew", Renew, Grant, ACTORS)
 RELEASE = Call("lab.release", Fence, Nothing, ACTORS)
 REVOKE = Call("lab.revoke", Revoke, Nothing, roles.OPERATORS)
+CHECK_LOAN = Call("lab.loan", Loan, Nothing, frozenset((roles.EXECUTOR,)))
 
 ACT = Call("lab.act", Act, Progress, ACTORS)
 CANCEL = Call("lab.cancel", Cancel, Progress, ACTORS)

@@ -52,7 +52,7 @@ class Lab:
             grant = await self._ask(calls.ACQUIRE, request)
             if grant.lease.state == "waiting" and on_queued:
                 on_queued(grant.lease)
-            return Lease(self, await self._granted(grant, wait))
+            return Lease(self, await self._granted(grant, wait), request.secret)
         except (asyncio.CancelledError, _StillBusy):
             await self.release(fence)
             raise
@@ -80,6 +80,10 @@ class Lab:
 
     async def revoke(self, name: str) -> None:
         await self._ask(calls.REVOKE, calls.Revoke(name=name))
+
+    async def check_loan(self, loan: calls.Loan) -> None:
+        """Raises `DeniedError` unless the proof was made with the lease's secret."""
+        await self._ask(calls.CHECK_LOAN, loan)
 
     async def probe(self, device: DeviceInfo, *, power_only: bool = False) -> Health:
         question = calls.Probe(device=device.name, power_only=power_only)
@@ -116,7 +120,9 @@ class _StillBusy(UnavailableError):
 class Lease:
     """Devices that are held. Once the lease is lost, every method raises `DeniedError`."""
 
-    def __init__(self, lab: Lab, grant: calls.Grant) -> None:
+    def __init__(self, lab: Lab, grant: calls.Grant, secret: str = "") -> None:
+        self.secret = secret
+        """Hand it on with the name, to a pipeline that is to borrow the devices."""
         self._lab, self._agents = lab, grant.agents
         self.info = grant.lease
         self.fence = grant.lease.fence

@@ -1,5 +1,6 @@
 """Devices, ways to ask for them, and leases."""
 
+import secrets
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -127,6 +128,13 @@ class LeaseRequest(Message):
     within: Identifier | None = Field(None, description="Borrow the devices from this lease.")
     ttl: float = Field(15, ge=0.1, le=7 * 86400, description="Seconds it outlives a renewal.")
     capture: bool = Field(True, description="Open consoles at once, not at the first action.")
+    secret: str = Field(
+        default_factory=lambda: secrets.token_hex(16),
+        min_length=16,
+        max_length=256,
+        repr=False,
+        description="Lets a pipeline's run borrow the lease. No answer or event has it.",
+    )
 
 
 class LeaseInfo(Message):

@@ -35,16 +35,18 @@ class Runs:
         evidence_dir: Path = DEFAULT_EVIDENCE_DIR,
         *,
         lease: str | None = None,
+        lease_secret: str | None = None,
         on_event: Callable[[Envelope], object] | None = None,
         cancel: asyncio.Event | None = None,
     ) -> Verdict:
         """Run a plan to its verdict, filling `evidence_dir/<run id>` as it goes.
 
         An operator's plan always runs; anyone else's must have been approved. Setting `cancel`
-        stops the run, which still cleans up and is judged.
+        stops the run, which still cleans up and is judged. To borrow a `lease`, anyone but an
+        operator needs its secret, which is by default read from LABPROOF_LEASE_SECRET.
         """
         client, key = self._client, secrets.token_hex(16)
-        request = await request_for(client.blobs, plan, lease=lease)
+        request = await request_for(client.blobs, plan, lease=lease, lease_secret=lease_secret)
         folder = RunFolder(evidence_dir / request.run_id, client.blobs)
         folder.check_writable()
         extras = {"evidence_path": str(folder.path), "cancel_lock": digest_of(key.encode())}

@@ -1,5 +1,6 @@
 """From a plan that has been read to a request that an executor can take."""
 
+import os
 import uuid
 
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from labproof.events.testrun import RunRequested
 from labproof.formats.models import explain
 from labproof.formats.plans import PlanFile
 from labproof.ids import digest_of
+from labproof.lab.lending import SECRET_VARIABLE, lease_proof
 from labproof.ports import Blobs
 
 
@@ -27,11 +29,20 @@ async def upload(blobs: Blobs, plan: PlanFile) -> str:
 
 
 async def request_for(
-    blobs: Blobs, plan: PlanFile, *, run_id: str | None = None, lease: str | None = None
+    blobs: Blobs,
+    plan: PlanFile,
+    *,
+    run_id: str | None = None,
+    lease: str | None = None,
+    lease_secret: str | None = None,
 ) -> RunRequested:
     digest = await upload(blobs, plan)
     run_id = run_id or new_run_id()
+    secret = lease and (lease_secret or os.environ.get(SECRET_VARIABLE))
+    proof = lease_proof(secret, run_id, digest) if secret else None
     try:
-        return RunRequested(run_id=run_id, plan=digest, source=plan.source[-1024:], lease=lease)
+        return RunRequested(
+            run_id=run_id, plan=digest, source=plan.source[-1024:], lease=lease, lease_proof=proof
+        )
     except ValidationError as error:
         raise InputError(explain(error)) from None
