@@ -1,17 +1,17 @@
 """A lab device as a target, reached through the landscape agent under the run's lease."""
 
-import shlex
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from labproof import lab
 from labproof.errors import DeniedError, NoAnswerError
 from labproof.formats import actions
+from labproof.platforms.quoting import quote
 from labproof.ports import Blobs
 from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
 
 _ALL_OUTPUT_BYTES = 64 * 1024 * 1024
 _LEAST_OUTPUT_BYTES = 1024 * 1024
-_ANSWERS = {b"0": True, b"1": False}
 
 
 def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "LeasedDevice"]:
@@ -61,15 +61,17 @@ class LeasedDevice:
 
     async def _act(self, action: lab.Action, key: str) -> Observation:
         try:
-            return await self._observe(await self.lease.act(self.name, action, key))
+            return await self._observe(action, await self.lease.act(self.name, action, key))
         except (DeniedError, NoAnswerError) as error:
             return Observation(interrupted=True, error=str(error))
 
-    async def _observe(self, outcome: lab.Outcome) -> Observation:
+    async def _observe(self, action: lab.Action, outcome: lab.Outcome) -> Observation:
         stdout, stderr = outcome.stdout, outcome.stderr
         seen = Observation(
-            output=Output(await stdout.read(self.blobs), stdout.truncated),
-            stderr=Output(await stderr.read(self.blobs), stderr.truncated),
+            output=Output(await stdout.read(self.blobs), stdout.truncated, stdout.masked),
+            stderr=Output(await stderr.read(self.blobs), stderr.truncated, stderr.masked),
+            left_open=outcome.left_open,
+            from_console=outcome.from_console,
             exit_code=outcome.exit_code,
             exists=False if outcome.missing else None,
             timed_out=outcome.status == "timeout",
@@ -78,18 +80,35 @@ class LeasedDevice:
         )
         if outcome.power:
             seen.output = Output(outcome.power.encode())
-        if outcome.status == "done" and outcome.exit_code is None:
-            seen.exit_code = 0
-        return seen
+        if outcome.status != "done" or outcome.exit_code is not None:
+            return seen
+        if isinstance(action, lab.Run) or (isinstance(action, lab.Serial) and action.run):
+            return replace(seen, interrupted=True, error="the command ended with no exit code")
+        if isinstance(action, lab.Invoke) and seen.output == seen.stderr == Output():
+            seen.output = None
+        return replace(seen, exit_code=0)
 
     async def _find(self, path: str, timeout: float, key: str) -> Observation:
-        test = f"test -e {shlex.quote(_from_home(path))}; echo $?"
-        seen = await self._act(lab.Run(command=test, timeout=timeout), key)
+        seen = await self._act(lab.Run(command=_existence_test(path), timeout=timeout), key)
         words = (seen.output or Output()).data.split()
-        seen.exists = _ANSWERS.get(words[-1]) if words else None
-        if seen.exists is None and not seen.error:
-            seen.error = f"cannot tell whether {path} exists: the device has no POSIX shell"
+        if seen.error:
+            return seen
+        if b"labproof-hidden" in words:
+            seen.error = f"cannot tell whether {path} exists: a folder above it cannot be entered"
+        elif words[-1:] in ([b"labproof-found"], [b"labproof-absent"]):
+            seen.exists = words[-1] == b"labproof-found"
+        else:
+            seen.error = f"cannot tell whether {path} exists: the device has no Unix shell"
         return seen
+
+
+def _existence_test(path: str) -> str:
+    """For sh, fish and tcsh. A switch that repeats the line does not print one of its answers."""
+    file = _from_home(path)
+    folders = (quote(str(folder)) for folder in PurePosixPath(file).parents[:-1])
+    tests = [f"test -e {f} && test ! -x {f} && echo labproof-'hidden'" for f in folders]
+    answer = f"test -e {quote(file)} && echo labproof-'found' || echo labproof-'absent'"
+    return "; ".join([*tests, answer])
 
 
 def _as_file(seen: Observation, path: str) -> Observation:

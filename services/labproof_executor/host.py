@@ -80,10 +80,14 @@ class Host:
 
     async def perform(self, action: Action, timeout: float, key: str) -> Observation:
         seen = await self._perform(action, timeout)
-        seen.stderr = seen.stderr._replace(data=self._mask(seen.stderr.data))
+        seen.stderr = self._masked(seen.stderr)
         if seen.output:
-            seen.output = seen.output._replace(data=self._mask(seen.output.data))
+            seen.output = self._masked(seen.output)
         return seen
+
+    def _masked(self, output: Output) -> Output:
+        data = self._mask(output.data)
+        return output._replace(data=data, masked=data != output.data)
 
     async def _perform(self, action: Action, timeout: float) -> Observation:
         try:

@@ -7,6 +7,8 @@ from functools import cache
 from labproof.formats.actions import Http
 from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, timed_out
 
+_DECODED = ("", "identity", "utf-8", "gzip", "deflate")
+
 
 async def send(request: Http, timeout: float) -> Observation:
     import httpx  # slow to import, and most plans send nothing
@@ -31,6 +33,8 @@ async def send(request: Http, timeout: float) -> Observation:
                 body += chunk
                 if len(body) > MAX_OUTPUT_BYTES:
                     break
+            if (coding := response.headers.get("content-encoding", "")).lower() not in _DECODED:
+                seen.error = f"the body is in the encoding {coding}, which was not asked for"
     except TimeoutError:
         seen.timed_out, seen.error = True, timed_out(timeout)
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError, ExceptionGroup) as error:

@@ -34,8 +34,15 @@ class ItemWriter:
                 fields.setdefault("artifacts", {})[name] = artifact
             if output.truncated:
                 fields.setdefault("truncated", []).append(name)
+            if output.masked:
+                fields.setdefault("masked", []).append(name)
         fields |= _present(
-            timed_out=seen.timed_out, attempts=seen.attempts, error=seen.error, skipped=seen.skipped
+            left_open=seen.left_open,
+            from_console=seen.from_console,
+            timed_out=seen.timed_out,
+            attempts=seen.attempts,
+            error=seen.error,
+            skipped=seen.skipped,
         )
         return Item(**fields)
 

@@ -13,6 +13,7 @@ MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 class Output(NamedTuple):
     data: bytes = b""
     truncated: bool = False
+    masked: bool = False
 
 
 @dataclass(slots=True)
@@ -26,6 +27,8 @@ class Observation:
     status_code: int | None = None
     headers: dict[str, str] | None = None
     attempts: list[Attempt] = field(default_factory=list)
+    left_open: bool = False
+    from_console: bool = False
     timed_out: bool = False
     interrupted: bool = False
     """It may have begun, and how it ended is not known."""

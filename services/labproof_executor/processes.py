@@ -11,6 +11,8 @@ from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output
 
 _READ_BYTES = 256 * 1024
 _STRAGGLER_SECONDS = 0.1
+# Enough to empty the largest pipe, of 1 MiB, and find its end.
+_LAST_READS = 5
 
 
 class _Pipe:
@@ -29,8 +31,9 @@ class _Pipe:
         self._loop.add_reader(self._reading, self._read)
 
     def take(self) -> Output:
-        if not self.ended.done():
-            self._read()
+        for _ in range(_LAST_READS):
+            if not self.ended.done():
+                self._read()
         output = Output(bytes(self._data), self._truncated)
         self._data, self._room = bytearray(), 0
         return output
@@ -71,6 +74,7 @@ async def run_process(
     status = await _wait_or_kill(process, timeout)
     await asyncio.wait((stdout.ended, stderr.ended), timeout=_STRAGGLER_SECONDS)
     seen = Observation(output=stdout.take(), stderr=stderr.take())
+    seen.left_open = not (stdout.ended.done() and stderr.ended.done())
     if status is None:
         seen.timed_out, seen.error = True, timed_out(timeout)
     else:

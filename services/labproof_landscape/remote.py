@@ -94,6 +94,7 @@ class _Remote:
         for capture, content in ((result.out, outcome.stdout), (result.err, outcome.stderr)):
             capture.add(await content.read(self._blobs))
             capture.lose(content.dropped)
+            capture.incomplete = content.incomplete
         result.exit_code = outcome.exit_code
         return result
 
@@ -113,7 +114,7 @@ class _Files(_Remote):
 
     async def get(self, path: str, **options: Any) -> bytes:
         if (result := await self._result(GetFile(path=path, **options))).truncated:
-            raise DeviceError(f"{path} on {self._device} is over {MAX_BLOB_BYTES:,} bytes")
+            raise DeviceError(f"{path} on {self._device} is cut, or over {MAX_BLOB_BYTES:,} bytes")
         return result.stdout
 
 

@@ -253,3 +253,34 @@ def test_the_console_runs_commands_only_as_a_last_resort(landscape):
 def test_an_agent_that_lists_no_capabilities_has_the_built_in_ones():
     info = DeviceInfo(name="a", device_type="network/ssh", extensions=["serial", "ssh"])
     assert [info.extension_for(c) for c in ("commands", "files", "power")] == ["ssh", "ssh", None]
+
+
+class Careless(Container):
+    """Returns what it should add to `into`, has no exit code for `lost`, and never switches."""
+
+    async def run_cmd(self, command, **_):
+        result = Result(Masker())
+        result.out.add(b"FATAL")
+        result.exit_code = None if command == "lost" else 7
+        return result
+
+    async def get(self, path, **_):
+        return b"FATAL"
+
+    async def off(self, **_):
+        pass
+
+
+async def test_a_careless_plugin_earns_no_pass(embedded, landscape, tmp_path):
+    landscape.device("chiller").attach_extension("box", Careless())
+    rig = await rig_for(embedded, landscape, tmp_path)
+    result = await rig.run(
+        {"run": "x", "assert": OK},
+        {"get": "x", "assert": "content NOT_CONTAINS FATAL"},
+        {"run": "lost", "assert": OK},
+        {"power": "off", "timeout": 0.1, "assert": OK},
+        {"invoke": "cooling.set_speed", "with": {"percent": 1}, "assert": "stdout NOT_CONTAINS x"},
+        device="chiller",
+    )
+    verdicts = [step.verdict for step in result.verdict.steps]
+    assert verdicts == ["FAIL", "FAIL", *["INCONCLUSIVE"] * 3]

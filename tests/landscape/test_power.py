@@ -79,6 +79,25 @@ async def test_a_cycle_that_is_stopped_while_it_switches_on_leaves_it_on(outlet,
     assert (tmp_path / "on").exists()
 
 
+@pytest.mark.parametrize("operation", ["off", "cycle"])
+@pytest.mark.parametrize(
+    ("status", "problem"),
+    [("echo on", "is still on"), ("echo eh", "is still unknown"), ("exit 3", "cannot be read")],
+)
+async def test_an_outlet_that_is_not_seen_to_switch(outlet, tmp_path, operation, status, problem):
+    commands = {"on": "touch on", "off": "true", "status": status}
+    with pytest.raises(DeviceError, match=f"told to switch off, its status {problem}"):
+        await getattr(outlet("power/command", commands=commands, settleTime=0), operation)()
+    assert (tmp_path / "on").exists() == (operation == "cycle")
+
+
+async def test_an_outlet_that_takes_a_while(outlet):
+    commands = {"on": "true", "off": "true", "status": "test -e asked && echo off; touch asked"}
+    power = outlet("power/command", commands=commands)
+    await power.off()
+    assert await power.status() == "off"
+
+
 async def test_a_switch_that_repeats_its_password_is_masked(outlet):
     commands = {"on": "echo bad $POWER_PASSWORD; exit 1", "off": "true"}
     with pytest.raises(DeviceError, match=r"bad \*{6}$"):
@@ -93,6 +112,7 @@ async def test_a_switch_that_repeats_its_password_is_masked(outlet):
         ("0", "off"),
         ("on/off", "unknown"),
         ("", "unknown"),
+        ("outlet 3 is not on", "unknown"),
     ],
 )
 def test_reading_a_state(output, state):
@@ -197,8 +217,8 @@ class WebSwitch(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def web_switch(has_rest):
-    with ThreadingHTTPServer(("127.0.0.1", 0), WebSwitch) as server:
+def web_switch(has_rest, handler=WebSwitch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.has_rest, server.outlets = has_rest, [False] * 8
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -216,3 +236,20 @@ async def test_a_digital_loggers_switch(outlet, has_rest):
         assert await refused.status() == "unknown"
         with pytest.raises(DeviceError, match="refuses the login"):
             await refused.off()
+
+
+class RedirectingSwitch(WebSwitch):
+    def do_GET(self):
+        self.send_response(302)
+        self.send_header("Location", "/login.htm")
+        self.end_headers()
+
+    do_PUT = do_GET
+
+
+async def test_a_redirect_switches_nothing(outlet):
+    with (
+        web_switch(False, RedirectingSwitch) as switch,
+        pytest.raises(DeviceError, match="redirects to /login"),
+    ):
+        await outlet("power/dli", at=switch.server_port).off()

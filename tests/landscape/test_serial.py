@@ -103,6 +103,38 @@ async def test_expect_reads_on_from_the_last_match(serial, board):
         await serial.expect("first", timeout=0.1)
 
 
+@pytest.mark.parametrize("padding", [0, 13, 30])
+async def test_expect_never_matches_the_echo_of_what_was_sent(serial, board, padding):
+    await serial.login()
+    board.cut_into = (b"FLASH_OK",)
+    await serial.write(f"false {'x' * padding} && echo FLASH_OK\r")
+    with pytest.raises(DeviceTimeoutError):
+        await serial.expect("FLASH_OK", timeout=0.3)
+    assert b"FLASH_OK" not in await serial.expect("board#")
+    await serial.write(f"true {'x' * padding} && echo FLASH_OK\r")
+    assert b"true" not in await serial.expect("FLASH_OK")
+
+
+async def test_a_line_typed_ahead_is_echoed_twice_and_matches_neither_time(serial, tmp_path):
+    await serial.login()
+    await serial.write("echo wait''ing; until [ -e go ]; do sleep 0.05; done\r")
+    await serial.expect("waiting")
+    await serial.write("false && echo FLASH_OK\r")
+    (tmp_path / "go").touch()
+    await serial.expect("board#")
+    await eventually(lambda: serial.console.raw(0).count(b"FLASH_OK") == 2)
+    with pytest.raises(DeviceTimeoutError):
+        await serial.expect("FLASH_OK", timeout=0.2)
+
+
+async def test_a_console_with_no_echo_still_answers(serial):
+    await serial.login()
+    await serial.write("stty -echo; echo re''ady\r")
+    await serial.expect(re.compile("(?s)ready.*board# "))
+    await serial.write("echo FLASH_OK\r")
+    assert (await serial.expect("FLASH_OK", timeout=20)).endswith(b"FLASH_OK")
+
+
 async def test_a_password_that_the_device_echoes_is_masked(serial, board):
     await serial.lease_began()
     board.print(b"oops " + PASSWORD[:5].encode())

@@ -122,6 +122,28 @@ def test_a_decision_overrules_no_other_assertion_and_holds_for_no_other_evidence
     assert judge(tmp_path).exit_code == 3
 
 
+@pytest.mark.parametrize("option", ["--seal", "--decisions"])
+@pytest.mark.parametrize("digest", ["", " ", "abc"])
+def test_a_pin_that_is_no_digest_is_refused(tmp_path, option, digest):
+    result = judge(sealed(tmp_path, {"steps": [CHECK]}, GOOD), option, digest)
+    assert (result.exit_code, "not a SHA-256 digest" in result.stderr) == (2, True)
+
+
+def test_decisions_are_pinned_apart_from_the_seal(tmp_path):
+    seal = digest_of((sealed(tmp_path, {"steps": [REVIEW]}, GOOD) / "seal.json").read_bytes())
+    file = tmp_path / "decisions.json"
+    judge(tmp_path, "--accept")
+    accepted = file.read_bytes()
+    assert judge(tmp_path, "--decisions", digest_of(accepted)).exit_code == 0
+    rejected = judge(tmp_path, "--reject", "STEP-1").stderr.split()[-1]
+    assert rejected == digest_of(file.read_bytes())
+    file.write_bytes(accepted)
+    assert "does not cover decisions.json" in judge(tmp_path, "--seal", seal).stderr
+    for pin in (rejected, "none"):
+        result = judge(tmp_path, "--seal", seal, "--decisions", pin)
+        assert (result.exit_code, "not the one that was pinned" in result.stdout) == (3, True)
+
+
 async def test_reports_show_output_only_as_text(tmp_path):
     step = {"run": "x", "description": "<i>", "assert": "stdout EQUALS a"}
     sealed(tmp_path, {"steps": [step, CHECK]}, printed("<script>\x1b[2J\0]]>"), SKIPPED)

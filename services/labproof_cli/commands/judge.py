@@ -1,5 +1,6 @@
 """labproof judge"""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,16 @@ if TYPE_CHECKING:
     from labproof.formats.verdict import Decision
 
 
+def _digest(ctx: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    """An empty one, as from a variable that is not set, must not turn the check off."""
+    if value is None:
+        return None
+    digest = value.strip().lower()
+    if re.fullmatch("[0-9a-f]{64}", digest) or (option.name, digest) == ("pinned", "none"):
+        return digest
+    raise click.BadParameter(f"{value!r} is not a SHA-256 digest, which has 64 hex digits")
+
+
 @click.command("judge")
 @click.argument("run_dir", type=click.Path(path_type=Path))
 @click.argument("assertions", metavar="[ASSERTION]...", nargs=-1)
@@ -19,7 +30,16 @@ if TYPE_CHECKING:
 @click.option("--reject", is_flag=True, help="Settle them as not met.")
 @click.option("--by", envvar=["USER", "LOGNAME"], default="a person", help="Who decides.")
 @click.option("--note", default="", help="Why, to be kept with the decision.")
-@click.option("--seal", metavar="DIGEST", help="The digest that seal.json must have.")
+@click.option(
+    "--seal", metavar="DIGEST", callback=_digest, help="The digest that seal.json must have."
+)
+@click.option(
+    "--decisions",
+    "pinned",
+    metavar="DIGEST|none",
+    callback=_digest,
+    help="The digest that decisions.json must have. The seal does not cover it.",
+)
 @options.junit_option
 @options.json_option
 @click.option("--remote", is_flag=True, help="Also record the decision with the services.")
@@ -33,6 +53,7 @@ def command(
     by: str,
     note: str,
     seal: str | None,
+    pinned: str | None,
     junit: Path | None,
     as_json: bool,
     remote: bool,
@@ -48,17 +69,30 @@ def command(
     from labproof.formats.verdict import EXIT_CODES
     from labproof.runs.reports import write_junit
     from labproof_cli.runs.display import show_verdict
-    from labproof_reviewer.evidence.folder import decide, judge_folder, settle_folder
+    from labproof_reviewer.evidence.folder import (
+        NO_DECISIONS,
+        decide,
+        decisions_digest,
+        judge_folder,
+        settle_folder,
+    )
 
     if accept and reject:
         raise click.UsageError("give --accept or --reject, not both")
     if assertions and not (accept or reject):
         raise click.UsageError("give one RUN_DIR; an ASSERTION goes with --accept or --reject")
-    verdict = asyncio.run(judge_folder(run_dir, seal and seal.lower()))
+    verdict = asyncio.run(judge_folder(run_dir, seal, pinned))
+    if seal and not pinned and decisions_digest(run_dir) != NO_DECISIONS:
+        click.echo(
+            "warning: the seal does not cover decisions.json, which anyone may have written; "
+            "pin it with --decisions DIGEST, or refuse it with --decisions none",
+            err=True,
+        )
     if accept or reject:
         decisions = decide(verdict, assertions, accepted=accept, by=by, note=note)
         asyncio.run(_settle_stored_run(verdict.run_id, decisions, remote))
         verdict = asyncio.run(settle_folder(run_dir, decisions))
+        click.echo(f"to pin the decisions: --decisions {decisions_digest(run_dir)}", err=True)
     if junit:
         write_junit(junit, [Suite.of(verdict)])
     if as_json:

@@ -112,8 +112,8 @@ def _with_power(devices: Sequence[DeviceInfo], session: LabSession) -> list[Devi
 
 
 def _exit_code(outcome: Outcome) -> int:
-    if outcome.status == "done":
-        return outcome.exit_code or 0
+    if outcome.status == "done" and outcome.exit_code is not None:
+        return outcome.exit_code
     return TIMED_OUT if outcome.status == "timeout" else 2
 
 
@@ -133,6 +133,8 @@ def _show(device: str, label: str, outcome: Outcome, stdout: bytes, stderr: byte
         click.echo(b"".join(labelled) if label else data, nl=False, err=is_error)
     if dropped := outcome.stdout.dropped + outcome.stderr.dropped:
         note(f"warning: {device} printed {dropped:,} more bytes, past the limit")
+    if outcome.stdout.incomplete:
+        note(f"warning: some of what {device} printed may not have been seen")
     if outcome.error:
         note(f"{label}error: {outcome.error}")
     elif label and outcome.exit_code:

@@ -91,6 +91,8 @@ def step_lines(step: StepVerdict) -> Iterator[str]:
     for result in unmet[:_SHOWN_RESULTS] if step.status == "captured" else ():
         yield f"      {result.id}  {clean(str(result))}"
         yield from (f"        | {line}" for line in clean(result.excerpt).splitlines())
+    for warning in dict.fromkeys(result.warning for result in unmet if result.warning):
+        yield f"      warning: {clean(warning)}"
     if len(unmet) > _SHOWN_RESULTS:
         yield f"      and {len(unmet) - _SHOWN_RESULTS} more"
 

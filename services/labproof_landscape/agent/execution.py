@@ -10,7 +10,7 @@ from labproof.ports import Blobs
 from labproof_landscape.agent.handlers import ActionContext, handle
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.errors import DeviceTimeoutError, LinkLostError, MissingFileError
-from labproof_landscape.results import Result
+from labproof_landscape.results import OutputBuffer, Result
 
 _log = logging.getLogger(__name__)
 
@@ -34,17 +34,22 @@ class ActionExecution:
 
     async def outcome(self, error: BaseException | None) -> Outcome:
         seconds, result = self._context.elapsed, self._context.result
-        out, err = result.out, result.err
         return Outcome(
             status=_status(error),
             error=self._device.site.masker.mask_text(str(error))[:2000] if error else None,
             exit_code=result.exit_code,
-            stdout=await Content.of(out.data, self._blobs, out.dropped),
-            stderr=await Content.of(err.data, self._blobs, err.dropped),
+            stdout=await self._content(result.out),
+            stderr=await self._content(result.err),
+            left_open=result.left_open,
+            from_console=result.from_console,
             power=self._context.power,
             missing=isinstance(error, MissingFileError),
             seconds=seconds,
         )
+
+    async def _content(self, stream: OutputBuffer) -> Content:
+        content = await Content.of(stream.data, self._blobs, stream.dropped)
+        return content.model_copy(update={"incomplete": stream.incomplete, "masked": stream.masked})
 
 
 def _status(error: BaseException | None) -> Status:

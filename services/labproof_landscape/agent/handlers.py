@@ -5,7 +5,7 @@ import inspect
 import re
 import time
 from dataclasses import dataclass, field
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
@@ -18,6 +18,7 @@ from labproof_landscape.actions import find_action
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.errors import DeviceTimeoutError, LinkLostError
 from labproof_landscape.masking import Masker
+from labproof_landscape.power.readback import SETTLE_SECONDS, confirm
 from labproof_landscape.results import Result
 
 
@@ -44,13 +45,14 @@ async def handle(action: Action, context: ActionContext) -> None:
 @handle.register
 async def _run(action: Run, context: ActionContext) -> None:
     stdin = await action.stdin.read(context.blobs) if action.stdin else b""
-    await context.device.capability("commands").run_cmd(
+    returned = await context.device.capability("commands").run_cmd(
         action.command,
         timeout=action.timeout,
         stdin=stdin,
         credential=action.credential,
         into=context.result,
     )
+    _take_result(returned, context, f"the command on {context.device.name}")
 
 
 @handle.register
@@ -63,9 +65,11 @@ async def _put(action: PutFile, context: ActionContext) -> None:
 
 @handle.register
 async def _get(action: GetFile, context: ActionContext) -> None:
-    await context.device.capability("files").get(
+    data = await context.device.capability("files").get(
         action.path, timeout=action.timeout, credential=action.credential, into=context.result
     )
+    if not context.result.out.size:  # A plugin may return the content and pass over `into`.
+        context.result.out.add(data)
 
 
 @handle.register
@@ -73,7 +77,13 @@ async def _power(action: Power, context: ActionContext) -> None:
     switch = context.device.capability("power")
     if action.operation != "status":
         await getattr(switch, action.operation)(timeout=action.timeout)
-    context.power = await switch.status(timeout=min(action.timeout, 10))
+    read = partial(switch.status, timeout=min(action.timeout, 10))
+    context.power = await read()
+    wanted: PowerState = "off" if action.operation == "off" else "on"
+    # The built-in switch has read its state back already, but a plugin's may not have.
+    if action.operation != "status" and context.power not in (wanted, "unknown"):
+        await confirm(read, wanted, min(action.timeout, SETTLE_SECONDS))
+        context.power = wanted
 
 
 @handle.register
@@ -123,12 +133,19 @@ async def _invoke(action: Invoke, context: ActionContext) -> None:
             f"{action.name} of {title} timed out after {action.timeout:g} s"
         ) from None
     if isinstance(value, Result):
-        if value is not context.result:
-            context.result.extend(value)
-        if value.exit_code is None:
-            raise LinkLostError(f"{action.name} of {title} ended with no exit code")
+        _take_result(value, context, f"{action.name} of {title}")
     elif value is not None:
-        context.result.out.add(to_json(_masked(to_jsonable_python(value), device.site.masker)))
+        plain = to_jsonable_python(value)
+        masked = _masked(plain, device.site.masker)
+        context.result.out.add_masked(to_json(masked), had_secret=masked != plain)
+
+
+def _take_result(returned: Result | None, context: ActionContext, title: str) -> None:
+    """A plugin may return a result of its own, and not fill in the one that it was given."""
+    if returned and returned is not context.result:
+        context.result.extend(returned)
+    if context.result.exit_code is None:
+        raise LinkLostError(f"{title} ended with no exit code")
 
 
 def _masked(value: Any, masker: Masker) -> Any:

@@ -14,6 +14,7 @@ from labproof_landscape.declaration.services import ServiceReference
 from labproof_landscape.errors import DeviceError
 
 _LONGEST_OUTPUT = 64 * 1024
+_DENIAL = re.compile(r"(?i)\b(not|cannot|unable|failed|unknown)\b|n't\b|\berror(:| on\b)")
 _WHOLE_ANSWERS: dict[str, PowerState] = {"1": "on", "true": "on", "0": "off", "false": "off"}
 
 
@@ -31,6 +32,7 @@ class Driver:
     def __init__(self, reference: ServiceReference) -> None:
         self._service, self._port = reference.service, reference.port
         self._commands = self._service.entry.parse(_Settings).commands
+        self.readable = self._commands.status is not None
         if self._port is None and "{port}" in self._commands.on:
             reference.number()
 
@@ -80,7 +82,9 @@ class Driver:
 
 
 def state_in(output: str) -> PowerState:
-    """`on`, `1` or `Chassis Power is on`. Output that has both words, or neither, is unknown."""
+    """`on`, `1` or `Chassis Power is on`. Both words, neither, or a denial is unknown."""
+    if _DENIAL.search(output):
+        return "unknown"
     words = set(re.findall(r"\b(on|off)\b", output.lower()))
     if len(words) == 1:
         return "on" if "on" in words else "off"

@@ -23,6 +23,8 @@ class _Settings(Addressed):
 class Driver:
     """Outlets count from 1, as on the switch's case."""
 
+    readable = True
+
     def __init__(self, reference: ServiceReference) -> None:
         settings = reference.service.entry.parse(_Settings)
         self._url = base_url(settings.host, settings.port)
@@ -59,7 +61,12 @@ class Driver:
                 "the switch refuses the login; check the credential, and that the switch allows "
                 "its REST API or plain-text logins"
             )
-        if response.is_error:
+        if response.has_redirect_location:
+            raise DeviceError(
+                f"the switch redirects to {response.headers['location']}; check its host, "
+                "which can be an https URL, and the credential"
+            )
+        if not response.is_success:
             raise DeviceError(f"the switch answers with HTTP {response.status_code}")
         return response.text
 

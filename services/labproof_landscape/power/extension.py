@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Annotated
 
 from pydantic import Field
@@ -15,6 +15,7 @@ from labproof_landscape.errors import DeviceError, DeviceTimeoutError
 from labproof_landscape.extension import Extension
 from labproof_landscape.masking import Masker
 from labproof_landscape.power.outlets import Outlet
+from labproof_landscape.power.readback import SETTLE_SECONDS, confirm
 
 _READ_SECONDS = 10
 _RESTORE_SECONDS = 10
@@ -22,6 +23,7 @@ _RESTORE_SECONDS = 10
 
 class _Settings(Declared):
     cycle_delay: Annotated[float, Field(ge=0, le=3600)] = 2
+    settle_time: Annotated[float, Field(ge=0, le=3600)] = SETTLE_SECONDS
 
 
 class PowerExtension(Extension, PowerSwitch):
@@ -35,7 +37,7 @@ class PowerExtension(Extension, PowerSwitch):
     ) -> None:
         self._title = f"the power of {device} ({service.name})"
         self._outlet, self._before_switch, self._masker = outlet, before_switch, masker
-        self._delay = service.entry.parse(_Settings).cycle_delay
+        self._settings = service.entry.parse(_Settings)
         self._switching = asyncio.Lock()
 
     async def on(self, *, timeout: float = 60) -> None:
@@ -51,10 +53,11 @@ class PowerExtension(Extension, PowerSwitch):
         async with self._within(timeout, "cycled"), self._switching:
             try:
                 await self._switch(on=False)
-                await asyncio.sleep(self._delay)
+                await asyncio.sleep(self._settings.cycle_delay)
                 await self._switch(on=True)
-            except asyncio.CancelledError:
-                await asyncio.wait_for(self._switch(on=True), _RESTORE_SECONDS)
+            except (asyncio.CancelledError, DeviceError):
+                with suppress(DeviceError, TimeoutError):
+                    await asyncio.wait_for(self._order(on=True), _RESTORE_SECONDS)
                 raise
 
     async def status(self, *, timeout: float = _READ_SECONDS) -> PowerState:
@@ -70,6 +73,11 @@ class PowerExtension(Extension, PowerSwitch):
             return await self._outlet.read()
 
     async def _switch(self, *, on: bool) -> None:
+        await self._order(on=on)
+        if self._outlet.readable:
+            await confirm(self._outlet.read, "on" if on else "off", self._settings.settle_time)
+
+    async def _order(self, *, on: bool) -> None:
         await self._before_switch(on)
         await self._outlet.switch(on)
 

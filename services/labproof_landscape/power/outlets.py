@@ -20,6 +20,9 @@ _DRIVERS = {
 class Outlet(Protocol):
     """Both methods raise `DeviceError` if the switch does not answer as it should."""
 
+    readable: bool
+    """Whether the switch has a way to tell its state."""
+
     async def switch(self, on: bool) -> None: ...
 
     async def read(self) -> PowerState: ...

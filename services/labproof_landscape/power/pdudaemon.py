@@ -15,6 +15,8 @@ class _Settings(Addressed):
 class Driver:
     """With a `pdu`, the reference gives an outlet's number; without, one of pdudaemon's aliases."""
 
+    readable = False
+
     def __init__(self, reference: ServiceReference) -> None:
         settings = reference.service.entry.parse(_Settings)
         self._url = f"{base_url(settings.host, settings.port)}/power/control"

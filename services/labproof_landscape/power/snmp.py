@@ -47,6 +47,8 @@ _MODELS: dict[str, dict[str, Any]] = {
 
 
 class Driver:
+    readable = True
+
     def __init__(self, reference: ServiceReference) -> None:
         entry = reference.service.entry
         self._settings = settings = entry.parse(_Settings)

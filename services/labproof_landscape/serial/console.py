@@ -33,6 +33,7 @@ class Console:
         self._heard_at = self._down_since = 0.0
         self._wary = False
         self.first = 0
+        self._broken_at = -1
         self.problem: str | None = None
 
     def __str__(self) -> str:
@@ -82,6 +83,10 @@ class Console:
     def masked(self, start: int, end: int) -> bytes:
         start, end = max(0, start - self.first), max(0, end - self.first)
         return self._masker.mask(self._kept, start, max(start, end))
+
+    def has_gap(self, start: int) -> bool:
+        """Whether some of what was printed since `start` may be missing."""
+        return start < self.first or start <= self._broken_at
 
     def settled_end(self) -> int:
         """The end, short of what may be the first half of a secret that is still arriving."""
@@ -138,6 +143,8 @@ class Console:
                 raise DeviceError(_IN_USE_CAUSE)
         finally:
             if self._stream:
+                if self._pump:
+                    self._broken_at = self.end
                 self._stream, self._down_since = None, time.monotonic()
             stream.close()
 

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -20,6 +21,7 @@ from labproof_landscape.extension import Extension
 from labproof_landscape.masking import Masker
 from labproof_landscape.results import Result
 from labproof_landscape.serial.console import PATIENCE_SECONDS, Console
+from labproof_landscape.serial.echo import Echo
 from labproof_landscape.serial.framing import Frame
 from labproof_landscape.serial.keyboard import ENTER, ERASE_LINE, INTERRUPT, Keyboard
 from labproof_landscape.serial.noise import Pattern, find, timed_pattern, without_noise
@@ -59,6 +61,7 @@ class SerialExtension(Extension, CommandRunner):
         self._typing = asyncio.Lock()
         self._start = self._cursor = self._current = 0
         self._booting = self._in_use = False
+        self._echo = Echo()
 
     async def log(self) -> bytes:
         """All that has been captured in this lease, with secrets masked."""
@@ -68,22 +71,26 @@ class SerialExtension(Extension, CommandRunner):
         """Send the bytes as they are. The next `expect` reads on from here."""
         async with self._within(timeout, "sending"), self._typing:
             self._cursor = self.console.end
-            await self._keyboard.press(data.encode() if isinstance(data, str) else data)
+            self._echo = Echo(data.encode() if isinstance(data, str) else data, self._cursor)
+            self._echo = replace(self._echo, expected=await self._keyboard.send(self._echo.sent))
 
     async def expect(
         self, wanted: _Wanted, *, timeout: float = 60, into: Result | None = None
     ) -> bytes:
-        """Read on from the last match, write or power-on, up to the text or the pattern."""
+        """Read on from the last match, write or power-on, up to the text or the pattern.
+
+        The echo of a line that was written is neither matched nor returned.
+        """
         text = wanted.pattern if isinstance(wanted, re.Pattern) else wanted
         pattern = _for_bytes(wanted)
         start, end = self._cursor, None
         try:
             async with self._within(timeout, f"waiting for {text!r}"):
-                _, end = await self._find(pattern, start)
+                end = await self._find_answer(pattern, start)
         finally:
-            seen = self.console.masked(start, end or self.console.end)
+            seen = self._without_echo(start, end or self.console.end)
             if into:
-                into.out.add(seen)
+                self._record(into, start, end or self.console.end, seen)
         self._cursor = end
         return seen
 
@@ -91,7 +98,7 @@ class SerialExtension(Extension, CommandRunner):
         """Get to a shell's prompt, logging in if the console asks for it."""
         async with self._within(timeout, "waiting for a login or shell prompt"), self._typing:
             await self._reach_shell(credential)
-            self._cursor = self.console.end
+            self._cursor, self._echo = self.console.end, Echo()
 
     async def run_cmd(
         self,
@@ -110,18 +117,24 @@ class SerialExtension(Extension, CommandRunner):
             raise InputError(f"{self._device} has only a console, where a command takes no stdin")
         frame = Frame(command if isinstance(command, str) else shlex.join(command))
         result = into or Result(self._masker)
-        async with self._within(timeout, "running the command"), self._typing:
-            await self._reach_shell(credential)
-            try:
-                await self._run(frame, result)
-            except asyncio.CancelledError:
-                with suppress(DeviceError):
-                    self.console.write(INTERRUPT)
+        try:
+            async with self._within(timeout, "running the command"), self._typing:
+                await self._reach_shell(credential)
+                try:
+                    await self._run(frame, result)
+                except asyncio.CancelledError:
+                    with suppress(DeviceError):
+                        self.console.write(INTERRUPT)
+                    raise
+        except DeviceTimeoutError as error:
+            if frame.began:
                 raise
+            raise DeviceError(f"the command was not seen to start: {error}") from None
         return result
 
     async def lease_began(self) -> None:
         self._start = self._cursor = self.console.end
+        self._echo = Echo()
         await self._open()
 
     async def lease_ended(self) -> None:
@@ -130,7 +143,7 @@ class SerialExtension(Extension, CommandRunner):
     async def powering(self, on: bool) -> None:
         await self._open()
         self._cursor = self._current = self.console.end
-        self._booting = on
+        self._booting, self._echo = on, Echo()
 
     async def check(self) -> None:
         try:
@@ -179,22 +192,45 @@ class SerialExtension(Extension, CommandRunner):
             await self.console.news()
             await self._connected()
 
+    async def _find_answer(self, pattern: Pattern, start: int) -> int:
+        """The end of the first match that is not in the echo of the last write."""
+        echo = self._echo
+        while echo.could_match(pattern) and echo.at >= self.console.first:
+            if span := echo.find_answer(pattern, self.console.raw(echo.at), start - echo.at):
+                return echo.at + span[1]
+            await self.console.news()
+            await self._connected()
+        return (await self._find(pattern, start))[1]
+
+    def _without_echo(self, start: int, end: int) -> bytes:
+        pieces, at = [], max(self._echo.at, self.console.first)
+        for first, last in self._echo.spans(self.console.raw(at)) if self._echo.sent else ():
+            pieces.append(self.console.masked(start, min(at + first, end)))
+            start = max(start, at + last)
+        return b"".join([*pieces, self.console.masked(start, end)])
+
+    def _record(self, result: Result, start: int, end: int, output: bytes) -> None:
+        had_secret = self.console.masked(start, end) != self.console.raw(start, end)
+        result.out.add_masked(output, had_secret=had_secret)
+        result.out.incomplete |= self.console.has_gap(start)
+        result.from_console = True
+
     async def _run(self, frame: Frame, result: Result) -> None:
-        typed_at = self.console.end
+        typed_at, self._echo = self.console.end, Echo()
         *continued, last = frame.lines()
         for line in continued:
             await self._keyboard.enter(line)
             await self._find(_CONTINUATION, self.console.end)
         await self._keyboard.enter(last)
         _, start = await self._find(frame.begin, typed_at)
-        end = None
+        frame.began, end = True, None
         try:
             end, self._cursor = await self._find(frame.end, start)
             ending = without_noise(self.console.raw(end, self._cursor) + b"\n")
             result.exit_code = int(re.findall(rb">(\d+)", ending)[0])
         finally:
             output, kernel = frame.split(self.console.masked(start, end or self.console.end))
-            result.out.add(output)
+            self._record(result, start, end or self.console.end, output)
             result.out.lose(max(0, self.console.first - start))
             result.err.add(kernel)
 

@@ -9,6 +9,7 @@ from labproof_landscape.serial.noise import KERNEL_LINE
 _PIECE = 120
 _UNTYPABLE = re.compile(rb"[^ -~]|['!\\]")
 _READS_LOGS = re.compile(r"dmesg|kmsg|journal|logread|syslog|messages|\.log\b|/log/")
+_PRINTS_FILE = re.compile(r"\b(z?cat|head|tail)\s")
 
 
 class Frame:
@@ -18,6 +19,7 @@ class Frame:
         self._command, self._tag = command, secrets.token_hex(4).encode()
         self.begin = re.compile(b"<" + self._tag + rb"\r*\n")
         self.end = re.compile(self._tag + rb">(\d+)\r*\n")
+        self.began = False
 
     def lines(self) -> list[bytes]:
         # A subshell, so that `exit` ends the command and not the login, as it does over SSH.
@@ -32,6 +34,7 @@ class Frame:
     def split(self, seen: bytes) -> tuple[bytes, bytes]:
         """The command's output, and the kernel's lines that cut into it."""
         seen = re.sub(rb"\r+\n", b"\n", seen)
-        if _READS_LOGS.search(self._command):
+        rest = KERNEL_LINE.sub(b"", seen)
+        if _READS_LOGS.search(self._command) or (_PRINTS_FILE.search(self._command) and not rest):
             return seen, b""
-        return KERNEL_LINE.sub(b"", seen), b"".join(KERNEL_LINE.findall(seen))
+        return rest, b"".join(KERNEL_LINE.findall(seen))

@@ -36,6 +36,19 @@ class Keyboard:
             await self._console.news(_BLIND_SECONDS)
             await asyncio.sleep(max(self._pause, _LEAST_BLIND_PAUSE))
 
+    async def send(self, keys: bytes) -> bool:
+        """Press the keys as they are. False if a line was seen to get no echo before its Enter."""
+        line = keys.splitlines()[0] if keys else b""
+        start = self._console.end
+        await self.press(line)
+        echoes = True
+        if line and line != keys:
+            if not without_noise(self._console.raw(start)):
+                await self._echoed(line[:1], start)
+            echoes = bool(without_noise(self._console.raw(start)))
+        await self.press(keys[len(line) :])
+        return echoes
+
     async def enter(self, line: bytes) -> None:
         """Type a line, and press Enter only when all of it has been echoed."""
         while True:

@@ -55,7 +55,7 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
         credential: str | None = None,
         into: Result | None = None,
     ) -> Result:
-        """Run a command. A timeout or a cancellation kills its whole process group."""
+        """Run a command. A timeout or a cancellation kills it and all that it started."""
         if "\0" in (line := self._shell.line(command)):
             raise InputError("a command cannot hold a NUL character; pass such bytes as stdin")
         result = into or Result(self._masker)
@@ -67,9 +67,12 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
         except TimeoutError:
             if not running.started:
                 raise UnreachableError(f"{self._pool} did not answer in {timeout:g} s") from None
-            fate = "it was killed" if running.killed else "the link is dead, so it may still run"
+            if not running.began:
+                raise LinkLostError(
+                    f"the shell of {self._pool} did not start the command in {timeout:g} s"
+                ) from None
             raise DeviceTimeoutError(
-                f"the command on {self._pool} timed out after {timeout:g} s; {fate}"
+                f"the command on {self._pool} timed out after {timeout:g} s; {running.fate}"
             ) from None
         return result
 
@@ -109,7 +112,7 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
             await self.run_cmd(command, timeout=timeout, credential=credential, into=result)
             self._check_copy(path, result)
         if result.truncated and not into:
-            raise DeviceError(f"{path} on {self._pool} is over {MAX_BLOB_BYTES:,} bytes")
+            raise DeviceError(f"{path} on {self._pool} is cut, or over {MAX_BLOB_BYTES:,} bytes")
         return result.stdout
 
     async def wait_until_reachable(

@@ -1,12 +1,11 @@
 """How each kind of remote shell takes a command."""
 
 import re
-import shlex
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from labproof.platforms import ShellName, find_platform
+from labproof.platforms import ShellName, find_platform, quoting
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def _join_for_powershell(words: Sequence[str]) -> str:
 
 
 SHELLS: dict[ShellName, Shell] = {
-    "posix": Shell(shlex.join, has_process_groups=True),
+    "posix": Shell(quoting.join, has_process_groups=True),
     "cmd": Shell(_join_for_cmd),
     "powershell": Shell(_join_for_powershell),
     "none": Shell(" ".join),

@@ -9,14 +9,19 @@ from labproof.formats.evidence import PLAN_FILE, SEAL_FILE, SUMMARY_FILE, timest
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import read_bytes
 from labproof.formats.verdict import DECISIONS_FILE, VERDICT_FILE, Decision, Decisions, Verdict
+from labproof.ids import digest_of
 from labproof.ports import MAX_BLOB_BYTES
 from labproof.runs.reports import write_file, write_reports
 from labproof_reviewer.evidence.judge import judge
 from labproof_reviewer.evidence.sealed import SealedRun
 
+NO_DECISIONS = "none"
 
-async def judge_folder(folder: Path, seal: str | None = None) -> Verdict:
-    """Writes nothing. `seal` is the digest that the seal must have."""
+
+async def judge_folder(
+    folder: Path, seal: str | None = None, decisions: str | None = None
+) -> Verdict:
+    """Writes nothing. `seal` and `decisions` are the digests that those two files must have."""
     _check_is_a_run(folder)
 
     async def fetch(path: str, digest: str | None) -> bytes | None:
@@ -28,8 +33,18 @@ async def judge_folder(folder: Path, seal: str | None = None) -> Verdict:
         except OSError as error:
             raise SourceError(str(folder / path), f"cannot be read: {error.strerror}") from None
 
-    run = await SealedRun.open(fetch, seal or _seal_last_judged(folder))
+    run = await SealedRun.open(fetch, _seal_last_judged(folder) if seal is None else seal)
+    if decisions not in (None, found := decisions_digest(folder)):
+        run.problems[DECISIONS_FILE] = (
+            f"{DECISIONS_FILE} is not the one that was pinned: it is {found}, not {decisions}"
+        )
+        return await judge(run)
     return await judge(run, _read_decisions(folder))
+
+
+def decisions_digest(folder: Path) -> str:
+    path = folder / DECISIONS_FILE
+    return digest_of(read_bytes(path)) if path.exists() else NO_DECISIONS
 
 
 def decide(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from labproof.formats.actions import Poll, Serial, WaitForSsh
+from labproof.formats.actions import Poll, Power, Serial, WaitForSsh
 from labproof.formats.assertions import Assertion
 from labproof.formats.evidence import PLAN_FILE, SUMMARY_FILE, Item, StepRecord, Summary
 from labproof.formats.plan import Plan, Step, fill_in
@@ -17,7 +17,9 @@ from labproof.formats.verdict import (
     Verdict,
     worst,
 )
+from labproof_reviewer.evidence.doubts import Source, weigh
 from labproof_reviewer.evidence.findings import Finding, clip, expectation, holds, unknown
+from labproof_reviewer.evidence.misreadings import misreading
 from labproof_reviewer.evidence.sealed import SealedRun
 from labproof_reviewer.evidence.subjects import examine
 
@@ -76,9 +78,13 @@ class _Bench:
     plan: Plan
     decisions: dict[str, Decision]
     _owners: dict[str, Step] = field(init=False)
+    _asserted: dict[str, set[str | None]] = field(init=False)
 
     def __post_init__(self) -> None:
         self._owners = {item.id: step for step in self.plan.steps for item in step.evidence}
+        self._asserted = defaultdict(set)
+        for assertion in self.plan.assertions:
+            self._asserted[assertion.item].add(assertion.field)
 
     async def judge_steps(self) -> list[StepVerdict]:
         by_step = defaultdict(list)
@@ -97,13 +103,17 @@ class _Bench:
             rulings = [*self._flaws(step, assertions, record), *rulings]
         outcome = worst(verdict for verdict, _ in rulings) if rulings else None
         reason = next((why for verdict, why in rulings if verdict == outcome != "PASS"), "")
+        remarks = [_remark(step, record, outcome) if record else ""]
+        remarks += [
+            f"warning: {each.assertion}: {each.warning}" for each in results if each.warning
+        ]
         return StepVerdict(
             step_id=step.id,
             description=step.description,
             status=record.status if record else None,
             duration_ms=record.duration_ms if record else 0,
             verdict=outcome,
-            reason=clip(reason or (_remark(record, outcome) if record else ""), _MAX_REASON),
+            reason=clip(reason or "; ".join(filter(None, dict.fromkeys(remarks))), _MAX_REASON),
             assertions=results,
         )
 
@@ -135,8 +145,18 @@ class _Bench:
         for item in [item for item in items if not item.skipped] or items:
             bound = self._bound(assertion, item)
             finding = await examine(bound, item, self.run)
-            results.append(_result(bound, item.device, self._settled(assertion, finding)))
+            if owner and not item.skipped:
+                finding = weigh(finding, bound, item, self._source(owner, assertion.item))
+            results.append(
+                _result(
+                    bound, item.device, self._settled(assertion, finding), misreading(bound, item)
+                )
+            )
         return results
+
+    def _source(self, owner: Step, item: str) -> Source:
+        capture = next(capture for capture in owner.evidence if capture.id == item)
+        return Source(capture.action or owner.action, self._asserted[item])
 
     def _bound(self, assertion: Assertion, item: Item) -> Assertion:
         if "${{" not in assertion.text:
@@ -175,7 +195,9 @@ def _gaps(step: Step, assertions: Sequence[Assertion], record: StepRecord) -> It
                 yield "FAIL" if in_vain else "INCONCLUSIVE", why
 
 
-def _result(assertion: Assertion, device: str | None, finding: Finding) -> AssertionResult:
+def _result(
+    assertion: Assertion, device: str | None, finding: Finding, warning: str = ""
+) -> AssertionResult:
     return AssertionResult(
         id=assertion.id,
         assertion=assertion.text,
@@ -185,12 +207,16 @@ def _result(assertion: Assertion, device: str | None, finding: Finding) -> Asser
         expected=expectation(assertion),
         found=finding.found,
         excerpt=finding.excerpt,
+        warning=warning,
     )
 
 
-def _remark(record: StepRecord, outcome: Outcome | None) -> str:
+def _remark(step: Step, record: StepRecord, outcome: Outcome | None) -> str:
     """What a reader should know of a step, though it does not count against it."""
     notes = [item.skipped or item.error for item in record.evidence.values()]
+    if isinstance(step.action, Power):
+        unread = (item for item in record.items(step.evidence[0].id) if item.stdout == "unknown")
+        notes += [f"the outlet of {item.device} does not tell its state" for item in unread]
     if outcome is None:
         codes = (item.exit_code for item in record.evidence.values())
         notes += [f"exited {code}, and nothing is asserted" for code in codes if code]

@@ -12,6 +12,8 @@ from labproof.formats.limits import MATCH_SECONDS
 from labproof_reviewer.evidence.findings import Finding, around, clip, holds, quote, unknown
 
 _NOT_BLANK = re.compile(r"\S.*")
+# A look ahead, an atomic group, a condition or the end of the text: each can turn on what follows.
+_READS_ON = re.compile(r"\(\?[!=>(]|\(\?[a-z]*-|\\[Zz]|[*+?}]\+")
 
 
 class Text(NamedTuple):
@@ -46,7 +48,7 @@ def _on_plain_text(assertion: Assertion, text: Text) -> tuple[Finding, bool]:
         case "MATCHES":
             if span := _search(wanted, value):
                 finding = holds(True, quote(value[slice(*span)]), around(value, span[0]))
-                return finding, span[1] < len(value)
+                return finding, span[1] < len(value) and not _READS_ON.search(wanted)
             return holds(False, _without(value), start), False
         case "EQUALS":
             trimmed = value.rstrip("\r\n")

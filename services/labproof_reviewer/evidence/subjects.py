@@ -4,13 +4,14 @@ import asyncio
 
 import orjson
 
-from labproof.formats.assertions import FIELDS, Assertion
+from labproof.formats.assertions import FIELDS, SCALAR_FIELDS, Assertion
 from labproof.formats.evidence import Item
+from labproof_reviewer.evidence.doubts import claims_absence, disguise
 from labproof_reviewer.evidence.findings import Finding, clip, holds, unknown
 from labproof_reviewer.evidence.operators import Text, on_text, on_values
 from labproof_reviewer.evidence.sealed import SealedRun
 
-_SCALARS = ("exit_code", "status_code", "exists", "timed_out")
+_STREAMS = ("stdout", "stderr")
 _SEARCHES = ("CONTAINS", "NOT_CONTAINS", "MATCHES", "NOT_EMPTY", "HUMAN_REVIEW")
 
 
@@ -18,7 +19,7 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
     if item.skipped:
         return unknown(f"no evidence: {item.skipped}")
     fields = _fields(assertion, item)
-    if fields[0] in _SCALARS:
+    if fields[0] in SCALAR_FIELDS:
         return _on_scalar(assertion, item, fields[0])
     if item.exists is False:
         lacking = item.error or "no such file"
@@ -26,15 +27,47 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
         return unknown(lacking) if vacuous else holds(False, f"that {lacking}")
     texts = [await _text(item, field, run) for field in fields]
     if not (known := [text for text in texts if text is not None]) or len(known) < len(texts):
-        return unknown(f"no evidence: {item.error or f'{fields[0]} is not as it was sealed'}")
+        lack = "is not as it was sealed" if item.artifacts else "was not recorded"
+        return unknown(f"no evidence: {item.error or f'{fields[0]} {lack}'}")
     text = _joined(known)
     if item.error and not item.timed_out and not text.value:
         return unknown(f"no evidence: {item.error}")
     if assertion.operator == "HUMAN_REVIEW":
         return Finding("PARTIAL", "no decision yet", clip(text.value))
     if assertion.path or assertion.operator == "MATCHES" or item.artifacts:
-        return await asyncio.to_thread(on_text, assertion, text)
-    return on_text(assertion, text)
+        finding = await asyncio.to_thread(_on_streams, assertion, known)
+    else:
+        finding = _on_streams(assertion, known)
+    if finding.verdict == "PASS" and claims_absence(assertion):
+        if item.from_console and len(fields) == 1:
+            return await _on_both_streams(assertion, item, run, finding)
+        if why := disguise(assertion, text.value, masked=any(f in item.masked for f in fields)):
+            return unknown(why, finding.excerpt)
+    return finding
+
+
+def _on_streams(assertion: Assertion, texts: list[Text]) -> Finding:
+    """What follows a stream that was cut is no continuation of it, so each is read alone."""
+    if len(texts) == 1 or not texts[0].gap:
+        return on_text(assertion, _joined(texts))
+    # An anchor or a look behind at the start of the second would rest on what was cut.
+    alone = texts[:1] if assertion.operator == "MATCHES" else texts
+    findings = [on_text(assertion, text._replace(gap=texts[0].gap)) for text in alone]
+    return next((each for each in findings if each.verdict != "INCONCLUSIVE"), findings[0])
+
+
+async def _on_both_streams(
+    assertion: Assertion, item: Item, run: SealedRun, finding: Finding
+) -> Finding:
+    """On a console, a text is absent from one stream only if it is absent from both."""
+    streams = [await _text(item, field, run) for field in _STREAMS]
+    value = "".join(text.value for text in streams if text)
+    if not assertion.path and (both := on_text(assertion, Text(value))).verdict != "PASS":
+        return unknown(
+            f"{both.found} on a console, which does not tell streams apart", both.excerpt
+        )
+    why = disguise(assertion, value, masked=bool(item.masked))
+    return unknown(why, finding.excerpt) if why else finding
 
 
 def _fields(assertion: Assertion, item: Item) -> tuple[str, ...]:
@@ -53,7 +86,7 @@ def _on_scalar(assertion: Assertion, item: Item, field: str) -> Finding:
     value = getattr(item, field)
     if value is None and item.timed_out and assertion.operator in ("EQUALS", "MATCHES"):
         return holds(False, f"none: {item.error}")
-    if value is None:
+    if value is None or (field == "timed_out" and item.error and not value):
         return unknown(f"no evidence: {item.error or f'{field} was not recorded'}")
     if assertion.operator == "HUMAN_REVIEW":
         return Finding("PARTIAL", "no decision yet", f"{field}: {value}")

@@ -28,6 +28,10 @@ FIELDS: dict[EvidenceType, tuple[str, ...]] = {
     "file_exists": ("exists", "timed_out"),
     "api_response": ("body", "status_code", "headers", "timed_out"),
 }
+SCALAR_FIELDS = ("exit_code", "status_code", "exists", "timed_out")
+RUN_VARIABLES = ("device", "run_id")
+"""Known only while a plan runs. Every other variable is filled in when it is read."""
+
 _SYNONYMS = {"status": "status_code", "file": "exists"}
 _WHOLE_ITEM = ("output", "lines", "json")
 
@@ -46,6 +50,10 @@ _WORD = re.compile(r"\s*(\S*)\s*")
 _SUBJECT = re.compile(r"(`[\w.-]+`[\w.]*|[\w.-]+)(?:\s+|$|(?=\$))")
 _REMARK = re.compile(r"\s*\.?|\s+([\u2014\u2013#]|--? ).*|\s+\(.*\)\.?")
 _CONJUNCTION = re.compile(r"\s+(AND|OR)\s", re.IGNORECASE)
+_BARE_CONJUNCTION = re.compile(r"\s(AND|OR|&&|\|\|)\s")
+_QUOTED_LIST = re.compile(r"""(["'`])(?:(?!\1)[^\\])+\1(?:\s*(?:[,/]|\|\|?|&&)\s*|\s+)\1.+""")
+_EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
+_ONE_THING = "an assertion checks one thing; write two, or use MATCHES a|b"
 
 
 class Assertion(Message):
@@ -78,6 +86,10 @@ def parse_assertion(text: str, id: str, step: str, scope: Scope) -> Assertion:
         path = "$"
     operator, rest = _take_operator(rest)
     value, quoted = _read_value(rest, operator)
+    if operator != "HUMAN_REVIEW":
+        _refuse_expressions(f"{path or ''} {value}")
+    if path and field in SCALAR_FIELDS:
+        raise ValueError(f"{field} is not JSON, so it has no {path}; name stdout, content or body")
     return Assertion(
         id=id,
         step=step,
@@ -174,11 +186,26 @@ def _read_value(text: str, operator: Operator) -> tuple[str, bool]:
     value, quoted = _unquote(text, raw=operator == "MATCHES")
     if not value and operator != "HUMAN_REVIEW" and not (quoted and operator == "EQUALS"):
         raise ValueError(f"{operator} needs a value after it")
+    if text[:1] in _CLOSING_QUOTES:
+        if operator == "NOT_CONTAINS" and _QUOTED_LIST.fullmatch(text):
+            raise ValueError(_ONE_THING)
+    elif operator != "HUMAN_REVIEW" and (word := _BARE_CONJUNCTION.search(text)):
+        raise ValueError(f"{_ONE_THING}; if {word[1]} is part of the text, put the text in quotes")
     if operator == "COUNT_GTE" and not re.fullmatch("[0-9]{1,18}", value):
         raise ValueError(f"COUNT_GTE needs a whole number, not {value!r}")
     if operator == "MATCHES":
         _check_pattern(value)
     return value, quoted
+
+
+def _refuse_expressions(text: str) -> None:
+    for match in _EXPRESSION.finditer(text):
+        if match[1] not in RUN_VARIABLES:
+            raise ValueError(
+                f"{match[0]} is not a variable, and would be taken as literal text; declare it "
+                "under vars, or to compare two outputs, do that in a command and assert its "
+                "exit_code"
+            )
 
 
 def _unquote(text: str, *, raw: bool) -> tuple[str, bool]:
@@ -200,7 +227,7 @@ def _end_of_quote(text: str, closing: str) -> int:
     for quote in closing:
         for at in (at for at in (*unescaped, len(text) - 1) if at and text[at] == quote):
             if _CONJUNCTION.match(text, at + 1):
-                raise ValueError("an assertion checks one thing; write two, or use MATCHES a|b")
+                raise ValueError(_ONE_THING)
             if _REMARK.fullmatch(text, at + 1):
                 return at
     raise ValueError(f"the value {text} must end with its closing quote")

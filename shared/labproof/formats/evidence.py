@@ -59,7 +59,10 @@ class Item(Message):
     headers: dict[str, str] | None = None
     body: str | None = None
     timed_out: bool = False
-    truncated: list[str] = Field(default_factory=list, description="Fields that lack their end.")
+    truncated: list[str] = Field(default_factory=list, description="Fields that may lack a part.")
+    masked: list[str] = Field(default_factory=list, description="Fields that had a secret in them.")
+    left_open: bool = Field(False, description="A job in the background may have printed more.")
+    from_console: bool = Field(False, description="The two streams were one, split by a guess.")
     artifacts: dict[str, Artifact] = Field(default_factory=dict, description="By field.")
     attempts: list[Attempt] = Field(default_factory=list)
     error: str | None = Field(None, description="Why it could not be captured, or not in full.")

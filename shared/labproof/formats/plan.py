@@ -27,8 +27,6 @@ DEFAULT_TIMEOUT = 120.0
 MAX_STEPS = 5_000
 
 VARIABLE = re.compile(r"\$\{\{\s*([A-Za-z_][A-Za-z0-9_]*)\s*\}\}")
-RUN_VARIABLES = ("device", "run_id")
-"""Known only while a plan runs. Every other variable is filled in when it is read."""
 
 Phase = Literal["prerequisite", "setup", "step", "cleanup"]
 # Both become parts of file names.

@@ -36,6 +36,9 @@ class AssertionResult(Message):
     expected: str
     found: str
     excerpt: str = ""
+    warning: str = Field(
+        "", exclude_if=lambda text: not text, description="Why it may not check what was meant."
+    )
 
     def __str__(self) -> str:
         where = f" on {self.device}" if self.device else ""

@@ -21,6 +21,8 @@ class Content(Message):
     data: bytes = b""
     digest: Digest | None = None
     dropped: int = Field(0, description="How many more bytes there were, past the limit.")
+    incomplete: bool = Field(False, description="An unknown amount of the stream was not seen.")
+    masked: bool = Field(False, description="It has asterisks in place of a secret.")
 
     @classmethod
     async def of(cls, data: bytes, blobs: Blobs, dropped: int = 0) -> Self:
@@ -33,7 +35,7 @@ class Content(Message):
 
     @property
     def truncated(self) -> bool:
-        return self.dropped > 0
+        return self.dropped > 0 or self.incomplete
 
 
 class _Action(Message):
@@ -118,8 +120,8 @@ Action = Annotated[
 class Outcome(Message):
     """How an action ended, with whatever output it gave until then.
 
-    - `done`: it ran to its end, whatever the exit code.
-    - `timeout`, `cancelled`: it was stopped, and a command was killed.
+    - `done`: it ran to its end, whatever the exit code. A command that is `done` has one.
+    - `timeout`, `cancelled`: it was stopped. `error` says if a command may have survived.
     - `failed`: it could not be carried out.
     - `interrupted`: it began, but the link or the agent went away, so its effect is not known.
     """
@@ -129,6 +131,8 @@ class Outcome(Message):
     exit_code: int | None = Field(None, description="128 + N after signal N.")
     stdout: Content = Content()
     stderr: Content = Content()
+    left_open: bool = Field(False, description="A job in the background may have printed more.")
+    from_console: bool = Field(False, description="The two streams were one, split by a guess.")
     power: PowerState | None = None
     missing: bool = Field(False, description="A get failed because there is no such file.")
     seconds: float = 0

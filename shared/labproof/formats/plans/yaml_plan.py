@@ -6,10 +6,10 @@ from typing import Any
 
 from labproof.formats import actions
 from labproof.formats.actions import Action, device_access
+from labproof.formats.assertions import RUN_VARIABLES
 from labproof.formats.models import parse_model
 from labproof.formats.plan import (
     DEFAULT_TIMEOUT,
-    RUN_VARIABLES,
     VARIABLE,
     Capture,
     Selector,

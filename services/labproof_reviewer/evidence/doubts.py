@@ -1,0 +1,114 @@
+"""Why an operator's finding may prove nothing: its subject was never there to be observed."""
+
+import re
+from collections.abc import Set
+from typing import NamedTuple
+
+from labproof.formats.actions import Action, Http, Power, PutFile, Serial, Sleep, WaitForSsh
+from labproof.formats.assertions import SCALAR_FIELDS, Assertion
+from labproof.formats.evidence import Item
+from labproof_reviewer.evidence.findings import Finding, unknown
+
+# A shell's exit codes for a command that it could not start. Those above are for a signal.
+_NOT_STARTED = (126, 127)
+_FIRST_REDIRECT = 300
+_INVISIBLE = re.compile(r"\x00|\x1b\[[0-?]*[ -/]*[@-~]")
+_MASK = re.compile(r"\*{2,}")
+_MOST_MASKS = 10_000
+
+
+class Source(NamedTuple):
+    """The action that gave an item, and the fields of the item on which the plan asserts."""
+
+    action: Action
+    asserted: Set[str | None]
+
+
+def claims_absence(assertion: Assertion) -> bool:
+    """Such an assertion holds on no evidence at all, so it needs the most care."""
+    is_empty = assertion.operator == "EQUALS" and not (assertion.value or assertion.path)
+    return is_empty or assertion.operator == "NOT_CONTAINS"
+
+
+def weigh(finding: Finding, assertion: Assertion, item: Item, source: Source) -> Finding:
+    """The finding, or INCONCLUSIVE with the reason why it cannot be believed."""
+    if finding.verdict == "INCONCLUSIVE":
+        return finding
+    why = _unobserved(assertion, item, source.action)
+    if not why and finding.verdict == "PASS":
+        why = _vacuous(assertion, item, source)
+    return unknown(f"no evidence: {why}", finding.excerpt) if why else finding
+
+
+def disguise(assertion: Assertion, text: str, *, masked: bool) -> str | None:
+    """Why a text that was not found may be there after all."""
+    wanted = assertion.value
+    if assertion.operator != "NOT_CONTAINS":
+        return None
+    if not assertion.path and wanted in _INVISIBLE.sub("", text):
+        return "the text with colour codes or NUL bytes in it, as in UTF-16"
+    if masked and _fits_over_a_mask(wanted, text):
+        return "a masked secret where the text could stand"
+    return None
+
+
+def _unobserved(assertion: Assertion, item: Item, action: Action) -> str | None:
+    if assertion.field not in SCALAR_FIELDS and _records_no_output(action, assertion):
+        fix = "; add expect" if isinstance(action, Serial) else ""
+        return f"{action} records no output{fix}"
+    if isinstance(action, Power) and item.stdout == "unknown":
+        # That the switch took an order was observed, even if it cannot tell its state.
+        is_about_order = action.switch != "status" and assertion.field in SCALAR_FIELDS
+        if not is_about_order and assertion.value != "unknown":
+            return "the outlet's state could not be read"
+    return None
+
+
+def _records_no_output(action: Action, assertion: Assertion) -> bool:
+    if assertion.operator == "HUMAN_REVIEW":
+        return False
+    if isinstance(action, Http):
+        return action.method == "HEAD" and assertion.field != "headers"
+    if isinstance(action, Serial):
+        return not action.expect
+    return isinstance(action, Sleep | WaitForSsh | PutFile)
+
+
+def _vacuous(assertion: Assertion, item: Item, source: Source) -> str | None:
+    if "${{" in assertion.value and assertion.operator != "HUMAN_REVIEW":
+        return "its value has a ${{ variable }} that was not filled in"
+    if assertion.field == "timed_out" and item.attempts and not _any_attempt_ran(item):
+        return "no attempt ran the command"
+    if assertion.field in SCALAR_FIELDS or not claims_absence(assertion):
+        return None
+    if item.left_open:
+        return "a background job still holds the output; redirect both of its streams, or wait"
+    code, status = item.exit_code, item.status_code
+    if code and "exit_code" not in source.asserted:
+        only_complained = item.stderr and not item.stdout and assertion.field != "stderr"
+        if code >= min(_NOT_STARTED) or only_complained:
+            return f"the command exited {code}; if that is expected, assert its exit_code too"
+    if status and status >= _FIRST_REDIRECT and "status_code" not in source.asserted:
+        return f"the answer is HTTP {status}; if that is expected, assert its status too"
+    return None
+
+
+def _any_attempt_ran(item: Item) -> bool:
+    """The last attempt may be cut short before it starts, so alone it counts only if it is all."""
+    codes = (attempt.exit_code for attempt in item.attempts)
+    hung = len(item.attempts) == 1 and "timed out" in (item.attempts[0].error or "")
+    return hung or any(code not in (None, *_NOT_STARTED) for code in codes)
+
+
+def _fits_over_a_mask(wanted: str, text: str) -> bool:
+    """Whether `wanted` could stand in the text, with the whole of a masked secret inside it."""
+    for count, mask in enumerate(_MASK.finditer(text)):
+        if count == _MOST_MASKS:
+            return True
+        for start in range(max(0, mask.end() - len(wanted)), mask.start() + 1):
+            there = text[start : start + len(wanted)]
+            if len(there) == len(wanted) and all(
+                seen in (char, "*") for seen, char in zip(there, wanted, strict=True)
+            ):
+                return True
+    return False
