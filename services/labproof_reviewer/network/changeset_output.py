@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from labproof import __version__
 from labproof.formats.plaintext import one_line, shorten
+from labproof_network.changeset.edits import Edit, edits_of
 from labproof_network.changeset.model import (
     ABSENT,
     Action,
@@ -28,6 +29,9 @@ _VERBS: dict[Action, str] = {
     "rename": "rename",
 }
 _VALUE_WIDTH = 72
+_NUMBERS_SHOWN = 3
+# An entry that comes or goes is shown without these, unless they are true.
+_RARE_FLAGS = ("invert", "blackhole", "established", "continue", "hidden")
 
 
 class Origin(NamedTuple):
@@ -44,6 +48,34 @@ def flow(value: Any) -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(flow, value)) + "]"
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def spelled(edit: Edit, value: Any) -> str:
+    """One side of an edit as people write it."""
+    if isinstance(value, dict) and edit.kind != "set":
+        value = {key: entry for key, entry in value.items() if entry or key not in _RARE_FLAGS}
+    return "" if value is ABSENT else flow(_with_prefixes(value))
+
+
+def _with_prefixes(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_with_prefixes(entry) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() - {"anycast"} == {"ip", "prefix_length"}:
+        return f"{value['ip']}/{value['prefix_length']}" + " anycast" * ("anycast" in value)
+    return {key: _with_prefixes(entry) for key, entry in value.items()}
+
+
+def rearrangement(edit: Edit) -> str | None:
+    """The words for an edit that only moves or renumbers entries."""
+    if edit.kind == "moved":
+        return f"moved from place {edit.before} to place {edit.after}"
+    if edit.kind == "renumbered":
+        steps = [f"{old} to {new}" for old, new in zip(edit.before, edit.after, strict=True)]
+        shown = ", ".join(steps[:_NUMBERS_SHOWN]) + ", …" * (len(steps) > _NUMBERS_SHOWN)
+        return f"{len(steps):,} renumbered, in the same order ({shown})"
+    return "the same entries, listed in another order" if edit.kind == "reordered" else None
 
 
 def tally(changeset: Changeset) -> str:
@@ -64,18 +96,21 @@ def as_text(changeset: Changeset, source: Origin, target: Origin) -> str:
 def _entry(change: Change) -> Iterator[str]:
     becomes = f" → {address_of(change.element)}" if change.action == "rename" else ""
     yield f"  {SIGILS[change.action]} {change.address}{becomes}  [{change.element.kind}]"
-    details = [*map(_field_line, change.fields), *(f"followed by {a}" for a in change.references)]
+    details = list(map(_edit_line, edits_of(change.fields)))
+    details += (f"followed by {address}" for address in change.references)
     if change.action in ("create", "delete"):
         details = list(_outline(change.element.document()))
     yield from (f"      {detail}" for detail in details)
 
 
-def _field_line(field: Field) -> str:
-    if field.before is ABSENT:
-        return f"+ {field.path}: {flow(field.after)}"
-    if field.after is ABSENT:
-        return f"- {field.path}: {flow(field.before)}"
-    return f"~ {field.path}: {flow(field.before)} -> {flow(field.after)}"
+def _edit_line(edit: Edit) -> str:
+    if remark := rearrangement(edit):
+        return f"~ {edit.path}: {remark}"
+    if edit.before is ABSENT:
+        return f"+ {edit.path}: {spelled(edit, edit.after)}"
+    if edit.after is ABSENT:
+        return f"- {edit.path}: {spelled(edit, edit.before)}"
+    return f"~ {edit.path}: {spelled(edit, edit.before)} -> {spelled(edit, edit.after)}"
 
 
 def _outline(document: dict[str, Any]) -> Iterator[str]:

@@ -3,12 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from labproof.formats.markdown import code, details, table
 from labproof.formats.plaintext import counted
-from labproof_network.changeset import ABSENT, Action, Change, Changeset, Field, address_of
-from labproof_reviewer.network.changeset_output import SIGILS, flow
+from labproof_network.changeset import ABSENT, Action, Change, Changeset, Edit, address_of, edits_of
+from labproof_reviewer.network.changeset_output import SIGILS, rearrangement, spelled
 
 _COLUMNS: dict[Action, str] = {
     "create": "Added",
@@ -19,6 +18,7 @@ _COLUMNS: dict[Action, str] = {
 _ATTENTION: tuple[Action, ...] = ("delete", "update", "create", "rename")
 _FIELDS_SHOWN = 6
 _VALUE_WIDTH = 100
+_ENTRY_WIDTH = 300
 _FEW_CHANGES = 8
 _FEW_INTERFACES = 3
 _INTERFACE = re.compile(r"^spec\.interfaces\[name=[^]]*\]")
@@ -50,7 +50,7 @@ def _by_kind(changeset: Changeset) -> str:
 
 def _detail(change: Change) -> str:
     if change.action == "update":
-        lines = list(_field_lines(change.fields))
+        lines = list(_edit_lines(list(edits_of(change.fields))))
         rest = len(lines) - _FIELDS_SHOWN
         return "<br>".join([*lines[:_FIELDS_SHOWN], *([f"and {rest} more"] if rest > 0 else [])])
     if change.action == "rename":
@@ -62,53 +62,40 @@ def _detail(change: Change) -> str:
     return ("new" if change.action == "create" else "removed") + joins
 
 
-def _field_lines(fields: Sequence[Field]) -> Iterator[str]:
+def _edit_lines(edits: Sequence[Edit]) -> Iterator[str]:
     """One line for an edit that was made alike to many interfaces."""
-    paths = {field.path for field in fields}
-    alike: dict[tuple[str, str], list[Field]] = defaultdict(list)
-    for field in fields:
-        mirrored = _FAMILY_MTU.sub(".mtu", field.path)
-        if mirrored == field.path or mirrored not in paths:
-            alike[_INTERFACE.sub("spec.interfaces[*]", field.path), _edit(field)].append(field)
-    for (pattern, edit), same in alike.items():
-        if len(same) <= _FEW_INTERFACES:
-            yield from (f"{code(field.path)}: {edit}" for field in same)
+    paths = {edit.path for edit in edits}
+    alike: dict[tuple[str, str], list[Edit]] = defaultdict(list)
+    for edit in edits:
+        mirrored = _FAMILY_MTU.sub(".mtu", edit.path)
+        if mirrored == edit.path or mirrored not in paths:
+            alike[_INTERFACE.sub("spec.interfaces[*]", edit.path), _words(edit)].append(edit)
+    for (pattern, words), same in alike.items():
+        if len(same) <= _FEW_INTERFACES or pattern == same[0].path:
+            yield from (f"{code(edit.path)}: {words}" for edit in same)
         else:
-            yield f"{code(pattern)}: {edit}, on {len(same)} interfaces"
+            yield f"{code(pattern)}: {words}, on {len(same)} interfaces"
 
 
-def _edit(field: Field) -> str:
-    before, after = field.before, field.after
-    if _INTERFACE.fullmatch(field.path):
-        return "added" if before is ABSENT else "removed"
-    if max(len(_spelled(before)), len(_spelled(after))) > _VALUE_WIDTH:
-        return " → ".join(_value(*sides) for sides in ((before, after), (after, before)))
-    return " → ".join("unset" if v is ABSENT else code(_spelled(v)) for v in (before, after))
+def _words(edit: Edit) -> str:
+    if _INTERFACE.fullmatch(edit.path):
+        return "added" if edit.before is ABSENT else "removed"
+    if remark := rearrangement(edit):
+        return remark
+    before, after = spelled(edit, edit.before), spelled(edit, edit.after)
+    if edit.kind != "set":
+        return f"{edit.kind} {code(before or after, _ENTRY_WIDTH)}"
+    sides = ((edit.before, before, after), (edit.after, after, before))
+    return " → ".join("unset" if v is ABSENT else _value(own, other) for v, own, other in sides)
 
 
-def _value(value: Any, other: Any) -> str:
+def _value(own: str, other: str) -> str:
     """Of a value too long to show, the part in which it differs from the other."""
-    if value is ABSENT:
-        return "unset"
-    spelled, rival = _spelled(value), _spelled(other)
+    if max(len(own), len(other)) <= _VALUE_WIDTH:
+        return code(own)
     shared = next(
-        (n for n, (a, b) in enumerate(zip(spelled, rival, strict=False)) if a != b),
-        min(len(spelled), len(rival)),
+        (n for n, (a, b) in enumerate(zip(own, other, strict=False)) if a != b),
+        min(len(own), len(other)),
     )
     start = max(0, shared - _VALUE_WIDTH // 3)
-    return code(("…" if start else "") + spelled[start:], _VALUE_WIDTH)
-
-
-def _spelled(value: Any) -> str:
-    return "" if value is ABSENT else flow(_with_prefixes(value))
-
-
-def _with_prefixes(value: Any) -> Any:
-    """Addresses as people write them."""
-    if isinstance(value, list | tuple):
-        return [_with_prefixes(entry) for entry in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == {"ip", "prefix_length"}:
-        return f"{value['ip']}/{value['prefix_length']}"
-    return {key: _with_prefixes(entry) for key, entry in value.items()}
+    return code(("…" if start else "") + own[start:], _VALUE_WIDTH)
