@@ -107,6 +107,7 @@ async def test_only_its_service_takes_from_a_queue_or_changes_it(server, role):
         f"$JS.API.CONSUMER.DELETE.LABPROOF.{RUN_QUEUE}",
         f"$JS.API.CONSUMER.CREATE.LABPROOF.{RUN_QUEUE}.{CUSTOM}",
         f"$JS.ACK.LABPROOF.{RUN_QUEUE}.1.1.1.1.0",
+        f"$JS.ACK._.szMpdrwD.LABPROOF.{RUN_QUEUE}.1.1.1.1.0",
     }
     assert await may_publish(server, role, subjects) == (subjects if role == "executor" else set())
 

@@ -22,6 +22,9 @@ _CALLS_SERVED = {
     roles.FUZZER: ("fuzz",),
     roles.GATE: ("gates",),
 }
+# With `js_ack_fc_v2`, a server puts its domain and a hash of the account before the stream's name.
+_ACK_PREFIXES = (f"$JS.ACK.{STREAM}", f"$JS.ACK.*.*.{STREAM}")
+_ACKNOWLEDGING = tuple(f"{prefix}.>" for prefix in _ACK_PREFIXES)
 _READING = (
     stream_api("INFO"),
     consumer_api("CREATE", "*", ">"),
@@ -37,7 +40,7 @@ _READING_WITH_OTHER_TOOLS = (
     f"$JS.API.CONSUMER.*.{STREAM}",
     f"$JS.API.CONSUMER.*.{STREAM}.*",
     consumer_api("DURABLE.CREATE", "*"),
-    f"$JS.ACK.{STREAM}.>",
+    *_ACKNOWLEDGING,
     "$JS.FC.>",
 )
 
@@ -50,7 +53,7 @@ def permissions(role: str) -> dict[str, Any]:
         publish += _READING_WITH_OTHER_TOOLS
         subscribe.append(f"{INBOX}.>")
     if role in roles.SERVICES:
-        publish += [stream_api("CREATE"), consumer_api("LIST"), f"$JS.ACK.{STREAM}.>"]
+        publish += [stream_api("CREATE"), consumer_api("LIST"), *_ACKNOWLEDGING]
         publish += [
             f"{INBOX}.>",
             *(f"{inbox_prefix(caller)}.>" for caller in sorted(roles.EVERYONE)),
@@ -83,5 +86,5 @@ def _subjects_of_queue(queue: str) -> tuple[str, ...]:
         consumer_api("DELETE", queue),
         consumer_api("PAUSE", queue),
         consumer_api("MSG.NEXT", queue),
-        f"$JS.ACK.{STREAM}.{queue}.>",
+        *(f"{prefix}.{queue}.>" for prefix in _ACK_PREFIXES),
     )
