@@ -9,6 +9,7 @@ import nats
 import pytest
 from redis import Redis
 
+from labproof.adapters import redis_link
 from labproof.adapters.embedded_bus import EmbeddedBus
 from labproof.adapters.folder_store import FolderStore
 from labproof.adapters.jetstream.bus import NatsBus
@@ -213,7 +214,7 @@ async def test_a_full_redis_refuses_new_work_and_finishes_what_it_accepted(serve
 
 
 async def test_a_commit_that_is_sent_twice_across_a_stall_is_applied_once(servers, monkeypatch):
-    monkeypatch.setattr("labproof.adapters.redis_store._SOCKET_SECONDS", 0.5)
+    monkeypatch.setitem(redis_link._POOL, "socket_timeout", 0.5)
     async with RedisStore.connect(servers.redis.url) as store:
         await store.commit()
         servers.redis.pause()

@@ -1,30 +1,26 @@
 """The store on Redis. `store.lua` has the layout, and everything that must be one act."""
 
-import asyncio
+import hashlib
 import logging
 import secrets
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.resources import files
 from typing import Any, Self
-from urllib.parse import urlsplit
 
-from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, Redis
+from redis.exceptions import NoScriptError
 
+from labproof.adapters.redis_link import SOCKET_SECONDS, RedisLink
 from labproof.adapters.storing import FORMAT, OUTBOX_BATCH, check_format, no_blob, unmet
-from labproof.errors import DeniedError, InputError, UnavailableError
+from labproof.errors import DeniedError, InputError
 from labproof.ids import digest_of
 from labproof.ports import Announce, Change, Claim, Delete, Expect, Put, PutBlob, Record
-from labproof.tasks import heeding_cancellation
 
 log = logging.getLogger(__name__)
 
 _SCRIPT = files(__package__).joinpath("store.lua").read_text()
-_SOCKET_SECONDS = 10
-_LONGEST_BLOCK_SECONDS = _SOCKET_SECONDS / 2
-_CONNECTIONS = 32
+_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
+_LONGEST_BLOCK_SECONDS = SOCKET_SECONDS / 2
 _FULL_AT = 0.9
 _BATCH = 500
 
@@ -32,30 +28,18 @@ _BATCH = 500
 class RedisStore:
     """Every command is safe to repeat, so each is tried again while Redis is away."""
 
-    def __init__(self, redis: Redis, address: str) -> None:
-        self._redis, self._address = redis, address
-        self._sha = redis.register_script(_SCRIPT).sha
-        self._patience = 0.0
+    def __init__(self, link: RedisLink) -> None:
+        self._name, self._call = link.name, link.call
+        self._may_ask_info = True
 
     @classmethod
     @asynccontextmanager
     async def connect(cls, url: str, *, patience: float = 60) -> AsyncIterator[Self]:
         """Fail at once if Redis is not there; later, ride out `patience` seconds without it."""
-        try:
-            pool = BlockingConnectionPool.from_url(
-                url,
-                protocol=2,
-                max_connections=_CONNECTIONS,
-                timeout=None,
-                socket_timeout=_SOCKET_SECONDS,
-                socket_connect_timeout=_SOCKET_SECONDS,
-            )
-        except ValueError as error:
-            raise InputError(f"the store's address is not a Redis URL: {error}") from None
-        async with Redis.from_pool(pool) as redis:
-            store = cls(redis, urlsplit(url).netloc.rpartition("@")[2])
+        async with RedisLink.open(url) as link:
+            store = cls(link)
             await store._check_server()
-            store._patience = patience
+            link.patience = patience
             yield store
 
     async def commit(self, *changes: Change) -> None:
@@ -140,21 +124,37 @@ class RedisStore:
         return sum([await self._run("sweep", cutoff, *batch) for batch in batches])
 
     async def has_room(self) -> bool:
+        if not self._may_ask_info:
+            return bool(await self._run("takes_writes"))
         memory = await self._call("INFO", "memory")
         return not memory["maxmemory"] or memory["used_memory"] < _FULL_AT * memory["maxmemory"]
 
     async def _check_server(self) -> None:
         # First, because this fails while Redis loads its log, when INFO says that it keeps none.
         found = await self._call("GET", "labproof:format")
-        where, info = f"Redis at {self._address}", await self._call("INFO")
-        if info["maxmemory"] and info["maxmemory_policy"] != "noeviction":
-            raise InputError(f"{where} would evict evidence; set maxmemory-policy noeviction")
-        if not info["aof_enabled"]:
-            log.warning("%s loses its latest writes if it is killed; set appendonly yes", where)
+        await self._check_settings()
         if found:
-            check_format(where, int(found))
+            check_format(self._name, int(found))
+            await self._call("DEL", "labproof:nothing")  # A replica refuses; a full primary not.
         else:
             await self._call("SET", "labproof:format", FORMAT, "NX")
+
+    async def _check_settings(self) -> None:
+        name = self._name
+        try:
+            info = await self._call("INFO")
+        except DeniedError:
+            self._may_ask_info = False
+            log.warning(
+                "%s denies INFO, so it is not known whether it evicts evidence or keeps a log, "
+                "and new work is refused only once it is quite full; add +info to its ACL",
+                name,
+            )
+            return
+        if info["maxmemory"] and info["maxmemory_policy"] != "noeviction":
+            raise InputError(f"{name} would evict evidence; set maxmemory-policy noeviction")
+        if not info["aof_enabled"]:
+            log.warning("%s loses its latest writes if it is killed; set appendonly yes", name)
 
     async def _now(self) -> float:
         seconds, microseconds = await self._call("TIME")
@@ -163,25 +163,9 @@ class RedisStore:
     async def _run(self, *words: str | bytes | int) -> Any:
         while True:
             try:
-                return await self._call("EVALSHA", self._sha, 0, *words)
-            except exceptions.NoScriptError:
+                return await self._call("EVALSHA", _SHA, 0, *words)
+            except NoScriptError:
                 await self._call("SCRIPT LOAD", _SCRIPT)
-
-    async def _call(self, *command: str | bytes | int) -> Any:
-        deadline, pause = time.monotonic() + self._patience, 0.02
-        while True:
-            try:
-                with heeding_cancellation():
-                    return await self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
-            except exceptions.AuthenticationError:
-                raise DeniedError(f"Redis at {self._address} refused the password") from None
-            except exceptions.OutOfMemoryError:
-                raise UnavailableError(f"Redis at {self._address} is full") from None
-            except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
-                if time.monotonic() > deadline:
-                    problem = f"Redis at {self._address} does not answer: {error}"
-                    raise UnavailableError(problem) from None
-            await asyncio.sleep(pause := min(pause * 2, 0.5))
 
 
 def _words(change: Change) -> tuple[str | bytes | int, ...]:

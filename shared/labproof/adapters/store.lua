@@ -131,6 +131,10 @@ function operations.missing()
   return missing
 end
 
+function operations.takes_writes()
+  return not redis.pcall('SET', 'labproof:nothing', '', 'PX', 1).err
+end
+
 function operations.read()
   local key = 'labproof:blob:' .. take()
   return call('EXISTS', key) == 1 and {call('GETRANGE', key, take(), take()), call('STRLEN', key)}
