@@ -11,10 +11,11 @@ from contextlib import contextmanager
 import httpx
 import nats
 import pytest
+from redis import Redis
 
 from labproof.settings import read_env_file
 from tests.support.cli import LABPROOF, labproof, labproof_async
-from tests.support.servers import Process
+from tests.support.servers import Process, RedisServer
 from tests.support.sshd import Sshd, write_lab
 from tests.support.waiting import eventually, wait_until
 
@@ -128,6 +129,19 @@ def test_a_bad_landscape_is_reported_before_anything_starts(tmp_path, flags):
     result = labproof("up", "--dir", "data", *flags, cwd=tmp_path)
     assert (result.returncode, pids(tmp_path)) == (2, {})
     assert f"{name}:3" in result.stderr
+
+
+@pytest.mark.parametrize("damaged", ["*.incr.aof", "*.base.rdb", "*.manifest"])
+def test_a_corrupt_append_only_log_is_named_as_the_cause(tmp_path, damaged):
+    with RedisServer(tmp_path) as server, Redis.from_url(server.url) as redis:
+        redis.mset(dict.fromkeys("abcdef", "value"))
+    [path] = server.data.glob(f"appendonlydir/{damaged}")
+    with path.open("r+b") as file:
+        file.seek(12)
+        file.write(b"garbage" * 3)
+    result = labproof("up", "--dir", tmp_path)
+    assert "redis did not start: its append-only log (AOF)" in result.stderr
+    assert (result.returncode, "redis-check-aof --fix" in result.stderr) == (2, True)
 
 
 def test_a_service_with_no_servers_says_what_it_needs():

@@ -6,17 +6,20 @@ import json
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from labproof import roles, settings
-from labproof.errors import InputError
+from labproof.adapters.jetstream.health import jetstream_is_off
+from labproof.adapters.redis_store import RedisStore
+from labproof.errors import InputError, UnavailableError
 from labproof_cli.stack import layout
 from labproof_cli.stack.layout import GATEWAY, Server
 from labproof_cli.stack.loopback import HOST, free_port, is_free, is_listening
 from labproof_cli.stack.passwords import write_private
-from labproof_cli.stack.servers import find_server
+from labproof_cli.stack.servers import explain_redis_exit, find_server
 from labproof_cli.stack.supervisor import Child, Supervisor
 
 _SERVERS = ("nats", "redis")
@@ -35,9 +38,19 @@ async def running(
         redis.data.mkdir(mode=0o700, exist_ok=True)
         environments = layout.provision(folder, nats, redis, f"http://{at[GATEWAY]}")
 
-        def server(name: str, *options: str) -> Child:
-            command = [programs[name], *options, str(folder / "config" / f"{name}.conf")]
-            return Child(name, command, lambda: asyncio.to_thread(is_listening, ports[name]))
+        config = folder / "config"
+        bus = Child(
+            "nats",
+            [programs["nats"], "-c", str(config / "nats.conf")],
+            lambda: asyncio.to_thread(is_listening, ports["nats"]),
+            is_stuck=partial(jetstream_is_off, environments[roles.OPERATOR][settings.BUS]),
+        )
+        store = Child(
+            "redis",
+            [programs["redis"], str(config / "redis.conf")],
+            partial(_has_loaded, environments[roles.REVIEWER][settings.STORE]),
+            explain=partial(explain_redis_exit, redis.data),
+        )
 
         def service(name: str, option: str) -> Child:
             arguments = ["serve", name, option, at[name], *flags.get(name, ())]
@@ -46,7 +59,7 @@ async def running(
             return Child(name, command, _readiness(ports[name]), environments[name])
 
         supervisor = Supervisor(folder, say)
-        await stack.enter_async_context(supervisor.running(server("nats", "-c"), server("redis")))
+        await stack.enter_async_context(supervisor.running(bus, store))
         services = [service(name, "--monitor") for name in roles.SERVICES]
         await stack.enter_async_context(supervisor.running(*services, service(GATEWAY, "--listen")))
         write_private(folder / "env", layout.env_text(environments[roles.OPERATOR]))
@@ -80,6 +93,14 @@ def _choose_ports(path: Path, names: Sequence[str]) -> dict[str, int]:
     ports = {n: before[n] if n in before and is_free(before[n]) else free_port() for n in names}
     path.write_text(json.dumps(ports))
     return ports
+
+
+async def _has_loaded(url: str) -> bool:
+    """Redis listens before it reads its data, and may then find that damaged."""
+    with suppress(UnavailableError):
+        async with RedisStore.connect(url):
+            return True
+    return False
 
 
 def _readiness(port: int) -> Callable[[], Awaitable[bool]]:

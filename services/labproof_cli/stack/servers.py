@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +11,13 @@ from labproof import roles
 from labproof.adapters.jetstream.access import permissions
 from labproof.errors import InputError
 from labproof_cli.stack.passwords import NATS_ADMIN, REDIS, Passwords
+from labproof_cli.stack.supervisor import last_line
 
 _SYSTEM_FOLDERS = ("/usr/sbin", "/usr/local/sbin", "/opt/homebrew/bin")
 _HOMEBREW_NAMES = {"redis-server": "redis"}
+_DAMAGED_AOF = re.compile(
+    r"reading the append only file|error in RDB reading|FATAL AOF MANIFEST|obtain the AOF file"
+)
 
 
 def find_server(name: str) -> str:
@@ -23,6 +28,17 @@ def find_server(name: str) -> str:
     raise InputError(
         f"{name} is not installed; run `sudo apt-get install {name}` "
         f"or `brew install {_HOMEBREW_NAMES.get(name, name)}`"
+    )
+
+
+def explain_redis_exit(data: Path, log: str) -> str:
+    if not _DAMAGED_AOF.search(log):
+        return last_line(log)
+    folder = data / "appendonlydir"
+    return (
+        f"its append-only log (AOF) in {folder} is corrupt. Restore a backup; or copy that "
+        f"folder and run `redis-check-aof --fix {folder}/appendonly.aof.manifest`, which drops "
+        "everything after the damage"
     )
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import aclosing, contextmanager, suppress
 from typing import Any
 
+from labproof import roles
 from labproof.admin import DeadLetter
 from labproof.errors import (
     ConflictError,
@@ -95,12 +96,17 @@ class JobRunner:
         job_id = job_id_of(delivery, sender)
         if not sender.mirrored:
             with suppress(ConflictError):  # It is known already.
-                if self._worker.kind.is_request() and not await self._ports.store.has_room():
+                if self._is_new_work(sender) and not await self._ports.store.has_room():
                     await self._refuse(job_id, sender)
                 else:
                     await self._record(job_id, delivery)
                     await self._start(job_id)
         await delivery.ack()
+
+    def _is_new_work(self, sender: Envelope) -> bool:
+        """What a service asks for, as a gate asks for its restore, is part of accepted work."""
+        asker = (sender.producer_id or "").partition("/")[0]
+        return self._worker.kind.is_request() and asker not in roles.SERVICES
 
     async def _record(self, job_id: str, delivery: Delivery) -> None:
         # Other replicas leave it alone for a moment, so that it runs where there is room for it.

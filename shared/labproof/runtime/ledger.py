@@ -95,7 +95,7 @@ def salvage(data: bytes) -> Envelope:
         fields = orjson.loads(data)
     except orjson.JSONDecodeError:
         return event
-    for name in ("correlation_id", "idempotency_key", "metadata"):
+    for name in ("correlation_id", "idempotency_key", "metadata", "producer_id"):
         with suppress(ValueError, LookupError, TypeError):
             event = Envelope.model_validate({**dict(event), name: fields[name]})
     return event
