@@ -1,6 +1,9 @@
 # Run deploy/provision once, then `docker compose up --detach --build`. See docs/deploy.md.
 name: labproof
 
+# Empty unless the site was provisioned with --tls.
+x-certificates: &certificates ./deploy/site/tls:/etc/tls:ro
+
 x-service: &service
   image: labproof
   build: {context: ., dockerfile: deploy/Dockerfile}
@@ -9,6 +12,7 @@ x-service: &service
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 35s
+  volumes: [*certificates]
   environment:
     LABPROOF_MONITOR: 0.0.0.0:9100
   depends_on:
@@ -27,6 +31,7 @@ services:
     ports: ["${LABPROOF_PUBLISH_ON:-127.0.0.1}:4222:4222"]
     volumes:
       - ./deploy/site/config/nats.conf:/etc/labproof/nats.conf:ro
+      - *certificates
       - nats:/data
     healthcheck:
       test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:8222/healthz"]
@@ -39,10 +44,13 @@ services:
     ports: ["${LABPROOF_PUBLISH_ON:-127.0.0.1}:6379:6379"]
     volumes:
       - ./deploy/site/config/redis.conf:/etc/labproof/redis.conf:ro
+      - *certificates
       - redis:/data
     healthcheck:
-      # Asking for the password is all the proof needed that it is serving.
-      test: [CMD-SHELL, "redis-cli ping | grep -q NOAUTH"]
+      # Asking for the password is all the proof needed that it is serving, with TLS or without.
+      test:
+        - CMD-SHELL
+        - redis-cli ping | grep -q NOAUTH || redis-cli --tls --insecure ping | grep -q NOAUTH
       interval: 5s
 
   reviewer:
@@ -75,7 +83,7 @@ services:
     profiles: [lab]
     command: [serve, landscape-agent, --landscape, /lab/landscape.yaml]
     env_file: deploy/site/access/landscape-agent.env
-    volumes: ["${LABPROOF_LAB:-./deploy/site/lab}:/lab:ro"]
+    volumes: ["${LABPROOF_LAB:-./deploy/site/lab}:/lab:ro", *certificates]
 
   gateway:
     <<: *service

@@ -22,7 +22,7 @@ from labproof_cli.main import main
 from labproof_cli.stack.servers import find_server
 from tests.support.cli import LABPROOF, labproof, labproof_async
 from tests.support.net import free_port
-from tests.support.servers import Process
+from tests.support.servers import Process, RedisServer
 from tests.support.sshd import Sshd, write_lab
 from tests.support.waiting import wait_until
 
@@ -43,7 +43,8 @@ class Deployment(ExitStack):
         authority = trustme.CA()
         certificate = authority.issue_cert("127.0.0.1")
         pems = [certificate.cert_chain_pems[0], certificate.private_key_pem, authority.cert_pem]
-        paths = [self.folder / name for name in ("cert.pem", "key.pem", "ca.pem")]
+        paths = [self.site / "tls" / name for name in ("server.pem", "server.key", "ca.pem")]
+        (self.site / "tls").mkdir(parents=True)
         for pem, path in zip(pems, paths, strict=True):
             pem.write_to_path(path)
         (self.folder / "data").mkdir()
@@ -114,6 +115,23 @@ async def test_a_pipeline_runs_a_plan_over_tls_once_an_operator_approves_it(depl
         with pytest.raises(UnavailableError, match="certificate"):
             async with adapter.connect(url.partition("?")[0]):
                 pass
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_the_health_check_of_redis_holds_with_tls_and_without(deployment, tmp_path, tls):
+    def is_healthy(port):
+        _, script = SERVICES["redis"]["healthcheck"]["test"]
+        script = script.replace("redis-cli", f"redis-cli -p {port}")
+        return subprocess.run(["sh", "-c", script], capture_output=True).returncode == 0
+
+    with RedisServer(tmp_path) as plain:
+        assert is_healthy(deployment.ports["redis"] if tls else plain.port)
+    assert not is_healthy(plain.port)
+
+
+@pytest.mark.parametrize("name", SERVICES)
+def test_every_container_sees_the_certificates(name):
+    assert "./deploy/site/tls:/etc/tls:ro" in SERVICES[name]["volumes"]
 
 
 @pytest.mark.linters

@@ -213,6 +213,15 @@ async def test_a_full_redis_refuses_new_work_and_finishes_what_it_accepted(serve
     assert (await servers.client.ask(Question(text="later"), Answer)).text == "later"
 
 
+async def test_a_full_redis_takes_what_a_service_asks_for(servers):
+    await mount(servers, echo)
+    with Redis.from_url(servers.redis.url) as redis:
+        redis.config_set("maxmemory", 1)
+    await servers.client.bus.publish(question("restore", producer_id="gate/one"))
+    async with aclosing(servers.client.bus.follow(Filter.parse(Answer.event_type), 0)) as answers:
+        assert (await anext(answers)).read(Answer).text == "restore"
+
+
 async def test_a_commit_that_is_sent_twice_across_a_stall_is_applied_once(servers, monkeypatch):
     monkeypatch.setitem(redis_link._POOL, "socket_timeout", 0.5)
     async with RedisStore.connect(servers.redis.url) as store:
