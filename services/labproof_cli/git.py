@@ -137,6 +137,11 @@ class Repository:
         found = self._git("grep", "-lzE", "--full-name", "-e", pattern, commit, "--", ":/").stdout
         return [name.removeprefix(f"{commit}:") for name in _path(found).split("\0")[:-1]]
 
+    def files_on_disk(self) -> list[str]:
+        """Those that are tracked or could be, named from the root."""
+        flags = "--cached", "--others", "--exclude-standard", "--full-name", "-z"
+        return _path(self._output("ls-files", *flags, "--", ":/")).split("\0")[:-1]
+
     def recorded_submodules(self) -> dict[str, str]:
         """The commit that the index has for each submodule, by its path from the root."""
         listing = self._output("ls-files", "--stage", "-z", "--full-name", "--", ":/")

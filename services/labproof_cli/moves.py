@@ -8,13 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from labproof.errors import InputError
-from labproof.formats.text import decode, read_bytes
+from labproof.formats.text import decode, read_bytes, read_text
 from labproof.formats.yaml import load_document
 from labproof_cli.git import Repository
 from labproof_cli.revision import Revision
+from labproof_cli.side import Side
 from labproof_network.inventory import FileTree, folder_tree
 from labproof_network.inventory.ignore import Ignores
-from labproof_network.inventory.trees import is_document
+from labproof_network.inventory.trees import blob_id, is_document
 
 PROJECT_FILE = "labproof.yaml"
 _DECLARATION = r"apiVersion[^a-z]+(netviz|labproof)"
@@ -67,29 +68,44 @@ def former_folder(base: Revision, files: Collection[str], head: str | None) -> s
     return posixpath.commonpath([*map(posixpath.dirname, declaring)]) if declaring else None
 
 
-def left_behind(was: Path, base: FileTree, inventory: Path, head: FileTree) -> list[Path]:
-    """Declarations on disk that the base's settings would load, and the head's do not.
+def left_behind(base: Side, inventory: Path, head: FileTree) -> list[Path]:
+    """Declarations on disk that the change takes out of the inventory without deleting them.
 
-    An edit to one would go unseen. `was` and `inventory` are where `base` and `head` lie.
+    An edit to one would go unseen.
     """
-    is_moved = was.resolve() != inventory.resolve()
-    if not was.exists():
+    if base.place is None:
         return []
-    there = folder_tree(was) if is_moved else head
-    wanted = _documents(there, Ignores(base))
-    if is_moved:
-        read = {
-            _on_disk(inventory, head, path).resolve() for path in _documents(head, Ignores(head))
-        }
-        unread = [path for path in wanted if _on_disk(was, there, path).resolve() not in read]
-    else:
+    if base.place == inventory.resolve():
         ignores = Ignores(head)
-        unread = [path for path in wanted if path in base.ids and ignores.excludes(path)]
-    return [
-        _on_disk(was, there, path)
-        for path, data in zip(unread, there.read(unread), strict=True)
-        if re.search(_DECLARATION, decode(data, path))
-    ]
+        loaded = _documents(base.tree, Ignores(base.tree))
+        files = [
+            _on_disk(inventory, head, p) for p in loaded if p in head.ids and ignores.excludes(p)
+        ]
+    else:
+        read = {_on_disk(inventory, head, p).resolve() for p in _documents(head, Ignores(head))}
+        found = dict.fromkeys([*_still_at(base.place, base.tree), *_added(base.place, base)])
+        files = [file for file in found if file.resolve() not in read]
+    return [file for file in files if re.search(_DECLARATION, read_text(file))]
+
+
+def _still_at(place: Path, base: FileTree) -> list[Path]:
+    if not place.exists():
+        return []
+    there = folder_tree(place)
+    return [_on_disk(place, there, path) for path in _documents(there, Ignores(base))]
+
+
+def _added(place: Path, base: Side) -> Iterator[Path]:
+    """The new YAML files of the whole repository, but for exact copies of the inventory's."""
+    repository, _ = Repository.around(place)
+    if not (base.commit and repository.root):
+        return
+    known, contents = repository.entries(base.commit, recursive=True), set(base.tree.ids.values())
+    for path in repository.files_on_disk():
+        file = repository.root / path
+        is_new = path not in known and file.suffix.lower() in (".yaml", ".yml") and file.is_file()
+        if is_new and blob_id(read_bytes(file)) not in contents:
+            yield file
 
 
 def _documents(tree: FileTree, ignores: Ignores) -> Iterator[str]:

@@ -89,6 +89,15 @@ def test_pointing_the_inventory_elsewhere_does_not_pass(site, inventory):
     assert "✅ labproof: " not in site.comment
 
 
+def test_a_link_to_a_clean_copy_does_not_hide_the_edited_original(site):
+    shutil.copytree(site.folder / "net", site.folder / "copy")
+    site.cut_the_trunk()
+    site.git("mv", "net", "real")
+    link(site, "net", "copy")
+    summary = site.summary()
+    assert summary["verdict"] == "INCONCLUSIVE" and "(real/network.yaml)" in summary["reason"]
+
+
 def test_a_file_that_is_newly_ignored_is_not_taken_as_deleted(site):
     site.write("net/more.yaml", BASE)
     site.merge()

@@ -18,7 +18,8 @@ from labproof_cli.gate import weakening
 from labproof_cli.gate.policy import under_base_policy
 from labproof_cli.git import Repository
 from labproof_cli.revision import OutsideError, Revision
-from labproof_cli.sides import SINCE_MERGE_BASE, Side, Sides, is_path, read_sides
+from labproof_cli.side import Side
+from labproof_cli.sides import SINCE_MERGE_BASE, Sides, is_path, read_sides
 from labproof_cli.submodules import FETCH_SUBMODULES
 from labproof_network.inventory.trees import CONFIG_FILE
 
@@ -135,9 +136,9 @@ def _unread(inventory: Path, sides: Sides) -> Iterator[str]:
     if sides.left_out and base.relevant_ids() != head.relevant_ids():
         names = first_few(sides.left_out, _MAX_NAMED)
         yield f"the change may affect the unread submodule {names}; {FETCH_SUBMODULES}"
-    if base.place is None or base.is_absent or head.commit:
+    if base.is_absent or head.commit:
         return
-    if files := moves.left_behind(base.place, base.tree, inventory, head.tree):
+    if files := moves.left_behind(base, inventory, head.tree):
         names = first_few([os.path.relpath(file) for file in files], _MAX_NAMED)
         yield (
             f"the change leaves {counted(len(files), 'file')} of the inventory in place but unread "
