@@ -7,10 +7,13 @@ from labproof_network.inventory import Inventory, Node, Port
 from labproof_network.topology import Topology
 from labproof_network.topology.layer2 import Layer2
 
+from .dataplane import DataPlane
+from .dataplane.transport import FilteredTransport
+from .dataplane.wires import hiding_devices
 from .failures import FailureAnalysis
 from .layer3 import Layer3
 from .next_hops import NextHop, next_hops
-from .routing import Routing, Unfiltered
+from .routing import Routing
 from .tunnels import TunnelEndpoint, bring_up_tunnels
 
 
@@ -31,6 +34,7 @@ class Network:
     ) -> None:
         self.inventory = inventory
         self.base = base
+        self._dataplanes: dict[int, DataPlane] = {}
         self.topology = Topology.of(inventory)
         self.layer2 = Layer2(self.topology, unbridged)
         self.layer3 = Layer3(self.layer2)
@@ -43,7 +47,19 @@ class Network:
     @cached_property
     def routing(self) -> Routing:
         base = self.base.routing if self.base else None
-        return Routing(self.topology, self.layer2, self.tunnel_endpoints, Unfiltered(), base)
+        transport = FilteredTransport(self.topology, self.layer2, self._hiding)
+        return Routing(self.topology, self.layer2, self.tunnel_endpoints, transport, base)
+
+    def dataplane(self, family: int) -> DataPlane:
+        if family not in self._dataplanes:
+            parts = self.topology, self.layer2, self.routing, family, self._hiding
+            self._dataplanes[family] = DataPlane(*parts)
+        return self._dataplanes[family]
+
+    @cached_property
+    def _hiding(self) -> set[str]:
+        sides = (self, self.base) if self.base else (self,)
+        return {name for side in sides for name in hiding_devices(side.topology)}
 
     @cached_property
     def next_hops(self) -> dict[Node, list[NextHop]]:

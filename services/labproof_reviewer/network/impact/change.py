@@ -45,13 +45,14 @@ class NetworkChange:
     @cached_property
     def after(self) -> Network:
         if not self.takes_away:
-            return Network(self.head)
+            return Network(self.head, base=self.before)
         had_underlay = (
             self.port_after(endpoint.port)
             for endpoint in self.before.tunnel_endpoints
             if endpoint.underlay
         )
-        return Network(self.head, set(self._unbridged()), set(filter(None, had_underlay)))
+        unbridged = set(self._unbridged())
+        return Network(self.head, unbridged, set(filter(None, had_underlay)), self.before)
 
     def release(self) -> None:
         """Frees the head's model, which serves this change alone, if one was built."""

@@ -1,0 +1,175 @@
+"""Who sends and receives: hosts, subnets of unlisted machines, routers, and the outside."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from labproof_network.inventory import Node, Port, Prefix
+from labproof_network.topology import Holding, Topology
+
+from ..next_hops import learns_routes
+from ..routing import Routing, RoutingInstance, Via
+from ..routing.static import routes_of
+from ..routing.undeclared import ip_config, next_hops_of
+from .lookup import Lookups
+from .packets import Ranges, intersect, merged, points, subtract
+
+_HOST_KINDS = ("computer", "server", "adapter")
+
+
+def _ranges(*prefixes: str) -> Ranges:
+    return merged((each.first, each.last) for each in map(Prefix.read, prefixes))
+
+
+PRIVATE = {
+    4: _ranges("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"),
+    6: _ranges("fc00::/7"),
+}
+UNICAST = {
+    4: subtract(
+        _ranges("0.0.0.0/0"), _ranges("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")
+    ),
+    6: _ranges("2000::/3", "fc00::/7"),
+}
+
+
+class Endpoint(Struct, eq=False):
+    """`instance` is a host's or router's own, or that of a subnet's router; the outside has none.
+
+    `holdings` are a device's addresses, or for a subnet its router's address in it.
+    """
+
+    kind: Literal["host", "subnet", "router", "outside"]
+    addresses: Ranges
+    instance: RoutingInstance | None = None
+    holdings: list[Holding] = []
+
+    @property
+    def node(self) -> Node | None:
+        return self.instance.host if self.instance else None
+
+    @property
+    def prefix(self) -> Prefix | None:
+        return self.holdings[0][1].network if self.kind == "subnet" else None
+
+
+class Endpoints:
+    """Those of one address family. They go by what is declared, whether it is up or not."""
+
+    def __init__(self, topology: Topology, routing: Routing, lookups: Lookups, family: int) -> None:
+        self._topology, self._routing, self._lookups = topology, routing, lookups
+        self._family = family
+        holdings: defaultdict[RoutingInstance, list[Holding]] = defaultdict(list)
+        for port in topology.inventory.ports:
+            config = ip_config(port, family)
+            # IPv6 that is switched off beside IPv4 is withdrawn on purpose, not broken.
+            if config and (config.enabled or family == 4 or not port.interface.ipv4):
+                for address in config.addresses:
+                    if address.is_routable:
+                        holdings[routing.instance(port, family)].append((port, address))
+        self.devices = {
+            instance: Endpoint(_kind(instance), points(a.value for _, a in own), instance, own)
+            for instance, own in holdings.items()
+        }
+        self._sorted = sorted(
+            ((a.value, each) for each in self.devices.values() for _, a in each.holdings),
+            key=lambda entry: entry[0],
+        )
+        self._values = [value for value, _ in self._sorted]
+
+    def __iter__(self) -> Iterator[Endpoint]:
+        yield from self.devices.values()
+        yield from self.subnets
+        if self.exits:
+            yield self.outside
+
+    def holders(self, first: int, last: int) -> list[Endpoint]:
+        """The devices with an address in a range."""
+        found = self._sorted[bisect_left(self._values, first) : bisect_right(self._values, last)]
+        return [endpoint for _, endpoint in found]
+
+    @cached_property
+    def subnets(self) -> list[Endpoint]:
+        """A router's subnets that hold no other device, and no next hop that nobody declares."""
+        found: dict[tuple[Port, Prefix], Endpoint] = {}
+        for router in (each for each in self.devices.values() if each.kind == "router"):
+            for port, address in router.holdings:
+                prefix = address.network
+                if port.interface.type == "loopback" or not self._is_alone(router, (port, address)):
+                    continue
+                hops = next_hops_of(port.owner)
+                if any(ip in prefix or ip.is_link_local and self._exits_by(port) for ip in hops):
+                    continue
+                virtual = points(int(each.ip) for each in port.interface.virtual_addresses)
+                if spare := subtract(subtract(_usable(prefix), router.addresses), virtual):
+                    subnet = Endpoint("subnet", spare, router.instance, [(port, address)])
+                    found.setdefault((port, prefix), subnet)
+        return list(found.values())
+
+    @cached_property
+    def outside(self) -> Endpoint:
+        prefixes = {p for _, p in self._topology.subnets if p.version == self._family and p.length}
+        declared = merged((prefix.first, prefix.last) for prefix in prefixes)
+        return Endpoint("outside", subtract(UNICAST[self._family], declared))
+
+    @cached_property
+    def exits(self) -> dict[Via, Ranges]:
+        """Each next hop that leads outside, with the addresses that are routed to it."""
+        atoms: defaultdict[Via, int] = defaultdict(int)
+        for instance in self.devices:
+            host = instance.host
+            if not (routes_of(host) or learns_routes(host) or self._has_unheld_gateway(instance)):
+                continue
+            for name in {"main", *(route.table for route in routes_of(host) if route.table)}:
+                for route, each in self._lookups.routes(self._routing.table(instance, name)):
+                    for via in route.vias if route.protocol != "connected" else ():
+                        if self.leads_outside(via):
+                            atoms[via] |= each
+        beyond = self.outside.addresses if atoms else ()
+        routed = {via: intersect(self._lookups.ranges(each), beyond) for via, each in atoms.items()}
+        return {via: ranges for via, ranges in routed.items() if ranges}
+
+    def leads_outside(self, via: Via) -> bool:
+        """A route with no next hop does when nothing is declared on its link, as with PPPoE."""
+        if via.ip:
+            return self._routing.links.answer(via.port, via.ip).kind == "outside"
+        return via.port.interface.type != "loopback" and not self._routing.links.domains(via.port)
+
+    def _has_unheld_gateway(self, instance: RoutingInstance) -> bool:
+        configs = ((port, ip_config(port, self._family)) for port in instance.host.ports.values())
+        return any(
+            not self.holders(int(ip), int(ip)) and self.leads_outside(Via(port, ip))
+            for port, config in configs
+            if config and (ip := config.gateway)
+        )
+
+    def _exits_by(self, port: Port) -> bool:
+        return any(via.port is port for via in self.exits)
+
+    def _is_alone(self, router: Endpoint, holding: Holding) -> bool:
+        """Another router with the very same address serves a copy of the subnet elsewhere."""
+        address = holding[1]
+        return all(
+            other is router
+            or (other.kind == "router" and any(own == address for _, own in other.holdings))
+            for other in self.holders(address.network.first, address.network.last)
+        )
+
+
+def _usable(prefix: Prefix) -> Ranges:
+    ends = int(prefix.host_bits > 1)
+    return ((prefix.first + ends, prefix.last - ends * (prefix.version == 4)),)
+
+
+def _kind(instance: RoutingInstance) -> Literal["host", "router"]:
+    """A server that forwards for its containers is a host, and so is a switch that only bridges."""
+    host = instance.host
+    if host.kind in _HOST_KINDS:
+        return "host"
+    configs = (ip_config(port, instance.family) for port in host.ports.values())
+    routes = host.kind != "switch" or any(config and config.forwarding for config in configs)
+    return "router" if routes else "host"
