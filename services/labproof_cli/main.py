@@ -16,6 +16,7 @@ COMMANDS = (
     "plan",
     "diff",
     "review",
+    "trace",
     "rules",
     "run",
     "judge",

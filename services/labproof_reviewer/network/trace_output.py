@@ -110,4 +110,8 @@ def _hop(hop: Hop) -> dict[str, Any]:
 
 
 def _packet(packet: Packet) -> dict[str, Any]:
-    return {**packet._asdict(), "source": str(packet.source), "destination": str(packet.destination)}
+    return {
+        **packet._asdict(),
+        "source": str(packet.source),
+        "destination": str(packet.destination),
+    }

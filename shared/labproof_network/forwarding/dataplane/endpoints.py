@@ -102,7 +102,7 @@ class Endpoints:
                 if port.interface.type == "loopback" or not self._is_alone(router, (port, address)):
                     continue
                 hops = next_hops_of(port.owner)
-                if any(ip in prefix or ip.is_link_local and self._exits_by(port) for ip in hops):
+                if any(ip in prefix or (ip.is_link_local and self._exits_by(port)) for ip in hops):
                     continue
                 virtual = points(int(each.ip) for each in port.interface.virtual_addresses)
                 if spare := subtract(subtract(_usable(prefix), router.addresses), virtual):

@@ -101,7 +101,11 @@ class _Handling:
             if local:
                 self._deliver(passage._replace(packets=local))
             onward = passage._replace(packets=passage.packets - local)
-            if onward.packets and visit.ingress and not forwards(visit.ingress, visit.instance.family):
+            if (
+                onward.packets
+                and visit.ingress
+                and not forwards(visit.ingress, visit.instance.family)
+            ):
                 self._drop(onward, "not forwarding", port=visit.ingress)
             elif onward.packets:
                 self._route(onward)
@@ -114,7 +118,10 @@ class _Handling:
             restored = view._replace(dst=was.src, dst_port=was.src_port)
             yield passage._replace(view=restored)
         elif self._firewall and self._firewall.translations.rules and ingress and not view.is_reply:
-            zone, address = self._firewall.filters.zone(ingress), self._wires.address_of(Via(ingress))
+            zone, address = (
+                self._firewall.filters.zone(ingress),
+                self._wires.address_of(Via(ingress)),
+            )
             translations = self._firewall.translations
             found = translations.of_destination(passage.packets, view, zone, own, address)
             yield from _translated(passage, found)
@@ -173,7 +180,9 @@ class _Handling:
         if self._firewall:
             passage = self._filtered(passage, self._chain(self._firewall, via.port))
         for each in self._with_source(passage, via) if passage.packets else ():
-            leaving = each if self._visit.is_own else self._listed(each, via.port, "access_list_out")
+            leaving = (
+                each if self._visit.is_own else self._listed(each, via.port, "access_list_out")
+            )
             if leaving.packets:
                 yield leaving
 

@@ -77,7 +77,9 @@ class Lookups:
         host = instance.host
         if not (isinstance(host, Device) and host.spec.routing_policy) or instance.netns:
             return [(_MAIN_RULES[0], None)]
-        rules: list[_Rule] = [(each, None) for each in (_VRF_RULES if instance.vrf else _MAIN_RULES)]
+        rules: list[_Rule] = [
+            (each, None) for each in (_VRF_RULES if instance.vrf else _MAIN_RULES)
+        ]
         rules += [
             (rule, Origin(host, ("spec", "routing_policy", index)))
             for index, rule in enumerate(host.spec.routing_policy)

@@ -42,7 +42,8 @@ class LinkMtus:
     def access(self, port: Port) -> Access:
         if port not in self._access:
             config = ip_config(port, self._family)
-            mtu, floor, parts = (config and config.mtu) or self._own(port), UNLIMITED, set()
+            mtu, floor = (config and config.mtu) or self._own(port), UNLIMITED
+            parts: set[tuple[int, Relay]] = set()
             for relay, link, _ in self._layer2.chassis[port.owner].attachments(port):
                 mtu = min(mtu, _stated(link)) if link else mtu
                 if widths := self._widths.get(self._layer2.domains.find(relay)):

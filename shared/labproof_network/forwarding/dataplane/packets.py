@@ -209,7 +209,9 @@ class PacketSpace:
         if (found := self._nodes.get(shape)) is None:
             self._size += len(kept_cuts)
             if self._size > MAX_INTERVALS:
-                raise TooComplexError(f"the model's sets of packets need over {MAX_INTERVALS:,} intervals")
+                raise TooComplexError(
+                    f"the model's sets of packets need over {MAX_INTERVALS:,} intervals"
+                )
             found = self._nodes[shape] = PacketSet(self, *shape)
         return found
 

@@ -79,7 +79,9 @@ class DataPlane:
             via = route.vias[0] if route.vias else None
             chosen = via and self.wires.address_of(via)
             if route.protocol == "connected":
-                inside = (a for _, a in sender.holdings if self.routing.prefixes.bit(a.network) & each)
+                inside = (
+                    a for _, a in sender.holdings if self.routing.prefixes.bit(a.network) & each
+                )
                 chosen = next((address.value for address in inside), chosen)
             if chosen and chosen in own and chosen != own[0]:
                 atoms[chosen] = atoms.get(chosen, 0) | each
@@ -122,6 +124,7 @@ class DataPlane:
 
     def _transit_subnets(self, via: Via) -> Ranges:
         """The subnets of the other exits, which the outside reaches by those."""
+
         def subnets(port: Port) -> Ranges:
             own = (a.network for a in port.interface.addresses if a.ip.version == self.family)
             return merged((each.first, each.last) for each in own)

@@ -92,7 +92,9 @@ class Trace(NamedTuple):
 class Tracer:
     """`start` is a device's own visit, or that of the router where a stranger's packet enters."""
 
-    def __init__(self, forwarder: Forwarder, routing: Routing, start: Visit, packet: Packet) -> None:
+    def __init__(
+        self, forwarder: Forwarder, routing: Routing, start: Visit, packet: Packet
+    ) -> None:
         self._forwarder, self._routing = forwarder, routing
         self._start, self._packet = start, packet
         self._space = PacketSpace()

@@ -16,7 +16,7 @@ from .headers import ip_of
 from .lookup import Lookups
 from .mtu import LinkMtus
 from .nat import hides_sources
-from .packets import DST, PacketSet, Ranges, merged, overlaps, points, subtract
+from .packets import DST, PacketSet, Range, Ranges, merged, overlaps, points, subtract
 from .stations import Stations
 from .steps import Arrival, Drop, Event, Sent, Step, Visit
 
@@ -97,7 +97,7 @@ class Wires:
                 yield from self._received(packets, left, via, ports, events)
                 return
         else:
-            taken = []
+            taken: list[Range] = []
             for far, addresses in self.stations.neighbours(port):
                 is_other = far is not port or len(self.stations.of[left.instance].members) > 1
                 if is_other and (part := view.bound_for(packets, addresses)):
@@ -167,7 +167,9 @@ class Wires:
         """Whether the device forwards what comes in here with no regard for the interface."""
         if port not in self._plain:
             spec = host.spec
-            asks = any(getattr(spec, k, None) for k in ("firewall", "access_lists", "routing_policy"))
+            asks = any(
+                getattr(spec, k, None) for k in ("firewall", "access_lists", "routing_policy")
+            )
             self._plain[port] = not asks and forwards(port, self._family)
         return self._plain[port]
 
