@@ -35,6 +35,7 @@ check-deploy: programs .venv/dev.installed .venv/linters.installed
 # Writes the generated pages again, after a change to the events or the rules.
 docs: .venv/dev.installed
 	$(BIN)/python -m labproof.events.asyncapi docs
+	$(BIN)/python -m labproof_network.inventory.reference docs
 	$(BIN)/labproof rules --markdown > docs/validation-rules.md
 
 # Needs uv.

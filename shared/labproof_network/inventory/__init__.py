@@ -1,4 +1,4 @@
-"""The netviz inventory format: a tree of YAML files, read into typed elements."""
+"""An inventory: a tree of YAML files in netviz's or labproof's format, read into typed elements."""
 
 from .cache import ParseCache
 from .collector import collector_paused

@@ -16,18 +16,9 @@ from .schema.formats import API_VERSIONS, LABPROOF, NETVIZ, ApiVersion
 from .schema.identity import GroupSpec
 from .schema.links import SECRET_KEYS
 from .schema.metadata import Metadata
-from .schema.reading import (
-    Fault,
-    InvalidError,
-    Record,
-    expected,
-    fields_of,
-    invalid,
-    one_of,
-    record_reader,
-    unknown_key,
-    v1_key,
-)
+from .schema.readers import one_of
+from .schema.reading import Fault, InvalidError, Record, expected, fields_of, invalid
+from .schema.records import record_reader, unknown_key, v1_key
 from .schema.references import check_references
 from .schema.style import ThemeSpec
 from .yaml_stream import read_values
@@ -49,12 +40,12 @@ ELEMENT_TYPES: dict[str, type[Element]] = {
 }
 KINDS = (*ELEMENT_TYPES, "template", "theme")
 
-_SPECS: dict[str, type[Record]] = {
+SPECS: dict[str, type[Record]] = {
     kind: element.__annotations__["spec"] for kind, element in ELEMENT_TYPES.items()
 } | {"theme": ThemeSpec}
 _ENVELOPE = ("apiVersion", "kind", "metadata", "spec")
 _HAVE_INTERFACES = (*DEVICE_KINDS, "adapter")
-_SPEC_IS_OPTIONAL = ("user", "group", "layout")
+SPEC_IS_OPTIONAL = ("user", "group", "layout")
 _NAME_IN_TEXT = re.compile(
     r"""^metadata:(?:\s*\{[^}\n]*?|(?:.*\n(?=[ \t#\n<=>]))+?[ \t]+)\bname:\s*["']?([\w.-]+)""",
     re.MULTILINE,
@@ -122,7 +113,7 @@ def parse_file(data: bytes) -> Parsed:
 
 def read_spec(kind: str, name: str, value: Any, version: ApiVersion) -> Any:
     try:
-        spec = record_reader(_SPECS[kind], version)(value)
+        spec = record_reader(SPECS[kind], version)(value)
         if type(spec) is DeviceSpec:
             spec.complete(kind, name)
             if version == LABPROOF:
@@ -159,7 +150,7 @@ def _declare(index: int, value: Any) -> Declaration | None:
     except InvalidError as error:
         faults += error.under("metadata")
     try:
-        if "spec" in value or kind in _SPEC_IS_OPTIONAL:
+        if "spec" in value or kind in SPEC_IS_OPTIONAL:
             _read_body(declaration, value.get("spec", {}))
     except InvalidError as error:
         faults += error.faults
@@ -184,7 +175,7 @@ def _kind_of(value: Any) -> str:
 def _envelope_faults(value: dict[str, Any], kind: str) -> list[Fault]:
     faults = []
     if tuple(value) != _ENVELOPE:
-        needed = _ENVELOPE[:-1] if kind in _SPEC_IS_OPTIONAL else _ENVELOPE
+        needed = _ENVELOPE[:-1] if kind in SPEC_IS_OPTIONAL else _ENVELOPE
         faults += [Fault((k,), "this key is required", "NV-D001") for k in needed if k not in value]
         faults += [unknown_key(key, _ENVELOPE) for key in value if key not in _ENVELOPE]
     if (version := value.get("apiVersion", NETVIZ)) not in API_VERSIONS:

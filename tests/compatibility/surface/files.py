@@ -63,7 +63,9 @@ def _record(name, annotation, required=False):
 
 def _options(annotation):
     if get_origin(annotation) is Annotated:
-        yield from _options(get_args(annotation)[0])
+        base, *notes = get_args(annotation)
+        # What netviz's format takes, where labproof's own takes more.
+        yield from _options(next((note.hint for note in notes if hasattr(note, "hint")), base))
     elif get_origin(annotation) in (Union, UnionType):
         for member in get_args(annotation):
             yield from _options(member)

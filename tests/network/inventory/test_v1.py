@@ -96,23 +96,25 @@ def test_the_lengths_of_a_prefix_list_entry(bounds, lengths):
     assert (found[0], found[-1]) == lengths
 
 
-@pytest.mark.parametrize(
-    "written",
-    [
-        router(port("xe-0/0/0:0")),
-        router({"name": "v", "type": "vlan", "vlan": access(10)}),
-        router(port("e", ipv4={"virtual_addresses": ["10.0.0.1"]})),
-        router(port("e", ipv4=[{"ip": "10.0.0.1", "prefix_length": 24, "anycast": True}])),
-        router(services=[{"port": 22}]),
-        router(routes=[{"prefix": "0.0.0.0/0", "via": "10.0.0.1", "distance": 5}]),
-        router(routing={"ospf": {"interfaces": [{"name": "e", "cost": 5}]}}),
-        router(firewall={"rules": [{"priority": 1, "protocol": "ospf", "action": "drop"}]}),
-        neighbor(remote_asn="external"),
-        neighbor(shutdown=True),
-        cable("a:xe-0/0/0:0", "b:e", "c"),
-        document("template", "t", route_maps=[]),
-    ],
-)
+ONLY_IN_V1 = [
+    router(port("xe-0/0/0:0")),
+    router(port("e", ipv4={"virtual_addresses": ["10.0.0.1"]})),
+    router(port("e", ipv4=[{"ip": "10.0.0.1", "prefix_length": 24, "anycast": True}])),
+    router(services=[{"port": 22}]),
+    router(routes=[{"prefix": "0.0.0.0/0", "via": "10.0.0.1", "distance": 5}]),
+    router(routing={"ospf": {"interfaces": [{"name": "e", "cost": 5}]}}),
+    router(firewall={"rules": [{"priority": 1, "protocol": "ospf", "action": "drop"}]}),
+    neighbor(remote_asn="external"),
+    neighbor(shutdown=True),
+    cable("a:xe-0/0/0:0", "b:e", "c"),
+    document("template", "t", route_maps=[]),
+]
+
+
+SVI = router({"name": "v", "type": "vlan", "vlan": access(10)})
+
+
+@pytest.mark.parametrize("written", [*ONLY_IN_V1, SVI])
 def test_netvizs_format_names_the_version_that_takes_it(written):
     [error] = inventory_of(written).errors
     assert HINT in error.message

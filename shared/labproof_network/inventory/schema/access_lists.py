@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Protocol, Self
 
 from .addresses import Family, Prefix, read_ip
 from .firewall import check_ports, port_span
-from .reading import Record, Value, expected, invalid, whole
+from .readers import shape_of, takes, whole
+from .reading import Record, Value, expected, invalid
 from .routing import common_families
 from .scalars import ListName, Uint32
 
@@ -31,6 +32,10 @@ Octet = Annotated[int, whole(0, 255)]
 _PortSpans = tuple[Annotated[str, port_span(0)], ...]
 
 
+@takes(
+    ", ".join(f"`{name}`" for name in PROTOCOL_NUMBERS) + ", or a number",
+    anyOf=[{"enum": list(PROTOCOL_NUMBERS)}, shape_of(whole(0, 255))],
+)
 def _protocol(value: Any) -> str | int:
     if type(value) is int and 0 <= value <= 255:
         return _PROTOCOL_NAMES.get(value, value)
@@ -47,6 +52,7 @@ class Wildcard(Value, frozen=True):
     mask: int
 
     @classmethod
+    @takes("an address, a prefix, or an address and its wildcard mask", "string")
     def read(cls, value: Any) -> Self:
         words = value.split() if type(value) is str else []
         if len(words) == 2:

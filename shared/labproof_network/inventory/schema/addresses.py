@@ -1,10 +1,13 @@
 """IP addresses and prefixes."""
 
+from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_network
 from typing import Annotated, Any, Literal, Self
 
 from .formats import InNetviz
-from .reading import InvalidError, Reader, Value, boolean, expected, invalid, unknown_key, whole
+from .readers import Reader, boolean, takes, whole
+from .reading import InvalidError, Value, expected, invalid
+from .records import unknown_key
 
 IPAddress = IPv4Address | IPv6Address
 Family = Literal["ipv4", "ipv6"]
@@ -12,6 +15,11 @@ FAMILIES: tuple[Family, ...] = ("ipv4", "ipv6")
 
 _BITS = {4: 32, 6: 128}
 _ADDRESS: dict[int, type[IPAddress]] = {4: IPv4Address, 6: IPv6Address}
+_IP_PATTERN = {
+    4: r"[0-9]+(?:\.[0-9]+){3}",
+    6: "[0-9a-fA-F]*:[0-9a-fA-F:.]+",
+    None: "[0-9a-fA-F:.]+",
+}
 _PREFIX_LENGTH = {version: whole(0, bits) for version, bits in _BITS.items()}
 
 
@@ -28,6 +36,7 @@ class Prefix(Value, frozen=True, order=True):
         return cls(ip.version, int(ip) >> host_bits << host_bits, length)
 
     @classmethod
+    @takes("a prefix", "string", pattern="^[0-9a-fA-F:.]+(?:[%/].+)?$")
     def read(cls, value: Any) -> Self:
         try:
             network = ip_network(value if type(value) is str else "")
@@ -143,7 +152,24 @@ def _from_mapping(value: dict[str, Any], version: int, may_be_anycast: bool) -> 
     return Address.of(ip, length, anycast)
 
 
+def _ip_reader(version: int | None) -> Reader:
+    title = f"an IPv{version} address" if version else "an IP address"
+    return takes(title, "string", pattern=f"^{_IP_PATTERN[version]}$")(
+        partial(read_ip, version=version)
+    )
+
+
 def _address_reader(version: int, may_be_anycast: bool = False) -> Reader:
+    keys = ["ip", "prefix_length", *["netmask"] * (version == 4), *["anycast"] * may_be_anycast]
+
+    @takes(
+        f"an IPv{version} address with its prefix length",
+        "string",
+        "object",
+        pattern=rf"^\s*{_IP_PATTERN[version]}/[0-9.]+\s*$",
+        propertyNames={"enum": keys},
+        required=["ip"],
+    )
     def read(value: Any) -> Address:
         if type(value) is str:
             return _from_text(value, version)
@@ -154,9 +180,9 @@ def _address_reader(version: int, may_be_anycast: bool = False) -> Reader:
     return read
 
 
-Ip = Annotated[IPAddress, read_ip]
-Ip4 = Annotated[IPAddress, lambda value: read_ip(value, 4)]
-Ip6 = Annotated[IPAddress, lambda value: read_ip(value, 6)]
+Ip = Annotated[IPAddress, _ip_reader(None)]
+Ip4 = Annotated[IPAddress, _ip_reader(4)]
+Ip6 = Annotated[IPAddress, _ip_reader(6)]
 Address4 = Annotated[
     Address, _address_reader(4, True), InNetviz(Annotated[Address, _address_reader(4)])
 ]

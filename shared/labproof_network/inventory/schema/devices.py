@@ -10,7 +10,8 @@ from .formats import V1
 from .interfaces import CABLEABLE, Interface, check_interfaces, default_forwarding
 from .power import Power
 from .protocols import Routing
-from .reading import Count, KeyPath, Record, invalid, require_declared, require_unique, text, whole
+from .readers import text, whole
+from .reading import Count, KeyPath, Record, invalid, require_declared, require_unique
 from .route_maps import AsPathList, CommunityList, PrefixList, RouteMap
 from .routing import (
     RESERVED_TABLES,
@@ -55,6 +56,11 @@ class Vlan(Record):
 class Forwarding(Record):
     ipv4: bool
     ipv6: bool
+
+
+def default_forwarding_of(kind: str) -> Forwarding:
+    routes = kind in ("router", "firewall")
+    return Forwarding(ipv4=routes, ipv6=routes)
 
 
 class Netns(Record):
@@ -148,9 +154,7 @@ class DeviceSpec(Record, kw_only=True):
             return
         if self.bridge:
             self.bridge.name = self.bridge.name or name
-        if self.forwarding is None:
-            routes = kind in ("router", "firewall")
-            self.forwarding = Forwarding(ipv4=routes, ipv6=routes)
+        self.forwarding = self.forwarding or default_forwarding_of(kind)
         default_forwarding(self.interfaces, self.forwarding.ipv4, self.forwarding.ipv6)
 
     def _check_hub(self) -> None:

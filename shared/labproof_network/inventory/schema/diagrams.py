@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import field
 
-from .reading import Count, Record, invalid, number, one_of, text
+from .readers import number, one_of, text
+from .reading import Count, Record, invalid
 from .scalars import Reference
 from .style import HexColour
 

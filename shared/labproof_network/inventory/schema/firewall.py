@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from .addresses import Family, Ip, Prefix, family_of
 from .formats import InNetviz
-from .reading import Reader, Record, expected, invalid, require_unique, text
+from .readers import Reader, takes, text
+from .reading import Record, expected, invalid, require_unique
 from .routing import Mark, common_families, prefix_families, require_distinct_priorities
 from .scalars import Name, PortName, TransportPort, Uint32
 
@@ -22,6 +23,9 @@ IpProtocol = Annotated[Literal[_NetvizProtocol, "ospf"], InNetviz(_NetvizProtoco
 
 
 def port_span(lowest: int) -> Reader:
+    @takes(
+        "a port, or a span such as `8000-8080`", "string", "integer", minimum=lowest, maximum=65535
+    )
     def read(value: Any) -> str:
         if type(value) in (int, str) and (span := _PORT_SPAN.fullmatch(str(value).strip())):
             low, high = int(span[1]), int(span[2] or span[1])

@@ -3,17 +3,8 @@
 import re
 from typing import Annotated, Any, Literal
 
-from .reading import (
-    Count,
-    Record,
-    invalid,
-    matching,
-    maybe_quoted,
-    repeats,
-    require_unique,
-    text,
-    whole,
-)
+from .readers import matching, maybe_quoted, takes, text, whole
+from .reading import Count, Record, invalid, repeats, require_unique
 from .scalars import UINT32, Reference
 from .style import Style
 
@@ -27,6 +18,7 @@ Email = Annotated[
 PosixId = Annotated[int, maybe_quoted(whole(0, UINT32 - 1, "NV-S001"))]
 
 
+@takes("a public key", "string")
 def _public_key(value: Any) -> str:
     # The value is never quoted back: it may be a secret.
     key = " ".join(_read_text(value).split())

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from .addresses import Address, Address4, Address6, Ip, Ip4, Ip6
 from .formats import NEEDS_LABPROOF, V1
 from .power import Poe
-from .reading import Record, expected, invalid, require_declared, require_unique, whole
+from .readers import whole
+from .reading import Record, expected, invalid, require_declared, require_unique
 from .scalars import UINT32, ListName, Mac, Mtu, Name, PortName, VlanId, VlanSet
 from .wireless import Wireless
 
@@ -85,7 +86,14 @@ class VlanConfig(Record):
         if self.mode == "access":
             self._complete_access()
         else:
-            self._complete_trunk()
+            self._check_trunk()
+        self.acceptable_frames = self.acceptable_frames or self.usual_frames
+
+    @property
+    def usual_frames(self) -> AcceptableFrames:
+        if self.mode == "access":
+            return "admit-only-untagged-and-priority-tagged"
+        return "admit-all-frames" if self.native_vlan else "admit-only-VLAN-tagged-frames"
 
     @property
     def carried(self) -> VlanSet:
@@ -100,18 +108,12 @@ class VlanConfig(Record):
         if self.native_vlan is not None:
             raise invalid("this needs 'mode: trunk'", "native_vlan", alias="NV-V003")
         self.access_vlan = self.access_vlan or 1
-        self.acceptable_frames = self.acceptable_frames or "admit-only-untagged-and-priority-tagged"
 
-    def _complete_trunk(self) -> None:
+    def _check_trunk(self) -> None:
         if self.access_vlan is not None:
             raise invalid("this needs 'mode: access'", "access_vlan", alias="NV-V002")
         if self.trunk_vlans is None:
             raise invalid("a trunk must list its VLANs", "trunk_vlans", alias="NV-V002")
-        if self.acceptable_frames is None:
-            tagged_only = self.native_vlan is None
-            self.acceptable_frames = (
-                "admit-only-VLAN-tagged-frames" if tagged_only else "admit-all-frames"
-            )
 
     def __str__(self) -> str:
         if self.mode == "access":

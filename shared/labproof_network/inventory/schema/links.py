@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal, NamedTuple
 
-from .reading import Count, Record, invalid, number, one_of, require_unique, whole
+from .readers import number, one_of, whole
+from .reading import Count, Record, invalid, require_unique
 from .scalars import LinkEnd, Mtu, Reference, Speed, TransportPort
 from .style import Style
 

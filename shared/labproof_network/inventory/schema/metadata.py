@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from msgspec import field
 
-from .reading import Record, invalid, matching, text, whole
+from .readers import matching, shape_of, takes, text, whole
+from .reading import Record, invalid
 from .scalars import read_element_name
 
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -18,6 +19,7 @@ _read_key = matching(
 RackUnits = Annotated[int, whole(1, 100)]
 
 
+@takes(**shape_of(_read_key))
 def _label_key(key: str) -> Any:
     if key.startswith("netviz.dev/"):
         raise invalid("labels under netviz.dev/ are reserved; choose another key", alias="NV-N003")

@@ -3,7 +3,8 @@
 import re
 from typing import Annotated, Any, ClassVar, Self
 
-from .reading import Record, Value, expected, invalid, repeats, text
+from .readers import takes, text
+from .reading import Record, Value, expected, invalid, repeats
 from .scalars import Watts
 from .style import Style
 
@@ -20,6 +21,7 @@ class Numbering(Value, frozen=True):
     labels: tuple[str, ...]
 
     @classmethod
+    @takes("a count, or spans such as `1-12,17-24`", "string", "integer")
     def read(cls, value: Any) -> Self:
         if type(value) is int and value > 0:
             value = "1" if value == 1 else f"1-{value}"
@@ -48,6 +50,7 @@ class Outlets(Numbering, frozen=True):
     LIMIT, ALIAS = 512, "NV-E001"
 
 
+@takes("a position", "string", "integer")
 def _position(value: Any) -> str:
     if type(value) not in (int, str):
         raise expected("a position's number", value, "NV-P007")

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import field
 
-from .reading import Count, Record, expected, invalid, matching, require_unique, text, whole
+from .readers import matching, text, whole
+from .reading import Count, Record, expected, invalid, require_unique
 from .scalars import Reference, Watts
 
 # By IEEE 802.3 class: the watts that a port sets aside, and those that reach the device.

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from .addresses import FAMILIES, Family, Ip, Ip4, Prefix, dotted_quad, family_of
 from .formats import V1, InNetviz
-from .reading import Count, Record, expected, invalid, maybe_quoted, plain, require_unique, whole
+from .readers import maybe_quoted, takes, whole
+from .reading import Count, Record, expected, invalid, plain, require_unique
 from .scalars import UINT32, Asn, Distance, ListName, PortName, Uint32, read_netviz_port_name
 
 RouteSource = Literal["connected", "static", "ospf", "bgp"]
@@ -12,12 +13,20 @@ MetricType = Literal[1, 2]
 _Paths = Annotated[int, whole(1, 1024)]
 
 
+@takes("an area, as a number or a dotted quad", "string", "integer")
 def _area(value: Any) -> str:
     if (area := dotted_quad(value)) is None:
         raise expected("an OSPF area as a number or a dotted quad", value)
     return str(area)
 
 
+@takes(
+    "an AS number, `external` or `internal`",
+    anyOf=[
+        {"type": "integer", "minimum": 1, "maximum": UINT32},
+        {"enum": ["external", "internal"]},
+    ],
+)
 def _remote_asn(value: Any) -> Any:
     if value in ("external", "internal") or (type(value) is int and 1 <= value <= UINT32):
         return value
@@ -68,8 +77,13 @@ class OspfInterface(Record):
         return self.name if len(written) == 1 else written
 
 
+@takes("an interface name", "string")
+def _named(value: Any) -> OspfInterface:
+    return OspfInterface(read_netviz_port_name(value))
+
+
 _NamesOnly = Annotated[
-    tuple[Annotated[OspfInterface, lambda name: OspfInterface(read_netviz_port_name(name))], ...],
+    tuple[Annotated[str, _named], ...],
     Count(least=1, alias="NV-F006"),
 ]
 

@@ -1,30 +1,23 @@
-"""From YAML values to records, led by the records' annotations.
-
-A reader is a function of one value that returns what it means or raises `InvalidError`.
-`Annotated[int, whole(1, 4094)]` gives a field its reader; other types imply theirs.
-"""
+"""Records, what can be wrong with a value, and a record as plain data."""
 
 import math
-import re
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Self, Union, cast, get_args, get_origin
+from typing import (
+    Any,
+    NamedTuple,
+    Self,
+)
 
 import msgspec
 
 from .formats import (
     LABPROOF,
-    NEEDS_LABPROOF,
-    NETVIZ,
     ApiVersion,
-    InNetviz,
-    is_required_in_netviz,
     is_v1,
 )
 
 KeyPath = tuple[str | int, ...]
-Reader = Callable[[Any], Any]
 
 
 class Fault(NamedTuple):
@@ -129,242 +122,10 @@ def require_declared(
         raise invalid(problem, *path, alias=alias)
 
 
-def text(least: int = 0, most: float = math.inf, alias: str | None = None) -> Reader:
-    def read(value: Any) -> str:
-        if type(value) is not str:
-            hint = "; put it in quotes" if isinstance(value, int | float) else ""
-            raise expected("text", value, alias, hint)
-        if len(value) < least:
-            raise invalid("this may not be empty", alias=alias)
-        if len(value) > most:
-            raise invalid(f"{len(value)} characters are over the limit of {most}", alias=alias)
-        return value
-
-    return read
-
-
-def matching(pattern: str, what: str, most: float = math.inf, alias: str | None = None) -> Reader:
-    """Text of a given form, in which a letter of any script may stand for an ASCII one."""
-    as_text, matches = text(1, most, alias), re.compile(pattern, re.ASCII).fullmatch
-
-    def read(value: Any) -> Any:
-        if type(value) is str and len(value) <= most and matches(value):
-            return value
-        if not matches(_transliterated(as_text(value))):
-            raise expected(what, value, alias)
-        return value
-
-    return read
-
-
-def _transliterated(word: str) -> str:
-    from unicodedata import category
-
-    # No pattern takes "z" as a digit or as hexadecimal.
-    return "".join(c if c.isascii() or category(c)[0] not in "LMN" else "z" for c in word)
-
-
-def whole(least: int, most: float = math.inf, alias: str | None = None) -> Reader:
-    span = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
-
-    def read(value: Any) -> int:
-        if type(value) is int and least <= value <= most:
-            return value
-        looks_whole = isinstance(value, str) and value.isdigit()
-        hint = "; write it without quotes or leading zeros" if looks_whole else ""
-        raise expected(f"a whole number {span}", value, alias, hint)
-
-    return read
-
-
-def maybe_quoted(read: Reader) -> Reader:
-    """Lets a whole number stand in quotes too."""
-    return lambda v: read(int(v) if type(v) is str and re.fullmatch("[0-9]{1,20}", v) else v)
-
-
-def number(
-    least: float = -math.inf,
-    most: float = math.inf,
-    *,
-    positive: bool = False,
-    alias: str | None = None,
-) -> Reader:
-    bounds = ["above 0"] if positive else [f"at least {least:g}"] * (least > -math.inf)
-    bounds += [f"at most {most:.0f}"] * (most < math.inf)
-    what = f"a number {' and '.join(bounds)}".strip()
-
-    def read(value: Any) -> float:
-        try:
-            result = math.nan if isinstance(value, bool) else float(value)
-        except (TypeError, ValueError, OverflowError):
-            result = math.nan
-        if not (math.isfinite(result) and least <= result <= most) or (positive and result <= 0):
-            raise expected(what, value, alias)
-        return result
-
-    return read
-
-
-def one_of(choices: Iterable[Any], alias: str | None = None) -> Reader:
-    known = {choice: choice for choice in choices}
-
-    def read(value: Any) -> Any:
-        if isinstance(value, str | int) and value in known:
-            return known[value]
-        hint = suggestion(value, known) or f"; write one of {', '.join(map(str, known))}"
-        raise invalid(f"{describe(value)} is not allowed here{hint}", alias=alias)
-
-    return read
-
-
-def boolean(value: Any) -> bool:
-    if type(value) is not bool:
-        raise expected("true or false", value)
-    return value
-
-
-def _optional(read: Reader) -> Reader:
-    return lambda value: None if value is None else read(value)
-
-
-def _list_of(read_entry: Reader, count: Count) -> Reader:
-    def read(value: Any) -> tuple[Any, ...]:
-        if type(value) is not list:
-            raise expected("a list", value, count.alias)
-        if not count.least <= len(value) <= count.most:
-            bound = f"least {count.least}" if len(value) < count.least else f"most {count.most}"
-            raise invalid(f"expected at {bound}, found {len(value)} entries", alias=count.alias)
-        entries, faults = [], []
-        for index, entry in enumerate(value):
-            try:
-                entries.append(read_entry(entry))
-            except InvalidError as error:
-                faults += error.under(index)
-        if faults:
-            raise InvalidError(faults)
-        return tuple(entries)
-
-    return read
-
-
-def _mapping_of(read_key: Reader, read_entry: Reader) -> Reader:
-    def read(value: Any) -> dict[Any, Any]:
-        if type(value) is not dict:
-            raise expected("a mapping", value)
-        entries, faults = {}, []
-        for key, entry in value.items():
-            try:
-                entries[read_key(key)] = read_entry(entry)
-            except InvalidError as error:
-                faults += error.under(key)
-        if faults:
-            raise InvalidError(faults)
-        return entries
-
-    return read
-
-
-def unknown_key(key: str, known: Iterable[str], alias: str = "NV-D005") -> Fault:
-    known = list(known)
-    hint = suggestion(key, known) or f"; the keys here are {', '.join(known)}"
-    return Fault((key,), f"unknown key {describe(key)}{hint}", alias)
-
-
-def v1_key(key: str, alias: str = "NV-D005") -> Fault:
-    return Fault((key,), f"unknown key {describe(key)}; {NEEDS_LABPROOF}", alias)
-
-
 @cache
 def fields_of(record: type[Record], version: ApiVersion) -> tuple[msgspec.structs.FieldInfo, ...]:
     declared = msgspec.structs.fields(record)
     return tuple(field for field in declared if version == LABPROOF or not is_v1(field.type))
-
-
-def required_keys(record: type[Record], version: ApiVersion) -> set[str]:
-    return {
-        field.encode_name
-        for field in fields_of(record, version)
-        if field.required or (version == NETVIZ and is_required_in_netviz(field.type))
-    }
-
-
-@cache
-def record_reader(record: type[Record], version: ApiVersion = NETVIZ) -> Reader:
-    declared, required = fields_of(record, version), required_keys(record, version)
-    fields = {field.encode_name: (field.name, _reader(field.type, version)) for field in declared}
-    is_stricter = version == NETVIZ and record.check_netviz is not Record.check_netviz
-
-    def read(value: Any) -> Record:
-        if type(value) is not dict and type(value := record.longhand(value)) is not dict:
-            raise expected("a mapping", value)
-        values, faults = {}, []
-        for key, entry in value.items():
-            try:
-                name, read_entry = fields[key]
-                values[name] = read_entry(entry)
-            except KeyError:
-                is_newer = key in record.__struct_encode_fields__
-                faults.append(v1_key(key) if is_newer else unknown_key(key, fields))
-            except InvalidError as error:
-                faults += error.under(key)
-        if faults or not required <= value.keys():
-            missing = sorted(required - value.keys())
-            raise InvalidError(faults + [Fault((key,), "this key is required") for key in missing])
-        if is_stricter:
-            record.check_netviz(values)
-        return record(**values)
-
-    return read
-
-
-def _reader(hint: Any, version: ApiVersion, count: Count = Count()) -> Reader:  # noqa: B008
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin is Annotated:
-        return _annotated(arguments[0], arguments[1:], version)
-    if origin in (Union, UnionType):
-        [present] = [argument for argument in arguments if argument is not NoneType]
-        return _optional(_reader(present, version))
-    if origin is Literal:
-        return one_of(arguments)
-    if origin is tuple:
-        return _list_of(_reader(arguments[0], version), count)
-    if origin is dict:
-        return _mapping_of(*(_reader(argument, version) for argument in arguments))
-    if issubclass(hint, Record):
-        return record_reader(hint, version)
-    return _SIMPLE.get(hint) or hint.read
-
-
-def _annotated(base: Any, notes: tuple[Any, ...], version: ApiVersion) -> Reader:
-    """The last note that applies to this version decides."""
-    for note in reversed(notes):
-        if isinstance(note, InNetviz) and version == NETVIZ:
-            return _narrowed(_reader(note.hint, NETVIZ), lambda: _annotated(base, notes, LABPROOF))
-        if isinstance(note, Count):
-            return _reader(base, version, note)
-        if callable(note):
-            return cast(Reader, note)
-    return _reader(base, version)
-
-
-def _narrowed(read_netviz: Reader, wider: Callable[[], Reader]) -> Reader:
-    """Reads as netviz does, and says so when `labproof/v1` would take what that refuses."""
-
-    def read(value: Any) -> Any:
-        try:
-            return read_netviz(value)
-        except InvalidError as refusal:
-            try:
-                wider()(value)
-            except InvalidError:
-                raise refusal from None
-            hinted = (f._replace(problem=f"{f.problem}; {NEEDS_LABPROOF}") for f in refusal.faults)
-            raise InvalidError(hinted) from None
-
-    return read
-
-
-_SIMPLE: dict[type, Reader] = {str: text(), bool: boolean, float: number()}
 
 
 @cache

@@ -9,7 +9,8 @@ from .access_lists import Verdict, require_rising
 from .addresses import Ip, Prefix
 from .formats import V1
 from .protocols import MetricType, RouteSource
-from .reading import Count, Record, expected, invalid, whole
+from .readers import takes, whole
+from .reading import Count, Record, expected, invalid
 from .scalars import Asn, ListName, PortName, Uint32
 
 WELL_KNOWN_COMMUNITIES = {
@@ -27,6 +28,7 @@ _REGEX = re.compile(
 )
 
 
+@takes("a community such as `65000:100` or `no-export`", "string")
 def _community(value: Any) -> str:
     word = value.strip().lower() if type(value) is str else ""
     if word in WELL_KNOWN_COMMUNITIES:
@@ -37,6 +39,7 @@ def _community(value: Any) -> str:
     raise expected("a community such as '65000:100' or no-export", value)
 
 
+@takes("a regular expression", "string")
 def _regex(value: Any) -> Any:
     if type(value) is not str or not _REGEX.fullmatch(value):
         raise expected("a regular expression such as '_65001$', in quotes", value)

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Protocol
 from .addresses import FAMILIES, Family, Ip, Prefix, dotted_quad, family_of
 from .formats import V1, InNetviz
 from .protocols import Routing
-from .reading import Record, expected, invalid, whole
+from .readers import takes, whole
+from .reading import Record, expected, invalid
 from .scalars import UINT32, Distance, Name, PortName, Uint32
 
 RESERVED_TABLES = {"main": 254, "local": 255, "default": 253}
@@ -16,6 +17,7 @@ _DISTINGUISHER = re.compile(r"([0-9]{1,10}|[0-9.]{7,15}):([0-9]{1,10})")
 _MARK = re.compile(r"0x[0-9a-f]{1,8}|[0-9]{1,10}")
 
 
+@takes("a route distinguisher such as `65001:1`", "string")
 def _distinguisher(value: Any) -> str:
     if type(value) is str and (parts := _DISTINGUISHER.fullmatch(value.strip())):
         owner, assigned = parts[1], int(parts[2])
@@ -28,6 +30,7 @@ def _distinguisher(value: Any) -> str:
     raise expected("a route distinguisher such as 65001:1 or 192.0.2.1:1", value)
 
 
+@takes("a mark such as `0x1` or `0x1/0xff`", "string", "integer")
 def _mark(value: Any) -> str:
     parts = str(value).strip().lower().split("/")
     if type(value) in (int, str) and len(parts) <= 2 and all(map(_MARK.fullmatch, parts)):

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from .formats import LABPROOF, NETVIZ, ApiVersion, InNetviz
-from .reading import Record, Value, expected, invalid, matching, number, record_reader, whole
+from .readers import matching, number, shape_of, takes, whole
+from .reading import Record, Value, expected, invalid
+from .records import record_reader
 
 UINT32 = 2**32 - 1
 MAX_VLAN = 4094
@@ -30,6 +32,13 @@ _read_port_name = matching(
 _read_list_name = matching(r"\w[\w.:+/@-]*", "a name (letters, digits, . _ - : + / @)", 128)
 
 
+@takes("a name, or a number", anyOf=[shape_of(_read_list_name), {"type": "integer", "minimum": 0}])
+def _list_name(value: Any) -> Any:
+    """Numbered lists are common, and YAML reads their names as numbers."""
+    return _read_list_name(str(value) if type(value) is int else value)
+
+
+@takes("a MAC address", "string", pattern=r"^\s*[-:.0-9a-fA-F]{14,17}\s*$")
 def _mac(value: Any) -> str:
     if type(value) is not str or not _MAC.fullmatch(mac := value.strip().lower()):
         raise expected("a MAC address such as 00:1e:8c:00:00:01", value)
@@ -38,6 +47,7 @@ def _mac(value: Any) -> str:
     return bytes.fromhex(mac.replace("-", "").replace(".", "")).hex(":")
 
 
+@takes("a speed such as `10Gbps`, or bits per second", "string", "number")
 def _speed(value: Any) -> int:
     rate: Any = int(value) if type(value) is float and value.is_integer() else value
     if isinstance(value, str) and (found := _SPEED.fullmatch(value.strip().lower())):
@@ -57,8 +67,7 @@ def show_speed(rate: int) -> str:
 Name = Annotated[str, matching(_NAME, _A_NAME, 253)]
 Reference = Annotated[str, read_reference]
 PortName = Annotated[str, _read_port_name, InNetviz(Annotated[str, read_netviz_port_name])]
-# Numbered lists are common, and YAML reads their names as numbers.
-ListName = Annotated[str, lambda name: _read_list_name(str(name) if type(name) is int else name)]
+ListName = Annotated[str, _list_name]
 Asn = Annotated[int, whole(1, UINT32)]
 Distance = Annotated[int, whole(1, 255)]
 Mac = Annotated[str, _mac]
@@ -82,6 +91,7 @@ class Endpoint(Value, frozen=True, order=True):
     interface: str
 
     @classmethod
+    @takes("`device:interface`", "string", "object", pattern="^[^:]+:.")
     def read(cls, value: Any, version: ApiVersion = LABPROOF) -> Self:
         if type(value) is dict:
             fields = record_reader(_EndpointFields, version)(value)
@@ -96,9 +106,12 @@ class Endpoint(Value, frozen=True, order=True):
         return f"{self.device}:{self.interface}"
 
 
-LinkEnd = Annotated[
-    Endpoint, InNetviz(Annotated[Endpoint, lambda value: Endpoint.read(value, NETVIZ)])
-]
+@takes("`device:interface`", "string", "object", pattern="^[^:]+:[^:]+$")
+def _netviz_endpoint(value: Any) -> Endpoint:
+    return Endpoint.read(value, NETVIZ)
+
+
+LinkEnd = Annotated[Endpoint, InNetviz(Annotated[Endpoint, _netviz_endpoint])]
 
 
 class VlanSet(Value, frozen=True):
@@ -111,6 +124,7 @@ class VlanSet(Value, frozen=True):
         return cls(sum({1 << vlan for vlan in ids if vlan is not None}))
 
     @classmethod
+    @takes("VLAN ids and spans such as `100-110`, `all` or `none`", "string", "integer", "array")
     def read(cls, value: Any) -> Self:
         bits = 0
         for entry in value if type(value) is list else [value]:

@@ -5,20 +5,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import field
 
-from .reading import (
-    Count,
-    Reader,
-    Record,
-    expected,
-    invalid,
-    matching,
-    maybe_quoted,
-    number,
-    one_of,
-    suggestion,
-    text,
-    whole,
-)
+from .readers import Reader, matching, maybe_quoted, number, one_of, shape_of, takes, text, whole
+from .reading import Count, Record, expected, invalid, suggestion
 
 COLOURS = {
     "none": "none",
@@ -57,6 +45,7 @@ _read_style_hex = matching(_HEX, "#rgb or #rrggbb", alias="NV-Z001")
 _read_hex = matching(_HEX, "a colour as '#rgb' or '#rrggbb', in quotes", alias="NV-G003")
 
 
+@takes("a colour's name, `#rgb` or `#rrggbb`", "string")
 def _colour(value: Any) -> Any:
     colour = value.strip().lower() if isinstance(value, str) else ""
     if colour.startswith("#"):
@@ -67,9 +56,19 @@ def _colour(value: Any) -> Any:
     return colour
 
 
+@takes("`#rgb` or `#rrggbb`", "string", pattern=f"^{_HEX}$")
+def _hex_colour(value: Any) -> Any:
+    return _read_hex(value).lower()
+
+
 def _word(*choices: str) -> Reader:
     read = one_of(choices, "NV-Z001")
-    return lambda value: read(value.strip().lower() if type(value) is str else value)
+
+    @takes(shape_of(read)["title"], "string", examples=list(choices))
+    def read_any_case(value: Any) -> Any:
+        return read(value.strip().lower() if type(value) is str else value)
+
+    return read_any_case
 
 
 def resolve_colour(colour: str) -> str:
@@ -80,7 +79,7 @@ def resolve_colour(colour: str) -> str:
 
 
 Colour = Annotated[str, _colour]
-HexColour = Annotated[str, lambda value: _read_hex(value).lower()]
+HexColour = Annotated[str, _hex_colour]
 Icon = Annotated[
     str, matching(r"[a-z0-9](?:[a-z0-9_-]*[a-z0-9])?", "an icon's name", 64, "NV-Z001")
 ]
@@ -105,6 +104,7 @@ class Style(Record, rename="camel"):
 _read_word = text(1, 253, "NV-Z004")
 
 
+@takes("text, or a list of it", "string", "array")
 def _alternatives(value: Any) -> tuple[str, ...]:
     return tuple(map(_read_word, value if type(value) is list else [value]))
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from msgspec import field
 
 from .formats import V1
-from .reading import Count, Record, invalid, one_of, plain, text, whole
+from .readers import one_of, text, whole
+from .reading import Count, Record, invalid, plain
 from .scalars import TransportPort, VlanId
 
 _PATH = ("layer", "vlan", "max_hops")

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any, Literal
 
-from .reading import Record, invalid, number, require_unique, text, whole
+from .readers import number, takes, text, whole
+from .reading import Record, invalid, require_unique
 from .scalars import Mac, VlanId
 
 _CHANNELS = {
@@ -17,6 +18,7 @@ _NEEDS_BAND = "this needs a 'band' beside it"
 _read_text = text(1, alias="NV-W001")
 
 
+@takes("text", "string", minLength=1, maxLength=32)
 def _ssid(value: Any) -> Any:
     if (size := len(_read_text(value).encode(errors="replace"))) > 32:
         raise invalid(f"an SSID holds up to 32 bytes, and this takes {size}", alias="NV-W001")
