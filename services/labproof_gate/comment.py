@@ -82,14 +82,24 @@ def _row(task: TaskSummary) -> list[str]:
 def _coverage(summary: Summary, rows: int) -> Iterator[str]:
     if uncovered := _having("uncovered", summary.devices):
         yield f"#### {counted(len(uncovered), 'changed device')} that nothing covers"
-        lines = [
-            f"- {code(entry.device)}: {_short_text(entry.detail)}" for entry in uncovered[:rows]
-        ]
-        more = [f"- and {len(uncovered) - rows:,} more"] if len(uncovered) > rows else []
-        yield "\n".join([*lines, *more])
-        yield "Add a plan whose `when` matches, or list the device under `untested`."
+        yield _device_list(uncovered, rows)
+        yield "Add a plan that tests the device, or list it under `untested`."
+    if on_trust := [entry for entry in summary.devices if entry.when_only]:
+        yield f"#### {counted(len(on_trust), 'changed device')} covered only by a plan's `when`"
+        yield "The plan ran, but has no step on the device that it asserts anything of."
+        yield _device_list(on_trust, rows)
     if untested := [code(entry.device, 80) for entry in _having("untested", summary.devices)]:
         yield f"Changed, and `untested` on purpose: {first_few(untested, rows // 4 + 1)}."
+
+
+def _device_list(entries: Sequence[Coverage], rows: int) -> str:
+    def line(entry: Coverage) -> str:
+        fields = first_few([code(path, 100) for path in entry.fields], 3)
+        changed = f" (changed: {fields})" if fields and entry.fields[0] not in entry.detail else ""
+        return f"- {code(entry.device)}: {_short_text(entry.detail)}{changed}"
+
+    more = [f"- and {len(entries) - rows:,} more"] if len(entries) > rows else []
+    return "\n".join([*map(line, entries[:rows]), *more])
 
 
 def _having(status: str, devices: Sequence[Coverage]) -> list[Coverage]:

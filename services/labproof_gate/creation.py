@@ -2,13 +2,15 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 
-from labproof.errors import InputError
+from labproof.errors import InputError, NotFoundError
 from labproof.events.gate import GateRequested, Stop, task_id
+from labproof.formats.plan import Procedure
 from labproof.ids import now_ms
-from labproof.ports import Change, Store
+from labproof.ports import Blobs, Change, Store
 from labproof.runtime import Job
-from labproof_gate.records import GATES, LATEST, ORIGINS, STOPS, Latest, Origin
+from labproof_gate.records import GATES, LATEST, ORIGINS, STOPS, Latest, Origin, load
 from labproof_gate.state import Gate
 from labproof_gate.tasks import ReviewTask
 
@@ -22,7 +24,7 @@ def gate_id_of(job: Job[GateRequested]) -> str:
 async def find_existing(job: Job[GateRequested]) -> tuple[Gate, Origin] | None:
     """The gate as an earlier attempt at this job left it."""
     store, gate_id = job.ports.store, gate_id_of(job)
-    origin, gate = await ORIGINS.get(store, gate_id), await GATES.get(store, gate_id)
+    origin, gate = await ORIGINS.get(store, gate_id), await load(store, gate_id)
     if gate and not (origin and origin.job == job.id):
         raise InputError(f"the gate id {gate_id} has been used; choose a new one")
     return (gate, origin) if gate and origin else None
@@ -57,8 +59,25 @@ async def new_origin(job: Job[GateRequested]) -> Origin:
     return Origin(job=job.id, stream=extent.stream, after=extent.last, secret=secrets.token_hex(16))
 
 
-async def changes_to_create(store: Store, gate: Gate, origin: Origin) -> Sequence[Change]:
-    changes: list[Change] = [GATES.absent(gate.gate_id), ORIGINS.put(gate.gate_id, origin)]
+async def uploads_of(request: GateRequested, blobs: Blobs) -> list[str]:
+    """All that the request names by digest. What is missing is reported by whoever needs it."""
+    found: set[str] = set()
+    for tree in (request.base, request.head):
+        if tree and tree.manifest:
+            with suppress(InputError, NotFoundError):
+                found |= {tree.manifest, *(await tree.digests(blobs)).values()}
+    for plan in filter(None, (request.apply, *request.plans, request.restore)):
+        with suppress(InputError, NotFoundError):
+            [data] = await blobs.get_blobs([plan.digest])
+            found |= {plan.digest, *Procedure.decode(data, plan.path).file_digests()}
+    return sorted(found)
+
+
+async def changes_to_create(
+    store: Store, gate: Gate, origin: Origin, uploads: Sequence[str]
+) -> Sequence[Change]:
+    """The origin keeps the uploads, which a full store would otherwise drop from under the gate."""
+    changes: list[Change] = [GATES.absent(gate.gate_id), ORIGINS.put(gate.gate_id, origin, uploads)]
     if gate.change and not gate.dry_run:
         older, unchanged = await LATEST.watch(store, gate.change)
         changes += [unchanged, LATEST.put(gate.change, Latest(gate_id=gate.gate_id))]

@@ -10,12 +10,12 @@ A phase with nothing to do is passed over. The state says everything that is due
 becomes `running` is to be requested, and while `stopping` those that run are to be cancelled.
 """
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 from types import UnionType
 from typing import Any
 
 from labproof.events.gate import Kind, Phase, Stop
-from labproof_gate.outcome import outcome
+from labproof_gate.outcome import final_coverage, outcome
 from labproof_gate.state import (
     Ended,
     Event,
@@ -27,7 +27,15 @@ from labproof_gate.state import (
     Scoped,
     Stopped,
 )
-from labproof_gate.tasks import CampaignTask, CheckTask, GateTask, SetUpTask, TearDownTask, TestTask
+from labproof_gate.tasks import (
+    CampaignTask,
+    CheckTask,
+    GateTask,
+    PlanTask,
+    SetUpTask,
+    TearDownTask,
+    TestTask,
+)
 
 CHECKS_AT_ONCE = 8
 GRACE_SECONDS = 600
@@ -54,7 +62,7 @@ def decide(gate: Gate, event: Event) -> Gate:
 def _is_current(gate: Gate, event: Event) -> bool:
     match event:
         case Ended():
-            return any(task.id == event.task_id for task in gate.tasks_with("running"))
+            return any(task.id == event.task_id for task in gate.running.values())
         case Expired():
             return event.at >= gate.deadline
         case Leased():
@@ -76,7 +84,8 @@ def _reviewed(gate: Gate, event: Ended) -> Gate:
 
 def _scoped(gate: Gate, event: Scoped) -> Gate:
     found = {"devices": event.devices, "wanted": event.wanted, "caveat": event.caveat}
-    gate = gate.but(tasks=gate.tasks + event.tasks, note="", **found)
+    gate = gate.with_tasks(dict(enumerate(event.tasks, len(gate.tasks))))
+    gate = gate.but(needs=event.needs, note="", **found)
     if gate.dry_run:
         return _abort(gate, Stopped(_DRY_RUN, at=event.at))
     return gate.but(phase="queued") if gate.needs_lease else _proceed(gate, event.at)
@@ -124,7 +133,7 @@ def _record_stop(gate: Gate, event: Stopped) -> Gate:
 
 
 def _abandon(gate: Gate, event: Event, reason: str = "it did not end in time") -> Gate:
-    for task in gate.tasks_with("running"):
+    for task in gate.running.values():
         gate = _record_end(gate, Ended(task.id, "INCONCLUSIVE", reason, at=event.at))
     return _proceed(gate, event.at)
 
@@ -165,40 +174,43 @@ TRANSITIONS: dict[Phase, _Row] = {
 
 def _proceed(gate: Gate, at: int) -> Gate:
     """Start what is next. Checks only read, so they go together; all else goes one at a time."""
-    running = list(gate.tasks_with("running"))
-    for task in list(gate.tasks_with("pending")):
+    running = list(gate.running.values())
+    for position, task in gate.pending():
         together = all(isinstance(other, CheckTask) for other in (task, *running))
         if running and not (together and len(running) < CHECKS_AT_ONCE):
             break
         running.append(task)
-        gate = _start(gate, task, at)
+        gate = _start(gate, position, at)
     return gate if running else _conclude(gate, at)
 
 
-def _start(gate: Gate, task: GateTask, at: int) -> Gate:
+def _start(gate: Gate, position: int, at: int) -> Gate:
+    task = gate.tasks[position]
     if isinstance(task, TearDownTask):
         deadline = at + round(max(gate.timeout, GRACE_SECONDS) * 1000)
     else:
         deadline = gate.requested_at + round(gate.timeout * 1000)
-    gate = _update(gate, {task.id}, status="running", started_at=at)
+    gate = _update(gate, [position], status="running", started_at=at)
     return gate.but(phase=_PHASE_OF[task.kind], deadline=deadline)
 
 
 def _record_end(gate: Gate, event: Ended) -> Gate:
+    [(position, task)] = (item for item in gate.running.items() if item[1].id == event.task_id)
     ending = {"verdict": event.verdict, "reason": event.reason, "result": event.result}
-    return _update(gate, {event.task_id}, status="done", ended_at=event.at, **ending)
+    observed = {"observed": event.observed} if isinstance(task, PlanTask) else {}
+    return _update(gate, [position], status="done", ended_at=event.at, **ending, **observed)
 
 
 def _skip(gate: Gate, kinds: type[GateTask] | UnionType, reason: str) -> Gate:
-    ids = {task.id for task in gate.tasks_with("pending") if isinstance(task, kinds)}
-    return _update(gate, ids, status="skipped", reason=reason)
+    positions = [position for position, task in gate.pending() if isinstance(task, kinds)]
+    return _update(gate, positions, status="skipped", reason=reason)
 
 
-def _update(gate: Gate, ids: Container[str], **changes: object) -> Gate:
-    tasks = (task.model_copy(update=changes) if task.id in ids else task for task in gate.tasks)
-    return gate.but(tasks=tuple(tasks))
+def _update(gate: Gate, positions: Iterable[int], **changes: object) -> Gate:
+    return gate.with_tasks({at: gate.tasks[at].model_copy(update=changes) for at in positions})
 
 
 def _conclude(gate: Gate, at: int) -> Gate:
+    gate = gate.but(devices=final_coverage(gate), needs=())
     verdict, reason = outcome(gate)
     return gate.but(phase="decided", decided_at=at, verdict=verdict, reason=reason, note="")

@@ -1,17 +1,22 @@
 """Loads both sides of a change, and finds the devices that it touches."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from labproof.errors import InputError
 from labproof.events.gate import GateRequested
 from labproof.ports import Blobs
 from labproof.trees import Tree
+from labproof_gate.attachments import Attachments, changed_attachments
+from labproof_gate.fields import NAME, changed_fields
 from labproof_network.changeset import Action, Change, Changeset, State, compare
 from labproof_network.inventory import (
     Device,
+    Element,
     FileTree,
     Inventory,
     ParseCache,
@@ -23,12 +28,15 @@ from labproof_network.inventory import (
 
 @dataclass(frozen=True)
 class TouchedDevice:
-    """A device that the change edits, or only affects."""
+    """A device that the change edits or affects, or another element that needs cover of its own."""
 
-    element: Device
+    element: Element
     """As the head declares it; if it is deleted, as the base did."""
     change: Change | None = None
-    """With the fields that differ. A device that is only affected has none."""
+    """A device that is only affected has none."""
+    attachments: Attachments = field(default_factory=Attachments)
+    ambiguous: frozenset[str] = frozenset()
+    """Those of its names that another device has too."""
 
     @property
     def name(self) -> str:
@@ -40,16 +48,31 @@ class TouchedDevice:
         return self.change.action if self.change else "affected"
 
     @property
-    def previous(self) -> Device | None:
+    def previous(self) -> Element | None:
         """As the base declares it, for an update or a rename."""
-        previous = self.change.previous if self.change else None
-        return previous if isinstance(previous, Device) else None
+        return self.change.previous if self.change else None
 
     @property
-    def names(self) -> list[str]:
+    def sides(self) -> list[Element]:
+        """As the head declares it and as the base did, unless those are the same or one is not."""
+        return [self.element, self.previous] if self.previous else [self.element]
+
+    @property
+    def lab_names(self) -> list[str]:
         """The most exact first. A lab may still know a renamed device by its old name."""
-        sides = filter(None, (self.element, self.previous))
-        return [name for side in sides for name in (side.name, side.metadata.name)]
+        names = [name for side in self.sides for name in (side.name, side.metadata.name)]
+        return [name for name in names if name not in self.ambiguous]
+
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        """The changed fields that need cover."""
+        own: list[str] = []
+        if self.action == "rename":
+            own = [NAME]
+        elif self.change:
+            own = changed_fields(self.previous, None if self.action == "delete" else self.element)
+        is_device = isinstance(self.element, Device)
+        return tuple(dict.fromkeys([*(own if is_device else ()), *self.attachments.fields]))
 
 
 @dataclass(frozen=True)
@@ -73,9 +96,31 @@ def compare_inventories(
     changeset = compare(State(base), State(head), renames=renames)
     # An update follows the rename of the same device in a changeset, and so takes its place here.
     changes = {change.element: change for change in changeset.changes}
-    elements = {*changes, *(head.elements[name] for name in affected)}
-    devices = [TouchedDevice(e, changes.get(e)) for e in elements if isinstance(e, Device)]
-    return InventoryChange(base, head, changeset, sorted(devices, key=lambda device: device.name))
+    attachments = changed_attachments(base, head, changeset)
+    named = (*changes, *(head.elements[name] for name in affected))
+    elements = {*(element for element in named if isinstance(element, Device)), *attachments}
+    bearers = Counter(device.metadata.name for device in head.devices)
+    devices = []
+    for element in sorted(elements, key=lambda element: (element.name, element.kind)):
+        touched = TouchedDevice(element, changes.get(element))
+        devices.append(
+            replace(
+                touched,
+                attachments=attachments.get(element, touched.attachments),
+                ambiguous=_ambiguous_names(touched, head, bearers),
+            )
+        )
+    return InventoryChange(base, head, changeset, devices)
+
+
+def _ambiguous_names(
+    touched: TouchedDevice, head: Inventory, bearers: Counter[str]
+) -> frozenset[str]:
+    """A lab's `sw-1` cannot stand for both north/sw-1 and south/sw-1."""
+    element = touched.element
+    own = element.metadata.name if head.elements.get(element.name) is element else None
+    short = {side.metadata.name for side in touched.sides} - {element.name}
+    return frozenset(name for name in short if bearers[name] > (name == own))
 
 
 class InventoryLoader:

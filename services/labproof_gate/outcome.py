@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from labproof.formats.plaintext import counted, first_few
 from labproof.formats.verdict import Outcome, worst
+from labproof.gates import Coverage
+from labproof_gate.cover import Cover, assess
 from labproof_gate.state import Gate
-from labproof_gate.tasks import title_of
+from labproof_gate.tasks import PlanTask, title_of
 
 MAX_NAMED = 5
 """How many names a reason lists before it says how many more there are."""
@@ -16,6 +18,26 @@ _WORDS: dict[Outcome, str] = {
     "PARTIAL": "is partly proved",
     "INCONCLUSIVE": "is inconclusive",
 }
+
+
+def final_coverage(gate: Gate) -> tuple[Coverage, ...]:
+    """A task covers only what it observed. A dry run keeps what would have been covered."""
+    if not gate.needs or gate.dry_run:
+        return gate.devices
+    tasks = {task.id: task for task in gate.tasks}
+    observed = {task.id: set(task.observed) for task in gate.tasks if isinstance(task, PlanTask)}
+
+    def objection(cover: Cover) -> str | None:
+        task = tasks[cover.task]
+        if task.status != "done":
+            return f"{title_of(task)} did not run: {task.reason}"
+        if task.verdict == "INCONCLUSIVE":
+            return f"{title_of(task)} was inconclusive"
+        if cover.by == "step" and cover.lab_name not in observed[task.id]:
+            return f"{title_of(task)} skipped its steps on it"
+        return None
+
+    return assess(gate.needs, objection)
 
 
 def outcome(gate: Gate) -> tuple[Outcome, str]:

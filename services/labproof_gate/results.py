@@ -1,16 +1,17 @@
 """What the other services' answers mean to a gate."""
 
+import re
 from collections.abc import Iterator
 
 from labproof.events.fuzz import FuzzFinished
 from labproof.events.review import ReviewCompleted
 from labproof.events.testrun import VerdictRecorded
-from labproof.formats.evidence import SEAL_FILE, Seal, StepRecord
 from labproof.formats.plaintext import counted, shorten
 from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
 from labproof.ports import Blobs
+from labproof_gate.deployment import carried_out
 from labproof_gate.state import Ended
-from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, RestoreTask
+from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, PlanTask, RestoreTask
 
 MAX_REASON = 400
 
@@ -44,8 +45,16 @@ async def of_run(task: GateTask, run: VerdictRecorded, blobs: Blobs) -> Ended:
     if unmet := list(problems(task, verdict, only=outcome)):
         reason = _first_of(unmet)
     if isinstance(task, ApplyTask | RestoreTask) and not verdict.problems and not _unmet(verdict):
-        outcome, reason = await _by_exit_codes(verdict, run.seal, blobs)
-    return Ended(task.id, outcome, reason, run.document)
+        outcome, reason = await carried_out(verdict, run.seal, blobs)
+        reason = shorten(reason, MAX_REASON)
+    observed = _observed(verdict) if isinstance(task, PlanTask) else ()
+    return Ended(task.id, outcome, reason, run.document, observed=observed)
+
+
+def _observed(verdict: Verdict) -> tuple[str, ...]:
+    steps = (step for step in verdict.steps if not step.step_id.startswith("PRE"))
+    judged = (one for step in steps for one in step.assertions if one.verdict != "INCONCLUSIVE")
+    return tuple(sorted({result.device for result in judged if result.device}))
 
 
 async def read_verdict(digest: str, blobs: Blobs) -> Verdict:
@@ -71,29 +80,15 @@ def problems(task: GateTask, verdict: Verdict, only: Outcome | None = None) -> I
 
 
 def _what_was_found(result: AssertionResult) -> str:
-    if result.operator == "NOT_CONTAINS":
+    if flag := re.search(r"NOT_CONTAINS ([a-z]+)$", result.assertion):
+        return f"but it is marked {flag[1]}"
+    if result.operator == "NOT_CONTAINS" or result.assertion.startswith("stdout $[?!@["):
         return "but is not"
     return "found nothing" if result.found.startswith("nothing") else f"found {result.found}"
 
 
 def _unmet(verdict: Verdict) -> list[StepVerdict]:
     return [step for step in verdict.steps if step.verdict not in (None, "PASS")]
-
-
-async def _by_exit_codes(verdict: Verdict, seal: str, blobs: Blobs) -> tuple[Outcome, str]:
-    """Apply and restore are there to act, not to prove: a step with no assertion must exit 0."""
-    files = Seal.decode((await blobs.get_blobs([seal]))[0], SEAL_FILE).files
-    for step in verdict.steps:
-        if step.assertions or step.step_id.startswith("CLEANUP"):
-            continue
-        name = f"{step.step_id.lower()}.json"
-        record = StepRecord.decode((await blobs.get_blobs([files[name]]))[0], name)
-        if item := next((item for item in record.evidence.values() if item.exit_code), None):
-            where = f" on {item.device}" if item.device else ""
-            said = (item.stderr or "").strip().rpartition("\n")[2]
-            reason = f"{step.step_id} exited {item.exit_code}{where}" + f": {said}" * bool(said)
-            return "FAIL", shorten(reason, MAX_REASON)
-    return "PASS", f"{counted(len(verdict.steps), 'step')} carried out"
 
 
 def _first_of(lines: list[str]) -> str:

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import compress, count
+from operator import is_not
 
 from labproof import roles
 from labproof.errors import ConflictError, DeniedError, InputError, NotFoundError
@@ -18,7 +20,7 @@ from labproof_gate.inbox import EventInbox, Producer
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.provider import LabProvider
 from labproof_gate.preflight import require_service
-from labproof_gate.records import STOPS, Origin, changes_to_save
+from labproof_gate.records import STOPS, Origin, changes_to_advance, changes_to_close
 from labproof_gate.report import write_documents
 from labproof_gate.scoping import scope
 from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
@@ -44,9 +46,10 @@ async def _create(job: Job[GateRequested], timeouts: Timeouts) -> tuple[Gate, Or
     await require_service(job.ports.bus, roles.REVIEWER, timeouts.service)
     gate, origin = creation.new_gate(job), await creation.new_origin(job)
     effects = _effects(TaskDispatcher(job, origin), None, gate)
+    uploads = await creation.uploads_of(job.payload, job.ports.store)
     while True:
         with suppress(ConflictError):  # Another push of the same pull request got in between.
-            changes = await creation.changes_to_create(job.ports.store, gate, origin)
+            changes = await creation.changes_to_create(job.ports.store, gate, origin, uploads)
             await job.commit(*changes, *effects)
             return gate, origin
         if found := await creation.find_existing(job):  # Or it has this id, which is then refused.
@@ -64,13 +67,13 @@ class GateRunner:
         timeouts: Timeouts,
     ) -> None:
         self._job, self._gate, self._timeouts = job, gate, timeouts
-        self._loader, self._providers = loader, providers
+        self._origin, self._loader, self._providers = origin, loader, providers
         self._dispatcher, self._inbox = TaskDispatcher(job, origin), EventInbox()
         change = None if gate.dry_run else gate.change
         self._lock = ChangeLock(job.ports.store, change) if change else None
 
     async def run(self) -> None:
-        for task in self._gate.tasks_with("running"):
+        for task in self._gate.running.values():
             self._dispatcher.expect(task)
         try:
             while self._gate.phase != "decided":
@@ -93,7 +96,7 @@ class GateRunner:
         gate = self._gate.but(documents=documents)
         facts = gate.model_dump(include={"gate_id", "change", "verdict", "reason", "stop"})
         decided = GateDecided(**facts, **documents.model_dump())
-        await self._job.finish(*changes_to_save(gate), STOPS.delete(gate.gate_id), decided)
+        await self._job.finish(*changes_to_close(gate, self._origin), decided)
 
     def _producers(self) -> Iterator[tuple[str, Producer]]:
         gate = self._gate
@@ -108,7 +111,7 @@ class GateRunner:
             if provider.is_needed(gate):
                 yield f"lab {number}", partial(provider.hold, gate, self._inbox.add)
         if gate.phase == "stopping":
-            for task in gate.tasks_with("running"):
+            for task in gate.running.values():
                 yield f"cancel {task.id}", partial(self._cancel, task)
 
     async def _watch_for_stop(self) -> None:
@@ -151,14 +154,21 @@ class GateRunner:
 
 def _effects(dispatcher: TaskDispatcher, before: Gate | None, gate: Gate) -> list[Effect]:
     """What to commit: the state, the news of it, and a request for each task that has started."""
-    statuses = {task.id: task.status for task in before.tasks} if before else {}
-    moved = [t for t in gate.tasks_with("running", "done") if t.status != statuses.get(t.id)]
-    ended = [task for task in moved if task.status == "done"]
+    moved = _moved(before.tasks if before else (), gate.tasks)
+    ended = [task for task in moved.values() if task.status == "done"]
     progress = partial(GateProgressed, gate_id=gate.gate_id, change=gate.change, phase=gate.phase)
-    effects: list[Effect] = [*changes_to_save(gate), *(progress(task=task) for task in ended)]
+    effects: list[Effect] = [*changes_to_advance(before, gate, moved)]
+    effects += [progress(task=task) for task in ended]
     if not before or (before.phase, before.note) != (gate.phase, gate.note):
         effects.append(progress(note=gate.note))
-    for task in moved:
+    for task in moved.values():
         if task.status == "running":
             effects += [progress(task=task), dispatcher.request(gate, task)]
     return effects
+
+
+def _moved(before: Sequence[GateTask], after: Sequence[GateTask]) -> dict[int, GateTask]:
+    """By position. A task that did not change is the same object."""
+    replaced = compress(count(), map(is_not, before, after))
+    positions = (*replaced, *range(len(before), len(after)))
+    return {at: after[at] for at in positions if after[at].status != "pending"}

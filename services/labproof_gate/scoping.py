@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from labproof.errors import InputError, NotFoundError
 from labproof.events.gate import GateRequested, PlanRef
 from labproof.events.review import Devices, ReviewCompleted
-from labproof.formats.plan import Procedure
+from labproof.formats.plan import Plan
 from labproof.ports import Blobs
 from labproof.runtime import Job
 from labproof_gate import preflight
@@ -27,14 +27,14 @@ async def scope(
     request, bus, store = job.payload, job.ports.bus, job.ports.store
     change = await loader.load(request, await _affected(gate, store))
     plans = filter(None, (request.apply, *request.plans, request.restore))
-    procedures = {plan.digest: await _procedure(plan, store) for plan in plans}
+    procedures = {plan.digest: await _plan(plan, store) for plan in plans}
     selection = TaskSelection(gate.gate_id, request, change, procedures)
     for provider in providers:
         lab = await provider.describe(gate, change, procedures)
         runs = await asyncio.to_thread(selection.add_lab, lab)
         preflight.require_devices(lab, runs, procedures)
     await store.put_blobs([plan.encode() for plan in selection.checks.values()])
-    scoped = selection.as_event()
+    scoped = await asyncio.to_thread(selection.as_event)
     await preflight.require_services(bus, scoped.tasks, timeouts.service)
     if not request.dry_run:
         await preflight.require_approval(bus, scoped.tasks)
@@ -50,9 +50,9 @@ async def _affected(gate: Gate, blobs: Blobs) -> list[str]:
     return [device.qualified_name for device in devices if device.action == "affected"]
 
 
-async def _procedure(plan: PlanRef, blobs: Blobs) -> Procedure:
+async def _plan(plan: PlanRef, blobs: Blobs) -> Plan:
     try:
         [data] = await blobs.get_blobs([plan.digest])
     except NotFoundError:
         raise InputError(f"the plan {plan.path} ({plan.digest}) was not uploaded") from None
-    return Procedure.decode(data, plan.path)
+    return Plan.decode(data, plan.path)

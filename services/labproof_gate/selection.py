@@ -1,29 +1,41 @@
-"""Chooses the tasks that a change calls for, and says which of its devices they cover."""
+"""Chooses the tasks that a change calls for, and notes what each of them is to cover."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from labproof.events.fuzz import Settings
 from labproof.events.gate import GateRequested, task_id
+from labproof.formats.actions import device_access
 from labproof.formats.plaintext import first_few
-from labproof.formats.plan import Plan, Procedure
-from labproof.gates import Coverage
+from labproof.formats.plan import Plan, Selector
 from labproof.lab import DeviceInfo, Want
 from labproof_gate.checks import NoCheckError, check_of
+from labproof_gate.cover import Cover, Need, assess
 from labproof_gate.inventories import InventoryChange, TouchedDevice
 from labproof_gate.labs.provider import LabDescription
 from labproof_gate.outcome import MAX_NAMED
 from labproof_gate.state import Scoped
 from labproof_gate.tasks import CampaignTask, CheckTask, LabTask, PlanTask, TestTask, title_of
+from labproof_network.inventory import Device, Element, Pdu
 
 _LabDevices = Mapping[str, DeviceInfo]
 
 
 def matches(patterns: Sequence[str], device: TouchedDevice) -> bool:
-    """Whether any is a glob on one of the device's names, or KEY=GLOB on one of its labels."""
-    names = device.names
-    labels = [f"{key}={value}" for key, value in device.element.metadata.labels.items()]
+    """Before or after the change, so that a change cannot shed a test by editing a label."""
+    return any(_side_matches(patterns, side) for side in device.sides)
+
+
+def is_untested(patterns: Sequence[str], device: TouchedDevice) -> bool:
+    """Before and after the change, so that a change cannot excuse itself."""
+    return all(_side_matches(patterns, side) for side in device.sides)
+
+
+def _side_matches(patterns: Sequence[str], side: Element) -> bool:
+    """Whether any is a glob on one of the element's names, or KEY=GLOB on one of its labels."""
+    names = (side.name, side.metadata.name)
+    labels = [f"{key}={value}" for key, value in side.metadata.labels.items()]
     return any(
         fnmatchcase(text, pattern)
         for pattern in patterns
@@ -42,15 +54,16 @@ class TaskSelection:
         gate_id: str,
         request: GateRequested,
         change: InventoryChange,
-        procedures: Mapping[str, Procedure],
+        procedures: Mapping[str, Plan],
     ) -> None:
         self._gate_id, self._request, self._procedures = gate_id, request, procedures
         self._touched, self._changed = change.devices, bool(change.changeset.changes)
         self._runs: list[LabTask] = []
         self._wanted: set[str] = set()
         self._caveats: list[str] = []
-        self._covers: dict[str, list[str]] = defaultdict(list)
-        self._no_check: dict[str, str] = {}
+        self._covers: dict[Element, list[Cover]] = defaultdict(list)
+        self._no_check: dict[Element, str] = {}
+        self._check_count = 0
         self.checks: dict[str, Plan] = {}
 
     def add_lab(self, lab: LabDescription) -> Sequence[LabTask]:
@@ -67,42 +80,48 @@ class TaskSelection:
         return runs
 
     def as_event(self) -> Scoped:
+        needs = tuple(map(self._need, self._touched))
         return Scoped(
             tasks=(*self._runs, *self._choose_campaigns()),
-            devices=tuple(map(self._coverage, self._touched)),
+            devices=assess(needs),
+            needs=needs,
             wanted=tuple(sorted(self._wanted)),
             caveat=" ".join(self._caveats),
         )
 
     def _generate_checks(self, devices: _LabDevices) -> Iterator[CheckTask]:
         for device in self._touched:
-            if device.action == "affected" or matches(self._request.untested, device):
+            if not (device.change or device.fields) or is_untested(self._request.untested, device):
                 continue
             try:
                 check = check_of(device, _in_lab(device, devices))
             except NoCheckError as error:
-                self._no_check[device.name] = str(error)
+                self._no_check[device.element] = str(error)
                 continue
-            self.checks[check.digest] = check.plan
-            self._covers[device.name].append("a generated check")
-            yield CheckTask(
-                id=task_id(self._gate_id, "check", len(self.checks)),
-                name=device.name,
-                why="it changed, and is a Linux device in the Landscape",
-                plan=check.digest,
-            )
+            self.checks[check.file.digest] = check.file.plan
+            self._check_count += 1
+            id = task_id(self._gate_id, "check", self._check_count)
+            cover = Cover(task=id, title="a generated check", by="check", fields=check.fields)
+            self._covers[device.element].append(cover)
+            why = "it changed" if device.change else "what is attached to it changed"
+            yield CheckTask(id=id, name=device.name, why=why, plan=check.file.digest)
 
     def _choose_plans(self, lab: LabDescription, devices: _LabDevices) -> Iterator[PlanTask]:
         for number, entry in lab.plans.items():
-            if why := self._why_chosen(entry.when):
-                id = task_id(self._gate_id, "plan", number)
-                task = PlanTask(id=id, name=entry.path, why=why, plan=entry.digest)
-                used = set(_used_by(self._procedures[entry.digest], devices))
-                for device in self._touched:
-                    info = _in_lab(device, devices)
-                    if matches(entry.when or (), device) or (info and info.name in used):
-                        self._covers[device.name].append(title_of(task))
-                yield task
+            if not (why := self._why_chosen(entry.when)):
+                continue
+            id = task_id(self._gate_id, "plan", number)
+            task = PlanTask(id=id, name=entry.path, why=why, plan=entry.digest)
+            tested = _selected(_tested_by(self._procedures[entry.digest]), devices)
+            named = Cover(task=id, title=title_of(task), by="when")
+            for device in self._touched:
+                info, covers = _in_lab(device, devices), self._covers[device.element]
+                if info and info.name in tested:
+                    covers.append(named.model_copy(update={"by": "step", "lab_name": info.name}))
+                # Nothing can be tested on a device that is out of service.
+                if matches(entry.when or (), device) and not (info and info.skip):
+                    covers.append(named)
+            yield task
 
     def _choose_campaigns(self) -> Iterator[CampaignTask]:
         for number, entry in enumerate(self._request.fuzz, 1):
@@ -126,26 +145,46 @@ class TaskSelection:
     def _to_lease(self, runs: Sequence[LabTask], devices: _LabDevices) -> set[str]:
         """A plan may reach the touched devices from the executor's shell, without naming them."""
         procedures = {**self._procedures, **self.checks}
-        names = {name for run in runs for name in _used_by(procedures[run.plan], devices)}
+        steps = (step for run in runs for step in procedures[run.plan].steps)
+        names = _selected({step.device for step in steps if step.device}, devices)
         touched = (_in_lab(device, devices) for device in self._touched)
         return names | {info.name for info in touched if info and not info.skip}
 
-    def _coverage(self, device: TouchedDevice) -> Coverage:
-        entry = {"device": device.name, "action": device.action}
-        if covers := self._covers[device.name]:
-            return Coverage(**entry, status="covered", detail=first_few(covers, MAX_NAMED))
-        if device.action == "affected":
-            return Coverage(**entry, status="affected")
-        if matches(self._request.untested, device):
-            return Coverage(**entry, status="untested")
-        return Coverage(**entry, status="uncovered", detail=self._no_check[device.name])
+    def _need(self, device: TouchedDevice) -> Need:
+        covers = self._covers[device.element]
+        is_checked = any(cover.by == "check" for cover in covers)
+        return Need(
+            device=device.name,
+            action=device.action,
+            fields=device.fields,
+            shared=tuple(device.attachments.fields),
+            untested=is_untested(self._request.untested, device),
+            no_check="" if is_checked else self._no_check.get(device.element, ""),
+            covers=tuple(covers),
+        )
 
 
 def _in_lab(device: TouchedDevice, devices: _LabDevices) -> DeviceInfo | None:
-    return next((devices[name] for name in device.names if name in devices), None)
+    names = device.lab_names if isinstance(device.element, Device | Pdu) else ()
+    return next((devices[name] for name in names if name in devices), None)
 
 
-def _used_by(procedure: Procedure, devices: _LabDevices) -> Iterator[str]:
-    for selector in {step.device for step in procedure.steps if step.device}:
+def _tested_by(plan: Plan) -> set[Selector]:
+    """The devices from which it takes evidence that it asserts on, prerequisites apart."""
+    prerequisites = {step.id for step in plan.steps if step.phase == "prerequisite"}
+    asserted = {each.item for each in plan.assertions if each.step not in prerequisites}
+    return {
+        step.device
+        for step in plan.steps
+        for item in step.evidence
+        if step.device and item.id in asserted and device_access(item.action or step.action)
+    }
+
+
+def _selected(selectors: Iterable[Selector], devices: _LabDevices) -> set[str]:
+    found: set[str] = set()
+    for selector in selectors:
         want = Want(**selector.model_dump())
-        yield from (info.name for info in devices.values() if want.matches(info) and not info.skip)
+        pool = [devices[want.name]] if want.name and want.name in devices else devices.values()
+        found.update(info.name for info in pool if want.matches(info) and not info.skip)
+    return found

@@ -1,14 +1,18 @@
 """A gate as it is stored, and the things that can happen to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Self
+
+from pydantic import PrivateAttr
 
 from labproof.events.gate import Stop
 from labproof.events.review import Policy
 from labproof.formats.verdict import Outcome
 from labproof.gates import Coverage, Overview
 from labproof.ids import now_ms
+from labproof_gate.cover import Need
 from labproof_gate.tasks import GateTask, LabTask
 
 
@@ -20,14 +24,49 @@ class Gate(Overview):
     unread: tuple[str, ...] = ()
     tasks: tuple[GateTask, ...]
     devices: tuple[Coverage, ...] = ()
+    """As the tasks promise to cover them and, once the gate is decided, as they did."""
+    needs: tuple[Need, ...] = ()
+    """Kept from the scoping to the decision. A gate of the first release has none."""
     caveat: str = ""
     """What a reader must know about how the tasks were chosen."""
     wanted: tuple[str, ...] = ()
     """The devices to lease; none again once the lease is lost."""
     leased_at: int | None = None
 
+    # Tasks start in their order. With these two, no event has to look at them all.
+    _running: tuple[int, ...] = PrivateAttr(())
+    _first_pending: int = PrivateAttr(0)
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._index(range(len(self.tasks)))
+
     def but(self, **changes: Any) -> Self:
+        """For any field but `tasks`."""
         return self.model_copy(update=changes)
+
+    def with_tasks(self, changed: Mapping[int, GateTask]) -> Self:
+        """Replace the tasks at these positions, or add them at the end."""
+        tasks = list(self.tasks)
+        for position in sorted(changed):
+            tasks[position : position + 1] = [changed[position]]
+        gate = self.model_copy(update={"tasks": tuple(tasks)})
+        gate._index({*self._running, *changed})
+        return gate
+
+    def _index(self, maybe_running: Iterable[int]) -> None:
+        tasks = self.tasks
+        self._running = tuple(at for at in sorted(maybe_running) if tasks[at].status == "running")
+        self._first_pending = next((position for position, _ in self.pending()), len(tasks))
+
+    @property
+    def running(self) -> dict[int, GateTask]:
+        """By their positions."""
+        return {position: self.tasks[position] for position in self._running}
+
+    def pending(self) -> Iterator[tuple[int, GateTask]]:
+        for position in range(self._first_pending, len(self.tasks)):
+            if self.tasks[position].status == "pending":
+                yield position, self.tasks[position]
 
     def tasks_with(self, *statuses: str) -> Iterator[GateTask]:
         return (task for task in self.tasks if task.status in statuses)
@@ -42,7 +81,8 @@ class Gate(Overview):
 
     @property
     def needs_lab(self) -> bool:
-        return any(isinstance(task, LabTask) for task in self.tasks_with("pending", "running"))
+        unfinished = chain(self.running.values(), (task for _, task in self.pending()))
+        return any(isinstance(task, LabTask) for task in unfinished)
 
     @property
     def needs_lease(self) -> bool:
@@ -69,6 +109,7 @@ class Ended(Event):
     reason: str
     result: str | None = None
     review_id: str | None = None
+    observed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +120,7 @@ class Scoped(Event):
     devices: tuple[Coverage, ...] = ()
     wanted: tuple[str, ...] = ()
     caveat: str = ""
+    needs: tuple[Need, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ class PlanTask(RunTask):
     """One of the `plans` of labproof.yaml."""
 
     kind: Literal["plan"] = "plan"
+    observed: tuple[str, ...] = ()
+    """Once it has ended, the devices whose evidence its assertions were judged on."""
 
 
 class RestoreTask(RunTask):

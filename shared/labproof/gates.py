@@ -14,14 +14,24 @@ from labproof.formats.verdict import Outcome
 from labproof.formats.versioned import Versioned
 from labproof.messages import Message
 
+MAX_FIELDS = 20
+
 
 class Coverage(Message):
     """What speaks for one device that the change edits or affects."""
 
     device: str = Field(description="Its qualified name.")
     action: str = Field(description="create, update, rename, delete or affected.")
-    status: Literal["covered", "untested", "uncovered", "affected"]
-    detail: str = Field("", description="What covers it, or why no check could be generated.")
+    status: Literal["covered", "untested", "uncovered", "affected"] = Field(
+        description="An affected one needs no cover."
+    )
+    detail: str = Field("", description="What covers it, or why nothing does.")
+    when_only: bool = Field(
+        False, description="Its cover rests on the `when` of a plan that tests nothing on it."
+    )
+    fields: tuple[str, ...] = Field(
+        (), description="The first of the changed fields that are uncovered, or rest on a `when`."
+    )
 
 
 class Overview(Message):

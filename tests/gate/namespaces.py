@@ -32,10 +32,17 @@ class Namespace:
         self.enter = ["nsenter", f"--target={self.pid}", "--net", *user]
         self.sh("ip link set lo up; echo 0 0 > /proc/sys/net/ipv4/ping_group_range")
 
+    def run(self, script, options="-c"):
+        command = [*self.enter, "sh", options, script]
+        return subprocess.run(command, env=_ENVIRONMENT, capture_output=True, text=True)
+
     def sh(self, script):
-        command = [*self.enter, "sh", "-ec", script]
-        done = subprocess.run(command, env=_ENVIRONMENT, capture_output=True, text=True)
+        done = self.run(script, "-ec")
         assert done.returncode == 0, f"{script}: {done.stderr}\n{_NEEDS}"
+
+
+def new_namespace(stack):
+    return Namespace(stack, ["unshare", "-n" if _IS_ROOT else "-Urn"])
 
 
 class Hub(ExitStack):
@@ -48,7 +55,7 @@ class Hub(ExitStack):
         self._folder, self._count = folder, 0
 
     def __enter__(self):
-        self.namespace = Namespace(self, ["unshare", "-n" if _IS_ROOT else "-Urn"])
+        self.namespace = new_namespace(self)
         self.namespace.sh(
             "ip link add br0 type bridge; ip link set br0 up;"
             f"ip addr add {self.GATEWAY}/24 dev br0; ip addr add {self.GATEWAY6}/64 dev br0 nodad"

@@ -29,6 +29,14 @@ def dangling_cable():
     return {**server("dangling", kind="cable"), "spec": spec}
 
 
+def element(kind, name, **spec):
+    return {**server(name, kind=kind), "spec": spec}
+
+
+def cable(a, b, name="lead", **spec):
+    return element("cable", name, endpoints=[a, b], medium="copper", **spec)
+
+
 def inventory(*documents):
     return yaml.safe_dump_all(documents)
 

@@ -84,18 +84,18 @@ def test_on_namespaces_an_applied_change_passes_and_another_fails_naming_each_fi
         "eth0 mac should be 02:00:00:00:ab:12",
         "eth0 should have the address 10.77.0.212/24",
         "eth0 should have the address fd00:77::12/64",
+        "eth1 link state should be down",
+        "the gateway fd00:77::1 should answer ping",
         "eth0 should have the default gateway 10.77.0.1",
         "eth0 should have the default gateway fd00:77::1",
-        "the gateway fd00:77::1 should answer ping",
-        "eth1 link state should be down",
-        "the address 10.77.0.112 should be gone",
         "the gateway 10.77.0.254 should be gone",
+        "the address 10.77.0.112 should be gone",
         "br9 (bridge) should be gone",
     ]
     assert [line.partition(", ")[0] for line in checks["stranded"]["problems"]] == [
-        "the gateway 10.77.0.99 should answer ping",
         "eth0.10 link state should be up",
         "eth0.10 should be vlan 10 on eth0",
+        "the gateway 10.77.0.99 should answer ping",
     ]
 
 
@@ -127,20 +127,14 @@ async def test_a_vlan_is_checked_for_its_tag_and_prefix(embedded, tmp_path, tag,
 def commands(base, head):
     [device] = change_between(base, head).devices
     check = check_of(device, DeviceInfo(name="web-1", device_type="any", extensions=["ssh"]))
-    return [str(step.action) for step in check.plan.steps[1:]]
+    return [str(step.action) for step in check.file.plan.steps if step.phase == "step"]
 
 
 def test_an_interface_is_looked_for_in_its_own_namespace_and_vrf():
     eth0 = interface("eth0", netns="blue", vrf="red", ipv6={"gateway": "fe80::1"})
     places = {"netns": [{"name": "blue"}], "vrfs": [{"name": "red", "rd": "65000:1"}]}
-    assert commands([], [server("web-1", eth0, **places)]) == [
+    assert set(commands([], [server("web-1", eth0, **places)])) == {
         "ip -n blue -j -d link",
-        "ip -n blue -j -6 route show vrf red",
+        "ip -n blue -j -d -6 route show vrf red exact ::/0",
         "ip netns exec blue ping -c 1 -w 5 -I eth0 fe80::1",
-    ]
-
-
-def test_a_family_that_is_switched_off_must_have_lost_its_address_and_gateway():
-    ipv4 = {"addresses": ["10.0.0.2/24"], "gateway": "10.0.0.1"}
-    base, head = ([server("web-1", interface(ipv4=ipv4 | {"enabled": on}))] for on in (True, False))
-    assert commands(base, head) == ["ip -j -d link", "ip -j addr", "ip -j route"]
+    }

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -41,15 +42,15 @@ def chosen(when, file=LOCAL):
     return ChosenPlan(path="plan.yaml", digest=file.digest, when=when)
 
 
-def selection_of(request, touched, changed=True):
+def selection_of(request, touched, changed=True, files=()):
     change = replace(change_between([], [server("any")] * changed), devices=touched)
-    procedures = {file.digest: file.plan for file in (LOCAL, ON_WORKERS)}
+    procedures = {file.digest: file.plan for file in (LOCAL, ON_WORKERS, *files)}
     return TaskSelection("g", request, change, procedures)
 
 
-def scope(touched, lab=(), changed=True, **fields):
+def scope(touched, lab=(), changed=True, files=(), **fields):
     request = GateRequested(head=Tree(files={}), **fields)
-    selection = selection_of(request, touched, changed)
+    selection = selection_of(request, touched, changed, files)
     selection.add_lab(describe_landscape("g", request, lab))
     return selection.as_event()
 
@@ -76,6 +77,83 @@ def statuses(scoped):
 def test_patterns_match_names_and_labels(pattern, expected):
     switch = renamed("south/old-1", "north/sw-1", labels={"role": "core"})
     assert matches([pattern], switch) is expected
+
+
+def edited(old_name, old_labels, new_name, new_labels):
+    sides = ((old_name, old_labels, 1500), (new_name, new_labels, 9000))
+    base, head = (
+        [server(name, interface(mac="02:00:00:00:00:01", mtu=mtu), labels=labels)]
+        for name, labels, mtu in sides
+    )
+    return change_between(base, head).devices
+
+
+@pytest.mark.parametrize(("old", "new"), [("database", "cache"), ("cache", "database")])
+def test_when_matches_before_or_after_the_change(old, new):
+    touched, when = edited("db", {"service": old}, "db", {"service": new}), ["service=database"]
+    scoped = scope(touched, plans=[chosen(when)], fuzz=[ChosenCampaign(target="etcd", when=when)])
+    assert [task.kind for task in scoped.tasks] == ["plan", "campaign"]
+
+
+@pytest.mark.parametrize(
+    ("sides", "status"),
+    [
+        (("db", {}, "db", {"tier": "scratch"}), "covered"),
+        (("db", {"tier": "scratch"}, "db", {}), "covered"),
+        (("db", {}, "printer-1", {}), "covered"),
+        (("printer-1", {}, "db", {}), "covered"),
+        (("printer-1", {}, "printer-2", {}), "untested"),
+        (("printer-1", {}, "db", {"tier": "scratch"}), "untested"),
+    ],
+)
+def test_untested_must_match_before_and_after_the_change(sides, status):
+    scoped = scope(edited(*sides), [in_lab("db")], untested=["printer-*", "tier=scratch"])
+    assert (scoped.devices[0].status, len(scoped.tasks)) == (status, status == "covered")
+
+
+def test_a_device_that_is_out_of_service_is_covered_by_nothing():
+    lab = [in_lab("w-1", role="worker", skip=True)]
+    scoped = scope([device("w-1")], lab, plans=[chosen(["w-*"], ON_WORKERS), chosen(["*"])])
+    assert statuses(scoped) == {"w-1": "uncovered"}
+
+
+@pytest.mark.parametrize(
+    ("steps", "when_only"),
+    [
+        ({"steps": [{"device": "sw-1", "run": "true", "assert": "exit_code EQUALS 0"}]}, False),
+        ({"steps": [{"device": "sw-1", "run": "true"}]}, True),
+        ({"steps": [{"device": "sw-1", "wait": "1s", "assert": "exit_code EQUALS 0"}]}, True),
+        (
+            {
+                "prerequisites": [{"device": "sw-1", "run": "true", "assert": "stdout NOT_EMPTY"}],
+                "steps": [{"run": "true", "assert": "exit_code EQUALS 0"}],
+            },
+            True,
+        ),
+    ],
+)
+def test_only_a_step_that_tests_the_device_is_more_than_a_when(steps, when_only):
+    file = parse_plan(json.dumps({"name": "a plan", **steps}).encode(), "plan.yaml")
+    touched, lab = [device("sw-1", kind="switch")], [in_lab("sw-1")]
+    [named], [unnamed] = (
+        scope(touched, lab, files=[file], plans=[chosen(when, file)]).devices
+        for when in (["sw-*"], None)
+    )
+    assert (named.status, named.when_only) == ("covered", when_only)
+    assert unnamed.status == ("uncovered" if when_only else "covered")
+
+
+def test_one_device_of_the_lab_does_not_stand_for_two_of_the_inventory():
+    base, head = (
+        {"north/net.yaml": [server("web", interface(mtu=mtu))], "south/net.yaml": [server("web")]}
+        for mtu in (1500, 9000)
+    )
+    [entry] = scope(change_between(base, head).devices, [in_lab("web")]).devices
+    assert entry.status == "uncovered" and "cannot tell it from another" in entry.detail
+
+
+def test_a_device_with_only_a_console_is_checked():
+    assert statuses(scope([device("a")], [in_lab("a", extensions=["serial"])])) == {"a": "covered"}
 
 
 def test_an_affected_device_chooses_plans_but_needs_no_cover():
@@ -111,7 +189,7 @@ def test_an_untested_device_is_not_checked():
     [
         ({"action": "delete"}, {}, "deleted"),
         ({}, {"skip": True}, "says to skip it"),
-        ({}, {"extensions": ["serial"]}, "no SSH"),
+        ({}, {"extensions": ["power"]}, "no SSH"),
         ({}, {"platform": "windows"}, "not Linux"),
         ({"kind": "switch"}, {}, "platform: linux"),
         ({}, None, "does not declare it"),

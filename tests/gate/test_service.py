@@ -1,6 +1,7 @@
 """Gates on the real reviewer, executor and landscape agent, asked for by a pipeline."""
 
 import asyncio
+import json
 from functools import partial
 from xml.etree import ElementTree
 
@@ -19,7 +20,7 @@ from labproof_gate import service as gate
 from labproof_gate.records import KEEP_MS, forget_old
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from labproof_reviewer import network_service
-from tests.gate.projects import BROKEN_HEAD, HEAD, plan
+from tests.gate.projects import BROKEN_HEAD, HEAD, inventory, plan, server
 from tests.gate.services import Services
 from tests.support.waiting import eventually
 
@@ -121,6 +122,71 @@ async def test_apply_needs_no_assertion_but_must_exit_0(services, run_log):
     decided = await services.ask(await services.request(**plans))
     assert decided.reason == "apply apply.yaml failed: STEP-1 exited 7: no route"
     assert run_log.words == ["apply", "test", "restore", "apply", "restore"]
+
+
+@pytest.mark.parametrize(
+    ("status", "check", "verdict"),
+    [
+        (204, None, "PASS"),
+        (500, None, "FAIL"),
+        (302, None, "FAIL"),
+        (500, "body NOT_CONTAINS error", "FAIL"),
+        (409, "status_code EQUALS 409", "PASS"),
+    ],
+)
+async def test_an_http_step_of_apply_must_succeed(services, status, check, verdict):
+    async def answer(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(f"HTTP/1.1 {status} Status\r\nContent-Length: 0\r\n\r\n".encode())
+        writer.close()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as listener:
+        url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/"
+        step = {"http": {"url": url}, "assert": [check] if check else []}
+        request = await services.request(apply=json.dumps({"name": "deploy", "steps": [step]}))
+        summary = await services.summary(await services.ask(request))
+    assert (summary.verdict, summary.applied) == (verdict, verdict == "PASS")
+    if verdict == "FAIL":
+        assert summary.reason == f"apply apply.yaml failed: STEP-1 got the HTTP status {status}"
+        assert summary.uncovered == ("web-1",) and "did not run" in summary.devices[0].detail
+
+
+async def test_an_apply_that_fails_silently_is_not_excused_by_an_absence(services):
+    request = await services.request(apply=plan("exit 3", check="stdout NOT_CONTAINS error"))
+    summary = await services.summary(await services.ask(request))
+    assert not summary.applied and summary.verdict != "PASS"
+
+
+async def test_a_plan_covers_the_device_that_it_was_judged_on(services):
+    head = inventory(server("web-1", firewall={"default_input": "drop"}), server("printer-1"))
+    comments = []
+    for device in ("web-1", None):
+        decided = await services.ask(
+            await services.request(head=head, plans=[plan("true", device)])
+        )
+        assert decided.verdict == "PASS"
+        comments.append(await services.text(decided.comment))
+    assert ["covered only by a plan's `when`" in comment for comment in comments] == [False, True]
+    decided = await services.ask(await services.request(head=head))
+    assert decided.reason == "no plan or check covers web-1"
+    assert "its check does not read spec.firewall" in await services.text(decided.comment)
+
+
+async def test_a_gate_keeps_its_uploads_until_it_is_decided(on_both, run_log):
+    store, notes = on_both.backend.store, b"x" * 40_000
+    head = await Tree.pack(store, {"net.yaml": HEAD.encode(), "notes.txt": notes})
+    request = await on_both.request(plans=[run_log.plan("test", held=True)])
+    answer = on_both.begin(request.model_copy(update={"head": head}))
+    await run_log.has("test")
+    await store.collect_blobs(0)
+    assert (await head.read(store))["notes.txt"] == notes
+    shown = await on_both.show(request.gate_id)
+    assert [task.status for task in shown.tasks] == ["done", "done", "running"]
+    run_log.let_go()
+    assert (await answer).verdict == "PASS"
+    await store.collect_blobs(0)
+    assert await store.missing_blobs([head.manifest]) == [head.manifest]
+    assert await store.count("gates.tasks") == 0
 
 
 async def test_a_pipeline_cannot_get_round_approval(on_servers, run_log):
@@ -243,9 +309,9 @@ async def test_a_gate_rides_out_a_restart_of_each_server(on_servers, run_log):
         await on_servers.request(**run_log.around(run_log.plan("test", True)))
     )
     await run_log.has("test")
-    for server in (on_servers.backend.nats, on_servers.backend.redis):
-        await asyncio.to_thread(server.kill)
-        await asyncio.to_thread(server.start)
+    for daemon in (on_servers.backend.nats, on_servers.backend.redis):
+        await asyncio.to_thread(daemon.kill)
+        await asyncio.to_thread(daemon.start)
     run_log.let_go()
     assert ((await answer).verdict, run_log.words) == ("PASS", ["apply", "test", "restore"])
 

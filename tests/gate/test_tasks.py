@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -11,13 +12,16 @@ RELEASED = Path(__file__).with_name("released_gate.json").read_bytes().strip()
 """A gate in its testing phase, as the first release encodes it."""
 
 
-def test_a_released_gate_opens_with_typed_tasks_and_is_saved_unchanged():
+def test_a_released_gate_opens_with_typed_tasks_and_loses_nothing():
     gate = Gate.model_validate_json(RELEASED)
     assert [type(task) for task in gate.tasks] == [
         *(tasks.ReviewTask, tasks.ApplyTask, tasks.CheckTask),
         *(tasks.PlanTask, tasks.RestoreTask, tasks.CampaignTask),
     ]
-    assert gate.encode() == RELEASED
+    released, saved = json.loads(RELEASED), json.loads(gate.encode())
+    for old, new in zip(released.pop("tasks"), saved["tasks"], strict=True):
+        assert old.items() <= new.items()
+    assert released.items() <= saved.items()
 
 
 def test_a_released_gate_goes_on_to_its_verdict():

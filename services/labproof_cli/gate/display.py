@@ -70,6 +70,8 @@ def _named(task: TaskSummary) -> str:
 def _coverage(summary: Summary) -> Iterator[str]:
     for entry in summary.devices:
         if entry.status == "uncovered":
-            yield one_line(f"uncovered  {entry.device}: no plan covers it, and {entry.detail}")
+            yield one_line(f"uncovered  {entry.device}: {entry.detail}")
+        elif entry.when_only:
+            yield one_line(f"covered only by a plan's when  {entry.device}: no step tests it")
         elif entry.status == "untested":
             yield one_line(f"untested  {entry.device}: labproof.yaml says so")

@@ -1,4 +1,4 @@
-"""`ip link`, `ip addr` and `ip route` on a virtual device, with iproute2's field names."""
+"""The `ip` command of a virtual device, with iproute2's field names."""
 
 import json
 from collections.abc import Iterator
@@ -10,31 +10,56 @@ from labproof_landscape.virtual.network import Interface, Network
 from labproof_landscape.virtual.process import Failure, Process
 
 _EXISTS = "RTNETLINK answers: File exists"
+_DEFAULT_RULES = {0: ("local", 255), 32766: ("main", 254), 32767: ("default", 253)}
 
 
 async def ip(process: Process, arguments: list[str]) -> None:
     flags = [flag.lstrip("-") for flag in takewhile(lambda word: word[:1] == "-", arguments)]
     subject, *words = arguments[len(flags) :]
-    subject = _completed(subject, "address", "link", "route")
+    subject = _completed(subject, "address", "link", "route", "rule", "netconf", "nexthop")
     verb, *words = words or ["show"]
     verb = _completed(verb, "show", "list", "set", "add", "delete", "replace")
     network = process.machine.network
     if verb not in ("show", "list"):
         change = {"address": _change_address, "link": _change_link, "route": _change_route}
+        if subject not in change:
+            raise Failure(f"a virtual device can only show its {subject} settings")
         return change[subject](network, verb, words)
-    family = 6 if "6" in flags else 4 if "4" in flags else None
-    if subject == "route":
-        rows = [
-            r for r in _routes(network, family or 4) if "default" not in words or "gateway" in r
-        ]
-    else:
-        names = [word for word in words if word != "dev"][:1] or list(network.interfaces)
-        rows = [_link(network, _named(network, name), detailed="d" in flags) for name in names]
-        for row in rows if subject == "address" else ():
-            row["addr_info"] = list(_addresses(network.interfaces[row["ifname"]], family))
+    rows = _rows(network, subject, flags, words)
     if {"j", "json"} & set(flags):
         return process.print(json.dumps(rows, separators=(",", ":")))
-    return process.print(*map(_route_text if subject == "route" else _link_text, rows))
+    as_text = {"address": _link_text, "link": _link_text, "route": _route_text}
+    return process.print(*map(as_text.get(subject, _pairs_text), rows))
+
+
+def _rows(
+    network: Network, subject: str, flags: list[str], words: list[str]
+) -> list[dict[str, Any]]:
+    family = 6 if "6" in flags else 4 if "4" in flags else None
+    match subject:
+        case "route":
+            details = {"type": "unicast"} if "d" in flags else {}
+            prefix = _after("exact", words) if "exact" in words else None
+            prefix = "default" if "default" in words or (prefix or "").endswith("/0") else prefix
+            routes = _routes(network, family or 4)
+            return [details | route for route in routes if prefix in (None, route["dst"])]
+        case "rule":
+            return [
+                {"priority": priority, "src": "all", "table": str(table["N" in flags])}
+                for priority, table in _DEFAULT_RULES.items()
+            ]
+        case "netconf":  # Any virtual device passes on the pings of those whose gateway it is.
+            name = "inet6" if family == 6 else "inet"
+            return [
+                {"family": name, "interface": i, "forwarding": True} for i in network.interfaces
+            ]
+        case "nexthop":
+            return []
+    names = [word for word in words if word != "dev"][:1] or list(network.interfaces)
+    rows = [_link(network, _named(network, name), detailed="d" in flags) for name in names]
+    for row in rows if subject == "address" else ():
+        row["addr_info"] = list(_addresses(network.interfaces[row["ifname"]], family))
+    return [] if "tentative" in words else rows
 
 
 def _completed(prefix: str, *words: str) -> str:
@@ -117,6 +142,10 @@ def _route_text(row: dict[str, Any]) -> str:
     if "gateway" in row:
         return "default via {gateway} dev {dev}".format(**row)
     return "{dst} dev {dev} proto kernel scope link src {prefsrc}".format(**row)
+
+
+def _pairs_text(row: dict[str, Any]) -> str:
+    return " ".join(f"{key} {value}" for key, value in row.items())
 
 
 def _change_link(network: Network, verb: str, words: list[str]) -> None:

@@ -1,0 +1,213 @@
+"""What a device must show, on any platform. `str()` of each is the description of its step."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from labproof_network.inventory import Address, Interface, Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.routing import PolicyRule
+
+MAIN_TABLE = 254
+
+
+@dataclass(frozen=True)
+class Expectation:
+    fields: tuple[str, ...] = field(kw_only=True)
+    """Those that it speaks for. A field is covered if all who speak for it are asserted."""
+    always: bool = field(default=True, kw_only=True)
+    """If not, it is asserted only when one of its fields has changed."""
+
+
+@dataclass(frozen=True)
+class Unobservable(Expectation):
+    """No platform can show these fields, as with a route on an interface that is down."""
+
+
+@dataclass(frozen=True)
+class InterfaceExpectation(Expectation):
+    interface: Interface
+
+
+@dataclass(frozen=True)
+class LinkState(InterfaceExpectation):
+    """It exists, and is administratively up or down."""
+
+    def __str__(self) -> str:
+        state = "up" if self.interface.enabled else "down"
+        return f"{self.interface.name} link state should be {state}"
+
+
+@dataclass(frozen=True)
+class InterfaceType(InterfaceExpectation):
+    def __str__(self) -> str:
+        return f"{self.interface.name} should be of type {self.interface.type}"
+
+
+@dataclass(frozen=True)
+class Mtu(InterfaceExpectation):
+    mtu: int
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} mtu should be {self.mtu}"
+
+
+@dataclass(frozen=True)
+class Mac(InterfaceExpectation):
+    mac: str
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} mac should be {self.mac}"
+
+
+@dataclass(frozen=True)
+class Subinterface(InterfaceExpectation):
+    parent: str
+    tag: int
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} should be vlan {self.tag} on {self.parent}"
+
+
+@dataclass(frozen=True)
+class Membership(InterfaceExpectation):
+    """In a bridge, a LAG or a VRF."""
+
+    master: str
+    present: bool = True
+
+    def __str__(self) -> str:
+        relation = "a member of" if self.present else "out of"
+        return f"{self.interface.name} should be {relation} {self.master}"
+
+
+@dataclass(frozen=True)
+class Carrier(InterfaceExpectation):
+    present: bool
+
+    def __str__(self) -> str:
+        state = "have a carrier" if self.present else "be unplugged"
+        return f"{self.interface.name} should {state}"
+
+
+@dataclass(frozen=True)
+class Forwarding(InterfaceExpectation):
+    version: int
+    on: bool
+
+    def __str__(self) -> str:
+        state = "on" if self.on else "off"
+        return f"{self.interface.name} IPv{self.version} forwarding should be {state}"
+
+
+@dataclass(frozen=True)
+class HasAddress(InterfaceExpectation):
+    """And can use it, which it cannot if another device has it too."""
+
+    address: Address
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} should have the address {self.address}"
+
+
+@dataclass(frozen=True)
+class AddressGone(InterfaceExpectation):
+    address: Address
+    anywhere: bool
+    """If not, the device keeps the address, on another interface or with another length."""
+
+    def __str__(self) -> str:
+        if self.anywhere:
+            return f"the address {self.address.ip} should be gone"
+        return f"the address {self.address} should be gone from {self.interface.name}"
+
+
+@dataclass(frozen=True)
+class InterfaceGone(InterfaceExpectation):
+    def __str__(self) -> str:
+        return f"{self.interface.name} ({self.interface.type}) should be gone"
+
+
+@dataclass(frozen=True)
+class PortUnused(InterfaceExpectation):
+    """A physical port cannot be removed. It is down, or has no address and belongs to nothing."""
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} should be out of use"
+
+
+@dataclass(frozen=True)
+class GatewayAnswers(InterfaceExpectation):
+    gateway: IPAddress
+
+    def __str__(self) -> str:
+        return f"the gateway {self.gateway} should answer ping"
+
+
+@dataclass(frozen=True)
+class RoutePattern:
+    """One next hop to a prefix. A `via`, `dev` or `metric` of None matches any."""
+
+    prefix: Prefix
+    via: IPAddress | None = None
+    dev: str | None = None
+    metric: int | None = None
+    blackhole: bool = False
+    table: int = MAIN_TABLE
+    vrf: str | None = None
+    netns: str | None = None
+
+    def __str__(self) -> str:
+        table = None if self.table == MAIN_TABLE else self.table
+        words = {"via": self.via, "dev": self.dev, "metric": self.metric}
+        stated = {**words, "vrf": self.vrf, "table": table}.items()
+        details = "".join(f" {key} {value}" for key, value in stated if value is not None)
+        return f"the {'blackhole ' * self.blackhole}route to {self.prefix}{details}"
+
+
+@dataclass(frozen=True)
+class HasRoute(Expectation):
+    route: RoutePattern
+    is_gateway: bool = False
+
+    def __str__(self) -> str:
+        if self.is_gateway:
+            return f"{self.route.dev} should have the default gateway {self.route.via}"
+        return f"{self.route} should be installed"
+
+
+@dataclass(frozen=True)
+class RouteGone(Expectation):
+    route: RoutePattern
+    is_gateway: bool = False
+
+    def __str__(self) -> str:
+        if self.is_gateway:
+            where = f" from {self.route.dev}" if self.route.dev else ""
+            return f"the gateway {self.route.via} should be gone{where}"
+        return f"{self.route} should be gone"
+
+
+@dataclass(frozen=True)
+class NextHopGone(Expectation):
+    """No route of the inventory leads there any more, so no next hop object should."""
+
+    via: IPAddress
+    netns: str | None
+
+    def __str__(self) -> str:
+        return f"the next hop object for {self.via} should be gone"
+
+
+@dataclass(frozen=True)
+class Rule(Expectation):
+    rule: PolicyRule
+    version: Literal[4, 6]
+    table: int | None
+    """The number of the rule's table. None for a VRF's, which the inventory does not give."""
+    present: bool = True
+
+    def __str__(self) -> str:
+        rule = f"IPv{self.version} policy rule {self.rule.priority}"
+        if self.present:
+            return f"the {rule} should be installed"
+        return f"the old {rule} should be gone"
