@@ -103,7 +103,8 @@ class TaskSelection:
             id = task_id(self._gate_id, "check", self._check_count)
             cover = Cover(task=id, title="a generated check", by="check", fields=check.fields)
             self._covers[device.element].append(cover)
-            why = "it changed" if device.change else "what is attached to it changed"
+            cause = "it changed" if device.change else "it has a changed link or adapter"
+            why = f"{cause}, and is a Linux device in the Landscape"
             yield CheckTask(id=id, name=device.name, why=why, plan=check.file.digest)
 
     def _choose_plans(self, lab: LabDescription, devices: _LabDevices) -> Iterator[PlanTask]:

@@ -94,10 +94,11 @@ def test_a_dry_run_says_what_and_why_and_runs_nothing(repository, gate_here, tmp
     landscape, _ = write_lab(tmp_path, [web | {"credentials": [login]}])
     done = gate_here("--dry-run", "--landscape", landscape)
     assert done.exit_code == 0, done.stderr
-    assert done.stdout.splitlines()[-5:] == [
+    assert done.stdout.splitlines()[-6:] == [
         "would run check web-1: it changed, and is a Linux device in the Landscape",
         "    ip can print JSON  (ip -j addr)",
         "    eth0 link state should be up  (ip -j -d link)",
+        "    eth0 should be of type ethernet  (ip -j -d link)",
         "would run plan plans/web.yaml: web-* matches web-1",
         "would run campaign etcd: it runs for every change",
     ]
