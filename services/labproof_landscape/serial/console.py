@@ -11,6 +11,8 @@ from labproof_landscape.serial.ports import NetworkPort, Port, Stream
 
 KEPT_BYTES = 4 * 1024 * 1024
 PATIENCE_SECONDS = 2.0
+LOOK_BACK = 16 * 1024
+"""The longest text that a prompt or a pattern can match."""
 
 # How long a concentrator gets to turn us away: briefly as a rule, since every lease waits for it.
 _GREETING_SECONDS, _WARY_SECONDS = 0.1, 0.75

@@ -1,7 +1,6 @@
 """`device.serial`."""
 
 import asyncio
-import math
 import re
 import shlex
 from collections.abc import AsyncIterator, Sequence
@@ -13,30 +12,22 @@ from pydantic import Field
 
 from labproof.errors import InputError
 from labproof_landscape.capabilities import CommandRunner
-from labproof_landscape.declaration.credentials import Credential, Keyring
+from labproof_landscape.declaration.credentials import Keyring
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Declared
 from labproof_landscape.errors import DeviceError, DeviceTimeoutError
 from labproof_landscape.extension import Extension
 from labproof_landscape.masking import Masker
 from labproof_landscape.results import Result
-from labproof_landscape.serial.console import PATIENCE_SECONDS, Console
+from labproof_landscape.serial.console import LOOK_BACK, Console
 from labproof_landscape.serial.echo import Echo
 from labproof_landscape.serial.framing import Frame
-from labproof_landscape.serial.keyboard import ENTER, ERASE_LINE, INTERRUPT, Keyboard
+from labproof_landscape.serial.keyboard import INTERRUPT, Keyboard
+from labproof_landscape.serial.login import Login
 from labproof_landscape.serial.noise import Pattern, find, timed_pattern, without_noise
 from labproof_landscape.serial.ports import Port
 
-_LOGIN = re.compile(rb"(?i)(?<!last )(login|username): ?\Z")
-_PASSWORD = re.compile(rb"(?i)password: ?\Z")
 _CONTINUATION = re.compile(rb"> ")
-_LOOK_BACK = 16 * 1024
-_SETTLE_SECONDS = 0.03
-_FIRST_NUDGE_SECONDS, _NUDGE_SECONDS = 0.3, 2.0
-# Longer than a boot loader's countdown ticks, since a key would stop it.
-_BOOT_QUIET_SECONDS = 5.0
-# A boot's progress bars and percentages end as a shell's prompt does, but do not stand.
-_BOOT_SETTLE_SECONDS = 1.0
 
 _Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
 
@@ -55,12 +46,13 @@ class SerialExtension(Extension, CommandRunner):
         settings = entry.parse(_Settings)
         self._device = device
         self.console = Console(device, port, masker)
-        self._credentials, self._masker = credentials, masker
+        self._masker = masker
         self._keyboard = Keyboard(self.console, settings.char_delay)
-        self._prompt = _at_the_end(settings.prompt, entry["prompt"])
+        prompt = _at_the_end(settings.prompt, entry["prompt"])
+        self._login = Login(self.console, self._keyboard, credentials, prompt)
         self._typing = asyncio.Lock()
-        self._start = self._cursor = self._current = 0
-        self._booting = self._in_use = False
+        self._start = self._cursor = 0
+        self._in_use = False
         self._echo = Echo()
 
     async def log(self) -> bytes:
@@ -97,7 +89,7 @@ class SerialExtension(Extension, CommandRunner):
     async def login(self, *, credential: str | None = None, timeout: float = 60) -> None:
         """Get to a shell's prompt, logging in if the console asks for it."""
         async with self._within(timeout, "waiting for a login or shell prompt"), self._typing:
-            await self._reach_shell(credential)
+            await self._login.reach_shell(credential)
             self._cursor, self._echo = self.console.end, Echo()
 
     async def run_cmd(
@@ -119,7 +111,7 @@ class SerialExtension(Extension, CommandRunner):
         result = into or Result(self._masker)
         try:
             async with self._within(timeout, "running the command"), self._typing:
-                await self._reach_shell(credential)
+                await self._login.reach_shell(credential)
                 try:
                     await self._run(frame, result)
                 except asyncio.CancelledError:
@@ -142,8 +134,8 @@ class SerialExtension(Extension, CommandRunner):
 
     async def powering(self, on: bool) -> None:
         await self._open()
-        self._cursor = self._current = self.console.end
-        self._booting, self._echo = on, Echo()
+        self._cursor = self._login.since = self.console.end
+        self._login.booting, self._echo = on, Echo()
 
     async def check(self) -> None:
         try:
@@ -159,25 +151,21 @@ class SerialExtension(Extension, CommandRunner):
 
     async def _open(self) -> None:
         if not self._in_use:
-            self._current, self._booting, self._in_use = self.console.end, False, True
+            self._login.since, self._login.booting, self._in_use = self.console.end, False, True
         await self.console.open()
-
-    async def _connected(self) -> None:
-        # A USB console comes and goes with its device's power.
-        await self.console.connected(math.inf if self._booting else PATIENCE_SECONDS)
 
     @asynccontextmanager
     async def _within(self, timeout: float, doing: str) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(timeout):
                 await self._open()
-                await self._connected()
+                await self._login.connected()
                 yield
         except TimeoutError:
             if self.console.problem:
                 raise DeviceError(self.console.problem) from None
             end = self.console.end
-            tail = without_noise(self.console.masked(max(self._current, end - 200), end))[-80:]
+            tail = without_noise(self.console.masked(max(self._login.since, end - 200), end))[-80:]
             last = f"it last printed {tail.decode(errors='replace')!r}" if tail else "it is silent"
             raise DeviceTimeoutError(
                 f"{doing} on {self.console} timed out after {timeout:g} s; {last}"
@@ -188,9 +176,9 @@ class SerialExtension(Extension, CommandRunner):
             start = max(start, self.console.first)
             if span := find(pattern, self.console.raw(start)):
                 return start + span[0], start + span[1]
-            start = max(start, self.console.end - _LOOK_BACK)
+            start = max(start, self.console.end - LOOK_BACK)
             await self.console.news()
-            await self._connected()
+            await self._login.connected()
 
     async def _find_answer(self, pattern: Pattern, start: int) -> int:
         """The end of the first match that is not in the echo of the last write."""
@@ -199,7 +187,7 @@ class SerialExtension(Extension, CommandRunner):
             if span := echo.find_answer(pattern, self.console.raw(echo.at), start - echo.at):
                 return echo.at + span[1]
             await self.console.news()
-            await self._connected()
+            await self._login.connected()
         return (await self._find(pattern, start))[1]
 
     def _without_echo(self, start: int, end: int) -> bytes:
@@ -233,67 +221,6 @@ class SerialExtension(Extension, CommandRunner):
             self._record(result, start, end or self.console.end, output)
             result.out.lose(max(0, self.console.first - start))
             result.err.add(kernel)
-
-    async def _reach_shell(self, name: str | None) -> None:
-        clock = asyncio.get_running_loop().time
-        since, answered, nudge_at = self._current, set[str](), clock() + _FIRST_NUDGE_SECONDS
-        while (asked := await self._question(since)) != "shell":
-            await self._connected()
-            if asked:
-                since = self.console.end
-                await self._answer(asked, answered, name)
-                nudge_at = clock() + _NUDGE_SECONDS
-                continue
-            patience = _BOOT_QUIET_SECONDS if self._booting else nudge_at - clock()
-            if patience <= 0 or not await self.console.news(patience):
-                # While a login is under way, a key could spoil it.
-                await self._keyboard.press(b"" if answered else ERASE_LINE + ENTER)
-                nudge_at = clock() + _NUDGE_SECONDS
-        self._booting = False
-
-    async def _answer(self, asked: str, answered: set[str], name: str | None) -> None:
-        credential = self._login_credential(name)
-        if asked in answered:
-            raise DeviceError(
-                f"{self.console} refuses the credential {credential.identifier}; check its password"
-            )
-        self._booting = False
-        if asked == "login":
-            await self._keyboard.enter(credential.username.encode())
-        else:
-            await self._keyboard.press((credential.password or "").encode() + ENTER)
-        # A password prompt that was left by someone else says nothing about our credential.
-        if asked == "login" or answered:
-            answered.add(asked)
-
-    async def _question(self, since: int) -> str | None:
-        """What the console's last words ask for, once they have stood for a moment."""
-        while self._booting and self._last_prompt(since) == "shell":
-            before = self._last_words(since)
-            await asyncio.sleep(_BOOT_SETTLE_SECONDS)
-            if self._last_words(since) == before:
-                return "shell"
-        if self._last_prompt(since):
-            await asyncio.sleep(_SETTLE_SECONDS)
-        return self._last_prompt(since)
-
-    def _last_words(self, since: int) -> bytes:
-        return without_noise(self._tail(since)).rpartition(b"\n")[2]
-
-    def _tail(self, since: int) -> bytes:
-        return self.console.raw(max(since, self.console.end - _LOOK_BACK))
-
-    def _last_prompt(self, since: int) -> str | None:
-        tail = self._tail(since)
-        prompts = {"login": _LOGIN, "password": _PASSWORD, "shell": self._prompt}
-        return next((name for name, prompt in prompts.items() if find(prompt, tail)), None)
-
-    def _login_credential(self, name: str | None) -> Credential:
-        """A key is of no use on a console, so by default take the first that has a password."""
-        if name is None:
-            with_password = (c for c in self._credentials.all() if c.password is not None)
-            return next(with_password, None) or self._credentials.choose()
-        return self._credentials.choose(name)
 
 
 def _for_bytes(wanted: _Wanted) -> Pattern:
