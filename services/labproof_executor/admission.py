@@ -3,7 +3,7 @@
 from labproof.errors import DeniedError, InputError, SourceError
 from labproof.events.testrun import RunRequested
 from labproof.formats.plan import Procedure
-from labproof.lab import Lab
+from labproof.lab import DeviceInfo, Lab
 from labproof.lab.calls import Loan
 from labproof.runs.records import RUN_KEYS
 from labproof.runs.targets import Targets, needs_devices, resolve
@@ -43,8 +43,16 @@ async def vet(
     if request.lease and needs_devices(procedure) and not is_allowed:
         run = request.model_dump(include={"lease", "run_id", "plan"})
         await Lab(ports.bus).check_loan(Loan(**run, proof=request.lease_proof))
-    devices = await Lab(ports.bus).devices() if needs_devices(procedure) else []
+    devices = await _devices_for(procedure, Lab(ports.bus)) if needs_devices(procedure) else []
     return procedure, resolve(procedure, devices, source)
+
+
+async def _devices_for(procedure: Procedure, lab: Lab) -> list[DeviceInfo]:
+    """A gate has a run for each changed device, so a run on one must not list the whole lab."""
+    selector, *others = {step.device for step in procedure.steps if step.device}
+    if not others and selector.name and (found := await lab.devices(names=[selector.name])):
+        return found
+    return await lab.devices()
 
 
 def _refuse_local_steps(procedure: Procedure, source: str) -> None:

@@ -11,6 +11,7 @@ there is no deadlock. One that waits keeps later ones off the devices it needs, 
 import hmac
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from labproof.errors import DeniedError, InputError, UnavailableError
@@ -108,14 +109,6 @@ class LeaseBook:
                 "what its holder was given, or leave the lease out to queue for the devices"
             )
 
-    def holders(self) -> dict[str, list[LeaseRecord]]:
-        """The leases on each device, the outermost first."""
-        holders = defaultdict(list)
-        for entry in self.entries.values():
-            for device in entry.devices:
-                holders[device].append(entry)
-        return dict(holders)
-
     def describe(self, entry: LeaseRecord) -> LeaseInfo:
         fields = entry.model_dump(exclude={"needs", "via", "capture", "secret"})
         state = "waiting" if entry.needs else "held"
@@ -149,10 +142,12 @@ class LeaseBook:
     ) -> None:
         if len(self.entries) >= MAX_LEASES:
             raise UnavailableError(f"{MAX_LEASES} leases are held or waiting; try again later")
+        named = {device.name: [device] for device in devices}
+        pools = ((want, named.get(want.name or "", devices)) for want in request.wants)
         self.entries[request.name] = LeaseRecord(
             **request.model_dump(exclude={"wants"}),
             wanted=[want.name or str(want) for want in request.wants],
-            needs=[self._need(want, devices, request.within) for want in request.wants],
+            needs=[self._need(want, pool, request.within) for want, pool in pools],
             picks=[],
             requested_at=now,
             expires_at=now,
@@ -165,7 +160,8 @@ class LeaseBook:
         if within is not None:
             if (parent := self.entries.get(within)) is None or parent.needs:
                 raise DeniedError(f"the lease {within} is not held, so nothing can work under it")
-            names = [name for name in names if name in parent.devices]
+            lent = set(names).intersection(chain.from_iterable(parent.picks))
+            names = [name for name in names if name in lent]
             if len(names) < count:
                 held = ", ".join(parent.devices)
                 raise InputError(f"{want} is wanted, but the lease {within} holds only {held}")
@@ -173,9 +169,11 @@ class LeaseBook:
 
     def _grant(self, now: int) -> None:
         taken: dict[str | None, set[str]] = defaultdict(set)
-        for entry in self.entries.values():
-            taken[entry.within].update(entry.devices)
-        for entry in [entry for entry in self.entries.values() if entry.needs]:
+        waiting = [entry for entry in self.entries.values() if entry.needs]
+        contested = {entry.within for entry in waiting}
+        for entry in (entry for entry in self.entries.values() if entry.within in contested):
+            taken[entry.within].update(*entry.picks)
+        for entry in waiting:
             picks = [_pick(need, taken[entry.within]) for need in entry.needs]
             for need, pick in zip(entry.needs, picks, strict=True):
                 taken[entry.within].update(pick or need.candidates)

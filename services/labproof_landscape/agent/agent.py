@@ -1,6 +1,7 @@
 """The parts of an agent, put together, and its answers about its own devices."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -16,6 +17,8 @@ from labproof_landscape.agent.lease_calls import LeaseCalls
 from labproof_landscape.agent.lease_store import LeaseStore
 from labproof_landscape.agent.session import DeviceSession
 from labproof_landscape.landscape import Landscape
+
+_ROUND_SECONDS = 1
 
 
 class Agent:
@@ -121,17 +124,25 @@ class Agent:
         used_by, serving = self._used_by.get(device, ()), self._directory.serves(device)
         return [
             Fence(name=entry.name, epoch=entry.epoch)
-            for entry in self.lease_store.holders.get(device, ())
+            for entry in self.lease_store.holders(device)
             if entry.name in used_by
             or (serving and entry.capture and entry.via in self._directory.known)
         ]
 
     async def _follow_leases(self) -> None:
+        """At once for a device whose leases change. All are looked at as agents come and go."""
+        next_round = 0.0
         while True:
-            for device, names in self._used_by.items():
-                names &= {entry.name for entry in self.lease_store.holders.get(device, ())}
-            for name, session in self._sessions.items():
-                idle = name not in self._syncing or self._syncing[name].done()
-                if idle and session.needs_sync:
-                    self._syncing[name] = asyncio.create_task(session.sync())
-            await self.lease_store.changed.wait(1)
+            due, self.lease_store.disturbed = self.lease_store.disturbed, set()
+            if time.monotonic() >= next_round:
+                due, next_round = set(self._sessions), time.monotonic() + _ROUND_SECONDS
+            for name in (name for name in due if name in self._sessions):
+                self._follow(name)
+            await self.lease_store.changed.wait(_ROUND_SECONDS)
+
+    def _follow(self, device: str) -> None:
+        if used_by := self._used_by.get(device):
+            used_by &= {entry.name for entry in self.lease_store.holders(device)}
+        idle = device not in self._syncing or self._syncing[device].done()
+        if idle and self._sessions[device].needs_sync:
+            self._syncing[device] = asyncio.create_task(self._sessions[device].sync())

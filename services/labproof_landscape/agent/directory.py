@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import combinations
 
 from labproof.errors import InputError
 from labproof.ids import now_ms
@@ -42,6 +43,7 @@ class DeviceDirectory:
         self._writing = asyncio.Lock()
         self._device_lists: dict[str, tuple[int, list[DeviceInfo]]] = {}
         self._clashes: dict[str, str] = {}
+        self._basis: object = None
         self.devices = dict(self.own)
         self.known = {ports.replica}
         """The agents that are on this bus or lately were."""
@@ -70,6 +72,12 @@ class DeviceDirectory:
 
     async def refresh(self) -> None:
         present = await self._present()
+        self.alive = {agent for agent, p in present.items() if now_ms() - p.seen_at < _ALIVE_MS}
+        # Each lease call refreshes. The devices are gone through only if the result can differ.
+        overlaps = [a.seen_at > b.started_at for a, b in combinations(present.values(), 2)]
+        basis = [(agent, heartbeat.edition) for agent, heartbeat in present.items()], overlaps
+        if basis == self._basis:
+            return
         device_lists = {
             agent: await self._device_list(agent, heartbeat) for agent, heartbeat in present.items()
         }
@@ -84,8 +92,7 @@ class DeviceDirectory:
                     clashes[device.name] = f"{other.address} and {device.address}"
                 devices[device.name] = device
         self._device_lists, self._clashes = device_lists, clashes
-        self.devices = devices
-        self.alive = {agent for agent, p in present.items() if now_ms() - p.seen_at < _ALIVE_MS}
+        self.devices, self._basis = devices, basis
 
     def check_unambiguous(self, names: Sequence[str]) -> None:
         for name in names:

@@ -21,10 +21,12 @@ class LeaseCalls:
         self._ports, self._leases, self._directory = ports, lease_store, directory
         self._connected_since = self._last_contact = time.monotonic()
 
-    async def devices(self, page: calls.Page) -> calls.Devices:
+    async def devices(self, page: calls.DevicePage) -> calls.Devices:
         await self._directory.refresh()
         await self._leases.refresh()
-        devices = list(self._directory.devices.values())
+        known = self._directory.devices
+        names = known if page.names is None else [name for name in page.names if name in known]
+        devices = [known[name] for name in names]
         shown = [self._with_lease(d) for d in devices[page.offset : page.offset + page.limit]]
         return calls.Devices(devices=shown, total=len(devices))
 
@@ -123,6 +125,6 @@ class LeaseCalls:
         return calls.Grant(lease=self._leases.book.describe(entry), agents=agents)
 
     def _with_lease(self, device: DeviceInfo) -> DeviceInfo:
-        if not (leases := self._leases.holders.get(device.name)):
+        if not (leases := self._leases.holders(device.name)):
             return device
         return device.model_copy(update={"lease": leases[0].name, "holder": leases[0].holder})

@@ -1,7 +1,7 @@
 """The lease book in the store, and the record of actions that it fences."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from labproof.errors import ConflictError, DeniedError
@@ -9,19 +9,15 @@ from labproof.events.device import Ending
 from labproof.ids import now_ms
 from labproof.lab import Fence, Outcome
 from labproof.messages import Message
-from labproof.ports import Expect
 from labproof.runtime import Ports
 from labproof.runtime.parts import Effect
 from labproof.tables import Table
 from labproof.tasks import Bell
+from labproof_landscape.agent.stored_book import StoredBook
 from labproof_landscape.leases import LeaseBook, LeaseRecord, NotHeldError, stale
 
 REMEMBERED_MS = 3600 * 1000
 _BATCH = 500
-
-
-class _Book(Message):
-    entries: list[LeaseRecord]
 
 
 class _Ended(Message):
@@ -37,10 +33,8 @@ class Intent(Message):
     outcome: Outcome | None = None
 
 
-_BOOK = Table("lab.leases", _Book)
 _ENDED = Table("lab.ended", _Ended)
 _INTENTS = Table("lab.actions", Intent)
-_KEY = "book"
 
 
 class LeaseStore:
@@ -48,11 +42,17 @@ class LeaseStore:
 
     def __init__(self, ports: Ports) -> None:
         self._ports = ports
-        self._unchanged: Expect = _BOOK.absent(_KEY)
+        self._stored = StoredBook(ports.store)
         self._lock = asyncio.Lock()
         self.changed = Bell()
         self.book = LeaseBook()
-        self.holders = self.book.holders()
+        self._names_on: dict[str, list[str]] = {}
+        self.disturbed: set[str] = set()
+        """The devices whose leases have changed. Whoever follows them empties it."""
+
+    def holders(self, device: str) -> list[LeaseRecord]:
+        """The leases on a device, the outermost first."""
+        return [self.book.entries[name] for name in self._names_on.get(device, ())]
 
     async def refresh(self) -> None:
         async with self._lock:
@@ -67,7 +67,7 @@ class LeaseStore:
                 if draft.entries == self.book.entries:
                     return None
                 with suppress(ConflictError):
-                    await self._ports.commit(self._unchanged, *also, *_effects(draft))
+                    await self._ports.commit(*self._stored.put(draft), *also, *_effects(draft))
                     return await self._load()
 
     async def reopen(self, fence: Fence) -> Effect:
@@ -97,7 +97,7 @@ class LeaseStore:
             await self.check(fence, device)
             with suppress(ConflictError):
                 record = _INTENTS.absent(key), _INTENTS.put(key, intent)
-                await self._ports.commit(self._unchanged, *record)
+                await self._ports.commit(self._stored.unchanged, *record)
                 return None
             await self.refresh()
             await self.check(fence, device)
@@ -119,11 +119,26 @@ class LeaseStore:
             await self._ports.commit(_ENDED.delete(name))
 
     async def _load(self) -> None:
-        stored, unchanged = await _BOOK.watch(self._ports.store, _KEY)
-        if unchanged != self._unchanged:
-            self._unchanged, self.book = unchanged, LeaseBook(stored.entries if stored else ())
-            self.holders = self.book.holders()
-            self.changed.ring()
+        if (book := await self._stored.get_if_changed()) is None:
+            return
+        before, self.book = self.book.entries, book
+        for name in before | book.entries:
+            old, new = before.get(name), book.entries.get(name)
+            if not (old and new) or _standing(old) != _standing(new):
+                self._move(name, old.devices if old else (), new.devices if new else ())
+        self.changed.ring()
+
+    def _move(self, lease: str, held: Collection[str], holds: Collection[str]) -> None:
+        for device in set(held).difference(holds):
+            self._names_on[device].remove(lease)
+        for device in set(holds).difference(held):
+            self._names_on.setdefault(device, []).append(lease)
+        self.disturbed.update(held, holds)
+
+
+def _standing(entry: LeaseRecord) -> tuple[object, ...]:
+    """All that a device's session goes by. A renewal leaves it as it is."""
+    return entry.epoch, entry.via, entry.capture, entry.picks
 
 
 def _effects(book: LeaseBook) -> list[Effect]:
@@ -131,4 +146,4 @@ def _effects(book: LeaseBook) -> list[Effect]:
         _ENDED.put(entry.name, _Ended(epoch=entry.epoch, ending=ending, at=now_ms()))
         for entry, ending in book.ended
     )
-    return [_BOOK.put(_KEY, _Book(entries=list(book.entries.values()))), *endings, *book.events]
+    return [*endings, *book.events]

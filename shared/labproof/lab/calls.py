@@ -20,6 +20,10 @@ class Page(Message):
     limit: int = Field(500, ge=1, le=500)
 
 
+class DevicePage(Page):
+    names: list[Label] | None = Field(None, max_length=1000, description="Only these devices.")
+
+
 class Devices(Message):
     devices: list[DeviceInfo]
     total: int
@@ -110,7 +114,7 @@ class HostKey(Message):
     changed: bool = Field(description="Another key is on record for this address.")
 
 
-DEVICES = Call("lab.devices", Page, Devices, roles.EVERYONE)
+DEVICES = Call("lab.devices", DevicePage, Devices, roles.EVERYONE)
 LEASES = Call("lab.leases", Page, Leases, roles.EVERYONE)
 ACQUIRE = Call("lab.acquire", LeaseRequest, Grant, ACTORS)
 RENEW = Call("lab.renew", Renew, Grant, ACTORS)

@@ -27,10 +27,11 @@ class Lab:
     def __init__(self, bus: UserBus, *, patience: float = 30) -> None:
         self.bus, self.patience = bus, patience
 
-    async def devices(self) -> list[DeviceInfo]:
+    async def devices(self, *, names: list[str] | None = None) -> list[DeviceInfo]:
+        """With `names`, the agent may leave out the others."""
         found: list[DeviceInfo] = []
         while True:
-            page = await self._ask(calls.DEVICES, calls.Page(offset=len(found)))
+            page = await self._ask(calls.DEVICES, calls.DevicePage(offset=len(found), names=names))
             found += page.devices
             if len(found) >= page.total:
                 return found
