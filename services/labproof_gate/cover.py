@@ -56,6 +56,7 @@ def assess(
         for need in needs
         if need.untested and need.action in ("create", "delete")
         for path in need.shared
+        if path.startswith("link[")
     }
     return tuple(
         _coverage(need, covers, from_any_end, excused, objection)

@@ -1,6 +1,6 @@
 """What the store keeps of gates."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from labproof.errors import NotFoundError
 from labproof.events.gate import Stop
@@ -54,11 +54,11 @@ def changes_to_save(gate: Gate) -> list[Put]:
     return [GATES.put(gate.gate_id, gate, blobs), OVERVIEWS.put(position, gate.overview)]
 
 
-def changes_to_advance(before: Gate | None, gate: Gate, moved: Mapping[int, GateTask]) -> list[Put]:
+def changes_to_advance(before: Gate | None, gate: Gate) -> list[Put]:
     """Most events only end one task and start another, and must not cost the whole gate."""
     rows = [
         TASKS.put(_key(gate, at), MovedTask(position=at, task=task), _blobs_of([task]))
-        for at, task in moved.items()
+        for at, task in gate.moved_since(before).items()
     ]
     if before and _differ_only_in_progress(before, gate):
         return rows

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import compress, count
-from operator import is_not
 
 from labproof import roles
 from labproof.errors import ConflictError, DeniedError, InputError, NotFoundError
@@ -154,10 +152,10 @@ class GateRunner:
 
 def _effects(dispatcher: TaskDispatcher, before: Gate | None, gate: Gate) -> list[Effect]:
     """What to commit: the state, the news of it, and a request for each task that has started."""
-    moved = _moved(before.tasks if before else (), gate.tasks)
+    moved = gate.moved_since(before)
     ended = [task for task in moved.values() if task.status == "done"]
     progress = partial(GateProgressed, gate_id=gate.gate_id, change=gate.change, phase=gate.phase)
-    effects: list[Effect] = [*changes_to_advance(before, gate, moved)]
+    effects: list[Effect] = [*changes_to_advance(before, gate)]
     effects += [progress(task=task) for task in ended]
     if not before or (before.phase, before.note) != (gate.phase, gate.note):
         effects.append(progress(note=gate.note))
@@ -165,10 +163,3 @@ def _effects(dispatcher: TaskDispatcher, before: Gate | None, gate: Gate) -> lis
         if task.status == "running":
             effects += [progress(task=task), dispatcher.request(gate, task)]
     return effects
-
-
-def _moved(before: Sequence[GateTask], after: Sequence[GateTask]) -> dict[int, GateTask]:
-    """By position. A task that did not change is the same object."""
-    replaced = compress(count(), map(is_not, before, after))
-    positions = (*replaced, *range(len(before), len(after)))
-    return {at: after[at] for at in positions if after[at].status != "pending"}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress, count
+from operator import is_not
 from typing import Any, Self
 
 from pydantic import PrivateAttr
@@ -67,6 +68,12 @@ class Gate(Overview):
         for position in range(self._first_pending, len(self.tasks)):
             if self.tasks[position].status == "pending":
                 yield position, self.tasks[position]
+
+    def moved_since(self, before: "Gate | None") -> dict[int, GateTask]:
+        """The tasks that have started, ended or been skipped. Any other is the same object."""
+        old, new = before.tasks if before else (), self.tasks
+        positions = (*compress(count(), map(is_not, old, new)), *range(len(old), len(new)))
+        return {at: new[at] for at in positions if new[at].status != "pending"}
 
     def tasks_with(self, *statuses: str) -> Iterator[GateTask]:
         return (task for task in self.tasks if task.status in statuses)

@@ -21,7 +21,8 @@ from tests.support.waiting import eventually
 
 
 class Services:
-    def __init__(self, backend):
+    def __init__(self, backend, claim_seconds=2):
+        self._policy = {"claim_seconds": claim_seconds, "finish_seconds": 0}
         self.backend, self.client, self.bus = backend, backend.client, backend.bus
 
     async def start(self, lab=None):
@@ -35,7 +36,7 @@ class Services:
         return self
 
     async def start_gate(self):
-        self.gate = await self.backend.mount("gate", gate.parts, claim_seconds=2, finish_seconds=0)
+        self.gate = await self.backend.mount("gate", gate.parts, **self._policy)
 
     async def upload(self, text, path="plan.yaml", approve=True):
         digest = await upload(self.client.blobs, parse_plan(text.encode(), path))

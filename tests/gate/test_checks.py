@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+import yaml
 
 from labproof.lab import DeviceInfo
 from labproof_gate.checks import check_of
@@ -122,6 +123,40 @@ async def test_a_vlan_is_checked_for_its_tag_and_prefix(embedded, tmp_path, tag,
         summary = await services.summary(await services.ask(request))
     assert summary.plans[1].problems == problems
     assert summary.verdict == ("FAIL" if problems else "PASS")
+
+
+@pytest.mark.parametrize("through", ["ssh", "console"])
+async def test_a_virtual_device_shows_what_came_and_what_went(embedded, tmp_path, through):
+    old = interface("eth0", "10.0.0.2/24", "10.0.0.3/24", gateway="10.0.0.9")
+    new = interface("eth0", "10.0.0.2/24", gateway="10.0.0.1", ipv6=["fd00::2/64"])
+    devices = [
+        VirtualDevice("web-1", [Interface("eth0", ["10.0.0.2/24", "10.0.0.3/24"])], "10.0.0.9"),
+        VirtualDevice("gw-1", [Interface("eth0", ["10.0.0.1/24"])]),
+    ]
+    deploy = (
+        "ip addr del 10.0.0.3/24 dev eth0 && ip addr add fd00::2/64 dev eth0 && "
+        "ip route replace default via 10.0.0.1"
+    )
+    async with virtual_lab(tmp_path, devices) as lab:
+        if through == "console":
+            landscape = yaml.safe_load(lab.landscape.read_text())
+            web = landscape["apod"]["devices"][0]
+            del web["host"], web["port"], web["hostKey"]
+            web |= {"deviceType": "serial/console", "platform": "linux"}
+            lab.landscape.write_text(yaml.safe_dump(landscape))
+        services, sides = await Services(embedded).start(lab), (old, new)
+        base, head = (inventory(server("web-1", side)) for side in sides)
+        forgotten, applied = [
+            await services.summary(await services.ask(await services.request(base, head, **more)))
+            for more in ({}, {"apply": plan(deploy, "web-1")})
+        ]
+    assert forgotten.plans[0].problems == (
+        'eth0 should have the address fd00::2/64, found "10.0.0.2"',
+        "eth0 should have the default gateway 10.0.0.1, found nothing",
+        "the gateway 10.0.0.9 should be gone, but is not",
+        "the address 10.0.0.3 should be gone, but is not",
+    )
+    assert applied.verdict == "PASS", applied.reason
 
 
 def commands(base, head):

@@ -181,6 +181,16 @@ def test_a_tunnel_needs_cover_at_either_end():
     assert [entry.when_only for entry in cover(base, head, plans=[chosen(["b"])])] == [True, True]
 
 
+def test_a_new_untested_end_does_not_excuse_a_tunnel():
+    def site(vni, *names):
+        ends = [server(name, interface(), interface("t0", type="tunnel")) for name in names]
+        endpoints = [f"{name}:t0" for name in names]
+        return [*ends, element("tunnel", "t", type="vxlan", vni=vni, endpoints=endpoints)]
+
+    found = uncovered(site(1, "a", "b"), site(2, "a", "b", "printer"), **UNTESTED)
+    assert "tunnel.t.spec.vni" in found["a"]
+
+
 def test_an_adapter_needs_cover_on_its_host():
     upstream = {"name": "usb0", "type": "usb", "attached_to": "a"}
     base, head = (
