@@ -10,7 +10,7 @@ from labproof_network.topology.layer2 import Layer2
 from .dataplane import DataPlane
 from .dataplane.transport import FilteredTransport
 from .dataplane.wires import hiding_devices
-from .failures import FailureAnalysis
+from .failures import FailureAnalysis, RoutedLinks
 from .layer3 import Layer3
 from .next_hops import NextHop, next_hops
 from .routing import Routing
@@ -66,7 +66,21 @@ class Network:
         return next_hops(self.layer3)
 
     @cached_property
+    def routed_links(self) -> RoutedLinks:
+        return RoutedLinks(self.layer3, lambda: self.routing, self._gateways)
+
+    @cached_property
     def failures(self) -> FailureAnalysis:
+        return FailureAnalysis(
+            self.topology, self.layer3, self.tunnel_endpoints, self._gateways, self.routed_links
+        )
+
+    def refresh_failures(self) -> None:
+        """Lets `failures` answer for the relays that were made after it was worked out."""
+        if "failures" in vars(self) and not self.failures.is_current:
+            del self.failures
+
+    @cached_property
+    def _gateways(self) -> set[Node]:
         hops = (hop for hops in self.next_hops.values() for hop in hops)
-        gateways = {h.holder.host for h in hops if h.holder and h.holder.host is not h.source.host}
-        return FailureAnalysis(self.topology, self.layer3, self.tunnel_endpoints, gateways)
+        return {h.holder.host for h in hops if h.holder and h.holder.host is not h.source.host}

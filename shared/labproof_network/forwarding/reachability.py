@@ -7,6 +7,7 @@ from functools import cached_property
 from labproof_network.graphs import distances
 from labproof_network.topology.chassis import Attachment, Relay, untagged_vlan
 from labproof_network.topology.selection import Endpoint
+from labproof_network.topology.trunks import set_bits
 
 from .layer3 import IpInterface
 from .network import Network
@@ -50,8 +51,8 @@ class Reachability:
             if self._layer2.domains.find(far.relay) not in domains:
                 continue
             if far.relay not in self._searches:
-                vlan_links = ((vlan_link.a, vlan_link.b) for vlan_link in self._layer2.vlan_links)
-                self._searches[far.relay] = distances(vlan_links, [far.relay])
+                links = self._layer2.links_in(self._layer2.domains.find(far.relay))
+                self._searches[far.relay] = distances((each[:2] for each in links), [far.relay])
             distance = self._searches[far.relay]
             for near in self._attachments_of(a):
                 if near.relay in distance:
@@ -88,7 +89,7 @@ class Reachability:
         )
         if not vlan:
             return near & far
-        return {each for each in near & far if vlan in self._vlans[each] or not self._vlans[each]}
+        return {each for each in near & far if vlan in (self._vlans[each] or {each.vlan or vlan})}
 
     @cached_property
     def _vlans(self) -> defaultdict[Relay, set[int]]:
@@ -119,13 +120,13 @@ class Reachability:
             attachments.extend(chassis.attachments(port))
             termination = chassis.termination(port)
             if termination.bridge and not end.ip:
-                relays = termination.bridge.relays
-                attachments.extend(
-                    Attachment(relays[vlan]) for vlan in relays if termination.tags >> vlan & 1
-                )
+                vlans = set_bits(termination.bridge.vlans & termination.tags)
+                attachments.extend(Attachment(termination.bridge.relay(vlan)) for vlan in vlans)
         if not end.port:
             attachments.extend(
-                Attachment(r) for bridge in chassis.bridges.values() for r in bridge.relays.values()
+                Attachment(b.relay(vlan))
+                for b in chassis.bridges.values()
+                for vlan in set_bits(b.vlans)
             )
         return attachments
 

@@ -1,7 +1,7 @@
 """The inside of one device: where a frame goes once it has come in by a port."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from labproof_network.inventory import Node, Port
@@ -48,12 +48,16 @@ class Bridge:
     """Makes its relays on demand, so that a VLAN nobody uses costs nothing.
 
     Its own address, and radios that name no VLAN, are in `home_vlan`: that of most of its ports.
+    `trunked` has a bit for each VLAN that a trunk joins to another bridge, and `on_trunked` is
+    told of each new relay of those.
     """
 
     def __init__(self, owner: Node | None, name: str = "", members: Sequence[Port] = ()) -> None:
         self.owner = owner
         self.name = name
         self.relays: dict[int, Relay] = {}
+        self.trunked = 0
+        self.on_trunked: Callable[[Relay], None] | None = None
         self.is_vlan_aware = any(map(_filters_vlans, members))
         untagged = Counter(filter(None, map(untagged_vlan, filter(_filters_vlans, members))))
         fallback = DEFAULT_VLAN if self.is_vlan_aware else UNTAGGED
@@ -62,7 +66,17 @@ class Bridge:
     def relay(self, vlan: int) -> Relay:
         if vlan not in self.relays:
             self.relays[vlan] = Relay(self.owner, self.name, vlan)
+            if self.on_trunked and self.trunked >> vlan & 1:
+                self.on_trunked(self.relays[vlan])
         return self.relays[vlan]
+
+    @property
+    def vlans(self) -> int:
+        """A bit for each VLAN that it relays, whether or not that relay has been made."""
+        return self.trunked | sum(1 << vlan for vlan in self.relays)
+
+    def relay_if_used(self, vlan: int) -> Relay | None:
+        return self.relay(vlan) if vlan in self.relays or self.trunked >> vlan & 1 else None
 
     def open_termination(self) -> "Termination":
         """A port that passes every frame as it is."""

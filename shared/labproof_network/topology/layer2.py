@@ -1,6 +1,7 @@
 """Layer 2: the devices' relays and end stations, joined by the links between them."""
 
 from collections.abc import Container, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from labproof_network.graphs import Components
@@ -19,6 +20,7 @@ from .chassis import (
 )
 from .links import DataLink
 from .model import Topology
+from .trunks import BridgeId, Trunk, Trunks, set_bits
 
 
 class VlanLink(NamedTuple):
@@ -33,6 +35,7 @@ class VlanLink(NamedTuple):
 class Layer2:
     """`domains.find(relay)` is the broadcast domain of a relay.
 
+    Tagged VLANs between two bridges are in `trunks`, and all other links in `vlan_links`.
     It belongs to one `Network`, because the tunnels that come up are added to it.
     """
 
@@ -44,8 +47,34 @@ class Layer2:
         self.chassis = _assemble(inventory, unbridged)
         self.hosts = [chassis for node, chassis in self.chassis.items() if chassis.host is node]
         self._tags_in_use = _tags_in_use(inventory)
-        for link in topology.data_links:
-            self._connect(link, *self.terminations(link))
+        self._trunked: dict[BridgeId, Bridge] = {}
+        trunks = (self._connect(link, *self.terminations(link)) for link in topology.data_links)
+        self.trunks = Trunks(filter(None, trunks))
+        join = partial(_join_anchor, self.domains, self.trunks)
+        for bridge in self._trunked.values():
+            bridge.on_trunked = join
+        for relay in self.trunked_relays():
+            join(relay)
+
+    def trunked_relays(self) -> list[Relay]:
+        """The relays made so far that have a trunk."""
+        bridges = self._trunked.values()
+        return [r for each in bridges for r in each.relays.values() if each.trunked >> r.vlan & 1]
+
+    def spelled_out(self, trunk: Trunk, tags: int) -> Iterator[VlanLink]:
+        """Some VLANs of a trunk one by one. This makes their relays, so ask for few."""
+        a, b = self._trunked[trunk.a], self._trunked[trunk.b]
+        return (VlanLink(a.relay(tag), b.relay(tag), trunk.link, tag) for tag in set_bits(tags))
+
+    def links_in(self, domain: Relay) -> Iterator[VlanLink]:
+        """Every link of one broadcast domain, trunks included."""
+        find = self.domains.find
+        vlans = {relay.vlan for relay in self.trunked_relays() if find(relay) is domain}
+        tags = sum(1 << vlan for vlan in vlans)
+        trunked = (
+            e for trunk in self.trunks.all for e in self.spelled_out(trunk, trunk.tags & tags)
+        )
+        return (each for each in (*self.vlan_links, *trunked) if find(each.a) is domain)
 
     def terminations(self, link: DataLink) -> tuple[Termination, Termination]:
         a, b = link.a, link.b
@@ -73,10 +102,19 @@ class Layer2:
         shared = [bss for bss in radio.bss if bss.ssid in joined or not joined]
         return self.chassis[port.owner].termination(port, shared[0].vlan) if shared else DOWN
 
-    def _connect(self, link: DataLink, near: Termination, far: Termination) -> None:
+    def _connect(self, link: DataLink, near: Termination, far: Termination) -> Trunk | None:
         self._join(near.untagged, far.untagged, link, UNTAGGED)
-        for tag in set_bits(near.tags & far.tags & self._tags_in_use):
+        tags = near.tags & far.tags & self._tags_in_use
+        if tags and near.bridge and far.bridge and link.tunnel is None:
+            return Trunk(self._trunk(near.bridge, tags), self._trunk(far.bridge, tags), link, tags)
+        for tag in set_bits(tags):
             self._join(near.end(tag), far.end(tag), link, tag)
+        return None
+
+    def _trunk(self, bridge: Bridge, tags: int) -> BridgeId:
+        bridge.trunked |= tags
+        self._trunked[bridge.owner, bridge.name] = bridge
+        return bridge.owner, bridge.name
 
     def _join(
         self, a: Relay | EndStation | None, b: Relay | EndStation | None, link: DataLink, tag: int
@@ -93,11 +131,8 @@ class Layer2:
                 end.attachments.append(Attachment(relay, link, tag))
 
 
-def set_bits(mask: int) -> Iterator[int]:
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest
+def _join_anchor(domains: Components[Relay], trunks: Trunks, relay: Relay) -> None:
+    domains.join(trunks.anchor(relay), relay)
 
 
 def _assemble(inventory: Inventory, unbridged: Container[Port]) -> dict[Node, Chassis]:

@@ -12,8 +12,8 @@ from labproof_network.forwarding.reachability import Reachability
 from labproof_network.inventory import Inventory, Node, Suite
 from labproof_network.inventory.schema.suites import Assertion
 from labproof_network.topology import Topology
-from labproof_network.topology.layer2 import set_bits
 from labproof_network.topology.selection import Endpoint, Selection, UnevaluableError
+from labproof_network.topology.trunks import set_bits
 
 from ..findings import Problem
 from .change import NetworkChange

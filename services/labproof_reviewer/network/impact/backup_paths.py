@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from labproof_network.forwarding.failure_graph import Cuts
-from labproof_network.forwarding.failures import FailureAnalysis, UplinkGroup, part_for
+from labproof_network.forwarding.failures import Cuts, FailureAnalysis, UplinkGroup, part_for
 from labproof_network.forwarding.layer3 import IpInterface
 from labproof_network.inventory import Element
 from labproof_network.topology.chassis import Relay
@@ -14,6 +13,15 @@ from labproof_network.topology.links import DataLink
 
 from .change import NetworkChange
 from .edits import Edit, EditFinder
+from .trunk_edits import base_links
+
+_ROUTING_LOST = {
+    "ospf": ("ending the OSPF adjacency on {}", "routing"),
+    "bgp": ("ending the exchange of BGP routes on {}", "routing"),
+    "static": ("taking the static routes off {}", "routes"),
+    "tunnel": ("taking a tunnel's outer traffic off {}", "routes"),
+    "gateway": ("giving up {} as a gateway", "interfaces"),
+}
 
 
 class _Break(NamedTuple):
@@ -28,6 +36,12 @@ class BackupPaths:
         self._change = change
         self._breaks = list(_breaks(change))
         self.edits = [edit for each in self._breaks for edit in each.edits]
+        # A switch that a VLAN only passes through has no relay for it until one is asked for.
+        for end in (end for each in self._breaks for end in (each.a, each.b)):
+            if isinstance(end, Relay):
+                change.relay_after(end)
+        change.before.refresh_failures()
+        change.after.refresh_failures()
 
     def closed(self, old: UplinkGroup, parts: Iterable[Element]) -> list[Edit]:
         """What closed the ways round `parts`: in the network, or along one of the host's links."""
@@ -88,16 +102,33 @@ def _part(link: DataLink | None) -> Element | None:
 def _breaks(change: NetworkChange) -> Iterator[_Break]:
     """The base's links and addresses that the change has tampered with, but for retired hosts'."""
     edits = EditFinder(change)
-    for a, b, link, tag in change.before.layer2.vlan_links:
+    for a, b, link, tag in base_links(change).others:
         if found := edits.of_link(link, tag):
             yield _Break(a, b, _part(link), found)
     for old in change.before.layer3.ip_interfaces:
         if not old.forwards and old not in change.successors and not change.node_after(old.host):
             continue
         own = edits.of_ip_interface(old) or (edits.of_forwarding(old) if old.forwards else [])
+        own = own or _routing_lost(change, old)
         for attachment in old.attachments:
             if (
                 found := (edits.of_link(attachment.link, attachment.tag) if attachment.link else [])
                 or own
             ):
                 yield _Break(old, attachment.relay, _part(attachment.link), found)
+
+
+def _routing_lost(change: NetworkChange, old: IpInterface) -> list[Edit]:
+    """What left a link in place, but with no routing on it."""
+    use = change.before.routed_links.uses.get(old.port)
+    new = change.successors.get(old) if use else None
+    if use is None or new is None:
+        return []
+    now = change.after.routed_links
+    if new.port not in now.idle or now.uses.get(new.port) == use:
+        return []
+    wording, field = _ROUTING_LOST[use]
+    subject = change.port_name(new.port)
+    if old.host in change.touched:
+        return [Edit(wording, subject, new.host, ("spec", field))]
+    return [Edit(wording, subject)]

@@ -14,6 +14,7 @@ from labproof_network.topology.links import DataLink
 from .change import NetworkChange
 from .edits import Edit, EditFinder
 from .outages import Outage
+from .trunk_edits import base_links
 
 Vertex = Relay | IpInterface | RoutingInstance
 
@@ -61,7 +62,10 @@ class Causes:
         return border or own or next(filter(None, nearby), self._everywhere)
 
     def _steps(self) -> Iterator[_Step]:
-        for a, b, link, tag in self._change.before.layer2.vlan_links:
+        intact, others = base_links(self._change)
+        for relay in self._change.before.layer2.trunked_relays():
+            yield _Step(intact.anchor(relay), relay, [])
+        for a, b, link, tag in others:
             domain = self._domain_now(a)
             is_whole = domain is not None and domain is self._domain_now(b)
             yield _Step(a, b, [] if is_whole else self._finder.of_link(link, tag))

@@ -129,7 +129,7 @@ class NetworkChange:
         chassis = self.after.layer2.chassis.get(owner) if owner else None
         for bridge in chassis.bridges.values() if chassis else ():
             if bridge.name == relay.bridge:
-                return bridge.relays.get(relay.vlan)
+                return bridge.relay_if_used(relay.vlan)
         return None
 
     def name(self, element: Element) -> str:

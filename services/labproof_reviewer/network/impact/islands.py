@@ -8,6 +8,7 @@ from labproof_network.forwarding.layer3 import IpInterface, Segment
 from labproof_network.graphs import Components
 from labproof_network.inventory import Node
 from labproof_network.topology.chassis import Relay
+from labproof_network.topology.trunks import BridgeId, VlanClass
 
 from .change import NetworkChange
 
@@ -61,6 +62,9 @@ class Islands:
         islands: Components[Island] = Components()
         for a, b, _, _ in self._change.after.layer2.vlan_links:
             islands.join(a.owner or a, b.owner or b)
+        for (near, _), (far, _), _, _ in self._change.after.layer2.trunks.all:
+            if near and far:
+                islands.join(near, far)
         return islands
 
     @cached_property
@@ -71,7 +75,19 @@ class Islands:
             for owner in filter(None, (a.owner, b.owner)):
                 if successor := self._change.node_after(owner):
                     parts[layer2.domains.find(a)].add(self._islands.find(successor))
+        trunked = {vlans: self._parts_of_class(vlans) for vlans in layer2.trunks.classes}
+        for relay in layer2.trunked_relays():
+            if vlans := layer2.trunks.class_of(relay.vlan):
+                root = vlans.bridges.find((relay.owner, relay.bridge))
+                parts[layer2.domains.find(relay)] |= trunked[vlans][root]
         return {domain: islands for domain, islands in parts.items() if len(islands) > 1}
+
+    def _parts_of_class(self, vlans: VlanClass) -> defaultdict[BridgeId, set[Island]]:
+        parts = defaultdict(set)
+        for bridge in (end for trunk in vlans.trunks for end in (trunk.a, trunk.b)):
+            if bridge[0] and (successor := self._change.node_after(bridge[0])):
+                parts[vlans.bridges.find(bridge)].add(self._islands.find(successor))
+        return parts
 
     @cached_property
     def _switches(self) -> defaultdict[Island, list[Node]]:

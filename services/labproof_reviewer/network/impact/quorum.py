@@ -51,13 +51,14 @@ def _fatal_parts(network: Network, members: list[Node]) -> dict[Element, list[No
 
 
 def _taken_down_by(network: Network, server: Node) -> set[Element]:
-    """A server is down without power, or without all the networks that it has a gateway on.
+    """A server is down without power, or without every network where it has a gateway or peer.
 
     One that names no gateway is down when it has lost every network.
     """
     failures = network.failures
     ip_interfaces = [p for p in network.layer3.of_host[server] if p.attachments and p.netns is None]
     outward = {hop.source for hop in network.next_hops.get(server, ()) if hop.is_default}
+    outward.update(each for each in ip_interfaces if each.port in network.routed_links.uses)
     vital = [
         ip_interface for ip_interface in ip_interfaces if ip_interface in outward
     ] or ip_interfaces

@@ -9,6 +9,7 @@ from labproof_network.inventory import Port
 from labproof_network.topology.chassis import Relay, parent_of
 from labproof_network.topology.layer2 import Layer2
 from labproof_network.topology.links import DataLink
+from labproof_network.topology.trunks import Trunks
 
 from ..routing.undeclared import ip_config
 
@@ -33,6 +34,7 @@ class LinkMtus:
     def __init__(self, layer2: Layer2, family: int) -> None:
         self._layer2, self._family = layer2, family
         self._access: dict[Port, Access] = {}
+        self._wide: dict[int, tuple[Trunks, Components[Relay]]] = {}
 
     def between(self, near: Port, far: Port) -> int:
         a, b = self.access(near), self.access(far)
@@ -48,7 +50,7 @@ class LinkMtus:
                 mtu = min(mtu, _stated(link)) if link else mtu
                 if widths := self._widths.get(self._layer2.domains.find(relay)):
                     floor = min(floor, *widths)
-                    parts.update((width, each.find(relay)) for width, each in widths.items())
+                    parts.update((width, self._part(relay, width)) for width in widths)
             self._access[port] = Access(mtu, floor, frozenset(parts))
         return self._access[port]
 
@@ -62,20 +64,32 @@ class LinkMtus:
         lower = [parent] if parent else [port.owner.ports[n] for n in interface.members or ()]
         return min((self._own(each, (*above, port)) for each in lower), default=ETHERNET)
 
+    def _part(self, relay: Relay, width: int) -> Relay:
+        """Stands for the relays that links of at least this width join to the relay."""
+        if width not in self._wide:
+            trunks = Trunks(e for e in self._layer2.trunks.all if _stated(e.link) >= width)
+            links = (each for each in self._layer2.vlan_links if _stated(each.link) >= width)
+            joined = Components((trunks.anchor(each.a), trunks.anchor(each.b)) for each in links)
+            self._wide[width] = trunks, joined
+        trunks, joined = self._wide[width]
+        return joined.find(trunks.anchor(relay))
+
     @cached_property
-    def _widths(self) -> dict[Relay, dict[int, Components[Relay]]]:
-        """For each domain with a limit between its switches, what links of each width join."""
-        links: defaultdict[Relay, list[tuple[int, Relay, Relay]]] = defaultdict(list)
-        for a, b, link, _ in self._layer2.vlan_links:
-            links[self._layer2.domains.find(a)].append((_stated(link), a, b))
-        return {
-            domain: {
-                width: Components((a, b) for mtu, a, b in own if mtu >= width)
-                for width in {UNLIMITED, *(mtu for mtu, _, _ in own)}
-            }
-            for domain, own in links.items()
-            if min(mtu for mtu, _, _ in own) < UNLIMITED
-        }
+    def _widths(self) -> dict[Relay, set[int]]:
+        """For each domain with a limit between its switches, the widths of its links."""
+        layer2 = self._layer2
+        widths: defaultdict[Relay, set[int]] = defaultdict(lambda: {UNLIMITED})
+        for a, _, link, _ in layer2.vlan_links:
+            widths[layer2.domains.find(a)].add(_stated(link))
+        trunked = defaultdict(set)
+        for vlans in layer2.trunks.classes:
+            for trunk in vlans.trunks:
+                trunked[vlans, vlans.bridges.find(trunk.a)].add(_stated(trunk.link))
+        for relay in layer2.trunked_relays():
+            if own := layer2.trunks.class_of(relay.vlan):
+                root = own.bridges.find((relay.owner, relay.bridge))
+                widths[layer2.domains.find(relay)] |= trunked[own, root]
+        return {domain: found for domain, found in widths.items() if len(found) > 1}
 
 
 def _stated(link: DataLink) -> int:

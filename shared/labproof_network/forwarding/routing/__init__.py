@@ -3,7 +3,7 @@
 from ..layer3 import RoutingInstance
 from .bgp.neighbors import Session
 from .changes import changed_destinations
-from .control_plane import Routing, Transport, Unfiltered
+from .control_plane import Routing, Transport
 from .links import Answer, LinkState
 from .ospf.adjacencies import FailedAdjacency
 from .prefixes import PrefixIndex, PrefixSet
@@ -24,7 +24,6 @@ __all__ = [
     "Session",
     "Table",
     "Transport",
-    "Unfiltered",
     "Via",
     "changed_destinations",
 ]

@@ -32,7 +32,6 @@ from .static import (
 from .tables import Group, Origin, Table
 from .undeclared import UndeclaredAddresses, ip_config
 from .underlay import Underlay
-from .walk import is_routed_both_ways
 
 _MAX_ROUNDS = 60
 # What still changes in these last rounds is what a failure to converge is blamed on.
@@ -46,16 +45,6 @@ class Transport(Protocol):
         """Whether the request and its reply both arrive, over the tables as they stand."""
 
     def passes_ospf(self, port: Port, family: int) -> bool: ...
-
-
-class Unfiltered:
-    """A data plane with no policy routing, filter or translation."""
-
-    def works(self, routing: "Routing", probe: Probe) -> bool:
-        return is_routed_both_ways(routing, probe)
-
-    def passes_ospf(self, port: Port, family: int) -> bool:
-        return True
 
 
 class Routing:

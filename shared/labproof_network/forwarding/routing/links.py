@@ -160,8 +160,8 @@ class LinkState:
         if port not in self._domains:
             attachments = self._layer2.chassis[port.owner].attachments(port)
             live = (a for a in attachments if not (a.link and a.link.a in self._down))
-            find = self._components.find
-            self._domains[port] = tuple(dict.fromkeys(find(each.relay) for each in live))
+            find, anchor = self._components.find, self._layer2.trunks.anchor
+            self._domains[port] = tuple(dict.fromkeys(find(anchor(each.relay)) for each in live))
         return self._domains[port]
 
     def hears(self, port: Port, other: Port, family: int) -> bool:
@@ -235,7 +235,8 @@ class LinkState:
         if not self._down:
             return self._layer2.domains
         live = (each for each in self._layer2.vlan_links if each.link.a not in self._down)
-        return Components((each.a, each.b) for each in live)
+        anchor = self._layer2.trunks.anchor
+        return Components((anchor(each.a), anchor(each.b)) for each in live)
 
     @cached_property
     def _forwarding_ports(self) -> dict[Relay, list[Port]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from labproof_network.inventory import Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
-from labproof_network.topology.layer2 import set_bits
+from labproof_network.topology.trunks import set_bits
 
 PrefixSet = int
 

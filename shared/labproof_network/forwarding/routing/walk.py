@@ -7,7 +7,7 @@ from labproof_network.inventory import Port
 from labproof_network.inventory.schema.addresses import IPAddress
 
 from ..layer3 import RoutingInstance
-from .process import Probe, RoutingState
+from .process import RoutingState
 from .undeclared import ip_config
 
 
@@ -48,16 +48,6 @@ def _walk(
                 if step not in seen:
                     seen.add(step)
                     queue.append((*step, hops + 1))
-
-
-def is_routed_both_ways(state: RoutingState, probe: Probe) -> bool:
-    there = endings(state, probe.instance, probe.destination)
-    if not state.links.holders(probe.destination):
-        return {end.how for end in there} == {"outside"}
-    back = {end for far, _ in there for end in endings(state, far, probe.source)}
-    return back == {Ending(probe.instance, "delivered")} and all(
-        end.how == "delivered" for end in there
-    )
 
 
 def source_for(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> IPAddress | None:

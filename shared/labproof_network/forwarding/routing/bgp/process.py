@@ -47,6 +47,7 @@ class BgpProcess:
         self._links: LinkState | None = None
         self._inputs: object = None
         self._resolutions: dict[tuple[RoutingInstance, IPAddress], Resolution | None] = {}
+        self._own: dict[RoutingInstance, list[Advert]] = {}
         self._speakers: dict[RoutingInstance, Speaker] = {}
         self._routes: dict[RoutingInstance, list[Group]] = {}
 
@@ -64,7 +65,7 @@ class BgpProcess:
             resolved(state, *k) == v for k, v in asked
         ):
             return ()
-        self._inputs = state.links, up, own
+        self._inputs, self._own = (state.links, up, own), own
         self._start(state, up, own)
         self._exchange(up)
         was = self._routes
@@ -73,6 +74,9 @@ class BgpProcess:
 
     def routes(self, instance: RoutingInstance) -> Iterable[Group]:
         return self._routes.get(instance, ())
+
+    def originated(self, instance: RoutingInstance) -> PrefixSet:
+        return sum(advert.prefixes for advert in self._own.get(instance, ()))
 
     def announced(self, session: Session) -> PrefixSet:
         """The prefixes that are sent on a session."""

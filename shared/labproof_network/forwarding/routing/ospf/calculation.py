@@ -8,7 +8,7 @@ from operator import itemgetter, or_
 from typing import NamedTuple
 
 from labproof_network.inventory.schema.addresses import IPAddress
-from labproof_network.topology.layer2 import set_bits
+from labproof_network.topology.trunks import set_bits
 
 from ..links import LinkState
 from ..prefixes import PrefixIndex, PrefixSet

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import reduce
+from operator import or_
 
 from labproof_network.inventory import Device
 from labproof_network.inventory.schema.addresses import Family, IPAddress
@@ -9,7 +11,7 @@ from labproof_network.inventory.schema.addresses import Family, IPAddress
 from ...layer3 import RoutingInstance
 from ..links import LinkState
 from ..policy.route_maps import RouteMaps
-from ..prefixes import DEFAULT, PrefixIndex
+from ..prefixes import DEFAULT, PrefixIndex, PrefixSet
 from ..process import RoutingState
 from ..tables import Group, Via
 from .adjacencies import Adjacencies, FailedAdjacency, Member, Router, declared_routers
@@ -54,6 +56,15 @@ class OspfProcess:
                 self.routers[instance]
             )
         return self._routes[instance]
+
+    def originated(self, instance: RoutingInstance) -> PrefixSet:
+        router = self.routers.get(instance)
+        if router is None:
+            return 0
+        areas = self._areas[instance.family].values()
+        stubs = (area.stubs[router] for area in areas if router in area.stubs)
+        externals = (each.prefixes for each in self._externals.get(router, ()))
+        return reduce(or_, (*externals, *(each for costs in stubs for each in costs.values())), 0)
 
     def _form_areas(self, state: RoutingState) -> None:
         adjacencies = Adjacencies(self.routers.values(), state)

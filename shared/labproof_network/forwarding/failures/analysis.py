@@ -1,47 +1,26 @@
 """Who is cut off when one device, link or PDU fails, for every one of them at once."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 
-from labproof_network.graphs import Components
 from labproof_network.inventory import Element, Node, Port, Run, Tunnel
 from labproof_network.topology import Topology
-from labproof_network.topology.chassis import Attachment, Relay
+from labproof_network.topology.chassis import Relay
 from labproof_network.topology.links import DataLink
 
-from .failure_graph import (
+from ..layer3 import Layer3
+from ..tunnels import TunnelEndpoint, largest_side
+from .graph import (
     DEAD,
     HOST,
-    ROUTER,
-    ROUTING_SWITCH,
     Cuts,
     FailureGraph,
     common_cuts,
 )
-from .layer3 import IpInterface, Layer3
-from .next_hops import learns_routes
-from .tunnels import TunnelEndpoint, largest_side
-
-Parts = tuple[Element, ...]
-
-_WEIGHTS = {"router": ROUTER, "firewall": ROUTER, "switch": ROUTING_SWITCH}
-
-
-class UplinkGroup:
-    """A host's links into one broadcast domain, or a router's into all of its domains.
-
-    Only one that traffic passes through has a `weight`.
-    """
-
-    __slots__ = ("attachments", "cut_by", "host", "island", "weight")
-
-    def __init__(self, host: Node, attachments: list[Attachment], weight: int | None) -> None:
-        self.host = host
-        self.attachments = attachments
-        self.weight = weight
-        self.island = DEAD
-        self.cut_by: Cuts[Element] = {}
+from .routed_links import RoutedLinks
+from .trunk_edges import Parts, trunk_edges
+from .uplinks import UplinkGroup, group_uplinks
 
 
 class FailureAnalysis:
@@ -57,11 +36,18 @@ class FailureAnalysis:
         layer3: Layer3,
         tunnel_endpoints: Sequence[TunnelEndpoint],
         gateways: Container[Node],
+        routed_links: RoutedLinks,
     ) -> None:
         self._pdus = topology.pdus
-        self.uplink_group_of = _uplink_groups(layer3, gateways)
+        self.uplink_group_of = group_uplinks(layer3, gateways, routed_links.idle)
         self.uplink_groups = list(dict.fromkeys(self.uplink_group_of.values()))
-        self._vlan_links = layer3.layer2.vlan_links
+        self._layer2 = layer3.layer2
+        self._feeds = [
+            (uplink_group, attachment)
+            for ip_interface, uplink_group in self.uplink_group_of.items()
+            if ip_interface.port in routed_links.gateways and uplink_group.weight is not None
+            for attachment in layer3.useful_attachments(ip_interface)
+        ]
         self._endpoint_needs: dict[tuple[Tunnel, Port], Parts] = {}
         self._graph = self._search()
         if tunnel_endpoints:
@@ -71,6 +57,11 @@ class FailureAnalysis:
     @cached_property
     def parts_that_cut(self) -> set[Element]:
         return {part for uplink_group in self.uplink_groups for part in uplink_group.cut_by}
+
+    @property
+    def is_current(self) -> bool:
+        """False once a relay has been made that `cuts_at` knows nothing of."""
+        return all(relay in self._graph for relay in self._layer2.trunked_relays())
 
     def cuts_at(self, relay: Relay) -> Cuts[Element]:
         return self._graph.cuts_at(relay)
@@ -84,11 +75,20 @@ class FailureAnalysis:
 
     def _search(self) -> FailureGraph[Element]:
         graph: FailureGraph[Element] = FailureGraph()
-        for a, b, link, _ in self._vlan_links:
+        for a, b, link, _ in self._layer2.vlan_links:
             if self._is_laid(link):
                 ends = (graph.vertex(relay, self.needs(relay.owner)) for relay in (a, b))
                 graph.connect(*ends, needs=self._link_needs(link))
+        for relay in self._layer2.trunked_relays():
+            graph.vertex(relay, self.needs(relay.owner))
+        for near, far, parts in trunk_edges(self._layer2, self.needs, self._link_needs):
+            ends = (graph.vertex(key, self.needs(owner)) for key, owner in (near, far))
+            graph.connect(*ends, needs=parts)
         entries = [self._enter(graph, uplink_group) for uplink_group in self.uplink_groups]
+        for router, (relay, way, _) in self._feeds:
+            if self._is_laid(way):
+                lan = graph.vertex(relay, self.needs(relay.owner))
+                graph.feed(graph.vertex(router, ()), lan, needs=self._link_needs(way))
         graph.fail_each_part()
         for uplink_group, ways in zip(self.uplink_groups, entries, strict=True):
             if ways:
@@ -160,44 +160,3 @@ def _parting_failures(ends: dict[Port, Cuts[Element]]) -> dict[Port, list[Elemen
         for port in ends.keys() - largest_side(sides):
             parting[port].append(part)
     return parting
-
-
-def _uplink_groups(layer3: Layer3, gateways: Container[Node]) -> dict[IpInterface, UplinkGroup]:
-    uplink_groups: dict[IpInterface, UplinkGroup] = {}
-    for host, ip_interfaces in layer3.of_host.items():
-        live = [ip_interface for ip_interface in ip_interfaces if ip_interface.attachments]
-        if len(live) == 1 and len(live[0].attachments) == 1 and not live[0].forwards:
-            uplink_groups[live[0]] = UplinkGroup(host, live[0].attachments, None)
-            continue
-        is_transit = host in gateways or any(ip_interface.is_router for ip_interface in live)
-        weight = _WEIGHTS.get(host.kind, HOST) if is_transit else None
-        for group in _groups(live, layer3, is_transit=is_transit):
-            attachments = list(
-                {
-                    attachment: None
-                    for ip_interface in group
-                    for attachment in layer3.useful_attachments(ip_interface)
-                }
-            )
-            forwards = any(ip_interface.forwards for ip_interface in group)
-            uplink_groups.update(
-                dict.fromkeys(group, UplinkGroup(host, attachments, weight if forwards else None))
-            )
-    return uplink_groups
-
-
-def _groups(
-    ip_interfaces: list[IpInterface], layer3: Layer3, *, is_transit: bool
-) -> Iterable[list[IpInterface]]:
-    """IP interfaces stand or fall together when they share a domain, or a table that routes."""
-    together: Components[Hashable] = Components()
-    for ip_interface in ip_interfaces:
-        table = (ip_interface.netns, ip_interface.port.interface.vrf)
-        for domain in layer3.domains(ip_interface):
-            together.join(ip_interface, (table, domain))
-        if (is_transit and ip_interface.forwards) or learns_routes(ip_interface.host):
-            together.join(ip_interface, table)
-    groups = defaultdict(list)
-    for ip_interface in ip_interfaces:
-        groups[together.find(ip_interface)].append(ip_interface)
-    return groups.values()
