@@ -17,6 +17,7 @@ COMMANDS = (
     "diff",
     "review",
     "trace",
+    "routes",
     "rules",
     "run",
     "judge",
