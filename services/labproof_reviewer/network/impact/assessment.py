@@ -8,9 +8,16 @@ from labproof_network.inventory import Element, Inventory, Node, collector_pause
 
 from ..config import Grading
 from ..findings import SEVERITIES, Finding, Problem, Rule
-from ..rules.impact import RULES, Analysis, findings_hidden, host_cut_off, next_hop_taken_away
+from ..rules.impact import (
+    RULES,
+    Analysis,
+    findings_hidden,
+    host_cut_off,
+    next_hop_taken_away,
+    not_analysed,
+)
 from ..validation import grade, validate
-from . import cut_off, quorum, redundancy, silencing
+from . import cut_off, quorum, redundancy, silencing, unanalysed
 from .assertions import Assertions, Unevaluated
 from .change import NetworkChange, Side
 from .outages import OutageFinder
@@ -50,7 +57,9 @@ def assess(
         if reported
         else reported
     )
-    named = _named(findings, *(rule for rule in RULES if rule is not findings_hidden))
+    named = _named(
+        findings, *(rule for rule in RULES if rule not in (findings_hidden, not_analysed))
+    )
     affected = frozenset(n for n in named if isinstance(head.inventory.elements.get(n), Node))
     change.release()
     return Impact(findings, disconnected, affected, unevaluated)
@@ -102,6 +111,9 @@ class _Analysis(Analysis):
 
     def fragile_quorums(self) -> Iterable[Problem]:
         return quorum.fragile_quorums(self._change)
+
+    def unanalysed_edits(self) -> Iterable[Problem]:
+        return unanalysed.unanalysed_edits(self._change)
 
     def broken_assertions(self) -> Iterable[Problem]:
         return self.assertions.broken

@@ -1,18 +1,17 @@
 """Tells from the inventories alone that a change cannot hurt, so that no model need be built."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
-from msgspec import Struct
-
+from labproof_network.forwarding.coverage import NO_EFFECT, NOT_ANALYSED
+from labproof_network.forwarding.next_hops import learns_routes
+from labproof_network.forwarding.routing.undeclared import next_hops_of
 from labproof_network.inventory import Cable, Device, Element, Group, Inventory, Run, User
-from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.reading import Record
 
-# Fields of a spec, at any depth, that the model never reads.
-_IRRELEVANT = {
-    *("description", "vendor", "model", "serial", "location", "style", "label"),
-    *("mtu", "mac", "speed", "duplex", "length_m", "category", "connector"),
-    *("vlans", "firewall", "zones", "draw_watts"),
-}
+_ETHERNET_MTU = 1500
+# A field that nobody has classified counts as read.
+_NOT_READ = NO_EFFECT | NOT_ANALYSED
 
 
 def touched_elements(base: Inventory, head: Inventory) -> set[Element]:
@@ -23,7 +22,7 @@ def touched_elements(base: Inventory, head: Inventory) -> set[Element]:
         for name, old in base.elements.items()
         if (new := now(name)) is None
         or new.kind != old.kind
-        or (new.spec is not old.spec and _differs(old.spec, new.spec))
+        or (new.spec is not old.spec and _matters(old, new))
     }
 
 
@@ -34,10 +33,10 @@ def only_adds_and_retires(
     if not all(isinstance(element, Cable | User | Group) for element in edited):
         return False
     retired = {each for each in removed if not isinstance(each, Cable | User | Group)}
-    if not all(isinstance(each, Device) and _relays_nothing(each) for each in retired):
+    if not all(isinstance(each, Device) and relays_nothing(each) for each in retired):
         return False
     freed = {a.ip for host in retired for port in host.spec.interfaces for a in port.addresses}
-    if freed and not freed.isdisjoint(_next_hops(head)):
+    if freed and any(ip in freed for node in head.nodes for ip in next_hops_of(node)):
         return False
     kept = set(map(ends_of, head.runs))
     return all(
@@ -50,32 +49,44 @@ def ends_of(run: Run) -> tuple[str, ...]:
     return run.a.owner.name, run.a.name, run.b.owner.name, run.b.name
 
 
-def _relays_nothing(device: Device) -> bool:
+def relays_nothing(device: Device) -> bool:
     interfaces = device.spec.interfaces
     return (
         device.kind in ("computer", "server")
         and device.spec.bridge is None
+        and not learns_routes(device)
+        and not any(each.is_svi or each.virtual_addresses for each in interfaces)
         and not any(each.type in ("bridge", "tunnel") for each in interfaces)
         and not any(ip and ip.forwarding for each in interfaces for ip in (each.ipv4, each.ipv6))
     )
 
 
-def _next_hops(inventory: Inventory) -> Iterator[IPAddress | None]:
-    for port in inventory.ports:
-        for ip in (port.interface.ipv4, port.interface.ipv6):
-            if ip:
-                yield ip.gateway
-    for device in inventory.devices:
-        for route in device.spec.routes:
-            yield route.via
+def differs(old: object, new: object) -> bool:
+    """Whether two parts of a spec differ in a field that some layer of the model reads."""
+    return any(True for _ in _differences(old, new))
 
 
-def _differs(old: object, new: object) -> bool:
+def _matters(old: Element, new: Element) -> bool:
+    """A larger MTU on a host with plain interfaces can shrink nobody's packets."""
+    return not all(
+        name == "mtu"
+        and isinstance(new, Device)
+        and (now or _ETHERNET_MTU) >= (was or _ETHERNET_MTU)
+        and relays_nothing(new)
+        and not any(each.lower for each in new.spec.interfaces)
+        for name, was, now in _differences(old.spec, new.spec)
+    )
+
+
+def _differences(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:
     if old == new:
-        return False
+        return
     if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
-        return any(map(_differs, old, new))
-    if isinstance(old, Struct) and type(new) is type(old):
-        fields = (name for name in old.__struct_fields__ if name not in _IRRELEVANT)
-        return any(_differs(getattr(old, name), getattr(new, name)) for name in fields)
-    return True
+        for was, now in zip(old, new, strict=True):
+            yield from _differences(was, now, name)
+    elif isinstance(old, Record) and type(new) is type(old):
+        for field in old.__struct_fields__:
+            if (type(old), field) not in _NOT_READ:
+                yield from _differences(getattr(old, field), getattr(new, field), field)
+    else:
+        yield name, old, new

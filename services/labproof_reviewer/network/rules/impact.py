@@ -1,4 +1,4 @@
-"""The six rules that judge a change, not an inventory. Every command imports this module."""
+"""The rules that judge a change, not an inventory. Every command imports this module."""
 
 from collections.abc import Iterable
 from typing import Any, Protocol
@@ -15,6 +15,7 @@ class Analysis(Protocol):
     def suppressions(self) -> Iterable[Any]: ...
     def broken_assertions(self) -> Iterable[Problem]: ...
     def fragile_quorums(self) -> Iterable[Problem]: ...
+    def unanalysed_edits(self) -> Iterable[Problem]: ...
 
 
 @rule("LP001", title="host cut off", severity="error")
@@ -81,6 +82,17 @@ def quorum_at_risk(analysis: Analysis) -> Iterable[Problem]:
     return analysis.fragile_quorums()
 
 
+@rule("LP011", title="change not analysed", severity="warning")
+def not_analysed(analysis: Analysis) -> Iterable[Problem]:
+    """The change edits something that can affect traffic and that the model does not analyse.
+
+    Examples are a radio's channel, a tunnel's cipher, a configuration line that was not
+    understood, and what is announced to an undeclared BGP neighbour. It is also reported when
+    routing does not converge. Check such a change by other means.
+    """
+    return analysis.unanalysed_edits()
+
+
 RULES = (
     host_cut_off,
     next_hop_taken_away,
@@ -88,4 +100,5 @@ RULES = (
     findings_hidden,
     assertion_broken,
     quorum_at_risk,
+    not_analysed,
 )
