@@ -123,9 +123,9 @@ def test_netvizs_format_names_the_version_that_takes_it(written):
 
 def test_only_netvizs_format_needs_a_route_distinguisher():
     written = router(vrfs=[{"name": "red"}])
-    assert [error.place.path for error in inventory_of(written).errors] == [
-        ("spec", "vrfs", 0, "rd")
-    ]
+    [error] = inventory_of(written).errors
+    assert error.place.path == ("spec", "vrfs", 0, "rd")
+    assert "optional with 'apiVersion: labproof/v1'" in error.message
     assert inventory_of(v1(written)).errors == []
 
 

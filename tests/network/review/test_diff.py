@@ -8,6 +8,7 @@ import pytest
 
 from labproof_reviewer.network.review.documents import Documents
 from tests.network.inventory.builder import cable, device, document, port
+from tests.network.inventory.test_v1 import v1
 from tests.network.review.office import host, review_of, run, write
 
 ODD = 'a" -- "b\\ <script>x()<script> &amp; \\N'
@@ -171,6 +172,14 @@ def test_layers(diff, base, head, layer, expected):
     found = marks(diff("-f", "json", "--layer", layer))
     assert {name: found.get(name) for name in expected} == expected
     assert svg_texts(diff("-f", "svg", "--layer", layer).stdout)
+
+
+def test_an_unnumbered_session_of_a_vrf_is_drawn(diff, head):
+    bgp = {"asn": 1, "neighbors": [{"interface": "e", "remote_asn": "internal"}]}
+    vrfs = [{"name": "red", "routing": {"bgp": bgp}}]
+    routers = (v1(device(name, port("e", vrf="red"), kind="router", vrfs=vrfs)) for name in "ab")
+    head["wan.yaml"] = [*routers, cable("a:e", "b:e")]
+    assert "a#bgp#b" in marks(diff("-f", "json", "--layer", "routing"))
 
 
 def test_a_saved_plan_is_drawn_only_on_the_state_that_it_was_made_from(diff, reworked, here):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from itertools import combinations
 
 from labproof_network.inventory import Device, Element, Inventory, Port
+from labproof_network.inventory.schema.protocols import Neighbor
 from labproof_network.topology import Topology
 from labproof_reviewer.network.drawing.graph import Edge, End, Graph, Node
 
@@ -58,13 +59,12 @@ class _View:
                 self._join(Edge(f"{self._id(tunnel)}#over", "encapsulation", ends, label="over"))
 
     def routing(self) -> None:
-        routers = [device for device in self._inventory.devices if device.spec.routing]
+        routers = [device for device in self._inventory.devices if device.spec.routing_instances]
         self._add(routers)
         for router in routers:
-            bgp = router.spec.routing and router.spec.routing.bgp
-            for neighbor in bgp.neighbors if bgp else ():
-                if neighbor.address and (holdings := self._topology.holdings.get(neighbor.address)):
-                    peer, _ = holdings[-1]
+            speakers_of_bgp = (each.routing.bgp for each in router.spec.routing_instances)
+            for neighbor in (n for bgp in speakers_of_bgp if bgp for n in bgp.neighbors):
+                if peer := self._bgp_peer(router, neighbor):
                     one, other = sorted((self._id(router), self._id(peer.owner)))
                     ends = End(one), End(other)
                     self._join(Edge(f"{one}#bgp#{other}", "bgp", ends, label="BGP"))
@@ -76,6 +76,14 @@ class _View:
                 if area == far_area and near.node != far.node:
                     edge_id = f"{near.node}#ospf#{far.node}"
                     self._join(Edge(edge_id, "ospf", (near, far), label=f"OSPF area {area}"))
+
+    def _bgp_peer(self, router: Device, neighbor: Neighbor) -> Port | None:
+        if neighbor.interface:
+            port = router.ports[neighbor.interface]
+            cabled = (link.ports for link in self._inventory.cabling.get(port, ()) if link.ports)
+            return next((ports[ports[0] is port] for ports in cabled), None)
+        holdings = self._topology.holdings.get(neighbor.address) if neighbor.address else None
+        return holdings[-1][0] if holdings else None
 
     def power(self) -> None:
         self._add(self._inventory.pdus)
@@ -135,11 +143,12 @@ class _View:
 
 
 def _ospf_area(port: Port) -> str | None:
-    routing = port.owner.spec.routing if isinstance(port.owner, Device) else None
-    ospf = routing.ospf if routing else None
-    if ospf is None:
-        return None
-    return next((ospf.area_of(i) for i in ospf.interfaces if i.name == port.name), None)
+    instances = port.owner.spec.routing_instances if isinstance(port.owner, Device) else ()
+    processes = (
+        ospf for each in instances for ospf in (each.routing.ospf, each.routing.ospf6) if ospf
+    )
+    areas = (ospf.area_of(i) for ospf in processes for i in ospf.interfaces if i.name == port.name)
+    return next(areas, None)
 
 
 LAYERS: Mapping[str, Callable[[_View], None]] = {

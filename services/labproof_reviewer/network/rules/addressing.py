@@ -50,7 +50,8 @@ def _claims(inventory: Inventory) -> Iterator[Holding]:
     """Every address that a port answers for. A virtual one is shared, as an anycast one is."""
     for port in inventory.ports:
         addresses = port.interface.addresses
-        if virtual := [entry.ip for entry in port.interface.virtual_addresses]:
+        if addresses and (entries := port.interface.virtual_addresses):
+            virtual = [entry.ip for entry in entries]
             lengths = {ip: a.prefix_length for ip in virtual for a in addresses if ip in a.network}
             shared = (Address.of(ip, length, anycast=True) for ip, length in lengths.items())
             addresses = (*(address for address in addresses if address.ip not in virtual), *shared)

@@ -1,6 +1,6 @@
 """IP addresses and prefixes."""
 
-from functools import partial
+from functools import lru_cache, partial
 from ipaddress import IPv4Address, IPv6Address, ip_network
 from typing import Annotated, Any, Literal, Self
 
@@ -93,10 +93,16 @@ def family_of(value: IPAddress | Prefix) -> Family:
     return "ipv4" if value.version == 4 else "ipv6"
 
 
+@lru_cache(maxsize=1024)
+def _parsed(text: str, version: int) -> IPAddress:
+    """`ipaddress` parses slowly, and every host of a subnet names the same gateway."""
+    return _ADDRESS[version](text)
+
+
 def read_ip(value: Any, version: int | None = None) -> IPAddress:
     try:
         if type(value) is str and "%" not in value:
-            return _ADDRESS[version or (6 if ":" in value else 4)](value)
+            return _parsed(value, version or (6 if ":" in value else 4))
     except ValueError:
         pass
     hint = "; leave out the prefix length" if "/" in str(value) else ""

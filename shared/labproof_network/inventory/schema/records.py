@@ -85,6 +85,12 @@ def unknown_key(key: str, known: Iterable[str], alias: str = "NV-D005") -> Fault
     return Fault((key,), f"unknown key {describe(key)}{hint}", alias)
 
 
+def _missing(record: type[Record], key: str) -> Fault:
+    is_optional_in_v1 = key not in required_keys(record, LABPROOF)
+    hint = f"; it is optional with 'apiVersion: {LABPROOF}'" if is_optional_in_v1 else ""
+    return Fault((key,), f"this key is required{hint}")
+
+
 def v1_key(key: str, alias: str = "NV-D005") -> Fault:
     return Fault((key,), f"unknown key {describe(key)}; {NEEDS_LABPROOF}", alias)
 
@@ -118,7 +124,7 @@ def record_reader(record: type[Record], version: ApiVersion = NETVIZ) -> Reader:
                 faults += error.under(key)
         if faults or not required <= value.keys():
             missing = sorted(required - value.keys())
-            raise InvalidError(faults + [Fault((key,), "this key is required") for key in missing])
+            raise InvalidError(faults + [_missing(record, key) for key in missing])
         if is_stricter:
             record.check_netviz(values)
         return record(**values)
