@@ -22,9 +22,11 @@ WELL_KNOWN_COMMUNITIES = {
 }
 _COMMUNITY_NAMES = {number: name for name, number in WELL_KNOWN_COMMUNITIES.items()}
 _COMMUNITY = re.compile(r"([0-9]{1,5}):([0-9]{1,5})")
-# POSIX's extended syntax, less the escapes, groups and set operators that Python would read differently.
+# POSIX's extended syntax, less what Python would read differently, such as `\d` and `(?`.
 _REGEX = re.compile(
-    r"(?!.*(?:\(\?|\[[:.=\[]|--|\|\|))(?:[-\w :^$.*+?()\[\]|{},]|\\[.(){}\[\]]){1,256}", re.A
+    r"(?!.*(?:\(\?|\[[:.=\[]|--|\|\|))"
+    r"(?:[-\w :^$.*+?()\[\]|{},]|\\[.(){}\[\]]){1,256}",
+    re.A,
 )
 
 
