@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from labproof_network.forwarding.failures import Cuts, FailureAnalysis, UplinkGroup, part_for
+from labproof_network.forwarding.failures import FailureAnalysis, UplinkGroup, part_for
 from labproof_network.forwarding.layer3 import IpInterface
 from labproof_network.inventory import Element
 from labproof_network.topology.chassis import Relay
@@ -49,21 +49,23 @@ class BackupPaths:
         # A link that others hang off was never a router's way round anything.
         spurs = failures.parts_that_cut if old.weight else ()
         ways = (attachment for attachment in old.attachments if _part(attachment.link) not in spurs)
-        along = (
-            part
+        along = {
+            part: None
             for attachment in ways
-            for part in (_part(attachment.link), *failures.cuts_at(attachment.relay))
-        )
-        found = [self._on_link.get(part, []) for part in along if part and part not in old.cut_by]
+            for part in (_part(attachment.link), *failures.cuts_at(attachment.relay).members())
+            if part and part in self._on_link
+        }
+        known = old.cut_by
+        found = [self._on_link[part] for part in along if part not in known]
         found += [self._round.get(part, []) for part in parts]
-        return [edit for edits in found for edit in edits]
+        return list({edit: None for edits in {id(e): e for e in found}.values() for edit in edits})
 
     @cached_property
     def _on_link(self) -> dict[Element | None, list[Edit]]:
         edits = defaultdict(list)
         for each in self._breaks:
             edits[each.part].extend(each.edits)
-        return edits
+        return dict(edits)
 
     @cached_property
     def _round(self) -> dict[Element, list[Edit]]:
@@ -72,11 +74,12 @@ class BackupPaths:
         edits: defaultdict[Element, dict[Edit, None]] = defaultdict(dict)
         for a, b, link, found in self._breaks:
             if link not in _cuts(before, a) and link not in _cuts(before, b):
+                blamed = dict.fromkeys(found)
                 for part in self._cuts_after(a).keys() ^ self._cuts_after(b).keys():
-                    edits[part].update(dict.fromkeys(found))
+                    edits[part].update(blamed)
         return {part: list(found) for part, found in edits.items()}
 
-    def _cuts_after(self, end: Relay | IpInterface) -> Cuts[Element]:
+    def _cuts_after(self, end: Relay | IpInterface) -> dict[Element, None]:
         change = self._change
         if isinstance(end, Relay):
             return _cuts(change.after.failures, change.relay_after(end))
@@ -89,10 +92,14 @@ class BackupPaths:
         return _cuts(change.after.failures, next(live, None))
 
 
-def _cuts(failures: FailureAnalysis, end: Relay | IpInterface | None) -> Cuts[Element]:
+def _cuts(failures: FailureAnalysis, end: Relay | IpInterface | None) -> dict[Element, None]:
     if end is None:
         return {}
-    return failures.cuts_at(end) if isinstance(end, Relay) else failures.uplink_group_of[end].cut_by
+    return (
+        failures.cuts_at(end).members()
+        if isinstance(end, Relay)
+        else failures.uplink_group_of[end].cut_by
+    )
 
 
 def _part(link: DataLink | None) -> Element | None:

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
-from labproof_network.forwarding.failures import UplinkGroup
+from labproof_network.forwarding.failures import PartIndex, UplinkGroup, common_cuts
 from labproof_network.graphs import Components
 from labproof_network.inventory import Element, Node, Pdu
 from labproof_network.topology import Topology
+from labproof_network.topology.trunks import set_bits
 
 from ..findings import Problem
 from .backup_paths import BackupPaths
@@ -20,10 +22,10 @@ _PARTS_NAMED = 6
 
 
 class _Exposed(NamedTuple):
-    """A host, the parts that it has come to depend on, and the edits to blame."""
+    """A host, the set of parts that it has come to depend on, and the edits to blame."""
 
     host: Element
-    parts: list[Element]
+    parts: int
     edits: list[Edit]
 
 
@@ -33,20 +35,24 @@ def new_single_points(change: NetworkChange, cut_off: Container[Element]) -> Ite
     # Only what is taken away can cost redundancy, so most changes need no search at all.
     if not backup_paths.edits:
         return
-    for group in _by_cause(list(_Exposure(change, backup_paths, cut_off).newly_exposed())):
+    exposure = _Exposure(change, backup_paths, cut_off)
+    for group in _by_cause(list(exposure.newly_exposed())):
         cause = describe({edit for each in group for edit in each.edits} or backup_paths.edits)
-        parts = {part for each in group for part in each.parts}
+        parts = exposure.parts.members(reduce(or_, (each.parts for each in group)))
         yield _single_points(change, cause, parts, (each.host for each in group))
 
 
 def _by_cause(exposed: list[_Exposed]) -> Iterable[list[_Exposed]]:
     together: Components[Hashable] = Components()
+    for parts in {each.parts for each in exposed}:
+        for number in set_bits(parts):
+            together.join(parts.bit_length() - 1, number)
     for _, parts, edits in exposed:
-        for related in (*parts, *edits):
-            together.join(parts[0], related)
+        for edit in edits:
+            together.join(parts.bit_length() - 1, edit)
     groups = defaultdict(list)
     for each in exposed:
-        groups[together.find(each.parts[0])].append(each)
+        groups[together.find(each.parts.bit_length() - 1)].append(each)
     return groups.values()
 
 
@@ -76,7 +82,9 @@ class _Exposure:
         self, change: NetworkChange, backup_paths: BackupPaths, cut_off: Container[Element]
     ) -> None:
         before, after = change.before.failures, change.after.failures
+        self.parts = PartIndex()
         self._change = change
+        self._unavoidable: dict[tuple[int, ...], int] = {}
         self._backup_paths = backup_paths
         self._was: dict[UplinkGroup, UplinkGroup] = {}
         for old, new in change.successors.items():
@@ -85,33 +93,39 @@ class _Exposure:
 
     def newly_exposed(self) -> Iterator[_Exposed]:
         for new, old in self._was.items():
-            if [part.name for part in new.cut_by] == [part.name for part in old.cut_by]:
+            was, now = old.cut_by, new.cut_by
+            if {part.name for part in now} == {part.name for part in was}:
                 continue
-            known = parts_after(self._change, old.cut_by)
-            gained = [p for p in new.cut_by if p not in known and self._parts_neighbours(p, new)]
-            grown = Counter(map(sort_of, new.cut_by)) - Counter(map(sort_of, old.cut_by))
+            known = parts_after(self._change, was) | self._shared_by_all(old.island, new.island)
+            gained = [part for part in now if part not in known and sort_of(part) != "pdu"]
+            grown = Counter(map(sort_of, now)) - Counter(map(sort_of, was))
             if telling := [part for part in gained if sort_of(part) in grown]:
                 edits = self._backup_paths.closed(old, gained)
                 if edits or not self._old_points.issuperset(telling):
-                    yield _Exposed(new.host, gained, edits)
+                    yield _Exposed(new.host, self.parts.set_of(gained), edits)
 
-    def _parts_neighbours(self, part: Element, uplink_group: UplinkGroup) -> bool:
-        """Losing the way to something new, such as a first router, takes nothing from anybody."""
-        company = self._was[uplink_group].island, uplink_group.island
-        return sort_of(part) != "pdu" and self._stranded[part, company] < self._population[company]
+    def _shared_by_all(self, *islands: int) -> set[Element]:
+        """The parts that cut off all who were and are together, and so part none of them.
+
+        Losing the way to something new, such as a first router, takes nothing from anybody.
+        """
+        if islands not in self._unavoidable:
+            cuts = [each.cuts for each in self._companies[islands]]
+            shared = common_cuts([each for each in cuts if each]).members() if all(cuts) else ()
+            hosts = {each.host for each in self._companies[islands]}
+            self._unavoidable[islands] = self.parts.set_of(p for p in shared if p not in hosts)
+        return set(self.parts.members(self._unavoidable[islands]))
 
     @cached_property
     def _old_points(self) -> set[Element]:
         return parts_after(self._change, self._change.before.failures.parts_that_cut)
 
     @cached_property
-    def _population(self) -> Counter[tuple[int, int]]:
-        return Counter((old.island, new.island) for new, old in self._was.items())
-
-    @cached_property
-    def _stranded(self) -> Counter[tuple[Element, tuple[int, int]]]:
-        pairs = self._was.items()
-        return Counter((p, (old.island, new.island)) for new, old in pairs for p in new.cut_by)
+    def _companies(self) -> dict[tuple[int, ...], list[UplinkGroup]]:
+        companies: defaultdict[tuple[int, ...], list[UplinkGroup]] = defaultdict(list)
+        for new, old in self._was.items():
+            companies[old.island, new.island].append(new)
+        return companies
 
 
 def _single_feeds(change: NetworkChange) -> Iterator[Problem]:

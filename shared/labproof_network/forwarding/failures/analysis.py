@@ -11,16 +11,14 @@ from labproof_network.topology.links import DataLink
 
 from ..layer3 import Layer3
 from ..tunnels import TunnelEndpoint, largest_side
-from .graph import (
-    DEAD,
-    HOST,
-    Cuts,
-    FailureGraph,
-    common_cuts,
-)
+from .graph import DEAD, HOST, FailureGraph, Way
+from .parts import Cuts, Parts, PartSet, common_cuts
 from .routed_links import RoutedLinks
-from .trunk_edges import Parts, trunk_edges
+from .trunk_edges import trunk_edges
 from .uplinks import UplinkGroup, group_uplinks
+
+_Pieces = dict[Element, int]
+"""Each part whose failure cuts something off, with the piece that it is then left in."""
 
 
 class FailureAnalysis:
@@ -49,21 +47,29 @@ class FailureAnalysis:
             for attachment in layer3.useful_attachments(ip_interface)
         ]
         self._endpoint_needs: dict[tuple[Tunnel, Port], Parts] = {}
-        self._graph = self._search()
+        self._ways: dict[UplinkGroup, list[Way]] = {}
+        ends = {self.uplink_group_of[each] for end in tunnel_endpoints for each in end.underlay}
+        self._graph = self._search(ends)
         if tunnel_endpoints:
             self._endpoint_needs = self._underlay_needs(tunnel_endpoints)
-            self._graph = self._search()
+            self._graph = self._search(set())
 
     @cached_property
     def parts_that_cut(self) -> set[Element]:
-        return {part for uplink_group in self.uplink_groups for part in uplink_group.cut_by}
+        parts, shared = self._graph.parts, 0
+        own: set[Element] = set()
+        for each in self.uplink_groups:
+            if each.cuts:
+                shared |= each.cuts.shared & ~parts.bit(each.host)
+                own.update(part for part in each.cuts.own if part is not each.host)
+        return own.union(parts.members(shared))
 
     @property
     def is_current(self) -> bool:
         """False once a relay has been made that `cuts_at` knows nothing of."""
         return all(relay in self._graph for relay in self._layer2.trunked_relays())
 
-    def cuts_at(self, relay: Relay) -> Cuts[Element]:
+    def cuts_at(self, relay: Relay) -> Cuts:
         return self._graph.cuts_at(relay)
 
     def needs(self, node: Node | None) -> Parts:
@@ -73,33 +79,41 @@ class FailureAnalysis:
         pdus = self._pdus.get(node)
         return (node, *pdus) if pdus and len(pdus) == 1 else (node,)
 
-    def _search(self) -> FailureGraph[Element]:
-        graph: FailureGraph[Element] = FailureGraph()
+    def _search(self, watched: set[UplinkGroup]) -> FailureGraph:
+        graph = FailureGraph()
+        self._lay_links(graph)
+        entries = {each: self._enter(graph, each) for each in self.uplink_groups}
+        for router, (relay, link, _) in self._feeds:
+            if self._is_laid(link):
+                lan = graph.vertex(relay, self.needs(relay.owner))
+                needs = graph.parts.set_of(self._link_needs(link))
+                graph.feed(graph.vertex(router, ()), lan, needs=needs)
+        self._ways = {each: entries[each] for each in watched}
+        graph.fail_each_part(vertex for ways in self._ways.values() for vertex, _ in ways)
+        for each, ways in entries.items():
+            if ways:
+                each.island, (parts, shared, own) = graph.cuts_of(ways)
+                each.cuts = Cuts(parts, shared, (*own, *self.needs(each.host)))
+        return graph
+
+    def _lay_links(self, graph: FailureGraph) -> None:
+        def device_needs(node: Node | None) -> PartSet:
+            return graph.parts.set_of(self.needs(node))
+
+        def link_needs(link: DataLink) -> PartSet:
+            return graph.parts.set_of(self._link_needs(link))
+
         for a, b, link, _ in self._layer2.vlan_links:
             if self._is_laid(link):
                 ends = (graph.vertex(relay, self.needs(relay.owner)) for relay in (a, b))
-                graph.connect(*ends, needs=self._link_needs(link))
+                graph.connect(*ends, needs=link_needs(link))
         for relay in self._layer2.trunked_relays():
             graph.vertex(relay, self.needs(relay.owner))
-        for near, far, parts in trunk_edges(self._layer2, self.needs, self._link_needs):
+        for near, far, needs in trunk_edges(self._layer2, device_needs, link_needs):
             ends = (graph.vertex(key, self.needs(owner)) for key, owner in (near, far))
-            graph.connect(*ends, needs=parts)
-        entries = [self._enter(graph, uplink_group) for uplink_group in self.uplink_groups]
-        for router, (relay, way, _) in self._feeds:
-            if self._is_laid(way):
-                lan = graph.vertex(relay, self.needs(relay.owner))
-                graph.feed(graph.vertex(router, ()), lan, needs=self._link_needs(way))
-        graph.fail_each_part()
-        for uplink_group, ways in zip(self.uplink_groups, entries, strict=True):
-            if ways:
-                uplink_group.island, cuts = graph.cuts_of(ways)
-                uplink_group.cut_by = cuts | dict.fromkeys(self.needs(uplink_group.host), DEAD)
-                del uplink_group.cut_by[uplink_group.host]
-        return graph
+            graph.connect(*ends, needs=needs)
 
-    def _enter(
-        self, graph: FailureGraph[Element], uplink_group: UplinkGroup
-    ) -> list[tuple[int, Parts]]:
+    def _enter(self, graph: FailureGraph, uplink_group: UplinkGroup) -> list[Way]:
         """Only what forwards becomes a vertex: hosts, the bulk of a network, are not searched."""
         is_leaf = uplink_group.weight is None
         ways = [
@@ -111,7 +125,7 @@ class FailureAnalysis:
             return ways
         own = graph.vertex(uplink_group, self.needs(uplink_group.host), uplink_group.weight)
         for vertex, needs in ways:
-            graph.connect(own, vertex, needs=needs)
+            graph.connect(own, vertex, needs=graph.parts.set_of(needs))
         return [(own, ())]
 
     def _is_laid(self, link: DataLink | None) -> bool:
@@ -126,15 +140,11 @@ class FailureAnalysis:
     def _underlay_needs(
         self, tunnel_endpoints: Sequence[TunnelEndpoint]
     ) -> dict[tuple[Tunnel, Port], Parts]:
-        cuts: defaultdict[Tunnel, dict[Port, Cuts[Element]]] = defaultdict(dict)
+        cuts: defaultdict[Tunnel, dict[Port, _Pieces]] = defaultdict(dict)
         for endpoint in tunnel_endpoints:
             if endpoint.underlay:
-                uplink_groups = (
-                    self.uplink_group_of[ip_interface] for ip_interface in endpoint.underlay
-                )
-                cuts[endpoint.tunnel][endpoint.port] = common_cuts(
-                    [each.cut_by for each in uplink_groups]
-                )
+                uplink_groups = [self.uplink_group_of[each] for each in endpoint.underlay]
+                cuts[endpoint.tunnel][endpoint.port] = self._pieces(uplink_groups)
         parting = {tunnel: _parting_failures(ends) for tunnel, ends in cuts.items()}
         needs: dict[tuple[Tunnel, Port], Parts] = {}
         for tunnel, port, outer, underlay in tunnel_endpoints:
@@ -142,13 +152,25 @@ class FailureAnalysis:
             needs[tunnel, port] = (tunnel, *inherited, *(parting[tunnel][port] if underlay else ()))
         return needs
 
+    def _pieces(self, uplink_groups: list[UplinkGroup]) -> _Pieces:
+        """For a device with several ways out, where the parts that close them all leave it."""
+        graph, host = self._graph, uplink_groups[0].host
+        cuts = common_cuts([each.cuts or Cuts(graph.parts) for each in uplink_groups])
+        return {
+            part: DEAD
+            if part in self.needs(host)
+            else max(graph.piece_of(self._ways[each], part) for each in uplink_groups)
+            for part in cuts.members()
+            if part is not host
+        }
+
 
 def part_for(run: Run) -> Element:
     cables = run.cables
     return cables[0] if len(cables) == 1 else min(cables, key=lambda cable: cable.name)
 
 
-def _parting_failures(ends: dict[Port, Cuts[Element]]) -> dict[Port, list[Element]]:
+def _parting_failures(ends: dict[Port, _Pieces]) -> dict[Port, list[Element]]:
     """For each end of a tunnel, the parts whose failure parts it from the others."""
     parting: dict[Port, list[Element]] = {port: [] for port in ends}
     for part in {part: None for cuts in ends.values() for part in cuts}:

@@ -2,20 +2,19 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 
-Needs = int
-"""A bit for each part without which an edge or a vertex is gone."""
+from .parts import PartSet
 
 
 def reduced(
-    edges: Iterable[tuple[int, int, Needs]], needs: Mapping[int, Needs], kept: Container[int]
-) -> Iterator[tuple[int, int, Needs]]:
+    edges: Iterable[tuple[int, int, PartSet]], needs: Mapping[int, PartSet], kept: Container[int]
+) -> Iterator[tuple[int, int, PartSet]]:
     """Drops dead ends, and merges edges that are in series or in parallel.
 
     A series needs all that its members need. Parallel edges need only what they have in common.
     """
-    near: dict[int, dict[int, Needs]] = {vertex: {} for vertex in needs}
+    near: dict[int, dict[int, PartSet]] = {vertex: {} for vertex in needs}
 
-    def connect(a: int, b: int, parts: Needs) -> None:
+    def connect(a: int, b: int, parts: PartSet) -> None:
         if a != b:
             near[a][b] = near[b][a] = near[a].get(b, -1) & parts
 

@@ -1,17 +1,22 @@
 """The connected components of a graph under every single failure, from one search."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from labproof_network.graphs import Components
+from labproof_network.topology.trunks import set_bits
+
+from .parts import PartSet
 
 
 class Edge(NamedTuple):
-    """Joins two numbered vertices for as long as none of the numbered parts it needs fails."""
+    """Joins two numbered vertices for as long as none of the parts that it needs fails."""
 
     a: int
     b: int
-    needs: tuple[int, ...]
+    needs: PartSet
 
 
 class WeightedComponents(Components[int]):
@@ -59,7 +64,7 @@ def each_failure(
     """
     components.add(edge for edge in edges if not edge.needs)
     fallible = [edge for edge in edges if edge.needs]
-    parts = sorted({part for edge in fallible for part in edge.needs})
+    parts = list(set_bits(reduce(or_, (edge.needs for edge in fallible), 0)))
     if parts:
         yield from _halve(components, parts, fallible)
 
@@ -68,15 +73,15 @@ def _halve(
     components: WeightedComponents, parts: list[int], edges: list[Edge]
 ) -> Iterator[tuple[int, list[Edge]]]:
     if len(parts) == 1:
-        yield parts[0], edges
+        yield 1 << parts[0], edges
         return
     middle = len(parts) // 2
     for half in (parts[:middle], parts[middle:]):
-        is_spared = set(half).isdisjoint
+        failing = (2 << half[-1]) - (1 << half[0])
         spared: list[Edge] = []
         pending: list[Edge] = []
         for edge in edges:
-            (spared if is_spared(edge.needs) else pending).append(edge)
+            (pending if edge.needs & failing else spared).append(edge)
         mark = components.add(spared)
         yield from _halve(components, half, pending)
         components.undo(mark)

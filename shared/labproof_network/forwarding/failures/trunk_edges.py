@@ -3,24 +3,24 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from labproof_network.inventory import Element, Node
+from labproof_network.inventory import Node
 from labproof_network.topology.chassis import Relay
 from labproof_network.topology.layer2 import Layer2
 from labproof_network.topology.links import DataLink
 from labproof_network.topology.trunks import BridgeId, VlanClass, set_bits
 
+from .parts import PartSet
 from .reduction import reduced
 
-Parts = tuple[Element, ...]
 Vertex = tuple[Hashable, Node | None]
 """A relay, or a bridge and a VLAN that have none, with the device that it is in."""
 
 
 def trunk_edges(
     layer2: Layer2,
-    device_needs: Callable[[Node | None], Parts],
-    link_needs: Callable[[DataLink], Parts],
-) -> Iterator[tuple[Vertex, Vertex, Parts]]:
+    device_needs: Callable[[Node | None], PartSet],
+    link_needs: Callable[[DataLink], PartSet],
+) -> Iterator[tuple[Vertex, Vertex, PartSet]]:
     relays: defaultdict[int, dict[BridgeId, Relay]] = defaultdict(dict)
     for relay in layer2.trunked_relays():
         relays[relay.vlan][relay.owner, relay.bridge] = relay
@@ -38,29 +38,23 @@ class _Skeleton:
     def __init__(
         self,
         vlans: VlanClass,
-        device_needs: Callable[[Node | None], Parts],
-        link_needs: Callable[[DataLink], Parts],
+        device_needs: Callable[[Node | None], PartSet],
+        link_needs: Callable[[DataLink], PartSet],
     ) -> None:
         self._bridges = list({end: None for each in vlans.trunks for end in (each.a, each.b)})
         self._numbers = {bridge: number for number, bridge in enumerate(self._bridges)}
-        bits: dict[Element, int] = {}
-
-        def mask(parts: Parts) -> int:
-            return sum(1 << bits.setdefault(part, len(bits)) for part in parts)
-
-        self._needs = {n: mask(device_needs(owner)) for (owner, _), n in self._numbers.items()}
+        self._needs = {n: device_needs(owner) for (owner, _), n in self._numbers.items()}
         self._edges = [
-            (self._numbers[each.a], self._numbers[each.b], mask(link_needs(each.link)))
+            (self._numbers[each.a], self._numbers[each.b], link_needs(each.link))
             for each in vlans.trunks
         ]
-        self._parts = list(bits)
-        self._known: dict[frozenset[int], list[tuple[BridgeId, BridgeId, Parts]]] = {}
+        self._known: dict[frozenset[int], list[tuple[BridgeId, BridgeId, PartSet]]] = {}
 
-    def between(self, bridges: Iterable[BridgeId]) -> list[tuple[BridgeId, BridgeId, Parts]]:
+    def between(self, bridges: Iterable[BridgeId]) -> list[tuple[BridgeId, BridgeId, PartSet]]:
         kept = frozenset(self._numbers[bridge] for bridge in bridges)
         if kept not in self._known:
             self._known[kept] = [
-                (self._bridges[a], self._bridges[b], tuple(self._parts[n] for n in set_bits(needs)))
+                (self._bridges[a], self._bridges[b], needs)
                 for a, b, needs in reduced(self._edges, self._needs, kept)
             ]
         return self._known[kept]

@@ -9,7 +9,8 @@ from labproof_network.topology.chassis import Attachment
 
 from ..layer3 import IpInterface, Layer3
 from ..next_hops import learns_routes
-from .graph import DEAD, HOST, ROUTER, ROUTING_SWITCH, Cuts
+from .graph import DEAD, HOST, ROUTER, ROUTING_SWITCH
+from .parts import Cuts
 
 _WEIGHTS = {"router": ROUTER, "firewall": ROUTER, "switch": ROUTING_SWITCH}
 
@@ -20,14 +21,21 @@ class UplinkGroup:
     Only one that traffic passes through has a `weight`.
     """
 
-    __slots__ = ("attachments", "cut_by", "host", "island", "weight")
+    __slots__ = ("attachments", "cuts", "host", "island", "weight")
 
     def __init__(self, host: Node, attachments: list[Attachment], weight: int | None) -> None:
         self.host = host
         self.attachments = attachments
         self.weight = weight
         self.island = DEAD
-        self.cut_by: Cuts[Element] = {}
+        self.cuts: Cuts | None = None
+
+    @property
+    def cut_by(self) -> dict[Element, None]:
+        """The parts whose failure cuts it off, but for its own device. Listed anew each time."""
+        parts = self.cuts.members() if self.cuts else {}
+        parts.pop(self.host, None)
+        return parts
 
 
 def group_uplinks(
