@@ -56,6 +56,8 @@ class RoutesReport:
         return "".join(f"{line}\n" for line in lines)
 
     def non_convergence(self) -> str | None:
+        if slow := self._routing.slow_patterns:
+            return f"a regular expression of {slow[0].element.name} takes too long to match"
         names = dict.fromkeys(origin.element.name for origin in self._routing.unsettled)
         if not names:
             return None

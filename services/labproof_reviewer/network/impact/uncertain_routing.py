@@ -18,7 +18,14 @@ _POLICY = ("route_maps", "prefix_lists", "community_lists", "as_path_lists")
 def uncertain_routing(change: NetworkChange) -> Iterator[Problem]:
     if not (change.alters_network and _has_dynamic_routing(change) and _may_reroute(change)):
         return
-    if unsettled := change.after.routing.unsettled:
+    if slow := change.after.routing.slow_patterns:
+        devices = list(dict.fromkeys(origin.element for origin in slow))
+        message = (
+            f"a regular expression of {change.names(devices)} takes too long to match, so what "
+            "this review says about traffic is not proven; simplify it"
+        )
+        yield Problem(devices[0], slow[0].path, message, "regex", devices)
+    elif unsettled := change.after.routing.unsettled:
         devices = list(dict.fromkeys(origin.element for origin in unsettled))
         message = (
             f"routing does not converge: the routes of {change.names(devices)} keep changing, "

@@ -17,6 +17,8 @@ from .bgp.process import BgpProcess
 from .links import Carriers, LinkState
 from .ospf.adjacencies import FailedAdjacency
 from .ospf.process import OspfProcess
+from .policy.patterns import Patterns
+from .policy.route_maps import RouteMaps
 from .prefixes import PrefixIndex
 from .process import Probe, RoutingProcess
 from .silence import Silence
@@ -51,7 +53,7 @@ class Routing:
     """The routing tables of one network. That of a plain host is built when it is first asked for.
 
     `round` changes whenever a table does. `unsettled` is empty if routing converged. Otherwise it
-    names what kept changing, and the tables are only those of the last round.
+    names what kept changing or could not be evaluated, and the tables prove nothing.
     """
 
     def __init__(
@@ -81,9 +83,11 @@ class Routing:
         self.links = self._link_state()
         self.round = 0
         devices = topology.inventory.devices
-        speakers = [device for device in devices if learns_routes(device)]
-        self.ospf = OspfProcess(speakers, self.prefixes)
-        self.bgp = BgpProcess(speakers, self.prefixes)
+        self._patterns = Patterns()
+        speakers = filter(learns_routes, devices)
+        maps = {each: RouteMaps(each.spec, self.prefixes, self._patterns) for each in speakers}
+        self.ospf = OspfProcess(maps)
+        self.bgp = BgpProcess(maps)
         with_routes = (self.instances(device) for device in devices if device.spec.routes)
         self._processes: dict[str, RoutingProcess] = {
             "routing.ospf": self.ospf,
@@ -91,6 +95,7 @@ class Routing:
             "routing.bgp": self.bgp,
         }
         self.unsettled: list[Origin] = self._converge()
+        self.unsettled += self.slow_patterns
 
     @cached_property
     def hosts(self) -> Collection[Node]:
@@ -101,6 +106,19 @@ class Routing:
     def routers(self) -> list[RoutingInstance]:
         """The instances that forward, or whose device runs a routing protocol."""
         return [each for host in filter(_is_router, self.hosts) for each in self.instances(host)]
+
+    @property
+    def slow_patterns(self) -> list[Origin]:
+        """The list entries whose regular expression took too long, and was taken not to match."""
+        abandoned = self._patterns.abandoned
+        return [
+            Origin(device, ("spec", key, number, "entries", place, "regex"))
+            for device in (self._topology.inventory.devices if abandoned else ())
+            for key in ("as_path_lists", "community_lists")
+            for number, each in enumerate(getattr(device.spec, key))
+            for place, entry in enumerate(each.entries)
+            if entry.regex in abandoned
+        ]
 
     @property
     def sessions(self) -> list[Session]:

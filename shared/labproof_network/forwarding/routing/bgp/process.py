@@ -1,6 +1,6 @@
 """BGP on every speaker, run until no speaker has anything new to say."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from labproof_network.graphs import distances
 from labproof_network.inventory import Device, Node
@@ -10,7 +10,7 @@ from ...layer3 import RoutingInstance
 from ..links import LinkState
 from ..policy.adverts import Advert
 from ..policy.route_maps import RouteMaps
-from ..prefixes import PrefixIndex, PrefixSet
+from ..prefixes import PrefixSet
 from ..process import RoutingState
 from ..tables import Group, Origin
 from .neighbors import Session, SpeakerConfig, declared_sessions, pair
@@ -29,8 +29,8 @@ class BgpProcess:
     So the result never depends on a route that has since been withdrawn.
     """
 
-    def __init__(self, devices: Iterable[Device], index: PrefixIndex) -> None:
-        configs, self.sessions = declared_sessions(devices)
+    def __init__(self, maps: Mapping[Device, RouteMaps]) -> None:
+        configs, self.sessions = declared_sessions(maps)
         self.unsettled: list[Origin] = []
         self._configs: dict[RoutingInstance, SpeakerConfig] = {
             session.speaker.scope.instance(_VERSIONS[family]): session.speaker
@@ -43,7 +43,7 @@ class BgpProcess:
         self.instances: dict[Node, list[RoutingInstance]] = {}
         for instance in self._configs:
             self.instances.setdefault(instance.host, []).append(instance)
-        self._maps = {c.scope.host: RouteMaps(c.scope.host.spec, index) for c in configs}
+        self._maps = dict[Node, RouteMaps](maps.items())
         self._links: LinkState | None = None
         self._inputs: object = None
         self._resolutions: dict[tuple[RoutingInstance, IPAddress], Resolution | None] = {}

@@ -1,17 +1,17 @@
 """OSPF on every router: keeps the link-state database in step with the links and the tables."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from operator import or_
 
-from labproof_network.inventory import Device
+from labproof_network.inventory import Device, Node
 from labproof_network.inventory.schema.addresses import Family, IPAddress
 
 from ...layer3 import RoutingInstance
 from ..links import LinkState
 from ..policy.route_maps import RouteMaps
-from ..prefixes import DEFAULT, PrefixIndex, PrefixSet
+from ..prefixes import DEFAULT, PrefixSet
 from ..process import RoutingState
 from ..tables import Group, Via
 from .adjacencies import Adjacencies, FailedAdjacency, Member, Router, declared_routers
@@ -23,11 +23,11 @@ _DEFAULT_ROUTE_METRIC = 1
 
 
 class OspfProcess:
-    def __init__(self, devices: Iterable[Device], index: PrefixIndex) -> None:
-        self.routers = declared_routers(devices)
+    def __init__(self, maps: Mapping[Device, RouteMaps]) -> None:
+        self.routers = declared_routers(maps)
         self.networks: list[list[Member]] = []
         self.failed: list[FailedAdjacency] = []
-        self._maps = {each.host: RouteMaps(each.host.spec, index) for each in self.routers}
+        self._maps = dict[Node, RouteMaps](maps.items())
         self._links: LinkState | None = None
         self._areas: dict[int, defaultdict[str, Area]] = {}
         self._externals: dict[Router, list[External]] = {}

@@ -1,6 +1,5 @@
 """What a device's lists of prefixes, communities and AS paths permit."""
 
-import re
 from collections.abc import Collection, Iterable
 
 from labproof_network.inventory import Prefix
@@ -10,12 +9,14 @@ from labproof_network.inventory.schema.route_maps import CommunityEntry
 
 from ..prefixes import PrefixIndex, PrefixSet
 from .adverts import Advert
+from .patterns import Patterns
 
 
 class Lists:
     """In every list the first entry that matches decides, and no match is a denial."""
 
-    def __init__(self, spec: DeviceSpec, index: PrefixIndex) -> None:
+    def __init__(self, spec: DeviceSpec, index: PrefixIndex, patterns: Patterns) -> None:
+        self._patterns = patterns
         self._index = index
         self._prefix_lists = {each.name: each.entries for each in spec.prefix_lists}
         self._access_lists = {each.name: each.entries for each in spec.access_lists}
@@ -45,14 +46,16 @@ class Lists:
         permitted = 0
         for path, prefixes in advert.paths.spelled_out(advert.prefixes).items():
             text = " ".join(map(str, path))
-            actions = (e.action for e in self._as_path_lists[name] if _search(e.regex, text))
+            actions = (
+                e.action for e in self._as_path_lists[name] if self._patterns.search(e.regex, text)
+            )
             if next(actions, None) == "permit":
                 permitted |= prefixes
         return permitted
 
     def permits_communities(self, name: str, communities: Collection[str]) -> bool:
         entries = self._community_lists[name]
-        return next((e.action for e in entries if _holds(e, communities)), None) == "permit"
+        return next((e.action for e in entries if self._holds(e, communities)), None) == "permit"
 
     def without_communities(self, name: str, communities: frozenset[str]) -> frozenset[str]:
         """An entry that lists several communities deletes each of them alone."""
@@ -60,10 +63,15 @@ class Lists:
         def action(one: str) -> str | None:
             entries = self._community_lists[name]
             return next(
-                (e.action for e in entries if one in e.communities or _holds(e, [one])), None
+                (e.action for e in entries if one in e.communities or self._holds(e, [one])), None
             )
 
         return frozenset(each for each in communities if action(each) != "permit")
+
+    def _holds(self, entry: CommunityEntry, communities: Collection[str]) -> bool:
+        if entry.regex:
+            return self._patterns.search(entry.regex, " ".join(sorted(communities, key=_numeric)))
+        return all(each in communities for each in entry.communities)
 
 
 def _first_match(entries: Iterable[tuple[str, PrefixSet]]) -> PrefixSet:
@@ -87,15 +95,5 @@ def _names_prefix(entry: AccessEntry, prefix: Prefix) -> bool:
     return matches(entry.src, prefix.first) and matches(entry.dst, netmask)
 
 
-def _holds(entry: CommunityEntry, communities: Collection[str]) -> bool:
-    if entry.regex:
-        return _search(entry.regex, " ".join(sorted(communities, key=_numeric)))
-    return all(each in communities for each in entry.communities)
-
-
 def _numeric(community: str) -> list[tuple[int, str]]:
     return [(len(part), part) for part in community.split(":")]
-
-
-def _search(regex: str, text: str) -> bool:
-    return re.search(regex.replace("_", "(?:^|[ ,{}()]|$)"), text) is not None

@@ -13,13 +13,14 @@ from ..prefixes import PrefixIndex, PrefixSet
 from ..tables import Table
 from .adverts import ORIGINS, Advert, Attributes
 from .lists import Lists
+from .patterns import Patterns
 
 _COPIED = ("local_preference", "metric", "metric_type", "weight", "next_hop", "tag")
 
 
 class RouteMaps:
-    def __init__(self, spec: DeviceSpec, index: PrefixIndex) -> None:
-        self.lists = Lists(spec, index)
+    def __init__(self, spec: DeviceSpec, index: PrefixIndex, patterns: Patterns) -> None:
+        self.lists = Lists(spec, index, patterns)
         self._maps = {each.name: each.entries for each in spec.route_maps}
 
     def apply(self, name: str | None, advert: Advert) -> list[Advert]:
