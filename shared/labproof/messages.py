@@ -21,3 +21,10 @@ class Message(BaseModel):
 
 class Nothing(Message):
     """The question or answer of a call that needs none."""
+
+
+class TwinRef(Message):
+    """A twin, and the landscape agent that has it."""
+
+    name: Identifier
+    agent: Identifier

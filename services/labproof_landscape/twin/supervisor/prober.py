@@ -1,0 +1,221 @@
+"""Sends probes, over every equal path that their packets can be made to take."""
+
+import asyncio
+import errno
+import json
+import random
+import socket
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_interface
+from itertools import cycle
+
+from msgspec.structs import replace
+
+from labproof_landscape.twin.blueprint import Blueprint
+from labproof_landscape.twin.protocol import ICMP, TCP, Hop, Path, Probe
+from labproof_landscape.twin.supervisor import packets
+from labproof_landscape.twin.supervisor.capture import Capture, Journey
+from labproof_landscape.twin.supervisor.links import NEIGHBOUR_RETRY_SECONDS, Links
+from labproof_landscape.twin.supervisor.packets import Datagram, IPAddress
+
+_ROUNDS_PER_CHOICE = 12
+"""A branch of a router with n choices is missed once in (n / (n - 1)) ** (12 n) times."""
+_MOST_ROUNDS = 400
+_AT_ONCE = 32
+_REFUSALS = {
+    errno.ENETUNREACH: "{stack} has no route to {destination}",
+    errno.EHOSTUNREACH: "{stack} has no route to {destination}",
+    errno.EINVAL: "{stack} has a blackhole for {destination}",
+    errno.EACCES: "a policy rule of {stack} prohibits {destination}",
+    errno.EMSGSIZE: "the packet is too large to leave {stack}",
+}
+
+
+@dataclass
+class _Attempt:
+    probe: Probe
+    request: Journey = field(default_factory=Journey)
+    reply: Journey = field(default_factory=Journey)
+
+
+class Prober:
+    def __init__(self, blueprint: Blueprint, links: Links) -> None:
+        self._stacks, self._links = blueprint.stacks, links
+        self._capture = Capture(blueprint.stacks, links.namespaces)
+        self._chance = random.Random(0)
+        self._source_ports = cycle(range(32768, 61000))
+        self._choices: dict[str, int] = {}
+        self._holders: dict[IPAddress, set[str]] = defaultdict(set)
+        for stack in self._stacks.values():
+            for address in (address for nic in stack.nics for address in nic.addresses):
+                self.note_holder(stack.name, address)
+        for shared in blueprint.shared_addresses:
+            for name, _ in shared.holders:
+                self.note_holder(name, shared.address)
+        translators = [stack for stack in self._stacks.values() if stack.translates_from]
+        self._translated_to = {stack.name for stack in translators} | {
+            holder
+            for stack in translators
+            for address in stack.translates_to
+            for holder in self._holders[ip_address(address)]
+        }
+
+    def note_holder(self, stack: str, address: str) -> None:
+        self._holders[ip_interface(address).ip].add(stack)
+
+    async def run(self, probes: Sequence[Probe]) -> list[list[Path]]:
+        """A loss counts only if it shows again, after ARP has had its next try."""
+        self._choices.clear()
+        found = await self._explore(probes, until_lost=True)
+        if doubted := [n for n, paths in enumerate(found) if not all(p.works for p in paths)]:
+            await asyncio.sleep(1.25 * NEIGHBOUR_RETRY_SECONDS)
+            again = await self._explore([probes[number] for number in doubted], until_lost=False)
+            for number, paths in zip(doubted, again, strict=True):
+                found[number] = paths
+        return found
+
+    async def _explore(self, probes: Sequence[Probe], *, until_lost: bool) -> list[list[Path]]:
+        found: list[dict[Path, None]] = [{} for _ in probes]
+        rounds, done = [1] * len(probes), 0
+        while open_ := [number for number, wanted in enumerate(rounds) if wanted > done]:
+            self._shuffle()
+            for start in range(0, len(open_), _AT_ONCE):
+                numbers = open_[start : start + _AT_ONCE]
+                for number, path in zip(
+                    numbers, self._send([probes[n] for n in numbers]), strict=True
+                ):
+                    if path not in found[number]:
+                        found[number][path] = None
+                        rounds[number] = max(rounds[number], await self._rounds_for(path))
+                    if until_lost and not path.works:
+                        rounds[number] = 0
+                await asyncio.sleep(0)
+            done += 1
+        return [list(paths) for paths in found]
+
+    def _shuffle(self) -> None:
+        """Source ports alone would leave ICMP on one path, and make all routers choose alike."""
+        with self._capture.watching():
+            self._links.shuffle_rivals(self._chance)
+        for name, choices in self._choices.items():
+            if choices > 1:
+                seed = self._chance.randrange(1, 2**31)
+                self._links.namespaces[name].set({"ipv4/fib_multipath_hash_seed": seed})
+
+    async def _rounds_for(self, path: Path) -> int:
+        names = {hop.stack for hop in (*path.hops, *path.reply_hops)}
+        for name in names - self._choices.keys():
+            self._choices[name] = await self._count_choices(name)
+        most = max(self._choices[name] for name in names)
+        return 1 if most == 1 else min(_ROUNDS_PER_CHOICE * most, _MOST_ROUNDS)
+
+    async def _count_choices(self, name: str) -> int:
+        stack = self._stacks[name]
+        counts = [len(route.next_hops) for route in stack.routes]
+        counts += [len(nics) for _, nics in self._links.rivals if name in dict(nics)]
+        for version in ("-4", "-6") if stack.daemons else ():
+            routes = await self._links.namespaces[name].run(["ip", version, "-json", "route"])
+            counts += [len(route.get("nexthops", ())) for route in json.loads(routes or "[]")]
+        return max([1, *counts])
+
+    def _send(self, probes: Sequence[Probe]) -> list[Path]:
+        attempts = [_Attempt(probe) for probe in probes]
+        self._capture.journeys.clear()
+        with self._capture.watching():
+            for attempt in attempts:
+                self._request(attempt)
+                self._capture.read()
+        with self._capture.watching():
+            for attempt in attempts:
+                probe, arrival = attempt.probe, attempt.request.arrival
+                if arrival and probe.needs_reply and probe.protocol not in (ICMP, TCP):
+                    self._emit(arrival[0], arrival[1].echoed(), attempt.reply)
+                    self._capture.read()
+        return list(map(self._path, attempts))
+
+    def _request(self, attempt: _Attempt) -> None:
+        probe, destination = attempt.probe, ip_address(attempt.probe.destination)
+        try:
+            source = self._route(probe.stack, destination) if not probe.source else None
+        except OSError as error:
+            attempt.request.refusal = error
+            return
+        token = self._chance.randrange(2**31)
+        ports = probe.source_port or next(self._source_ports), probe.port
+        source = source or ip_address(probe.source or "")
+        datagram = packets.request(source, destination, probe.protocol, ports, token, probe.size)
+        for stack in (probe.stack, *self._holders[destination], *self._translated_to):
+            self._capture.expect(stack, destination.version, datagram.protocol)
+        self._capture.journeys[token, False] = attempt.request
+        # A listener acknowledges the SYN, and a closed port its data too.
+        for added in (1, len(datagram.payload) - 19) if probe.protocol == TCP else (0,):
+            self._capture.journeys[token + added, True] = attempt.reply
+        self._emit(probe.stack, datagram, attempt.request)
+
+    def _emit(self, stack: str, datagram: Datagram, journey: Journey) -> None:
+        try:
+            packets.send(self._links.namespaces[stack], datagram)
+        except OSError as error:
+            if error.errno not in (*_REFUSALS, errno.EPERM, errno.ENOBUFS):
+                raise
+            journey.refusal = error
+
+    def _route(self, stack: str, destination: IPAddress) -> IPAddress:
+        """The address that the stack would send from. Raises what its routing table answers."""
+        family = packets.FAMILY[destination.version]
+        with self._links.namespaces[stack].open_socket(family, socket.SOCK_DGRAM) as asker:
+            asker.connect((str(destination), 9))
+            return ip_address(asker.getsockname()[0].partition("%")[0])
+
+    def _path(self, attempt: _Attempt) -> Path:
+        probe, request, reply = attempt.probe, attempt.request, attempt.reply
+        hops = _hops(probe.stack, request)
+        if request.arrival is None:
+            reason = self._reason(hops, request, ip_address(probe.destination))
+            return Path(hops, (), arrived=False, works=False, reason=reason)
+        if not probe.needs_reply:
+            return Path(hops, (), arrived=True, works=True, reason="delivered")
+        stack, arrived = request.arrival
+        back = _hops(stack, reply)
+        if reply.arrival is None or reply.arrival[0] != probe.stack:
+            reason = f"the reply is lost: {self._reason(back, reply, arrived.source)}"
+            return Path(hops, back, arrived=True, works=False, reason=reason)
+        listening = reply.arrival[1].accepts_connection if probe.protocol == TCP else None
+        return Path(hops, back, arrived=True, works=True, reason="delivered", listening=listening)
+
+    def _reason(self, hops: Sequence[Hop], journey: Journey, destination: IPAddress) -> str:
+        last, refusal = hops[-1], journey.refusal
+        if journey.sightings:
+            destination = min(journey.sightings, key=lambda s: s.datagram.ttl).datagram.destination
+        if journey.dropped_by:
+            return f"{last.stack} drops it: {journey.dropped_by}"
+        if last in hops[:-1]:
+            return f"it loops through {last.stack}"
+        if last.egress:
+            return f"{last.stack} sends it out of {last.egress}, and nothing there passes it on"
+        try:
+            self._route(last.stack, destination)
+        except OSError as error:
+            refusal = refusal or error
+        if refusal and refusal.errno in _REFUSALS:
+            return _REFUSALS[refusal.errno].format(stack=last.stack, destination=destination)
+        if journey.too_big:
+            return _REFUSALS[errno.EMSGSIZE].format(stack=last.stack)
+        return f"it gets no further than {last.stack}: no next hop takes it"
+
+
+def _hops(origin: str, journey: Journey) -> tuple[Hop, ...]:
+    """A loop ends with the first hop that comes twice."""
+    hops = [Hop(origin)]
+    for seen in sorted(journey.sightings, key=lambda s: (-s.datagram.ttl, not s.is_leaving)):
+        if seen.is_leaving and seen.stack == hops[-1].stack:
+            hops[-1] = replace(hops[-1], egress=seen.nic)
+            if hops[-1] in hops[:-1] and not journey.arrival:
+                break
+        elif not seen.is_leaving and Hop(seen.stack, seen.nic) != hops[-1]:
+            hops.append(Hop(seen.stack, seen.nic))
+    if journey.arrival and journey.arrival[0] != hops[-1].stack:
+        hops.append(Hop(journey.arrival[0]))
+    return tuple(hops)
