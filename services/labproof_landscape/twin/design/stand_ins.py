@@ -1,0 +1,180 @@
+"""What answers for the addresses that no interface holds: routers, or a stack of their own."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from ipaddress import IPv4Address, IPv6Address
+
+from labproof_landscape.twin.blueprint import (
+    OFFSTAGE,
+    OUTSIDE,
+    UNLISTED,
+    End,
+    NextHop,
+    Nic,
+    Route,
+    SharedAddress,
+    Stack,
+    Wire,
+)
+from labproof_landscape.twin.design.draft import Draft, addresses_of, field_of, ip_settings
+from labproof_landscape.twin.design.stacks import enable_ipv6
+from labproof_landscape.twin.design.wiring import UNLIMITED_MTU
+from labproof_network.inventory import Device, Inventory, Port, Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
+
+_HOST_KINDS = ("computer", "server", "adapter")
+DEFAULT = {4: "0.0.0.0/0", 6: "::/0"}
+
+
+class StandIns:
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._segments = draft, draft.segments()
+        self._subnets: dict[Prefix, list[Port]] = defaultdict(list)
+        for port in draft.nics:
+            for network in {a.network for a in addresses_of(port) if a.is_routable}:
+                self._subnets[network].append(port)
+        self._taken = set(draft.holders)
+        self._leading_outside: set[Prefix] = set()
+        self._wires = {end.node: wire for wire in draft.blueprint.wires for end in (wire.a, wire.b)}
+        self.outside: dict[IPAddress, Stack] = {}
+
+    def add(self, unlisted: Sequence[IPAddress]) -> None:
+        self._share_declared()
+        self._answer_next_hops()
+        for subnet, ports in self._subnets.items():
+            routers = [port for port in ports if _routes(port, subnet.version)]
+            is_wanted = any(ip in subnet and ip not in self._taken for ip in unlisted)
+            if routers and is_wanted:
+                self._add_unlisted(subnet, routers[0])
+            elif ports == routers and subnet not in self._leading_outside:
+                # A router with the very same address serves a copy of the subnet elsewhere.
+                is_alone = len({_address_in(port, subnet) for port in ports}) == 1
+                if is_alone and ports[0].interface.type not in ("loopback", "tunnel"):
+                    self._add_unlisted(subnet, ports[0])
+
+    def _share_declared(self) -> None:
+        draft = self._draft
+        groups: dict[IPAddress, list[tuple[int, int, Port]]] = defaultdict(list)
+        for port in draft.nics:
+            for ip in ip_settings(port):
+                for virtual in ip.virtual_addresses:
+                    own = max((address.value for address in ip.addresses), default=0)
+                    groups[virtual.ip].append((virtual.priority, own, port))
+                    field = field_of(port, f"ipv{ip.VERSION}.virtual_addresses")
+                    draft.replaced(
+                        port.owner, field, "the twin elects the master, with no VRRP or HSRP"
+                    )
+        for address, members in groups.items():
+            ports = [port for *_, port in sorted(members, key=lambda m: m[:2], reverse=True)]
+            if address not in draft.holders:
+                self._share(address, ports, elected=True)
+        for address, ports in draft.holders.items():
+            if len(ports) > 1 and any(
+                a.is_anycast for a in addresses_of(ports[0]) if a.ip == address
+            ):
+                nodes = [draft.node(port) for port in ports if port.interface.type != "loopback"]
+                draft.blueprint.shared_addresses.append(
+                    SharedAddress(str(address), nodes, is_declared=True)
+                )
+
+    def _share(self, ip: IPAddress, ports: list[Port], *, elected: bool) -> None:
+        subnets = (a.network for port in ports for a in addresses_of(port) if ip in a.network)
+        length = next(subnets, Prefix.around(ip, ip.max_prefixlen)).length
+        holders = [self._draft.node(port) for port in ports]
+        self._draft.blueprint.shared_addresses.append(
+            SharedAddress(f"{ip}/{length}", holders, elected)
+        )
+        self._taken.add(ip)
+
+    def _answer_next_hops(self) -> None:
+        draft = self._draft
+        users: dict[tuple[IPAddress, Prefix], list[Port]] = defaultdict(list)
+        for port in draft.nics:
+            for ip in _next_hops(port):
+                subnet = next((a.network for a in addresses_of(port) if ip in a.network), None)
+                if subnet and ip not in self._taken and not ip.is_link_local:
+                    users[ip, subnet].append(port)
+        mistakes = _Mistakes(draft.base)
+        for (ip, subnet), ports in users.items():
+            if mistakes.include(ip, subnet):
+                continue
+            senders = {port.owner for port in ports}
+            routers = [
+                port
+                for port in self._subnets[subnet]
+                if _routes(port, ip.version) and port.owner not in senders
+            ]
+            if routers:
+                self._share(ip, routers, elected=False)
+            else:
+                port = max(ports, key=lambda p: (p.interface.enabled, _routes(p, ip.version)))
+                self.outside[ip] = self._attach(OUTSIDE, ip, subnet, port)
+                self._leading_outside.add(subnet)
+
+    def _add_unlisted(self, subnet: Prefix, router: Port) -> None:
+        kind = IPv4Address if subnet.version == 4 else IPv6Address
+        free = (kind(n) for n in range(subnet.last - 1, subnet.first, -1))
+        if ip := next((ip for ip in free if ip not in self._taken), None):
+            self._attach(UNLISTED, ip, subnet, router)
+
+    def _attach(self, device: str, ip: IPAddress, subnet: Prefix, port: Port) -> Stack:
+        """A stack with this address beside the port, which is its gateway."""
+        draft, (_, near) = self._draft, self._draft.nics[port]
+        nic = Nic("eth0", "eth0", draft.mac(), near.mtu, [f"{ip}/{subnet.length}"])
+        if ip.version == 6:
+            enable_ipv6(nic, near.ipv6_mtu)
+        route = Route(DEFAULT[ip.version], [NextHop(nic.name, str(_address_in(port, subnet)))])
+        stack = Stack(f"{device}@{ip}", device, str(ip), nics=[nic], routes=[route])
+        draft.blueprint.stacks[stack.name] = stack
+        self._taken.add(ip)
+        self._plug(End(stack.name, nic.name, nic.mtu), port)
+        return stack
+
+    def _plug(self, end: End, port: Port) -> None:
+        draft, node = self._draft, self._draft.node(port)
+        wire, nic = self._wires[node], draft.nics[port][1]
+        near, far = (wire.a, wire.b) if wire.a.node == node else (wire.b, wire.a)
+        if not far.master and far.stack == OFFSTAGE:
+            wire.a, wire.b = near, end
+        elif far.node in self._segments.bridges:
+            tap = End(far.stack, draft.name(far.stack, "wire"), UNLIMITED_MTU, far.master)
+            draft.blueprint.wires.append(Wire(tap, end))
+        else:
+            if not nic.is_bond:
+                nic.is_bond, near.master, near.name = True, nic.name, draft.name(near.stack, "wire")
+            tap = End(near.stack, draft.name(near.stack, "wire"), nic.mtu, nic.name)
+            draft.blueprint.wires.append(Wire(tap, end, wire.needs, wire.enabled))
+
+
+class _Mistakes:
+    """On a subnet that the base had, a next hop that the base did not leave unheld is one."""
+
+    def __init__(self, base: Inventory | None) -> None:
+        ports = base.ports if base else []
+        self._subnets = {address.network for port in ports for address in addresses_of(port)}
+        held = {address.ip for port in ports for address in addresses_of(port)}
+        held.update(virtual.ip for port in ports for virtual in port.interface.virtual_addresses)
+        self._unheld = {ip for port in ports for ip in _next_hops(port)} - held
+
+    def include(self, ip: IPAddress, subnet: Prefix) -> bool:
+        return subnet in self._subnets and ip not in self._unheld
+
+
+def _next_hops(port: Port) -> Iterator[IPAddress]:
+    """Its gateways, and its device's next hops and BGP neighbours."""
+    yield from (ip.gateway for ip in ip_settings(port) if ip.gateway)
+    if isinstance(port.owner, Device) and port.interface.type != "loopback":
+        spec, vrf = port.owner.spec, port.interface.vrf
+        yield from (route.via for route in spec.routes if route.via and route.vrf == vrf)
+        for instance in spec.routing_instances:
+            if instance.vrf == vrf and (bgp := instance.routing.bgp):
+                yield from (peer.address for peer in bgp.neighbors if peer.address)
+
+
+def _routes(port: Port, version: int) -> bool:
+    forwards = any(ip.forwarding for ip in ip_settings(port) if version == ip.VERSION)
+    return forwards and port.owner.kind not in _HOST_KINDS
+
+
+def _address_in(port: Port, subnet: Prefix) -> IPAddress:
+    return next(address.ip for address in addresses_of(port) if address.network == subnet)
