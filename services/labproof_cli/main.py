@@ -23,6 +23,7 @@ COMMANDS = (
     "judge",
     "runs",
     "lab",
+    "twin",
     "fuzz",
     "gate",
     "init",

@@ -11,6 +11,9 @@ remote_option = click.option(
     is_flag=True,
     help="Use the services at LABPROOF_BUS or LABPROOF_URL, instead of working in this process.",
 )
+twin_option = click.option(
+    "--twin", is_flag=True, help="Use the twin of the inventory (-i) as the lab."
+)
 always_remote_option = click.option("--remote", is_flag=True, hidden=True, expose_value=False)
 """For the commands that only ever use the services, where users add it out of habit."""
 allow_local_shell_option = click.option(

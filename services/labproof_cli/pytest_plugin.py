@@ -15,6 +15,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--lab-landscape", type=Path, help="default: landscape.yaml in the rootdir")
     group.addoption("--lab-credentials", type=Path, help="default: beside the Landscape")
     group.addoption("--lab-remote", action="store_true", help="use the running landscape agents")
+    group.addoption("--lab-twin", type=Path, metavar="INVENTORY", help="use its twin as the lab")
     group.addoption("--lab-wait", type=float, help="seconds to queue for a device")
 
 
@@ -26,6 +27,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture(scope="session")
 def _labproof_lab(pytestconfig: pytest.Config) -> Iterator["BlockingLab"]:
+    from labproof_cli.global_options import GlobalOptions
     from labproof_cli.lab.blocking import BlockingLab
     from labproof_cli.lab.session import LabSession
 
@@ -33,6 +35,8 @@ def _labproof_lab(pytestconfig: pytest.Config) -> Iterator["BlockingLab"]:
     landscape = option("lab_landscape") or pytestconfig.rootpath / "landscape.yaml"
     session = LabSession(landscape, option("lab_credentials"), option("lab_remote"))
     session.wait = option("lab_wait")
+    if inventory := option("lab_twin"):
+        session.twin = GlobalOptions(inventory)
     with BlockingLab(session) as lab:
         yield lab
 

@@ -67,13 +67,20 @@ def executor(
     return Service(roles.EXECUTOR, parts)
 
 
-def landscape_agent(landscape: "Landscape", *, embedded: bool) -> Service:
-    """An embedded agent probes its devices only on request."""
+def landscape_agent(landscape: "Landscape", *, embedded: bool, twins: int = 0) -> Service:
+    """An embedded agent probes its devices only on request. It builds up to `twins` at once."""
     from labproof_landscape import service
 
     seconds = None if embedded else _PROBE_SECONDS
     parts = partial(service.parts, landscape=landscape, probe_seconds=seconds)
-    return Service(roles.LANDSCAPE_AGENT, parts)
+    if not twins:
+        return Service(roles.LANDSCAPE_AGENT, parts)
+    from labproof_landscape.twin import hosting
+
+    def with_twins(ports: Ports) -> list[Part]:
+        return [*parts(ports), *hosting.parts(ports, capacity=twins)]
+
+    return Service(roles.LANDSCAPE_AGENT, with_twins)
 
 
 def fuzzer(
@@ -102,13 +109,16 @@ def run_services(
     landscape: Path | None = None, credentials: Path | None = None, *, evidence_only: bool = True
 ) -> list[Service]:
     """What an embedded run needs. The agent is first, so that it outlasts the executor."""
-    judge = reviewer(evidence_only=evidence_only)
     if landscape is None:
-        return [judge, executor(embedded=True)]
+        return [reviewer(evidence_only=evidence_only), executor(embedded=True)]
     from labproof_landscape import load_landscape
 
-    lab = load_landscape(landscape, credentials)
-    return [landscape_agent(lab, embedded=True), judge, executor(embedded=True, landscape=lab)]
+    return services_for(load_landscape(landscape, credentials), evidence_only=evidence_only)
+
+
+def services_for(lab: "Landscape", *, evidence_only: bool = True, twins: int = 0) -> list[Service]:
+    agent = landscape_agent(lab, embedded=True, twins=twins)
+    return [agent, reviewer(evidence_only=evidence_only), executor(embedded=True, landscape=lab)]
 
 
 def gate_services(landscape: Path | None, credentials: Path | None, *, fuzz: bool) -> list[Service]:

@@ -8,6 +8,7 @@ from labproof.lab.calls import Loan
 from labproof.runs.records import RUN_KEYS
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.runtime import Job, Ports
+from labproof.twins import bus_of
 from labproof_executor.approvals import ALLOWANCES, Approvals, load_procedure
 from labproof_executor.journal import PROGRESS, Journal
 from labproof_executor.signals import heartbeat
@@ -39,11 +40,12 @@ async def vet(
         _refuse_local_steps(procedure, source)
     if missing := await store.missing_blobs(list(procedure.file_digests())):
         raise InputError(f"{source} puts the file {missing[0]}, which has not been uploaded")
+    lab = Lab(bus_of(ports.bus, request.twin))
     # An operator needs no secret, since one can revoke any lease.
     if request.lease and needs_devices(procedure) and not is_allowed:
         run = request.model_dump(include={"lease", "run_id", "plan"})
-        await Lab(ports.bus).check_loan(Loan(**run, proof=request.lease_proof))
-    devices = await _devices_for(procedure, Lab(ports.bus)) if needs_devices(procedure) else []
+        await lab.check_loan(Loan(**run, proof=request.lease_proof))
+    devices = await _devices_for(procedure, lab) if needs_devices(procedure) else []
     return procedure, resolve(procedure, devices, source)
 
 

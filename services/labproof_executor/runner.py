@@ -12,6 +12,7 @@ from labproof.lab import Lab, LeaseRequest, Want
 from labproof.lab.client import Lease
 from labproof.lab.models import LeaseInfo
 from labproof.tasks import background, first
+from labproof.twins import bus_of
 from labproof_executor.devices import leased_devices
 from labproof_executor.engine import CANCELLED, Engine
 from labproof_executor.hints import Hints
@@ -111,7 +112,7 @@ class Runner:
                 await asyncio.Event().wait()
 
         async with background(free_slot_while_queued()):
-            lab = Lab(job.ports.bus, patience=_AGENT_PATIENCE)
+            lab = Lab(bus_of(job.ports.bus, job.payload.twin), patience=_AGENT_PATIENCE)
             return await lab.acquire(request, on_queued=queued.set_result)
 
 

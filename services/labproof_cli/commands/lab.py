@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from labproof_cli.options import lab_file_options, remote_option
+from labproof_cli.options import lab_file_options, remote_option, twin_option
 
 if TYPE_CHECKING:
     from labproof_cli.lab.session import LabSession
 
 _POWER_OPERATIONS = ("on", "off", "cycle", "status")
-_PLACE_OPTIONS = ("landscape", "credentials", "remote")
+_PLACE_OPTIONS = ("landscape", "credentials", "remote", "twin")
 
 _TYPED = "labproof.lab.typed"
 
@@ -82,6 +82,7 @@ def _in_session(function: _Callback) -> _Callback:
 
     @lab_file_options
     @remote_option
+    @twin_option
     @wraps(function)
     def with_session(**options: Any) -> None:
         from labproof_cli.lab.session import SESSION_OPTIONS, LabSession
@@ -91,6 +92,7 @@ def _in_session(function: _Callback) -> _Callback:
         for name in _PLACE_OPTIONS:
             if context.get_parameter_source(name) != click.core.ParameterSource.COMMANDLINE:
                 options[name] = context.parent.params[name]
+        options["twin"] = context.obj if options["twin"] else None
         session = LabSession(
             **{name: options.pop(name) for name in SESSION_OPTIONS if name in options}
         )
@@ -102,6 +104,7 @@ def _in_session(function: _Callback) -> _Callback:
 @click.group("lab")
 @lab_file_options
 @remote_option
+@twin_option
 def command(**_: Any) -> None:
     """Work with the lab's devices. A DEVICE is a name, a glob, or several with commas."""
 

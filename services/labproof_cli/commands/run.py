@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from labproof_cli.options import lab_file_options, remote_option
+from labproof_cli.options import lab_file_options, remote_option, twin_option
 from labproof_cli.runs import options
 
 
@@ -23,6 +23,7 @@ from labproof_cli.runs import options
     "--lease", metavar="NAME", envvar="LABPROOF_LEASE", help="Borrow the devices from this lease."
 )
 @remote_option
+@twin_option
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -30,6 +31,7 @@ def command(
     plans: tuple[Path, ...],
     variables: dict[str, str],
     dry_run: bool,
+    twin: bool,
     **settings: Any,
 ) -> None:
     """Run acceptance plans and have their evidence judged.
@@ -42,5 +44,5 @@ def command(
     from labproof.formats.plans import read_plans
     from labproof_cli.runs.batch import Batch
 
-    batch = Batch(read_plans(plans, variables), **settings)
+    batch = Batch(read_plans(plans, variables), twin=ctx.obj if twin else None, **settings)
     ctx.exit(asyncio.run(batch.dry_run() if dry_run else batch.run()))

@@ -117,14 +117,27 @@ def executor(allow_local_shell: bool, concurrency: int, **options: Any) -> None:
 
 @command.command(roles.LANDSCAPE_AGENT)
 @lab_file_options
+@click.option(
+    "--twins",
+    type=click.IntRange(0, 64),
+    default=0,
+    envvar="LABPROOF_TWINS",
+    help="Twins that it builds at once, for gates.",
+)
 @_replica_options
-def landscape_agent(landscape: Path | None, credentials: Path | None, **options: Any) -> None:
+def landscape_agent(
+    landscape: Path | None, credentials: Path | None, twins: int, **options: Any
+) -> None:
     """Own the devices of one Landscape: SSH, serial consoles and power."""
     from labproof_cli import wiring
     from labproof_landscape import Landscape, load_landscape
 
+    if twins:
+        from labproof_landscape.twin.machine import check_machine
+
+        check_machine()
     lab = load_landscape(landscape, credentials) if landscape else Landscape.empty()
-    _run(wiring.landscape_agent(lab, embedded=False), **options)
+    _run(wiring.landscape_agent(lab, embedded=False, twins=twins), **options)
 
 
 @command.command(roles.FUZZER)

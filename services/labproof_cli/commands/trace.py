@@ -27,6 +27,13 @@ if TYPE_CHECKING:
 @click.option(
     "--from", "before", metavar="REF|DIR", help="Also trace it there: in a folder or at a git ref."
 )
+@click.option("--twin", is_flag=True, help="Send real packets through the twin.")
+@click.option(
+    "--size",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="With --twin: the size of the IP packet, which is not fragmented.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def command(
@@ -37,6 +44,8 @@ def command(
     port: int | None,
     one_way: bool,
     before: str | None,
+    twin: bool,
+    size: int,
     as_json: bool,
 ) -> None:
     """Follow a flow hop by hop, there and back. Exits 1 if it does not work.
@@ -47,6 +56,16 @@ def command(
     if protocol == "icmp" and port:
         raise click.UsageError("ICMP has no ports; give --protocol tcp or udp, or drop --port")
     question = source, target, protocol, None if protocol == "icmp" else port or 80
+    if twin:
+        if before:
+            raise click.UsageError("--twin traces the inventory as it is; drop --from")
+        from labproof.twins import Flow
+        from labproof_cli.twin import subcommands
+
+        flow = Flow.parse(*question[:3], port=question[3], one_way=one_way or None, size=size)
+        raise SystemExit(subcommands.run(subcommands.trace(options, flow, as_json)))
+    if size:
+        raise click.UsageError("--size needs --twin; the model prints the largest size that fits")
     base, head = _networks(options, before)
     report = _report(head, question, one_way)
     document, text = report.as_document(), report.as_text()

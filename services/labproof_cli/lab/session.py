@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 from collections.abc import AsyncIterator, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -23,6 +23,7 @@ from labproof.formats.yaml import plain_scalar
 from labproof.lab import DeviceInfo, Lab, LeaseInfo, LeaseRequest, Want
 from labproof.ports import Blobs
 from labproof.tasks import first
+from labproof_cli.global_options import GlobalOptions
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import Service, landscape_agent, open_client
 
@@ -46,6 +47,8 @@ class LabSession:
     everything: bool = False
     wait: float | None = None
     within: str | None = None
+    twin: GlobalOptions | None = None
+    """These name the inventory whose twin is the lab."""
 
     local: "Landscape | None" = field(default=None, init=False)
     blobs: Blobs = field(init=False)
@@ -68,7 +71,14 @@ class LabSession:
     @asynccontextmanager
     async def open(self, *, leasing: bool = True) -> AsyncIterator[Lab]:
         keep = leasing or settings.data_dir().is_dir()
-        async with open_client(self.remote, self._services(), keep=keep) as client:
+        async with AsyncExitStack() as stack:
+            if self.twin:
+                from labproof_cli.twin.session import twin_landscape
+
+                lab = twin_landscape(self.twin, remote=self.remote)
+                self.local = await stack.enter_async_context(lab)
+            opening = open_client(self.remote, self._services(), keep=keep)
+            client = await stack.enter_async_context(opening)
             self.blobs = client.blobs
             yield Lab(client.bus, patience=_AGENT_PATIENCE)
 
@@ -103,6 +113,8 @@ class LabSession:
     def _services(self) -> list[Service]:
         if self.remote:
             return []
+        if self.twin and self.local:
+            return [landscape_agent(self.local, embedded=True)]
         from labproof_landscape import load_landscape
 
         path = self.landscape or Path("landscape.yaml")

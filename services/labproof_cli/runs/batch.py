@@ -4,7 +4,8 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,9 +21,10 @@ from labproof.runs.client import Runs
 from labproof.runs.reports import HTML_FILE, write_junit
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.tasks import background
+from labproof_cli.global_options import GlobalOptions
 from labproof_cli.runs import display
 from labproof_cli.signals import stop_event
-from labproof_cli.wiring import open_client, run_services
+from labproof_cli.wiring import open_client, run_services, services_for
 
 _AGENT_PATIENCE = 5
 _LANDSCAPE = Path("landscape.yaml")
@@ -38,10 +40,11 @@ class Batch:
     junit: Path | None
     as_json: bool
     lease: str | None
+    twin: GlobalOptions | None = None
+    """These name the inventory whose twin is the lab."""
 
     async def dry_run(self) -> int:
-        services = [] if self.remote else run_services(self._lab_file(), self.credentials)
-        async with open_client(self.remote, services, keep=False) as client:
+        async with self._client(keep=False) as client:
             resolved = await self._targets(client)
         for file, targets in zip(self.files, resolved, strict=True):
             if self.as_json:
@@ -53,8 +56,7 @@ class Batch:
 
     async def run(self) -> int:
         verdicts: list[Verdict] = []
-        services = [] if self.remote else run_services(self._lab_file(), self.credentials)
-        async with open_client(self.remote, services) as client:
+        async with self._client(keep=True) as client:
             await self._targets(client)
             self._write_junit(verdicts)
             stop = stop_event()
@@ -68,13 +70,25 @@ class Batch:
             outcomes.append("INCONCLUSIVE")
         return EXIT_CODES[worst(outcomes)]
 
+    @asynccontextmanager
+    async def _client(self, *, keep: bool) -> AsyncIterator[Client]:
+        async with AsyncExitStack() as stack:
+            if self.twin:
+                from labproof_cli.twin.session import twin_landscape
+
+                lab = twin_landscape(self.twin, remote=self.remote)
+                services = services_for(await stack.enter_async_context(lab))
+            else:
+                services = [] if self.remote else run_services(self._lab_file(), self.credentials)
+            yield await stack.enter_async_context(open_client(self.remote, services, keep=keep))
+
     def _lab_file(self) -> Path | None:
         wanted = any(needs_devices(file.plan) for file in self.files)
         return self.landscape or (_LANDSCAPE if wanted and _LANDSCAPE.exists() else None)
 
     async def _targets(self, client: Client) -> list[Targets]:
         wanting = [file for file in self.files if needs_devices(file.plan)]
-        if wanting and not (self.remote or self._lab_file()):
+        if wanting and not (self.remote or self.twin or self._lab_file()):
             step = next(step for step in wanting[0].plan.steps if step.device)
             problem = f"no Landscape declares {step.device}; give --landscape FILE, or --remote"
             raise SourceError(wanting[0].source, problem, step.line)

@@ -8,7 +8,7 @@ from labproof import roles
 from labproof.events.envelope import Payload
 from labproof.formats.evidence import StepStatus, Summary
 from labproof.formats.verdict import Outcome
-from labproof.messages import Digest, Identifier
+from labproof.messages import Digest, Identifier, TwinRef
 
 
 class _RunEvent(Payload):
@@ -39,6 +39,7 @@ class RunRequested(_RunEvent):
     lease_proof: Digest | None = Field(
         None, description="HMAC-SHA256 of `<run_id>/<plan>`, keyed with the lease's secret."
     )
+    twin: TwinRef | None = Field(None, description="Take the devices and the lease from this twin.")
     cancel_lock: Digest | None = Field(None, description="Of a key with which anyone may cancel.")
 
 

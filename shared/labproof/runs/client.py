@@ -15,6 +15,7 @@ from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.formats.plans import PlanFile
 from labproof.formats.verdict import Verdict
 from labproof.ids import digest_of
+from labproof.messages import TwinRef
 from labproof.runs import calls
 from labproof.runs.folder import RunFolder
 from labproof.runs.records import RunInfo
@@ -36,6 +37,7 @@ class Runs:
         *,
         lease: str | None = None,
         lease_secret: str | None = None,
+        twin: TwinRef | None = None,
         on_event: Callable[[Envelope], object] | None = None,
         cancel: asyncio.Event | None = None,
     ) -> Verdict:
@@ -50,7 +52,7 @@ class Runs:
         folder = RunFolder(evidence_dir / request.run_id, client.blobs)
         folder.check_writable()
         extras = {"evidence_path": str(folder.path), "cancel_lock": digest_of(key.encode())}
-        request = request.model_copy(update=extras)
+        request = request.model_copy(update={**extras, "twin": twin})
         with suppress(DeniedError):
             await self.ask(calls.ALLOW, calls.Allow(run_id=request.run_id, plan=request.plan))
 

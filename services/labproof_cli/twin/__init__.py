@@ -1,0 +1,1 @@
+"""The work of `labproof twin`, and of `--twin`."""
