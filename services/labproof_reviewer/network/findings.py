@@ -16,11 +16,22 @@ RULES_PAGE = "docs/validation-rules.md"
 _SEVERITY_BY_LETTER: dict[str, Severity] = {"E": "error", "W": "warning", "I": "info"}
 
 
+class ExampleFlow(NamedTuple):
+    """One flow of a finding with its way before and after, and everybody on either end."""
+
+    flow: str
+    before: str
+    after: str
+    senders: tuple[str, ...]
+    receivers: tuple[str, ...]
+
+
 class Problem(NamedTuple):
     """What a rule finds, at `path` in the document of `element`.
 
     `subject` tells it from the rule's other problems with the same elements, and so holds no
     count and no line. An annotation on `element` or on any of `others` silences it.
+    One that `is_minor` is a warning, though its rule's findings are otherwise errors.
     """
 
     element: Element
@@ -28,6 +39,9 @@ class Problem(NamedTuple):
     message: str
     subject: str = ""
     others: Sequence[Element] = ()
+    is_minor: bool = False
+    cut_off: Sequence[Element] = ()
+    example: ExampleFlow | None = None
 
 
 Check = Callable[..., Iterable[Problem]]
@@ -83,6 +97,8 @@ class Finding(NamedTuple):
     kind: str | None = None
     namespace: str | None = None
     path: tuple[str | int, ...] = ()
+    cut_off: tuple[str, ...] = ()
+    example: ExampleFlow | None = None
 
     @property
     def element(self) -> str | None:

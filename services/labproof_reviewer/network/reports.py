@@ -190,8 +190,14 @@ def _sarif_result(report: Report, at: Located, index: int, fingerprint: str) -> 
             "primaryLocationLineHash": fingerprint,  # The only one that code scanning reads.
         },
         "locations": [{"physicalLocation": location}],
-        "properties": _present(about),
+        "properties": _present(about | _victims(finding)),
     }
+
+
+def _victims(finding: Finding) -> dict[str, Any]:
+    """A message names the first few. These lists are whole."""
+    flow = finding.example
+    return {"cutOff": finding.cut_off or None, "flow": flow and flow._asdict()}
 
 
 def as_github(report: Report) -> str:

@@ -66,7 +66,12 @@ def grade(rule: Rule, problems: Iterable[Problem], grading: Grading) -> list[Fin
     """The findings of a rule that needs more than one inventory, and so is run elsewhere."""
     if (severity := grading.severity_of(rule)) is None:
         return []
-    return [_finding(rule, p, severity) for p in problems if not _is_silenced(rule, p, grading)]
+    lesser: Severity = "warning" if severity == "error" and not grading.strict else severity
+    return [
+        _finding(rule, problem, lesser if problem.is_minor else severity)
+        for problem in problems
+        if not _is_silenced(rule, problem, grading)
+    ]
 
 
 def _involved(problem: Problem) -> Iterable[Element]:
@@ -95,4 +100,6 @@ def _finding(rule: Rule, problem: Problem, severity: Severity) -> Finding:
         kind=element.kind,
         namespace=element.namespace,
         path=problem.path,
+        cut_off=tuple(each.name for each in problem.cut_off),
+        example=problem.example,
     )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from labproof_reviewer.network.impact.assessment import Impact
 from tests.network.impact.college import UPLINK_2
 from tests.network.inventory.builder import cable, document, text_of
 
@@ -80,7 +81,7 @@ def test_an_annotation_from_before_silences_an_outage(net):
     annotate(net, "east-desk-2", "LP001")
     net.commit()
     net.drop_vlan(10, *UPLINK_2)
-    assert net.impact() == ((), frozenset(), frozenset(), ())
+    assert net.impact() == Impact()
 
 
 def test_flags_apply_as_to_any_rule(net):

@@ -1,10 +1,10 @@
-"""LP001 where nothing splits: a subnet with no declared router, and static routes."""
+"""LP001 where nothing splits: a subnet with no declared router."""
 
 import pytest
 
-from tests.network.impact.college import host, ipv4, plug_in, uplink
+from tests.network.impact.college import host, plug_in, uplink
 from tests.network.impact.drafts import Draft
-from tests.network.inventory.builder import cable, device, port
+from tests.network.inventory.builder import cable, device
 
 
 @pytest.fixture
@@ -47,76 +47,3 @@ def test_a_vlan_that_never_left_its_switch_loses_nothing(switched):
     switched.commit()
     switched.unplug("a:up")
     assert switched.findings() == []
-
-
-def route(prefix, via="10.0.0.2"):
-    return {"prefix": prefix, "via": via}
-
-
-TO_PROVIDER = route("0.0.0.0/0", "192.0.2.1")
-
-
-@pytest.fixture
-def routed():
-    """`hq` has a default route to a provider, and a static route to the branch."""
-
-    def router(name, lan, wan, *more, routes):
-        ports = port("lan", ipv4=ipv4(lan)), port("wan", ipv4=ipv4(wan)), *more
-        return device(name, *ports, kind="router", routes=routes)
-
-    outside = port("out", ipv4=ipv4("192.0.2.2/30"))
-    return Draft(
-        router(
-            "hq", "10.1.0.1/24", "10.0.0.1/30", outside, routes=[TO_PROVIDER, route("10.2.0.0/16")]
-        ),
-        router("branch", "10.2.0.1/24", "10.0.0.2/30", routes=[route("0.0.0.0/0", "10.0.0.1")]),
-        host("desk", "10.1.0.9/24", "10.1.0.1"),
-        host("till", "10.2.0.9/24", "10.2.0.1"),
-        cable("hq:wan", "branch:wan"),
-        cable("hq:lan", "desk:eth0"),
-        cable("branch:lan", "till:eth0"),
-    )
-
-
-@pytest.mark.parametrize(
-    "instead",
-    [[], [route("10.2.1.0/24")], [{"prefix": "10.2.0.0/16", "blackhole": True}]],
-    ids=["removed", "narrowed", "blackholed"],
-)
-def test_the_only_route_to_a_subnet_goes(routed, instead):
-    routed.spec("hq")["routes"] = [TO_PROVIDER, *instead]
-    assert routed.findings() == [
-        "LP001 removing the only route to 10.2.0.0/16 from hq cuts 1 host off from whoever sends "
-        "through there: till"
-    ]
-    assert routed.impact().cut_off == {"till"}
-
-
-@pytest.mark.parametrize(
-    "instead",
-    [
-        {"routes": [TO_PROVIDER, route("10.0.0.0/8")]},
-        {"routes": [TO_PROVIDER, route("10.2.0.0/24")]},
-        {"routes": [route("0.0.0.0/0")]},
-        {"routes": [{"prefix": "10.2.0.0/16", "dev": "wan"}]},
-        {"routes": [], "routing": {"ospf": {"interfaces": ["wan"]}}},
-    ],
-    ids=["wider", "narrower", "default", "by-port", "ospf"],
-)
-def test_a_route_gives_way_to_another(routed, instead):
-    routed.spec("hq").update(instead)
-    assert routed.findings() == []
-
-
-def test_a_route_goes_with_the_hosts_that_it_led_to(routed):
-    routed.spec("hq")["routes"] = [TO_PROVIDER]
-    routed.retire("till")
-    assert routed.findings() == []
-
-
-def test_a_router_that_nobody_sends_through_may_lose_a_route(routed):
-    routed.retire("desk")
-    routed.spec("branch")["routes"] = []
-    routed.commit()
-    routed.spec("hq")["routes"] = [TO_PROVIDER]
-    assert routed.findings() == []

@@ -7,6 +7,8 @@ from itertools import product
 from operator import and_
 from typing import NamedTuple
 
+from labproof_network.forwarding.dataplane.packets import TooComplexError
+from labproof_network.forwarding.flow_reachability import FlowReachability
 from labproof_network.forwarding.network import Network
 from labproof_network.forwarding.reachability import Reachability
 from labproof_network.inventory import Inventory, Node, Suite
@@ -32,11 +34,15 @@ class Unevaluated(NamedTuple):
 
 
 class _Violation(NamedTuple):
-    """`wording` has a `{}` for each of the nodes, and `detail` follows it."""
+    """`wording` has a `{}` for each of the nodes, and `detail` follows it.
+
+    One that `is_one_way` says nothing of the way back.
+    """
 
     wording: str
     nodes: tuple[Node, ...] = ()
     detail: str = ""
+    is_one_way: bool = False
 
 
 class Assertions:
@@ -46,12 +52,12 @@ class Assertions:
         self._change = change
         self.broken: list[Problem] = []
         self.unevaluated: list[Unevaluated] = []
-        grader = _Grader(change.head, lambda: change.after)
-        for suite, index, assertion in _assertions(change.head):
+        grader = _Grader(change, change.head, lambda: change.after)
+        for suite, index, assertion in assertions_of(change.head):
             try:
                 self._refuse_stale_names(suite, assertion, grader)
                 violations = grader.violations(suite, assertion)
-            except UnevaluableError as error:
+            except (UnevaluableError, TooComplexError) as error:
                 self.unevaluated.append(Unevaluated(suite.name, _title(assertion), str(error)))
                 continue
             if new := self._new(assertion, violations):
@@ -68,15 +74,18 @@ class Assertions:
     @cached_property
     def _known(self) -> set[Hashable]:
         change, known = self._change, set()
-        grader = _Grader(change.base, lambda: change.before)
-        for suite, _, assertion in _assertions(change.base):
+        grader = _Grader(change, change.base, lambda: change.before)
+        for suite, _, assertion in assertions_of(change.base):
             try:
                 violations = grader.violations(suite, assertion)
-            except UnevaluableError:
+            except (UnevaluableError, TooComplexError):
                 continue
             for violation in violations:
                 successors = tuple(change.node_after(node) or node for node in violation.nodes)
-                known.add(_key(assertion, violation._replace(nodes=successors)))
+                for nodes in (
+                    (successors,) if violation.is_one_way else (successors, successors[::-1])
+                ):
+                    known.add(_key(assertion, violation._replace(nodes=nodes)))
         return known
 
     def _refuse_stale_names(self, suite: Suite, assertion: Assertion, grader: "_Grader") -> None:
@@ -112,7 +121,10 @@ class Assertions:
 
 
 class _Grader:
-    def __init__(self, inventory: Inventory, network: Callable[[], Network]) -> None:
+    def __init__(
+        self, change: NetworkChange, inventory: Inventory, network: Callable[[], Network]
+    ) -> None:
+        self._change = change
         self.selection = Selection(inventory)
         self._topology = Topology.of(inventory)
         self._network = network
@@ -148,21 +160,26 @@ class _Grader:
         if limit is not None and min(len(sources), len(targets)) > MAX_HOP_SEARCHES:
             raise UnevaluableError(f"hops are counted when one side has at most {MAX_HOP_SEARCHES}")
         layer, vlan = (not assertion.hops and assertion.layer) or "any", assertion.vlan
+        by_flows = layer != "l2" and not vlan and self._change.declares_forwarding
+        flows = FlowReachability(self._network(), assertion, sources, targets) if by_flows else None
         for a, b in product(sources, targets):
             if a == b:
                 continue
-            exists, hops = self._reachability.exists(a, b, layer, vlan), 0
-            if exists and limit is not None:
+            is_connected = self._reachability.exists(a, b, layer, vlan)
+            passes = flows.passes(a, b, self._reachability) if flows else None
+            exists, hops = is_connected if passes is None else passes, 0
+            if exists and is_connected and limit is not None:
                 ends = (a, b) if len(sources) > len(targets) else (b, a)
                 hops = self._reachability.hops(*ends, vlan)
             is_near = exists and (limit is None or hops <= limit)
+            nodes, is_one_way = (a.node, b.node), passes is not None
             if assertion.assert_ == "not-reachable":
                 if is_near:
-                    yield _Violation("{} reaches {}", (a.node, b.node))
+                    yield _Violation("{} reaches {}", nodes, is_one_way=is_one_way)
             elif not exists:
-                yield _Violation("{} cannot reach {}", (a.node, b.node))
+                yield _Violation("{} cannot reach {}", nodes, is_one_way=is_one_way)
             elif not is_near:
-                yield _Violation("{} is too far from {}", (a.node, b.node), f" ({hops} hops)")
+                yield _Violation("{} is too far from {}", nodes, f" ({hops} hops)")
 
 
 def _strays(vlans: dict[Node, int], wanted: int | None) -> Iterator[_Violation]:
@@ -187,7 +204,7 @@ def _sharers(vlans: dict[Node, int]) -> Iterator[_Violation]:
         taken |= bits
 
 
-def _assertions(inventory: Inventory) -> Iterator[tuple[Suite, int, Assertion]]:
+def assertions_of(inventory: Inventory) -> Iterator[tuple[Suite, int, Assertion]]:
     for suite in inventory.sidecars:
         if isinstance(suite, Suite):
             for index, assertion in enumerate(suite.spec.assertions):
@@ -195,12 +212,14 @@ def _assertions(inventory: Inventory) -> Iterator[tuple[Suite, int, Assertion]]:
 
 
 def _key(assertion: Assertion, violation: _Violation) -> Hashable:
-    who = frozenset(violation.nodes) or violation.detail
-    return assertion.assert_, assertion.layer or "any", assertion.vlan, violation.wording, who
+    what = assertion.assert_, assertion.layer or "any", assertion.vlan, assertion.protocol
+    return *what, assertion.port, violation.wording, violation.nodes or violation.detail
 
 
 def _title(assertion: Assertion) -> str:
     if assertion.name:
         return assertion.name
     ends = f"{assertion.from_} to {assertion.to}" if assertion.to else None
-    return " ".join(filter(None, (assertion.assert_, ends or assertion.select or assertion.query)))
+    subject = ends or assertion.select or assertion.query
+    service = assertion.protocol and f"on {assertion.protocol} {assertion.port or ''}".strip()
+    return " ".join(filter(None, (assertion.assert_, subject, service)))

@@ -4,25 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from labproof_network.forwarding.dataplane.comparison import Example
 from labproof_network.inventory import Element, Inventory, Node, collector_paused
 
 from ..config import Grading
 from ..findings import SEVERITIES, Finding, Problem, Rule
-from ..rules.impact import (
-    RULES,
-    Analysis,
-    findings_hidden,
-    host_cut_off,
-    next_hop_taken_away,
-    not_analysed,
-)
+from ..rules.impact import RULES, Analysis, findings_hidden, not_analysed
 from ..validation import grade, validate
 from . import cut_off, quorum, redundancy, silencing, unanalysed
 from .assertions import Assertions, Unevaluated
 from .change import NetworkChange, Side
 from .outages import OutageFinder
 from .silencing import Suppression
-from .static_routes import StaticRoutes
+from .traffic import TrafficAnalysis
 
 __all__ = ["Impact", "Side", "Unevaluated", "assess"]
 
@@ -31,12 +25,14 @@ class Impact(NamedTuple):
     """`findings` are graded, and all of them are new. Names are the head's, qualified.
 
     `cut_off` lose connectivity; `affected` are all the devices that a harmful finding names.
+    `flows` has an example of each cause of LP007 to LP010.
     """
 
     findings: tuple[Finding, ...] = ()
     cut_off: frozenset[str] = frozenset()
     affected: frozenset[str] = frozenset()
     unevaluated: tuple[Unevaluated, ...] = ()
+    flows: tuple[Example, ...] = ()
 
 
 def assess(
@@ -51,18 +47,13 @@ def assess(
     with collector_paused():
         findings = tuple(finding for rule in RULES for finding in analysis.findings(rule))
         unevaluated = tuple(analysis.assertions.unevaluated)
-    reported = _named(findings, host_cut_off, next_hop_taken_away)
-    disconnected = (
-        frozenset(host.name for host in analysis.disconnected() if host.name in reported)
-        if reported
-        else reported
-    )
+    disconnected = frozenset(name for finding in findings for name in finding.cut_off)
     named = _named(
         findings, *(rule for rule in RULES if rule not in (findings_hidden, not_analysed))
     )
     affected = frozenset(n for n in named if isinstance(head.inventory.elements.get(n), Node))
     change.release()
-    return Impact(findings, disconnected, affected, unevaluated)
+    return Impact(findings, disconnected, affected, unevaluated, analysis.examples)
 
 
 def _named(findings: Iterable[Finding], *rules: Rule) -> frozenset[str]:
@@ -85,35 +76,40 @@ class _Analysis(Analysis):
         is_on = self._head_grading.severity_of(rule)
         return grade(rule, self._problems(rule), self._head_grading) if is_on else ()
 
-    def disconnected(self) -> set[Node]:
-        return (
-            self._outage_finder.hosts | self._static_routes.disconnected
-            if self._outage_finder
-            else set()
-        )
+    @property
+    def examples(self) -> tuple[Example, ...]:
+        return tuple(self._traffic.examples) if "_traffic" in vars(self) else ()
 
-    def cut_off_hosts(self) -> Iterator[Problem]:
-        if self._outage_finder:
-            yield from cut_off.cut_off_hosts(self._change, self._outage_finder.outages)
-            yield from self._static_routes.problems()
+    def cut_off_hosts(self) -> Iterable[Problem]:
+        return self._traffic.cut_off
 
     def lost_next_hops(self) -> Iterable[Problem]:
-        return (
-            cut_off.lost_next_hops(self._change, self._outage_finder.lost_hops)
-            if self._outage_finder
-            else ()
-        )
+        return self._traffic.lost_next_hops
+
+    def stopped_flows(self) -> Iterable[Problem]:
+        return self._traffic.stopped
+
+    def narrowed_flows(self) -> Iterable[Problem]:
+        return self._traffic.narrowed
+
+    def opened_flows(self) -> Iterable[Problem]:
+        return self._traffic.opened
+
+    def shrunk_packets(self) -> Iterable[Problem]:
+        return self._traffic.shrunk
 
     def new_single_points(self) -> Iterable[Problem]:
         if self._outage_finder is None:
             return ()
-        return redundancy.new_single_points(self._change, self.disconnected())
+        stopped = (each for problem in self._traffic.stopped for each in problem.cut_off)
+        lost = self._outage_finder.hosts | {each for each in stopped if isinstance(each, Node)}
+        return redundancy.new_single_points(self._change, lost)
 
     def fragile_quorums(self) -> Iterable[Problem]:
         return quorum.fragile_quorums(self._change)
 
     def unanalysed_edits(self) -> Iterable[Problem]:
-        return unanalysed.unanalysed_edits(self._change)
+        return (*unanalysed.unanalysed_edits(self._change), *self._traffic.given_up)
 
     def broken_assertions(self) -> Iterable[Problem]:
         return self.assertions.broken
@@ -151,9 +147,12 @@ class _Analysis(Analysis):
         return OutageFinder(self._change) if self._change.takes_away else None
 
     @cached_property
-    def _static_routes(self) -> StaticRoutes:
-        return StaticRoutes(
-            self._change, self._outage_finder.hosts if self._outage_finder else set()
+    def _traffic(self) -> TrafficAnalysis:
+        change, finder = self._change, self._outage_finder
+        return TrafficAnalysis(
+            change,
+            cut_off.cut_off_hosts(change, finder.outages if finder else []),
+            cut_off.lost_next_hops(change, finder.lost_hops if finder else []),
         )
 
     def _findings_if_head_were(self, head: Inventory) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from labproof_network.forwarding.network import Network
 from labproof_network.inventory import Cable, Element, Inventory, Node, Port, Run
 from labproof_network.topology.chassis import Relay
 
-from .triage import only_adds_and_retires, touched_elements
+from .triage import adds_paths, declares_forwarding, only_adds_and_retires, touched_elements
 from .wording import NAMED_AT_MOST, listed
 
 
@@ -75,6 +75,21 @@ class NetworkChange:
             return False
         removed = {element for element in self.touched if self.element_after(element) is None}
         return not only_adds_and_retires(self.base, self.head, self.touched - removed, removed)
+
+    @cached_property
+    def declares_forwarding(self) -> bool:
+        """Whether either side says anything of routes or filters. If not, flows are not judged."""
+        return any(map(declares_forwarding, (self.head, self.base)))
+
+    @property
+    def may_alter_flows(self) -> bool:
+        if not (self.alters_network and self.declares_forwarding):
+            return False
+        return self.takes_away or adds_paths(self.base, self.head)
+
+    @cached_property
+    def families(self) -> list[int]:
+        return sorted({prefix.version for _, prefix in self.before.topology.subnets})
 
     @cached_property
     def runs_after(self) -> dict[Port, Run]:

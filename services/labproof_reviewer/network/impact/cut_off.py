@@ -93,7 +93,7 @@ def _problem(change: NetworkChange, edits: list[Edit], outages: list[Outage]) ->
     element, path = (anchor.element, anchor.path) if anchor and anchor.element else (hosts[0], ())
     involved = (each for edit in edits for each in (edit.element, edit.link) if each)
     subject = describe(edits[:1])
-    return Problem(element, path, message, subject, (*involved, *hosts))
+    return Problem(element, path, message, subject, (*involved, *hosts), cut_off=hosts)
 
 
 def _targets(outages: list[Outage]) -> str:
@@ -120,7 +120,7 @@ def _next_hop_problem(change: NetworkChange, lost_hops: list[LostNextHop]) -> Pr
     port = change.port_after(holder.port)
     element = change.node_after(holder.port.owner) or hosts[0]
     path = (*port.path, f"ipv{holder.family}") if port else ()
-    return Problem(element, path, message, ips, hosts)
+    return Problem(element, path, message, ips, hosts, cut_off=hosts)
 
 
 def _giving_up(change: NetworkChange, holder: IpInterface, ips: str) -> str:

@@ -70,11 +70,22 @@ class OutageFinder:
             unanswered = {hop.ip for hop in hops} - {hop.ip for hop in hops if hop.holder}
             for old in old_hops:
                 if old.holder is None:
-                    continue
-                if old.ip in unanswered and self._is_given_up(old.ip, old.holder):
+                    if mistyped := self._mistyped(old, hops):
+                        yield Outage(host, old.source, "gateway", str(mistyped))
+                elif old.ip in unanswered and self._is_given_up(old.ip, old.holder):
                     self.lost_hops.append(LostNextHop(host, old.ip, old.holder, old.is_default))
                 elif old.is_default and (lost := self._lost_default(old, host, hops)):
                     yield Outage(host, old.source, "gateway", str(lost))
+
+    def _mistyped(self, old: NextHop, hops: list[NextHop]) -> IPAddress | None:
+        """In place of a virtual gateway, an address of its subnet that only the head uses."""
+        source = self._successors.get(old.source)
+        if not (old.is_default and source and source.address and old.ip in source.address.network):
+            return None
+        defaults = [h for h in hops if h.is_default and h.source.instance == source.instance]
+        is_meant = any(hop.holder or hop.ip in self._unheld_before for hop in defaults)
+        is_virtual = not source.forwards and any(each.has_router for each in old.source.segments)
+        return defaults[0].ip if defaults and is_virtual and not is_meant else None
 
     def _is_given_up(self, ip: IPAddress, holder: IpInterface) -> bool:
         successor = self._change.node_after(holder.host)
@@ -221,7 +232,7 @@ class OutageFinder:
 
 def _is_as_before(old: NextHop, new: NextHop) -> bool:
     if old.holder is None:
-        return True
+        return old.ip == new.ip
     is_served = new.holder is not None and new.holder.forwards
     return is_served and old.is_default == new.is_default and old.ip == new.ip
 

@@ -6,7 +6,17 @@ from typing import Any
 from labproof_network.forwarding.coverage import NO_EFFECT, NOT_ANALYSED
 from labproof_network.forwarding.next_hops import learns_routes
 from labproof_network.forwarding.routing.undeclared import next_hops_of
-from labproof_network.inventory import Cable, Device, Element, Group, Inventory, Run, User
+from labproof_network.inventory import (
+    Cable,
+    Device,
+    Element,
+    Group,
+    Inventory,
+    Node,
+    Run,
+    Tunnel,
+    User,
+)
 from labproof_network.inventory.schema.reading import Record
 
 _ETHERNET_MTU = 1500
@@ -42,6 +52,30 @@ def only_adds_and_retires(
     return all(
         run.a.owner in retired or run.b.owner in retired or ends_of(run) in kept
         for run in base.runs
+    )
+
+
+def adds_paths(base: Inventory, head: Inventory) -> bool:
+    """Whether something comes that could draw traffic: more than plain hosts and their cables."""
+    added = [each for name, each in head.elements.items() if name not in base.elements]
+    hosts = {each for each in added if isinstance(each, Device) and relays_nothing(each)}
+    if any(isinstance(each, Node | Tunnel) and each not in hosts for each in added):
+        return True
+    taken = {a.ip for host in hosts for port in host.spec.interfaces for a in port.addresses}
+    if taken and any(ip in taken for node in base.nodes for ip in next_hops_of(node)):
+        return True
+    known = set(map(ends_of, base.runs))
+    return any(
+        run.a.owner not in hosts and run.b.owner not in hosts and ends_of(run) not in known
+        for run in head.runs
+    )
+
+
+def declares_forwarding(inventory: Inventory) -> bool:
+    return any(
+        spec.routes or spec.routing_policy or spec.firewall or spec.access_lists or learns_routes(d)
+        for d in inventory.devices
+        if (spec := d.spec)
     )
 
 

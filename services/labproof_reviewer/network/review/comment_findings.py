@@ -27,6 +27,7 @@ def findings_section(review: Review, groups: Sequence[Group], limit: int) -> Ite
     if rest := Counter(finding.rule for group in groups[limit:] for finding in group.findings):
         rules = first_few([f"{count:,} of {rule}" for rule, count in rest.items()], 12)
         yield f"…and {rest.total():,} more, left out here: {rules}. The SARIF file has them all."
+    yield from _example_flows(groups[:limit])
     yield _what_is_not_new(review, bool(groups))
     yield _where_rules_are_explained(groups)
     yield from _unevaluated(review, limit)
@@ -73,6 +74,22 @@ def _what(group: Group) -> str:
         f"**{len(findings):,} findings from {cause}**{spread if elements else ''}.<br>"
         f"The first: {message(group.first.message, _MESSAGE_WIDTH)}"
     )
+
+
+def _example_flows(groups: Sequence[Group]) -> Iterator[str]:
+    rows = [
+        (
+            code(group.first.rule),
+            *(
+                message(text, _MESSAGE_WIDTH)
+                for text in (example.flow, example.before, example.after)
+            ),
+        )
+        for group in groups
+        if (example := group.first.example)
+    ]
+    if rows:
+        yield table(("Rule", "Example flow", "Before", "After"), rows)
 
 
 def _what_is_not_new(review: Review, has_rows: bool) -> str:

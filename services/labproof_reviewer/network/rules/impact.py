@@ -15,6 +15,10 @@ class Analysis(Protocol):
     def suppressions(self) -> Iterable[Any]: ...
     def broken_assertions(self) -> Iterable[Problem]: ...
     def fragile_quorums(self) -> Iterable[Problem]: ...
+    def stopped_flows(self) -> Iterable[Problem]: ...
+    def narrowed_flows(self) -> Iterable[Problem]: ...
+    def opened_flows(self) -> Iterable[Problem]: ...
+    def shrunk_packets(self) -> Iterable[Problem]: ...
     def unanalysed_edits(self) -> Iterable[Problem]: ...
 
 
@@ -82,6 +86,48 @@ def quorum_at_risk(analysis: Analysis) -> Iterable[Problem]:
     return analysis.fragile_quorums()
 
 
+@rule("LP007", title="traffic stopped", severity="error")
+def traffic_stopped(analysis: Analysis) -> Iterable[Problem]:
+    """The change stops a flow between two endpoints by routing, or makes a filter leave them with
+    no traffic or block a declared service.
+
+    It is only a warning when all that is lost is a router's own addresses, or a part of the
+    outside. If the loss is intended, state it with a `not-reachable` assertion. `labproof trace`
+    with `--from` shows a flow before and after.
+    """
+    return analysis.stopped_flows()
+
+
+@rule("LP008", title="some traffic blocked", severity="warning")
+def some_traffic_blocked(analysis: Analysis) -> Iterable[Problem]:
+    """The change makes a filter block some of the traffic between two endpoints.
+
+    If that is intended, state it with a `not-reachable` assertion that has the `protocol` and
+    `port`. To make the loss of a port an error, list it in the host's `services`.
+    """
+    return analysis.narrowed_flows()
+
+
+@rule("LP009", title="traffic let through", severity="warning")
+def traffic_let_through(analysis: Analysis) -> Iterable[Problem]:
+    """The change makes a filter let through traffic that it blocked, even if only one way.
+
+    If that is intended, state it with a `reachable` assertion. Whatever else the change lets
+    through is still reported.
+    """
+    return analysis.opened_flows()
+
+
+@rule("LP010", title="largest packet shrinks", severity="warning")
+def largest_packet_shrinks(analysis: Analysis) -> Iterable[Problem]:
+    """The change shrinks the largest packet that passes between two endpoints.
+
+    An MTU was lowered, or traffic takes a narrower path. Larger packets then pass only if they
+    may be fragmented, or if path MTU discovery works.
+    """
+    return analysis.shrunk_packets()
+
+
 @rule("LP011", title="change not analysed", severity="warning")
 def not_analysed(analysis: Analysis) -> Iterable[Problem]:
     """The change edits something that can affect traffic and that the model does not analyse.
@@ -100,5 +146,9 @@ RULES = (
     findings_hidden,
     assertion_broken,
     quorum_at_risk,
+    traffic_stopped,
+    some_traffic_blocked,
+    traffic_let_through,
+    largest_packet_shrinks,
     not_analysed,
 )

@@ -12,11 +12,11 @@ from labproof_network.inventory import Node, Port, Prefix
 from labproof_network.topology import Holding, Topology
 
 from ..next_hops import learns_routes
-from ..routing import Routing, RoutingInstance, Via
+from ..routing import Routing, RoutingInstance, Table, Via
 from ..routing.static import routes_of
 from ..routing.undeclared import ip_config, next_hops_of
 from .lookup import Lookups
-from .packets import Ranges, intersect, merged, points, subtract
+from .packets import Range, Ranges, intersect, merged, overlaps, points, subtract
 
 _HOST_KINDS = ("computer", "server", "adapter")
 
@@ -119,19 +119,33 @@ class Endpoints:
     @cached_property
     def exits(self) -> dict[Via, Ranges]:
         """Each next hop that leads outside, with the addresses that are routed to it."""
-        atoms: defaultdict[Via, int] = defaultdict(int)
+        routed: defaultdict[Via, list[Range]] = defaultdict(list)
         for instance in self.devices:
             host = instance.host
             if not (routes_of(host) or learns_routes(host) or self._has_unheld_gateway(instance)):
                 continue
             for name in {"main", *(route.table for route in routes_of(host) if route.table)}:
-                for route, each in self._lookups.routes(self._routing.table(instance, name)):
-                    for via in route.vias if route.protocol != "connected" else ():
-                        if self.leads_outside(via):
-                            atoms[via] |= each
-        beyond = self.outside.addresses if atoms else ()
-        routed = {via: intersect(self._lookups.ranges(each), beyond) for via, each in atoms.items()}
-        return {via: ranges for via, ranges in routed.items() if ranges}
+                for via, ranges in self._ways_out(self._routing.table(instance, name)):
+                    routed[via] += ranges
+        beyond = {
+            via: intersect(merged(each), self.outside.addresses) for via, each in routed.items()
+        }
+        return {via: ranges for via, ranges in beyond.items() if ranges}
+
+    def _ways_out(self, table: Table) -> Iterator[tuple[Via, Ranges]]:
+        """A default route to a public next hop leads to no private address."""
+        private = PRIVATE[self._family]
+        default = self._routing.prefixes.bit(Prefix(self._family, 0, 0))
+        for route, atoms in self._lookups.routes(table):
+            for via in filter(
+                self.leads_outside, route.vias if route.protocol != "connected" else ()
+            ):
+                ranges = self._lookups.ranges(atoms)
+                is_private = via.ip and overlaps(private, int(via.ip), int(via.ip))
+                yield (
+                    via,
+                    subtract(ranges, private) if atoms & default and not is_private else ranges,
+                )
 
     def leads_outside(self, via: Via) -> bool:
         """A route with no next hop does when nothing is declared on its link, as with PPPoE."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from labproof_network.inventory import Device, Node
+from labproof_network.inventory import Device, Node, Prefix
 from labproof_network.inventory.schema.firewall import LOCAL_ZONE, NatRule
+from labproof_network.topology import Topology
 
 from ..routing import Origin
 from .headers import WITH_PORTS, Match, View, port_ranges, protocol_ranges, span
-from .packets import PROTOCOL, PacketSet, Ranges, points
+from .packets import PROTOCOL, PacketSet, Range, Ranges, meet, points
 
 SOURCE_TYPES = ("snat", "masquerade")
 
@@ -106,3 +107,26 @@ def applies_to(rule: NatRule, family: int) -> bool:
 def hides_sources(device: Node) -> bool:
     firewall = getattr(device.spec, "firewall", None)
     return bool(firewall and any(rule.type in SOURCE_TYPES for rule in firewall.nat))
+
+
+def nat_rules(topology: Topology, family: int) -> Iterator[tuple[Device, NatRule]]:
+    for device in topology.inventory.devices:
+        if firewall := device.spec.firewall:
+            yield from ((device, rule) for rule in firewall.nat if applies_to(rule, family))
+
+
+def results_of(device: Device, rule: NatRule) -> Ranges:
+    """The addresses that a rule can write into a packet."""
+    if rule.to_address:
+        return points([int(rule.to_address)])
+    return points(a.value for interface in device.spec.interfaces for a in interface.addresses)
+
+
+def translated_destinations(topology: Topology, family: int, targets: Ranges) -> list[Range]:
+    """The addresses that a flow can be sent to, for destination NAT to bring it to `targets`."""
+    everywhere = Prefix(family, 0, 0)
+    return [
+        ((rule.dst or everywhere).first, (rule.dst or everywhere).last)
+        for device, rule in nat_rules(topology, family)
+        if rule.type not in SOURCE_TYPES and meet(results_of(device, rule), targets)
+    ]

@@ -9,10 +9,10 @@ from labproof_network.topology import Topology
 from labproof_network.topology.layer2 import Layer2
 
 from ..routing import Routing, RoutingInstance, Via
-from .endpoints import UNICAST, Endpoint, Endpoints
+from .endpoints import PRIVATE, UNICAST, Endpoint, Endpoints
 from .forwarder import Forwarder
 from .headers import Match, Packet, ip_of
-from .packets import PacketSet, PacketSpace, Ranges, merged, overlaps, points, subtract
+from .packets import PacketSet, PacketSpace, Ranges, meet, merged, overlaps, points, subtract
 from .stations import Station, source_addresses
 from .steps import Arrival, Visit
 from .tracing import Trace, Tracer
@@ -89,6 +89,23 @@ class DataPlane:
         rest = subtract(UNICAST[self.family], merged(r for _, to in others for r in to))
         return [(own[0], rest), *others]
 
+    def sends_as_host(self, device: Endpoint) -> bool:
+        """A router sends from its loopbacks only, as the subnets of its links are often unrouted.
+
+        In a network of nothing but routers, theirs are the only flows, and all of them count.
+        """
+        return device.kind == "host" or self._has_only_routers
+
+    def is_unsaid(self, instance: RoutingInstance) -> bool:
+        """Whether the device surely has more routes than the inventory gives it.
+
+        A silent router with only public addresses is a provider's, and needs no others.
+        """
+        device = self.endpoints.devices.get(instance)
+        is_router = device is not None and device.kind == "router"
+        is_provider = device and is_router and not meet(device.addresses, PRIVATE[self.family])
+        return self.routing.is_silent(instance) and not is_provider
+
     def realm(self, endpoint: Endpoint) -> int | None:
         """The outside is in no realm."""
         return self.wires.stations.realms.get(endpoint)
@@ -97,14 +114,16 @@ class DataPlane:
         """What becomes of those of `flows` that the endpoints of a realm send."""
         return self._walk(flows, self._starts.get(realm, ()), realm)
 
-    def reach_from(self, flows: PacketSet, senders: Iterable[Endpoint], realm: int) -> Reach:
-        """As `reach`, for some devices of the realm only. A router sends as a host does."""
+    def reach_from(
+        self, flows: PacketSet, senders: Iterable[tuple[Endpoint, int | None]], realm: int
+    ) -> Reach:
+        """As `reach`, for some devices of the realm. Each may be bound to one of its addresses."""
         stations = self.wires.stations.of
         starts = [
             (Visit(stations[sender.instance].instance, is_own=True), Match(to, points([own])))
-            for sender in senders
+            for sender, bound in senders
             if sender.instance
-            for own, to in self.source_choices(sender)
+            for own, to in ([(bound, None)] if bound else self.source_choices(sender))
         ]
         return self._walk(flows, starts, realm)
 
@@ -164,19 +183,14 @@ class DataPlane:
         return starts
 
     def _sent_by(self, station: Station) -> Iterator[_Start]:
-        """A router's flows are those of its loopbacks, as its other addresses may be unrouted."""
         visit, first = Visit(station.instance, is_own=True), station.members[0]
-        loopbacks = [
-            address.value
-            for port, address in first.holdings
-            if port.interface.type == "loopback" and not address.is_anycast
-        ]
         if len(station.members) > 1:
             yield visit, Match(src=station.addresses)
-        elif first.kind == "router" and loopbacks:
-            yield visit, Match(src=points(loopbacks))
-        elif first.kind == "host" or self._has_only_routers:
+        elif self.sends_as_host(first):
             yield from ((visit, Match(to, points([own]))) for own, to in self.source_choices(first))
+        else:
+            loopbacks = (a for port, a in first.holdings if port.interface.type == "loopback")
+            yield visit, Match(src=points(a.value for a in loopbacks if not a.is_anycast))
 
     @cached_property
     def _has_only_routers(self) -> bool:

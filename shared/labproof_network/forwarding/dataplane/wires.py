@@ -28,7 +28,7 @@ class Wires:
         self, topology: Topology, layer2: Layer2, routing: Routing, family: int, hiding: set[str]
     ) -> None:
         self._topology, self._routing, self._family = topology, routing, family
-        self._layer2, self._links, self._hiding = layer2, routing.links, hiding
+        self.layer2, self._links, self._hiding = layer2, routing.links, hiding
         self.lookups = Lookups(routing, family)
         self.mtus = LinkMtus(layer2, family)
         self._own: dict[RoutingInstance, Ranges] = {}
@@ -46,7 +46,7 @@ class Wires:
         """The addresses that a device takes as its own."""
         if instance not in self._own:
             values = []
-            for port in self._layer2.chassis[instance.host].ports:
+            for port in self.layer2.chassis[instance.host].ports:
                 config = ip_config(port, self._family)
                 is_on = config and config.enabled and port.interface.enabled
                 if config and is_on and self._links.instance(port, self._family) == instance:

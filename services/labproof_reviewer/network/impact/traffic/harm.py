@@ -1,0 +1,90 @@
+"""How grave a change to some flows is."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from labproof_network.forwarding.dataplane.comparison import FlowChange
+from labproof_network.forwarding.dataplane.endpoints import UNICAST
+from labproof_network.forwarding.dataplane.headers import (
+    CLIENT_PORTS,
+    Match,
+    protocol_ranges,
+)
+from labproof_network.forwarding.dataplane.packets import (
+    DST,
+    SRC,
+    PacketSet,
+    points,
+    size,
+)
+from labproof_network.inventory import Device
+
+
+class Harm(IntEnum):
+    """The least first. A cause is reported by the greatest harm that it does."""
+
+    NARROWED_FOR_ROUTERS = 0
+    STOPPED_FOR_ROUTERS = 1
+    STOPPED_FOR_SOME_OUTSIDE = 2
+    NARROWED = 3
+    STOPPED = 4
+
+
+def harms(changed: FlowChange, *, by_filter: bool) -> Iterator[tuple[Harm, FlowChange]]:
+    """Splits stopped flows by the harm that their loss does."""
+    comparison, nothing = changed.comparison, changed.flows.space.nothing
+    services = _services(changed)
+    routers = with_routers(changed) - services
+    gone = comparison.severed(changed) | services if by_filter else changed.flows
+    some = nothing if by_filter else _part_of_outside(changed.without(routers | services))
+    # A published port of a firewall takes the place of the firewall's own, which is no loss.
+    own = routers if changed.drop else nothing
+    parts = {
+        Harm.STOPPED: gone - routers - some,
+        Harm.NARROWED: changed.flows - gone - routers,
+        Harm.STOPPED_FOR_SOME_OUTSIDE: some,
+        Harm.STOPPED_FOR_ROUTERS: own & gone,
+        Harm.NARROWED_FOR_ROUTERS: own - gone,
+    }
+    yield from ((harm, changed.only(flows)) for harm, flows in parts.items() if flows)
+
+
+def with_routers(changed: FlowChange) -> PacketSet:
+    """Those that a router or firewall sends or receives itself."""
+    return from_routers(changed) | changed.bound_for(changed.comparison.pairing.router_addresses)
+
+
+def from_routers(changed: FlowChange) -> PacketSet:
+    return changed.flows.where(SRC, changed.comparison.router_sources)
+
+
+def _part_of_outside(changed: FlowChange) -> PacketSet:
+    """Those to or from the outside, unless most of it is lost, or all that there was."""
+    comparison, space = changed.comparison, changed.flows.space
+    outside, half = comparison.planes[0].endpoints.outside, size(UNICAST[comparison.family]) // 2
+    if not (changed.flows and outside in comparison.pairing.successors):
+        return space.nothing
+    inward = changed.flows.where(SRC, outside.addresses)
+    parts = (changed.bound_for(outside.addresses), DST), (inward, SRC)
+    some = space.union(flows for flows, field in parts if size(flows.values(field)) < half)
+    return some - comparison.severed(changed.only(some)) if some else some
+
+
+def _services(changed: FlowChange) -> PacketSet:
+    """Those that a client sends to a service which the head declares."""
+    comparison, space = changed.comparison, changed.flows.space
+    pairing, found = comparison.pairing, []
+    for old in comparison.receivers(changed):
+        device = pairing.successors[old].node
+        for service in device.spec.services if isinstance(device, Device) else ():
+            if old.kind == "subnet" or (
+                service.address and service.address.version != comparison.family
+            ):
+                continue
+            bound = service.address and int(service.address)
+            addresses = points([pairing.formerly.get(bound, bound)]) if bound else old.addresses
+            kind = Match(None, None, protocol_ranges(service.protocol), None, CLIENT_PORTS)
+            found.append(
+                changed.bound_for(addresses) & space.box(kind) & comparison.to_port(service.port)
+            )
+    return space.union(found)

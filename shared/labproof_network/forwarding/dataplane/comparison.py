@@ -1,0 +1,313 @@
+"""The flows of one group of senders, before and after a change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from ipaddress import ip_address
+from typing import Literal, NamedTuple
+
+from .endpoints import Endpoint
+from .fates import Delivery, Fates
+from .headers import CLIENT_PORT, NEEDS_REPLY, Match, Packet, client_flows, ip_of
+from .nat import translated_destinations
+from .packets import (
+    DST,
+    DST_PORT,
+    PROTOCOL,
+    SRC,
+    SRC_PORT,
+    PacketSet,
+    Range,
+    Ranges,
+    meet,
+    merged,
+    points,
+)
+from .pairing import Pairing
+from .plane import DataPlane
+from .steps import Drop
+from .tracing import Trace
+
+_FAMILIAR_PORTS = (443, 80, 22, 53)
+_DOCUMENTATION = points(
+    int(ip_address(ip)) for ip in ("192.0.2.99", "198.51.100.99", "2001:db8::99")
+)
+
+
+class FlowChange(NamedTuple):
+    """Flows that are `stopped`, `opened` by a filter, or whose largest packet has `shrunk`.
+
+    `drop` is where they are lost on the side on which they fail. It is unset for those that are
+    now delivered to somebody else.
+    """
+
+    kind: Literal["stopped", "opened", "shrunk"]
+    comparison: "Comparison"
+    flows: PacketSet
+    delivery: Delivery = None
+    drop: Drop | None = None
+    mtus: tuple[int, int] | None = None
+
+    def only(self, flows: PacketSet) -> "FlowChange":
+        return self._replace(flows=self.flows & flows)
+
+    def without(self, flows: PacketSet) -> "FlowChange":
+        return self._replace(flows=self.flows - flows)
+
+    def blocks(self) -> Iterator["FlowChange"]:
+        """Parts in each of which every source has changed flows to every destination."""
+        pairs = self.flows.keep(DST, SRC)
+        if self.delivery is not None:
+            yield self
+            return
+        alike: defaultdict[PacketSet, list[Range]] = defaultdict(list)
+        for first, beyond, sources in zip(pairs.cuts, pairs.cuts[1:], pairs.parts, strict=False):
+            alike[sources].append((first, beyond - 1))
+        for sources, ranges in alike.items():
+            if sources:
+                yield self._replace(flows=self.flows.where(DST, tuple(ranges)))
+
+    def bound_for(self, addresses: Ranges) -> PacketSet:
+        """Those that are meant to be delivered to one of some addresses."""
+        if self.delivery is None:
+            return self.flows.where(DST, addresses)
+        return self.flows if meet(points([self.delivery]), addresses) else self.flows.space.nothing
+
+
+class Example(NamedTuple):
+    """One flow on both sides. The endpoints are the head's, and each trace has its own packet.
+
+    A trace is unset on a side where the outside sends it and has no way in.
+    """
+
+    source: Endpoint
+    target: Endpoint
+    before: Trace | None
+    after: Trace | None
+
+
+class Comparison:
+    """`senders` are the base's, and share a realm on each side. All sets hold base addresses."""
+
+    def __init__(
+        self,
+        planes: tuple[DataPlane, DataPlane],
+        pairing: Pairing,
+        senders: list[Endpoint],
+        scope: PacketSet,
+        every_flow: PacketSet,
+    ) -> None:
+        self.planes, self.pairing, self.family = planes, pairing, planes[0].family
+        self._senders, self._space = senders, scope.space
+        self._scope, self._every_flow = scope, every_flow
+        self._translators = pairing.translators(senders)
+        self._sent_from = {sender: pairing.sources(sender) for sender in senders}
+        self._sources = merged(each for ranges in self._sent_from.values() for each in ranges)
+        self.before, self.after = (self._fates(side, scope) for side in (0, 1))
+
+    def stopped(self) -> Iterator[FlowChange]:
+        was, now, nothing = self.before, self.after, self._space.nothing
+        two_way = self._space.of(PROTOCOL, NEEDS_REPLY)
+        for delivery, possible in was.possible.items():
+            lost = was.working[delivery] - now.working.get(delivery, nothing)
+            lost = self._compared(lost | (possible - now.possible.get(delivery, nothing)), delivery)
+            explained = []
+            for drop, dropped in now.drops.items() if lost else ():
+                if flows := lost & (dropped & two_way if drop.view.is_reply else dropped):
+                    explained.append(flows)
+                    yield FlowChange("stopped", self, flows, delivery, drop)
+            if diverted := lost - self._space.union(explained):
+                yield FlowChange("stopped", self, diverted, delivery)
+
+    def opened(self) -> Iterator[FlowChange]:
+        was, now, nothing = self.before, self.after, self._space.nothing
+        blocked = {drop: each for drop, each in was.drops.items() if drop.reason == "filtered"}
+        for delivery, arrived in now.arrived.items() if blocked else ():
+            gained = now.working[delivery] - was.working.get(delivery, nothing)
+            gained = self._compared(
+                gained | (arrived - was.arrived.get(delivery, nothing)), delivery
+            )
+            for drop, dropped in blocked.items() if gained else ():
+                if flows := gained & dropped:
+                    yield FlowChange("opened", self, flows, delivery, drop)
+
+    def shrunk(self) -> Iterator[FlowChange]:
+        was, now = self.before, self.after
+        for old, old_flows in was.mtus.items():
+            for new, new_flows in now.mtus.items():
+                smaller = old_flows & new_flows if new < old else self._space.nothing
+                for delivery in was.working.keys() & now.working.keys() if smaller else ():
+                    both = smaller & was.working[delivery] & now.working[delivery]
+                    if flows := self._compared(both, delivery):
+                        yield FlowChange("shrunk", self, flows, delivery, mtus=(old, new))
+
+    def senders(self, change: FlowChange) -> list[Endpoint]:
+        sources, endpoints = change.flows.values(SRC), self.planes[0].endpoints
+        candidates = [each for bounds in sources for each in endpoints.holders(*bounds)]
+        found = dict.fromkeys((*candidates, *self._wide_senders))
+        return [each for each in found if meet(self._sent_from.get(each, ()), sources)]
+
+    def receivers(self, change: FlowChange) -> list[Endpoint]:
+        addresses = (
+            change.flows.values(DST) if change.delivery is None else points([change.delivery])
+        )
+        endpoints, kept = self.planes[0].endpoints, self.pairing.kept
+        candidates = [each for bounds in addresses for each in endpoints.holders(*bounds)]
+        found = dict.fromkeys((*candidates, *self._wide))
+        receivers = [each for each in found if meet(kept.get(each, ()), addresses)]
+        return [each for each in receivers if self._could_receive(each, change)]
+
+    def example(self, change: FlowChange) -> Example:
+        flow = change._replace(flows=_familiar(change.flows))
+        packet = Packet.of(self.family, flow.flows.lowest())
+        flow = flow.only(packet.as_set(self._space))
+        old, target = self.senders(flow)[0], self.receivers(flow)[0]
+        new, renumbered = self.pairing.successors[old], self.pairing.renumbered
+        ips = (ip_of(self.family, renumbered.get(int(ip), int(ip))) for ip in packet[:2])
+        moved = packet._replace(source=next(ips), destination=next(ips))
+        traces = _trace(self.planes[0], old, packet), _trace(self.planes[1], new, moved)
+        return Example(new, self.pairing.successors[target], *traces)
+
+    def severed(self, change: FlowChange) -> PacketSet:
+        """Those of some stopped flows whose two endpoints are left with no traffic.
+
+        Datagrams that nobody can answer do not count as traffic where there used to be replies.
+        """
+        now, flows = self._all_between(change, 1), change.flows
+        clients, nothing = client_flows(self._space, None), self._space.nothing
+        is_whole = bool(flows & self.before.working.get(change.delivery, nothing))
+        left = now.working if is_whole else now.possible
+        two_way = {
+            key: each & now.answered[key] & clients
+            for key, each in left.items()
+            if key in now.answered
+        }
+        answered = flows & self.before.answered.get(change.delivery, nothing) & clients
+        silenced = answered.keep(DST, SRC) - self._pairs(two_way, change)
+        return (flows - self._pairs(left, change)) | (flows & silenced)
+
+    def strangers(self, change: FlowChange) -> PacketSet:
+        """Those of some opened flows whose two endpoints had no traffic."""
+        return change.flows - self._pairs(self._all_between(change, 0).working, change)
+
+    def to_port(self, port: int) -> PacketSet:
+        """The flows that the base delivered to a port, whichever they were sent to."""
+        arrived = [each for reach in self.before.reaches for each in reach.arrived.items()]
+        moved = self._space.union(flows for landing, flows in arrived if landing.port)
+        landed = self._space.union(flows for landing, flows in arrived if landing.port == port)
+        translate = self.before.translate
+        return (self._space.of(DST_PORT, points([port])) - translate(moved)) | translate(landed)
+
+    @property
+    def is_from_outside(self) -> bool:
+        return self._senders[0].kind == "outside"
+
+    @cached_property
+    def router_sources(self) -> Ranges:
+        routers = (each for each in self._senders if each.kind == "router")
+        return merged(each for router in routers for each in router.addresses)
+
+    def _fates(self, side: int, flows: PacketSet) -> Fates:
+        plane, sender = self.planes[side], self._senders[0]
+        realm = plane.realm(self.pairing.successors[sender] if side else sender)
+        reaches = plane.reach_from_outside(flows) if realm is None else [plane.reach(flows, realm)]
+        formerly = self.pairing.formerly if side else {}
+        return Fates(self._space, reaches, self._translators[side], formerly)
+
+    def _all_between(self, change: FlowChange, side: int) -> Fates:
+        """The fates of all flows between a change's endpoints, also beyond the scope."""
+        if self._scope is self._every_flow:
+            return self.after if side else self.before
+        sources = merged(each for sender in self.senders(change) for each in sender.addresses)
+        targets = [each for receiver in self.receivers(change) for each in receiver.addresses]
+        targets += translated_destinations(self.planes[side].topology, self.family, merged(targets))
+        return self._fates(
+            side, self._every_flow & self._space.box(Match(merged(targets), sources))
+        )
+
+    def _pairs(self, sets: dict[Delivery, PacketSet], change: FlowChange) -> PacketSet:
+        """The flows, delivered as the change's are, whose endpoints have one in `sets`."""
+        space = self._space
+        pairs = space.union(
+            each.keep(DST, SRC) if to is None else each.keep(SRC).where(DST, points([to]))
+            for to, each in sets.items()
+        )
+        pairs = pairs.gather(DST, _whole(self._wide)).gather(SRC, _whole(self._wide_senders))
+        if change.delivery is None:
+            return pairs
+        return pairs.where(DST, points([change.delivery])).keep(SRC)
+
+    def _compared(self, flows: PacketSet, delivery: Delivery) -> PacketSet:
+        """Those between two endpoints that both sides have."""
+        change = FlowChange("stopped", self, flows, delivery)
+        flows = (
+            change.bound_for(self.pairing.destinations).where(SRC, self._sources)
+            if flows
+            else flows
+        )
+        change = change._replace(flows=flows)
+        if not flows:
+            return flows
+        receivers = self.receivers(change)
+        flows = change.bound_for(merged(r for each in receivers for r in self.pairing.kept[each]))
+        if not flows:
+            return flows
+        own = set(receivers).intersection(self.senders(change))
+        targets = (each.addresses if delivery is None else None for each in own)
+        boxes = (Match(to, each.addresses) for to, each in zip(targets, own, strict=True))
+        return flows - self._space.union(map(self._space.box, boxes))
+
+    def _could_receive(self, old: Endpoint, change: FlowChange) -> bool:
+        """Of devices that share an address, only the one that the flows came to."""
+        plane = self.planes[0]
+        holders = (plane.endpoints.holders(a.value, a.value) for _, a in old.holdings)
+        if old.kind == "subnet" or old.instance is None or all(len(each) < 2 for each in holders):
+            return True
+        side = int(change.kind == "opened")
+        fates, stations = (self.before, self.after)[side], self.planes[side].wires.stations.of
+        own = (self.pairing.successors[old] if side else old).instance
+        return any(
+            fates.translate(flows) & change.flows
+            for reach in fates.reaches
+            for arrival, flows in reach.arrivals.items()
+            if own and arrival.at == "device" and stations.get(arrival.instance) is stations[own]
+        )
+
+    @cached_property
+    def _wide(self) -> list[Endpoint]:
+        return [each for each in self.pairing.successors if each.kind in ("subnet", "outside")]
+
+    @cached_property
+    def _wide_senders(self) -> list[Endpoint]:
+        return [each for each in self._senders if each.kind in ("subnet", "outside")]
+
+
+def _whole(endpoints: Iterable[Endpoint]) -> list[tuple[Range, Ranges]]:
+    """Moves that give every address of an endpoint what any of them has."""
+    moves: list[tuple[Range, Ranges]] = []
+    for move in sorted((each, one.addresses) for one in endpoints for each in one.addresses):
+        if not moves or moves[-1][0][1] < move[0][0]:
+            moves.append(move)
+    return moves
+
+
+def _trace(plane: DataPlane, sender: Endpoint, packet: Packet) -> Trace | None:
+    if sender.kind == "host":
+        packet = packet._replace(source=plane.source_for(sender, packet.destination))
+    has_way_in = sender.kind != "outside" or plane.endpoints.exits
+    return plane.trace_from(sender, packet) if has_way_in else None
+
+
+def _familiar(flows: PacketSet) -> PacketSet:
+    """Narrows some flows to those that make the plainest example: a ping, or a well-known port."""
+    space = flows.space
+    wishes = [
+        *(client_flows(space, protocol) for protocol in ("icmp", "tcp", "udp")),
+        *(space.of(DST_PORT, points([port])) for port in _FAMILIAR_PORTS),
+        space.of(SRC_PORT, points([CLIENT_PORT])),
+        # Addresses for documentation stand for the outside, so that no example is somebody's.
+        *(space.of(field, _DOCUMENTATION) for field in (DST, SRC)),
+    ]
+    for wish in wishes:
+        flows = (flows & wish) or flows
+    return flows
