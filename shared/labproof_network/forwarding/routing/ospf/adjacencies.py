@@ -45,7 +45,7 @@ class Interface(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return self.settings.cost or (0 if self.port.interface.type == "loopback" else DEFAULT_COST)
+        return self.settings.cost or DEFAULT_COST
 
     @property
     def addresses(self) -> list[Address]:

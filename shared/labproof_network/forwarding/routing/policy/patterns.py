@@ -1,9 +1,12 @@
 """The regular expressions of AS path and community lists, which can backtrack without end."""
 
 from collections import defaultdict
+from math import prod
 from time import process_time
 
 _SECONDS_EACH = 1.0
+# Compiling writes counted repeats out, and has no time limit.
+_MAX_REPEATS = 10_000
 
 
 class Patterns:
@@ -22,10 +25,13 @@ class Patterns:
     def _search(self, pattern: str, text: str) -> bool:
         import regex  # Slow to import, and most inventories have no pattern.
 
+        if prod(int(n) or 1 for n in regex.findall(r"\{(\d+)", pattern)) > _MAX_REPEATS:
+            self.abandoned.add(pattern)
+            return False
         started, left = process_time(), max(_SECONDS_EACH - self._spent[pattern], 0.001)
         try:
             return bool(regex.search(pattern.replace("_", "(?:^|[ ,{}()]|$)"), text, timeout=left))
-        except (TimeoutError, MemoryError, regex.error):
+        except (TimeoutError, regex.error):
             self.abandoned.add(pattern)
             return False
         finally:
