@@ -4,13 +4,16 @@ import hashlib
 import json
 import os
 import socket
+import ssl
 import threading
 import urllib.request
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 
+from labproof.errors import SourceError
 from labproof_landscape import DeviceError, DeviceTimeoutError
 from labproof_landscape.power.command import state_in
 from tests.landscape.hardware import is_running, program, running
@@ -134,7 +137,10 @@ async def test_pdudaemon_switches_and_its_state_is_unknown(outlet, tmp_path):
         await outlet("power/pdudaemon", at=port, pdu="rack").on()
 
 
-@pytest.mark.parametrize("version", [1, "2c"])
+V3 = {"identifier": "admin", "username": "lab", "password": "auth-words", "privacy": "priv-words"}
+
+
+@pytest.mark.parametrize("version", [1, "2c", 3])
 async def test_an_snmp_pdu(outlet, tmp_path, version):
     """A real SNMP agent, which holds outlet 3 of an APC's outlet table."""
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
@@ -143,14 +149,21 @@ async def test_an_snmp_pdu(outlet, tmp_path, version):
     config, log = tmp_path / "pdu.conf", tmp_path / "snmpd.log"
     config.write_text(
         "rwcommunity s3cret 127.0.0.1\noverride -rw .1.3.6.1.4.1.318.1.1.4.4.2.1.3.3 integer 1\n"
+        "createUser lab SHA-256 auth-words AES priv-words\nrwuser lab priv\n"
     )
     log.touch()
-    command = [program("snmpd"), "-f", "-C", "-c", config, "-Lf", log, "-I", "override,vacm_conf"]
+    modules = "override,vacm_conf,usmConf"
+    command = [program("snmpd"), "-f", "-C", "-c", config, "-Lf", log, "-I", modules]
     environment = {**os.environ, "MIBS": "", "SNMP_PERSISTENT_DIR": str(tmp_path / "state")}
     with running(
         [*command, f"udp:127.0.0.1:{port}"], lambda: "version" in log.read_text(), env=environment
     ):
         settings = {"at": port, "model": "apc", "version": version}
+        if version == 3:
+            settings |= {"authProtocol": "sha256", "login": V3}
+            wrong = outlet("power/snmp", **settings | {"login": V3 | {"password": "other-words"}})
+            with pytest.raises(DeviceError, match="check the credential's username"):
+                await wrong.off()
         assert await states(outlet("power/snmp", **settings)) == ("off", "on")
         absent = outlet("power/snmp", 4, **settings)
         assert await absent.status() == "unknown"
@@ -217,9 +230,13 @@ class WebSwitch(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def web_switch(has_rest, handler=WebSwitch):
+def web_switch(has_rest, handler=WebSwitch, certificate=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.has_rest, server.outlets = has_rest, [False] * 8
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            certificate.configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server
@@ -253,3 +270,21 @@ async def test_a_redirect_switches_nothing(outlet):
         pytest.raises(DeviceError, match="redirects to /login"),
     ):
         await outlet("power/dli", at=switch.server_port).off()
+
+
+async def test_a_switch_with_a_certificate_of_its_own(outlet, tmp_path):
+    authority = trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    certificate.cert_chain_pems[0].write_to_path(tmp_path / "own.pem")
+    trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
+    with web_switch(True, certificate=certificate) as switch:
+        host = f"https://127.0.0.1:{switch.server_port}"
+        for trust in ({"caFile": "ca.pem"}, {"caFile": "own.pem"}, {"verify": False}):
+            assert await outlet("power/dli", host=host, **trust).read() == "off"
+        for trust in ({}, {"caFile": "other.pem"}):
+            with pytest.raises(DeviceError, match=r"not trusted.*caFile"):
+                await outlet("power/dli", host=host, **trust).on()
+    for name, problem in (("landscape.yaml", "no certificate"), ("none.pem", "none.pem")):
+        with pytest.raises(SourceError, match=problem):
+            outlet("power/dli", host=host, caFile=name)

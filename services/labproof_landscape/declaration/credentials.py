@@ -20,7 +20,7 @@ from labproof_landscape.errors import cause_of
 from labproof_landscape.masking import Masker
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
-_SECRET_FIELDS = ("password", "keypasswd", "community")
+_SECRET_FIELDS = ("password", "keypasswd", "community", "enable", "privacy")
 _SHORTEST_KEY_LINE = 20
 
 
@@ -29,6 +29,8 @@ class _Fields(Declared):
     username: str | None = None
     password: str | None = Field(None, repr=False)
     community: str | None = Field(None, repr=False)
+    enable: str | None = Field(None, repr=False)
+    privacy: str | None = Field(None, repr=False)
     keyfile: str | None = None
     keyraw: str | None = Field(None, repr=False)
     keypasswd: str | None = Field(None, repr=False)
@@ -58,6 +60,16 @@ class Credential:
     @property
     def community(self) -> str | None:
         return self._value("community") or self.password
+
+    @property
+    def enable(self) -> str | None:
+        """The password of a switch's privileged mode."""
+        return self._value("enable")
+
+    @property
+    def privacy(self) -> str | None:
+        """The passphrase with which SNMP v3 encrypts."""
+        return self._value("privacy")
 
     @property
     def allow_agent(self) -> bool:

@@ -9,7 +9,7 @@ from labproof.lab.models import PowerState
 from labproof_landscape.declaration.fields import Addressed, TcpPort
 from labproof_landscape.declaration.services import ServiceReference
 from labproof_landscape.errors import DeviceError
-from labproof_landscape.power.web import base_url, request
+from labproof_landscape.power.web import WebClient
 
 _STATE_BITS = re.compile(r'(?:state=|id="state">)([0-9a-fA-F]+)')
 _REST_HEADERS = {"Accept": "application/json", "X-CSRF": "x"}
@@ -27,7 +27,7 @@ class Driver:
 
     def __init__(self, reference: ServiceReference) -> None:
         settings = reference.service.entry.parse(_Settings)
-        self._url = base_url(settings.host, settings.port)
+        self._web = WebClient(reference.service.entry, settings.host, settings.port)
         self._credentials, self._number = reference.service.credentials, reference.number()
         if self._number < 1:
             raise reference.entry.error("the outlets of a Digital Loggers switch count from 1")
@@ -45,16 +45,18 @@ class Driver:
 
     async def _rest(self, method: str, item: str, **options: Any) -> str | None:
         """None if the switch has no REST API, or has it turned off."""
-        url = f"{self._url}/restapi/relay/outlets/{self._number - 1}/{item}/"
+        path = f"restapi/relay/outlets/{self._number - 1}/{item}/"
         auth = httpx.DigestAuth(*self._login())
-        response = await request(method, url, auth=auth, headers=_REST_HEADERS, **options)
+        response = await self._web.request(
+            method, path, auth=auth, headers=_REST_HEADERS, **options
+        )
         if response.status_code == httpx.codes.CONFLICT:
             raise DeviceError(f"outlet {self._number} is locked")
         is_page = "html" in response.headers.get("content-type", "")
         return response.text if response.is_success and not is_page else None
 
     async def _page(self, path: str) -> str:
-        response = await request("GET", f"{self._url}/{path}", auth=self._login())
+        response = await self._web.request("GET", path, auth=self._login())
         # Some firmware answers a failed login with its login form, and no error.
         if response.status_code in (401, 403) or "login.tgi" in response.text:
             raise DeviceError(

@@ -4,7 +4,7 @@ from labproof.lab.models import PowerState
 from labproof_landscape.declaration.fields import Addressed, TcpPort
 from labproof_landscape.declaration.services import ServiceReference
 from labproof_landscape.errors import DeviceError
-from labproof_landscape.power.web import base_url, request
+from labproof_landscape.power.web import WebClient
 
 
 class _Settings(Addressed):
@@ -19,7 +19,7 @@ class Driver:
 
     def __init__(self, reference: ServiceReference) -> None:
         settings = reference.service.entry.parse(_Settings)
-        self._url = f"{base_url(settings.host, settings.port)}/power/control"
+        self._web = WebClient(reference.service.entry, settings.host, settings.port)
         if settings.pdu:
             self._outlet = {"hostname": settings.pdu, "port": str(reference.number())}
         elif reference.port and not reference.port.isdecimal():
@@ -28,8 +28,8 @@ class Driver:
             raise reference.service.entry.error("pdu is missing: the PDU's name in pdudaemon.conf")
 
     async def switch(self, on: bool) -> None:
-        url = f"{self._url}/{'on' if on else 'off'}"
-        response = await request("GET", url, params=self._outlet)
+        path = f"power/control/{'on' if on else 'off'}"
+        response = await self._web.request("GET", path, params=self._outlet)
         if not response.is_success:
             raise DeviceError(
                 f"pdudaemon refuses {' '.join(self._outlet.values())} with HTTP "

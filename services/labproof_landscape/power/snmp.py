@@ -1,4 +1,4 @@
-"""An outlet of a PDU that speaks SNMP v1 or v2c."""
+"""An outlet of a PDU that speaks SNMP v1, v2c or v3."""
 
 from contextlib import closing
 from typing import Annotated, Any, Literal
@@ -12,6 +12,7 @@ from labproof.lab.models import PowerState
 from labproof_landscape.declaration.fields import Addressed, Declared, TcpPort
 from labproof_landscape.declaration.services import ServiceReference
 from labproof_landscape.errors import DeviceError
+from labproof_landscape.power import snmp_v3
 
 _Oid = Annotated[str, Field(pattern=r"^\.?\d+(\.(\d+|\{port\}))+$")]
 
@@ -27,9 +28,9 @@ class _Oids(Declared):
     is_off: int | None = None
 
 
-class _Settings(Addressed):
+class _Settings(Addressed, snmp_v3.Security):
     port: TcpPort = 161
-    version: Literal[1, "1", "2c"] = 1
+    version: Literal[1, "1", "2c", 3, "3"] = 1
     model: str | None = None
     oids: _Oids | None = None
 
@@ -61,33 +62,47 @@ class Driver:
 
     async def switch(self, on: bool) -> None:
         value = snmp.Integer(self._oids.on if on else self._oids.off)
-        await self._ask(snmp.set_cmd, self._oids.switch, value)
+        await self._ask("set_cmd", self._oids.switch, value)
 
     async def read(self) -> PowerState:
         oids = self._oids
-        value = await self._ask(snmp.get_cmd, oids.status or oids.switch, snmp.Null(""))
+        value = await self._ask("get_cmd", oids.status or oids.switch, snmp.Null(""))
         states: dict[str, PowerState] = {
             str(oids.on if oids.is_on is None else oids.is_on): "on",
             str(oids.off if oids.is_off is None else oids.is_off): "off",
         }
         return states.get(value.prettyPrint(), "unknown")
 
-    async def _ask(self, command: Any, template: str, value: Any) -> Any:
+    async def _ask(self, command: str, template: str, value: Any) -> Any:
         settings, oid = self._settings, template.replace("{port}", self._port).lstrip(".")
-        community = snmp.CommunityData(
-            self._credentials.choose().community or "", mpModel=int(settings.version == "2c")
-        )
-        transport = snmp.Udp6TransportTarget if ":" in settings.host else snmp.UdpTransportTarget
+        credential, address = self._credentials.choose(), (settings.host, settings.port)
+        is_v3 = str(settings.version) == "3"
         try:
-            with closing(snmp.SnmpDispatcher()) as dispatcher:
-                target = await transport.create((settings.host, settings.port), 1, 2)
-                silence, refusal, _, answers = await command(
-                    dispatcher, community, target, (oid, value), lookupMib=False
-                )
+            failure, refusal, _, answers = await (
+                snmp_v3.ask(command, address, credential, settings, (oid, value))
+                if is_v3
+                else self._ask_with_community(command, credential.community or "", (oid, value))
+            )
         except PySnmpError as error:
             raise DeviceError(f"SNMP to {settings.host} failed: {error}") from None
-        if silence:
+        if failure and is_v3:
+            raise DeviceError(
+                f"SNMP v3 to {settings.host} failed ({failure}); check the credential's username, "
+                "password and privacy, and authProtocol and privacyProtocol"
+            )
+        if failure:
             raise DeviceError(f"{settings.host} does not answer SNMP; check the community")
         if refusal:
             raise DeviceError(f"{settings.host} refuses {oid}: {refusal.prettyPrint()}")
         return answers[0][1]
+
+    async def _ask_with_community(
+        self, command: str, community: str, binding: tuple[str, Any]
+    ) -> Any:
+        settings = self._settings
+        security = snmp.CommunityData(community, mpModel=int(settings.version == "2c"))
+        transport = snmp.Udp6TransportTarget if ":" in settings.host else snmp.UdpTransportTarget
+        with closing(snmp.SnmpDispatcher()) as dispatcher:
+            target = await transport.create((settings.host, settings.port), 1, 2)
+            send = getattr(snmp, command)
+            return await send(dispatcher, security, target, binding, lookupMib=False)
