@@ -25,6 +25,10 @@ class LinkLostError(DeviceError):
     """The link went away after the work had begun, so its effect is not known."""
 
 
+class NoCommandLineError(DeviceError):
+    """A switch gives no terminal, or a Unix shell on it. The command has not been typed."""
+
+
 class MissingFileError(DeviceError):
     """The device has no file at that path."""
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 from labproof.errors import InputError
 from labproof.formats.suggest import did_you_mean
 from labproof.lab import Want
+from labproof_landscape.cli.extension import attach_command_line
 from labproof_landscape.coordinators import COORDINATORS, Coordinator
 from labproof_landscape.declaration.credentials import Credentials
 from labproof_landscape.declaration.entries import (
@@ -127,6 +128,7 @@ def _build(name: str, site: Site, plugins: Plugins) -> LandscapeDevice:
     device.platform = device.platform or coordinator.platform
     coordinator.attach_primary(device)
     device.attach_features()
+    attach_command_line(device)
     return device
 
 

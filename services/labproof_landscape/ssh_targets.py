@@ -24,6 +24,7 @@ class _Server(Addressed):
     port: TcpPort = 22
     host_key: Words = Field(default_factory=list)
     jump: str | None = None
+    legacy_algorithms: bool = False
 
 
 class _Shell(Declared):
@@ -36,7 +37,8 @@ def pool_for(name: str, entry: Entry, site: Site, route: tuple[str, ...] = ()) -
     pinned = [_public_key(text, entry["hostKey"]) for text in server.host_key]
     keys = HostKeys(server.host, server.port, pinned, record)
     via = _jump(server.jump, entry["jump"], site, (*route, name)) if server.jump else None
-    target = Target(name, server.host, server.port, keys, site.credentials.of(entry))
+    credentials = site.credentials.of(entry)
+    target = Target(name, server.host, server.port, keys, credentials, server.legacy_algorithms)
     slots = site.login_slots.setdefault((target.address, server.jump), asyncio.Semaphore(_LOGINS))
     return Pool(target, via, slots)
 

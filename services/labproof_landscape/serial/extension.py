@@ -15,7 +15,7 @@ from labproof_landscape.capabilities import CommandRunner
 from labproof_landscape.declaration.credentials import Keyring
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import Declared
-from labproof_landscape.errors import DeviceError, DeviceTimeoutError
+from labproof_landscape.errors import DeviceError, DeviceTimeoutError, NoCommandLineError
 from labproof_landscape.extension import Extension
 from labproof_landscape.masking import Masker
 from labproof_landscape.results import Result
@@ -54,6 +54,8 @@ class SerialExtension(Extension, CommandRunner):
         self._start = self._cursor = 0
         self._in_use = False
         self._echo = Echo()
+        self.cli: CommandRunner | None = None
+        """A switch's command line, at which commands are typed."""
 
     async def log(self) -> bytes:
         """All that has been captured in this lease, with secrets masked."""
@@ -107,6 +109,11 @@ class SerialExtension(Extension, CommandRunner):
         """
         if stdin:
             raise InputError(f"{self._device} has only a console, where a command takes no stdin")
+        if self.cli:
+            with suppress(NoCommandLineError):
+                return await self.cli.run_cmd(
+                    command, timeout=timeout, credential=credential, into=into
+                )
         frame = Frame(command if isinstance(command, str) else shlex.join(command))
         result = into or Result(self._masker)
         try:

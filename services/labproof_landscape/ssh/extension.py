@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import asyncssh
@@ -16,6 +16,7 @@ from labproof_landscape.errors import (
     DeviceTimeoutError,
     LinkLostError,
     MissingFileError,
+    NoCommandLineError,
     UnreachableError,
     UntrustedError,
     cause_of,
@@ -27,6 +28,7 @@ from labproof_landscape.ssh.command import Command
 from labproof_landscape.ssh.files import read_file, write_file
 from labproof_landscape.ssh.pool import Link, NotOpened, Pool
 from labproof_landscape.ssh.shells import Shell
+from labproof_landscape.ssh.terminal import SshTerminal
 
 MAX_COMMANDS = 64
 _BOOT_SECONDS = 600
@@ -45,6 +47,10 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
         self._pool, self._shell, self._masker = pool, shell, masker
         self._slots = asyncio.Semaphore(MAX_COMMANDS)
         self._booting_until = 0.0
+        self.cli: CommandRunner | None = None
+        """A switch's command line, at which commands are typed."""
+        self.rejects: Callable[[str], bool] | None = None
+        """Whether a switch's output is an error, which its exit status may not say."""
 
     async def run_cmd(
         self,
@@ -56,6 +62,13 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
         into: Result | None = None,
     ) -> Result:
         """Run a command. A timeout or a cancellation kills it and all that it started."""
+        if self.cli and not stdin:
+            try:
+                return await self.cli.run_cmd(
+                    command, timeout=timeout, credential=credential, into=into
+                )
+            except NoCommandLineError:
+                self.cli = None
         if "\0" in (line := self._shell.line(command)):
             raise InputError("a command cannot hold a NUL character; pass such bytes as stdin")
         result = into or Result(self._masker)
@@ -74,7 +87,13 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
             raise DeviceTimeoutError(
                 f"the command on {self._pool} timed out after {timeout:g} s; {running.fate}"
             ) from None
+        if self.rejects and result.exit_code == 0 and self.rejects(result.text):
+            result.exit_code = 1
         return result
+
+    async def open_terminal(self, credential: str | None) -> SshTerminal:
+        await self._wait_for_boot(credential)
+        return await SshTerminal.open(self._pool, credential)
 
     async def put(
         self,
@@ -174,9 +193,12 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
     async def _within(self, timeout: float, credential: str | None) -> AsyncIterator[None]:
         """A deadline, under which a device that was just powered on is first waited for."""
         async with asyncio.timeout(timeout):
-            while time.monotonic() < self._booting_until and not await self._answers(credential):
-                await asyncio.sleep(_POLL_SECONDS)
+            await self._wait_for_boot(credential)
             yield
+
+    async def _wait_for_boot(self, credential: str | None) -> None:
+        while time.monotonic() < self._booting_until and not await self._answers(credential):
+            await asyncio.sleep(_POLL_SECONDS)
 
     @asynccontextmanager
     async def _sftp(

@@ -15,6 +15,7 @@ from labproof.lab.calls import HostKey
 from labproof_landscape.declaration.credentials import Credential, Keyring
 from labproof_landscape.declaration.fields import host_and_port
 from labproof_landscape.errors import DeviceError, UnreachableError, UntrustedError, cause_of
+from labproof_landscape.ssh import algorithms
 from labproof_landscape.ssh.hostkeys import HostKeys
 
 T = TypeVar("T")
@@ -27,8 +28,6 @@ _CHANNELS = 8
 _REFUSAL_PAUSES = (0.005, 0.02, 0.1)
 # A busy sshd hangs up on some of the clients that are logging in.
 _HANGUP_PAUSES = (0.1, 0.3, 0.6, 1.0)
-# Dedicated instructions make AES-GCM several times cheaper here than the default, ChaCha20.
-_CIPHERS = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Target:
     port: int
     keys: HostKeys
     credentials: Keyring
+    legacy_algorithms: bool = False
 
     @property
     def address(self) -> str:
@@ -117,6 +117,16 @@ class Pool:
                 if not hung_up or (pause := next(pauses, None)) is None:
                     raise self._unreachable(error) from None
             await asyncio.sleep(pause)
+
+    async def connect_alone(self, credential: str | None) -> SSHClientConnection:
+        """A connection that nothing else uses. It is cut when the others are dropped or retired."""
+        connection = await self.connect(credential)
+        links = self._links.setdefault(
+            credential or self.target.credentials.choose().identifier, []
+        )
+        links[:] = [link for link in links if not link.connection.is_closed()]
+        links.append(Link(connection, capacity=0))
+        return connection
 
     async def host_key(self, trust: str | None = None) -> HostKey:
         """The first key on the way here that is not trusted; it is recorded if it is `trust`."""
@@ -209,20 +219,30 @@ class Pool:
                 agent_path=None,
                 gss_host=None,
                 x509_trusted_certs=None,
-                encryption_algs=_CIPHERS,
                 compression_algs=["none"],
                 keepalive_interval=KEEPALIVE_SECONDS,
                 keepalive_count_max=3,
+                **algorithms.offered(self.target.legacy_algorithms),
             )
 
     async def _offered_key(self, preferred: list[str]) -> asyncssh.SSHKey:
-        algorithms = "^" + ",".join(dict.fromkeys([*preferred, "ssh-ed25519"]))
+        key_types = "^" + ",".join(dict.fromkeys([*preferred, "ssh-ed25519"]))
+        offered = algorithms.offered(self.target.legacy_algorithms)
+        options = asyncssh.SSHClientConnectionOptions(config=None, client_keys=None, **offered)
         host, port, tunnel = self.target.host, self.target.port, await self._tunnel()
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 key = await asyncssh.get_server_host_key(
-                    host, port, tunnel=tunnel, config=None, server_host_key_algs=algorithms
+                    host,
+                    port,
+                    tunnel=tunnel,
+                    config=None,
+                    server_host_key_algs=key_types,
+                    kex_algs=offered["kex_algs"],
+                    options=options,
                 )
+        except asyncssh.KeyExchangeFailed as error:
+            raise self._distrust(None, error) from None
         except (OSError, asyncssh.Error) as error:
             raise self._unreachable(error) from None
         if key is None:
@@ -235,7 +255,8 @@ class Pool:
 
     def _distrust(self, key: asyncssh.SSHKey | None, error: Exception) -> UntrustedError:
         if key is None:
-            return UntrustedError(f"no host key or cipher can be agreed with {self}: {error}")
+            hint = "" if self.target.legacy_algorithms else algorithms.hint(str(error))
+            return UntrustedError(f"no host key or cipher can be agreed with {self}{hint}: {error}")
         offered, keys = key.get_fingerprint(), self.target.keys
         if not keys.lookup()[0]:
             return UntrustedError(

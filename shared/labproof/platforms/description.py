@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from labproof.platforms.command_lines import CommandLine
+
 ShellName = Literal["posix", "cmd", "powershell", "none"]
 
 
@@ -15,6 +17,8 @@ class Platform:
     aliases: tuple[str, ...] = ()
     match_anywhere: bool = False
     """Whether a name counts inside other text, as `linux` does in `almalinux-9`."""
+    command_line: CommandLine | None = None
+    """How to type at it. Without this, each command goes to an SSH exec channel."""
 
     def matches(self, declared: str | None) -> bool:
         """Whether a device's `platform` names this one.

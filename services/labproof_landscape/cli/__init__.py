@@ -1,0 +1,1 @@
+"""The interactive command line of a switch or router, over SSH or a console."""

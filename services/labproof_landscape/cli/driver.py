@@ -1,0 +1,193 @@
+"""Runs commands and pushes configuration in a session that is kept between them."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from labproof.errors import InputError
+from labproof.platforms.command_lines import CommandLine
+from labproof_landscape.capabilities import CommandRunner
+from labproof_landscape.cli.difference import difference, without_secrets
+from labproof_landscape.cli.session import Reply, Session
+from labproof_landscape.cli.terminal import Terminal
+from labproof_landscape.declaration.credentials import Keyring
+from labproof_landscape.errors import DeviceError, DeviceTimeoutError, UnreachableError
+from labproof_landscape.masking import Masker
+from labproof_landscape.results import OutputBuffer, Result
+
+REJECTED = 1
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+@dataclass
+class CliDriver(CommandRunner):
+    """A command starts in the privileged mode, wherever the one before it ended."""
+
+    title: str
+    command_line: CommandLine
+    open_terminal: Callable[[str | None], Awaitable[Terminal]]
+    credentials: Keyring
+    masker: Masker
+    start_command: str | None = None
+    _session: Session | None = None
+    _credential: str | None = None
+    _typing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def run_cmd(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float = 60,
+        stdin: bytes = b"",
+        credential: str | None = None,
+        into: Result | None = None,
+    ) -> Result:
+        """Type each line, up to the first that is rejected. A line may answer a question."""
+        if stdin:
+            raise InputError(f"the command line of {self.title} takes no stdin; add lines instead")
+        lines = _lines(command if isinstance(command, str) else " ".join(command))
+        result = into or Result(self.masker)
+        async with self._logged_in(timeout, credential, result) as session:
+            try:
+                for line in lines:
+                    reply = await session.enter(line)
+                    result.out.add(_encoded(reply.text))
+                    if reply.rejected:
+                        break
+            finally:
+                if session.entered:
+                    result.out.add(_encoded(session.unfinished))
+            self._refuse_question(session)
+            result.exit_code = REJECTED if reply.rejected else 0
+        return result
+
+    async def configure(
+        self, text: str, *, timeout: float, credential: str | None, into: Result
+    ) -> Result:
+        """`stdout` is the difference that it made, and `stderr` what the device said."""
+        lines = _lines(text)
+        async with self._logged_in(timeout, credential, into) as session:
+            before = await self._configuration(session)
+            said = await session.enter(self.command_line.configure)
+            if session.prompt.wait != "configuration":
+                raise self._refusal(self.command_line.configure, said, session)
+            accepted = await self._push(session, lines, into.err)
+            await session.leave_configuration()
+            _add_without_secrets(into.out, difference(before, await self._configuration(session)))
+            into.exit_code = 0 if accepted else REJECTED
+        return into
+
+    def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.terminal.close()
+
+    async def _push(self, session: Session, lines: list[str], said: OutputBuffer) -> bool:
+        commit = self.command_line.commit
+        for number, line in enumerate([*lines, *commit], 1):
+            place = f"line {number}" if number <= len(lines) else line
+            if session.prompt.wait in ("user", "privileged") and line.strip() not in ("", "end"):
+                said.add(f"{place} was not sent: configuration mode had ended\n".encode())
+                return False
+            if session.prompt.wait in ("user", "privileged"):
+                continue
+            reply = await session.enter(line)
+            if reply.text.strip():
+                _add_without_secrets(said, f"{place}: {reply.text.strip()}\n")
+            if reply.rejected:
+                return False
+        self._refuse_question(session)
+        return self.command_line.committed in reply.text
+
+    async def _configuration(self, session: Session) -> str:
+        reply = await session.enter(self.command_line.show_configuration)
+        if reply.rejected or not reply.text.strip():
+            raise self._refusal(self.command_line.show_configuration, reply, session)
+        return reply.text
+
+    def _refusal(self, command: str, reply: Reply, session: Session) -> DeviceError:
+        hint = "; give the credential an `enable` password" * (session.prompt.wait == "user")
+        said = self._last_words(reply.text)
+        return DeviceError(f"{self.title} refuses {command!r}, saying {said!r}{hint}")
+
+    def _refuse_question(self, session: Session) -> None:
+        if session.prompt.wait in ("question", "password"):
+            raise DeviceError(
+                f"{self.title} asks {self._last_words(session.prompt.text)!r}, and was not "
+                "answered; put the answer on the next line"
+            )
+
+    def _last_words(self, text: str) -> str:
+        return without_secrets(self.masker.mask_text(text[-4096:])).strip()[-120:]
+
+    @asynccontextmanager
+    async def _logged_in(
+        self, timeout: float, credential: str | None, result: Result
+    ) -> AsyncIterator[Session]:
+        """A session in which anything goes wrong is ended, since its state is not known."""
+        session, began = None, False
+        try:
+            async with asyncio.timeout(timeout), self._typing:
+                try:
+                    if not (session := await self._kept_session(credential)):
+                        terminal = await self.open_terminal(credential)
+                        session = self._session = Session(terminal, self.command_line, self.title)
+                        await session.begin(self.start_command, self._enable_password(credential))
+                    began, result.from_console = True, session.terminal.is_console
+                    yield session
+                except BaseException:
+                    result.out.incomplete |= began
+                    if session and began:
+                        session.terminal.interrupt()
+                    self.close()
+                    raise
+        except TimeoutError:
+            raise self._timed_out(timeout, session, began) from None
+
+    async def _kept_session(self, credential: str | None) -> Session | None:
+        session = self._session
+        is_usable = session and credential == self._credential and session.prompt.wait != "shell"
+        if session and is_usable and await session.terminal.resume():
+            await session.leave_configuration()
+            return session
+        self.close()
+        self._credential = credential
+        return None
+
+    def _enable_password(self, credential: str | None) -> str | None:
+        chosen = [self.credentials.choose(credential)] if credential else self.credentials.all()
+        return next((each.enable for each in chosen if each.enable), None)
+
+    def _timed_out(self, timeout: float, session: Session | None, began: bool) -> DeviceError:
+        if session is None:
+            return UnreachableError(f"{self.title} gave no command line in {timeout:g} s")
+        last = f"it last printed {self._last_words(session.unfinished)!r}"
+        if not began:
+            return DeviceError(
+                f"{self.title} showed no prompt in {timeout:g} s; {last}; check its platform"
+            )
+        fate = "it was sent Ctrl-C, but may still run" if session.entered else "a line had no echo"
+        return DeviceTimeoutError(
+            f"the command on {self.title} timed out after {timeout:g} s; {fate}; {last}"
+        )
+
+
+def _lines(text: str) -> list[str]:
+    lines = re.split(r"\r?\n", text.replace("\t", " ").removesuffix("\n").removesuffix("\r"))
+    if not text.strip():
+        raise InputError("there is no line to send")
+    for number, line in enumerate(lines, 1):
+        if key := _CONTROL.search(line):
+            raise InputError(f"line {number} has {key[0]!r}, which a command line takes for a key")
+    return lines
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _add_without_secrets(stream: OutputBuffer, text: str) -> None:
+    safe = without_secrets(text)
+    stream.add_masked(_encoded(safe), had_secret=safe != text)
