@@ -35,7 +35,7 @@ def global_options(root: Callable[[], None]) -> Callable[..., None]:
         "--inventory",
         type=click.Path(path_type=Path, readable=False),
         default=".",
-        help="The inventory: a folder or one YAML file.",
+        help="The inventory: a folder of YAML or of device configurations, or one YAML file.",
     )
     @click.option("-q", "--quiet", is_flag=True, help="Print no commentary on standard error.")
     @click.option("-v", "--verbose", count=True, help="Say what is being done.")

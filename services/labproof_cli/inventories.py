@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 def load_whole(options: GlobalOptions) -> "Inventory":
     """Refuses an inventory with a rejected document, which the model would take to be absent."""
-    from labproof_network.inventory import collector_paused, folder_tree, load
+    from labproof_network.inventory import collector_paused, load
+    from labproof_network.sources.trees import read_tree
 
     with collector_paused():
-        inventory = load(folder_tree(options.inventory))
+        inventory = load(read_tree(options.inventory))
     if inventory.errors:
         from labproof_reviewer.network.findings import load_finding
         from labproof_reviewer.network.reports import Report, as_text

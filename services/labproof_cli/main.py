@@ -18,6 +18,7 @@ COMMANDS = (
     "review",
     "trace",
     "routes",
+    "import",
     "rules",
     "run",
     "judge",

@@ -15,7 +15,7 @@ from labproof_cli.revision import Revision
 from labproof_cli.side import Side
 from labproof_network.inventory import FileTree, folder_tree
 from labproof_network.inventory.ignore import Ignores
-from labproof_network.inventory.trees import blob_id, is_document
+from labproof_network.inventory.trees import blob_id, is_document, is_hidden, is_imported, source_of
 
 PROJECT_FILE = "labproof.yaml"
 _DECLARATION = r"apiVersion[^a-z]+(netviz|labproof)"
@@ -56,7 +56,7 @@ def former_folder(base: Revision, files: Collection[str], head: str | None) -> s
 
     It is named from the repository's root, which itself is the empty name.
     """
-    if not (gone := set(filter(is_document, removed(base, head)))):
+    if not (gone := {p for p in removed(base, head) if not is_hidden(p)}):
         return None
     votes: Counter[str] = Counter()
     for parts in (path.split("/") for path in sorted(gone)):
@@ -64,7 +64,8 @@ def former_folder(base: Revision, files: Collection[str], head: str | None) -> s
     for folder, count in votes.most_common(1):
         if 2 * count >= len(files):
             return folder
-    declaring = gone.intersection(base.repository.files_matching(base.commit, _DECLARATION))
+    matching = base.repository.files_matching(base.commit, _DECLARATION)
+    declaring = gone.intersection(filter(is_document, matching))
     return posixpath.commonpath([*map(posixpath.dirname, declaring)]) if declaring else None
 
 
@@ -85,7 +86,19 @@ def left_behind(base: Side, inventory: Path, head: FileTree) -> list[Path]:
         read = {_on_disk(inventory, head, p).resolve() for p in _documents(head, Ignores(head))}
         found = dict.fromkeys([*_still_at(base.place, base.tree), *_added(base.place, base)])
         files = [file for file in found if file.resolve() not in read]
-    return [file for file in files if re.search(_DECLARATION, read_text(file))]
+    declaring = [file for file in files if re.search(_DECLARATION, read_text(file))]
+    return [*declaring, *_no_longer_imported(base.place, base.tree, inventory, head)]
+
+
+def _no_longer_imported(place: Path, base: FileTree, inventory: Path, head: FileTree) -> list[Path]:
+    was, now = (
+        {
+            ((root.parent if tree.only else root) / source_of(path)).resolve()
+            for path in filter(is_imported, tree.ids)
+        }
+        for root, tree in ((place, base), (inventory, head))
+    )
+    return sorted(file for file in was - now if file.is_file())
 
 
 def _still_at(place: Path, base: FileTree) -> list[Path]:
@@ -110,7 +123,7 @@ def _added(place: Path, base: Side) -> Iterator[Path]:
 
 def _documents(tree: FileTree, ignores: Ignores) -> Iterator[str]:
     paths = [tree.only] if tree.only else sorted(filter(is_document, tree.ids))
-    return (path for path in paths if not ignores.excludes(path))
+    return (path for path in paths if path in tree.ids and not ignores.excludes(path))
 
 
 def _on_disk(root: Path, tree: FileTree, path: str) -> Path:

@@ -7,6 +7,8 @@ from pathlib import Path
 from labproof.errors import InputError
 from labproof_cli.submodules import Submodule
 from labproof_network.inventory import FileTree, is_relevant, memory_tree
+from labproof_network.inventory.trees import is_document, is_imported, source_of
+from labproof_network.sources.trees import Source
 from labproof_reviewer.network.changeset_output import Origin
 
 
@@ -19,6 +21,8 @@ class Side:
     submodules: Mapping[str, Submodule] = field(default_factory=dict)
     place: Path | None = None
     """Where a commit's inventory would lie if that were checked out."""
+    source: Source | None = None
+    """What `found` was made from."""
 
     @property
     def tree(self) -> FileTree:
@@ -27,7 +31,7 @@ class Side:
     @property
     def is_absent(self) -> bool:
         """A commit from before the inventory's first file."""
-        return self.origin.kind == "git" and not any(self.yaml_files())
+        return self.origin.kind == "git" and not any(self.declaring_files())
 
     def without(self, folders: Sequence[str]) -> "Side":
         prefixes = tuple(f"{folder}/" for folder in folders)
@@ -37,9 +41,14 @@ class Side:
     def relevant_ids(self) -> dict[str, str]:
         return {path: id for path, id in self.tree.ids.items() if is_relevant(path)}
 
-    def yaml_files(self) -> Iterator[str]:
-        paths = (path for path in self.tree.ids if path.lower().endswith((".yaml", ".yml")))
-        return filter(is_relevant, paths)
+    def declaring_files(self) -> Iterator[str]:
+        return (source_of(p) for p in self.tree.ids if is_document(p) or is_imported(p))
+
+    def compared_with(self, base: "Side") -> "Side":
+        """With a mark on each secret that differs from the base's, since neither is sent."""
+        if not (self.source and self.source.imported):
+            return self
+        return replace(self, found=self.source.tree(base.source))
 
     def files(self, known: dict[str, bytes]) -> dict[str, bytes]:
         """All that matter. `known` holds content by its id, and gains what had to be read."""

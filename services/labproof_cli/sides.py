@@ -12,7 +12,7 @@ from labproof_cli import submodules
 from labproof_cli.git import RefError, Repository, is_commit_id
 from labproof_cli.revision import Revision
 from labproof_cli.side import Side
-from labproof_network.inventory import folder_tree
+from labproof_network.sources.trees import source_in, source_on_disk
 from labproof_reviewer.network.changeset_output import Origin
 from labproof_reviewer.network.reports import path_prefix
 
@@ -122,7 +122,7 @@ def read_sides(
         if head.origin.kind != "folder":
             behind = repository.behind(commit, head.commit or "HEAD")
         base = reader.base(Revision(repository, commit, before), head)
-    return reader.reconciled(Sides(base, head, behind, prefix))
+    return reader.reconciled(Sides(base, head.compared_with(base), behind, prefix))
 
 
 def is_path(repository: Repository, name: str) -> bool:
@@ -159,11 +159,11 @@ class _Reader:
 
     def side(self, name: str | None) -> Side:
         if name is None:
-            return Side(Origin("tree", "the inventory"), folder_tree(self._inventory))
+            return _on_disk(Origin("tree", "the inventory"), self._inventory)
         if not name:
             raise InputError("a side to compare is empty; is the variable that holds it set?")
         if is_path(self.repository, name):
-            return Side(Origin("folder", name), folder_tree(Path(name)))
+            return _on_disk(Origin("folder", name), Path(name))
         return _at(Revision(self.repository, self.repository.commit(name), name), self._place[1])
 
     def base(self, revision: Revision, head: Side) -> Side:
@@ -183,7 +183,7 @@ class _Reader:
         yield from moves.configured_folder(revision, self._inventory)
         if root and real.is_relative_to(root):
             yield real.relative_to(root).as_posix()
-        folder = moves.former_folder(revision, set(head.yaml_files()), head.commit)
+        folder = moves.former_folder(revision, set(head.declaring_files()), head.commit)
         if folder is not None:
             yield posixpath.join(folder, head.tree.only or "")
             yield folder
@@ -202,9 +202,17 @@ class _Reader:
         return replace(sides, base=without[0], head=without[1], left_out=left_out)
 
 
+def _on_disk(origin: Origin, path: Path) -> Side:
+    source = source_on_disk(path)
+    return Side(origin, source.tree(), source=source)
+
+
 def _at(revision: Revision, path: str, *, say_where: bool = False) -> Side:
     name = f"{revision.name}:{path.rstrip('/') or './'}" if say_where else revision.name
     if (found := revision.inventory(path)) is None:
         return Side(Origin("git", name), None, revision.commit)
     place = (root := revision.repository.root) and root / found.path
-    return Side(Origin("git", name), found.tree, revision.commit, found.submodules, place)
+    folder = posixpath.dirname(path)
+    source = source_in(found.tree, lambda file: revision.read(posixpath.join(folder, file)))
+    tree = source.tree()
+    return Side(Origin("git", name), tree, revision.commit, found.submodules, place, source)

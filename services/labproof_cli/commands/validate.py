@@ -50,17 +50,20 @@ def command(
 
 
 def _check(options: GlobalOptions, strict: bool, disable: tuple[str, ...]) -> "Report":
-    from labproof_network.inventory import folder_tree, load
+    from labproof_network.inventory import load
+    from labproof_network.sources.trees import read_tree
     from labproof_reviewer.network.config import read_grading
     from labproof_reviewer.network.reports import Report, path_prefix
     from labproof_reviewer.network.validation import validate
 
-    tree = folder_tree(options.inventory)
+    tree = read_tree(options.inventory)
     grading = read_grading(tree).with_flags(strict, disable)
     inventory = load(tree)
     counts = f"files: {len(inventory.files)}, elements: {len(inventory.elements)}"
     options.detail(f"loaded {options.inventory} ({counts})")
     if not inventory.files:
-        options.comment(f"{options.inventory} holds no YAML file to check; is -i right?")
+        options.comment(
+            f"{options.inventory} holds no YAML file or device configuration to check; is -i right?"
+        )
     root = (options.inventory.parent if tree.only else options.inventory).resolve()
     return Report(inventory, validate(inventory, grading).findings, str(root), path_prefix(root))

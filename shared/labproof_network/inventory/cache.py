@@ -12,11 +12,12 @@ from .documents import (
     parse_file,
     read_spec,
 )
+from .imported import parse_imported
 from .positions import KnownPositions
 from .schema.formats import ApiVersion
 from .schema.reading import Fault, InvalidError
 from .templates import Source
-from .trees import MAX_FILE_BYTES, TOO_LARGE, FileTree
+from .trees import MAX_FILE_BYTES, TOO_LARGE, FileTree, is_imported
 
 
 class Merged(NamedTuple):
@@ -53,7 +54,8 @@ class ParseCache:
         missing = {key: path for key, path in zip(ids, paths, strict=True) if key not in found}
         contents = tree.read(list(missing.values())) if missing else ()
         fresh = {
-            key: Entry(_parse(data), {}, {}) for key, data in zip(missing, contents, strict=True)
+            key: Entry(_parse(missing[key], data), {}, {})
+            for key, data in zip(missing, contents, strict=True)
         }
         with self._lock:
             self._entries.update(fresh)
@@ -63,10 +65,10 @@ class ParseCache:
         return [found[key] for key in ids]
 
 
-def _parse(data: bytes) -> Parsed:
+def _parse(path: str, data: bytes) -> Parsed:
     if len(data) > MAX_FILE_BYTES:
         return (Rejection(None, [Fault((), TOO_LARGE)]),)
-    return parse_file(data)
+    return parse_imported(data) if is_imported(path) else parse_file(data)
 
 
 def merge_once(chain: list[Source], entry: Entry) -> Merged:

@@ -10,7 +10,7 @@ from labproof.formats.text import decode
 
 from . import elements, ranges
 from .elements import Element
-from .places import Written
+from .places import SourceLines, Written
 from .schema.devices import DEVICE_KINDS, DeviceSpec
 from .schema.formats import API_VERSIONS, LABPROOF, NETVIZ, ApiVersion
 from .schema.identity import GroupSpec
@@ -68,6 +68,7 @@ class Declaration(Struct, eq=False):
     metadata: Metadata
     spec: Any
     raw: dict[str, Any] | None = None
+    lines: SourceLines | None = None
     _written: Written | None = None
 
     @property
@@ -102,7 +103,7 @@ def parse_file(data: bytes) -> Parsed:
     try:
         text = decode(data, "")
         for index, value in enumerate(read_values(text)):
-            if value is not None and (parsed := _parse_document(index, value)):
+            if value is not None and (parsed := parse_document(index, value)):
                 found.append(parsed)
     except SourceError as error:
         text = data.decode(errors="replace") if text is None else text
@@ -129,7 +130,7 @@ def words_in(value: Any) -> frozenset[str]:
     return frozenset(_WORD.findall(str(value)))
 
 
-def _parse_document(index: int, value: Any) -> Declaration | Rejection | None:
+def parse_document(index: int, value: Any) -> Declaration | Rejection | None:
     try:
         return _declare(index, value)
     except InvalidError as error:

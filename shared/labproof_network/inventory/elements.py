@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from .places import Layer, Place, trace
+from .places import Layer, Place, SourceLines, stated_at, trace
 from .schema.devices import AdapterSpec, DeviceSpec
 from .schema.diagrams import AreaSpec, LayoutSpec, LegendSpec, NoteSpec
 from .schema.formats import NETVIZ, ApiVersion
@@ -31,6 +31,7 @@ class Element(Struct, eq=False):
     metadata: Metadata
     spec: Any
     api_version: ApiVersion = NETVIZ
+    lines: SourceLines | None = None
 
     @property
     def is_inherited(self) -> bool:
@@ -50,6 +51,8 @@ class Element(Struct, eq=False):
 
     def place(self, *path: str | int) -> Place:
         """Where the value at `path` in `document()` was written."""
+        if self.lines:
+            return stated_at(self.lines, path)
         return trace(self.layers, path) if self.layers else Place(self.file, self.index, path)
 
     def __str__(self) -> str:

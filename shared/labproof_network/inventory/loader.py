@@ -16,7 +16,7 @@ from .places import Layer, Place, trace
 from .schema.formats import ApiVersion
 from .schema.reading import Fault, InvalidError
 from .templates import Source
-from .trees import FileTree, is_document
+from .trees import FileTree, is_document, is_imported, source_of
 
 MAX_PORTS = 1_000_000
 
@@ -48,6 +48,11 @@ def _foresee(sources: list[Source], fewest_ports: Callable[[Source], int]) -> No
             raise _TooManyPortsError(source.place())
 
 
+def _namespace_of(path: str) -> str:
+    """The file's folder. An imported device keeps its plain name wherever its file lies."""
+    return "" if is_imported(path) else path.rpartition("/")[0]
+
+
 class _Loader:
     def __init__(self, tree: FileTree) -> None:
         self._tree = tree
@@ -69,7 +74,7 @@ class _Loader:
         paths = self._inventory.files
         files = list(zip(paths, cache.entries(self._tree, paths), strict=True))
         unexpanded = [
-            Source(path, path.rpartition("/")[0], found)
+            Source(path, _namespace_of(path), found)
             for path, entry in files
             for found in entry.parsed
             if not isinstance(found, Rejection) and found.raw is not None
@@ -81,7 +86,7 @@ class _Loader:
                 if isinstance(found, Rejection):
                     self._reject(path, found)
                 elif found.kind == "template":
-                    self._add_template(Source(path, path.rpartition("/")[0], found))
+                    self._add_template(Source(path, _namespace_of(path), found))
         for template in self._templates.qualified.values():
             self._ancestry(template)
         _foresee(unexpanded, self._fewest_ports)
@@ -91,7 +96,9 @@ class _Loader:
     def _discover(self) -> None:
         tree, inventory = self._tree, self._inventory
         ignores = Ignores(tree)
-        for path in [tree.only] if tree.only else sorted(filter(is_document, tree.ids)):
+        inventory.files += sorted(filter(is_imported, tree.ids))
+        documents = [tree.only] if tree.only else sorted(filter(is_document, tree.ids))
+        for path in filter(tree.ids.__contains__, documents):
             (inventory.ignored if ignores.excludes(path) else inventory.files).append(path)
         for error in ignores.errors:
             self._fail(Place(error.source, line=error.line), Fault((), error.problem))
@@ -126,7 +133,7 @@ class _Loader:
             raise _TooManyPortsError(spender.place())
 
     def _add_elements(self, path: str, entry: Entry) -> None:
-        namespace = path.rpartition("/")[0]
+        namespace = _namespace_of(path)
         for found in entry.parsed:
             if isinstance(found, Rejection) or found.kind == "template":
                 continue
@@ -135,8 +142,10 @@ class _Loader:
                 spec, version, layers = self._merge(Source(path, namespace, found), entry)
             if spec is not None:
                 name = qualify(namespace, found.metadata.name)
-                origin = (name, namespace, found.kind, path, found.index, layers)
-                self._add(ELEMENT_TYPES[found.kind](*origin, found.metadata, spec, version))
+                origin = (name, namespace, found.kind, source_of(path), found.index, layers)
+                self._add(
+                    ELEMENT_TYPES[found.kind](*origin, found.metadata, spec, version, found.lines)
+                )
 
     def _add(self, element: Element) -> None:
         if isinstance(element, Node):
@@ -186,10 +195,12 @@ class _Loader:
 
     def _reject(self, path: str, rejection: Rejection) -> None:
         for fault in rejection.faults:
-            place = Place(path, rejection.document, fault.path, rejection.line, rejection.column)
+            place = Place(
+                source_of(path), rejection.document, fault.path, rejection.line, rejection.column
+            )
             self._fail(place, fault)
         self._inventory.rejected_words |= rejection.words
-        namespace = path.rpartition("/")[0]
+        namespace = _namespace_of(path)
         for name in rejection.names:
             if rejection.kind not in _DUPLICATE_ALIAS:
                 self._inventory.names.reject(namespace, name)

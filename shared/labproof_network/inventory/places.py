@@ -15,6 +15,16 @@ class Place(NamedTuple):
     column: int | None = None
 
 
+SourceLines = dict[KeyPath, tuple[str, int]]
+"""For an imported document, the file and line that stated each value. It has the empty path."""
+
+
+def stated_at(lines: SourceLines, path: KeyPath) -> Place:
+    """The line of the value, or else of the nearest one that holds it."""
+    file, line = next(lines[path[:n]] for n in range(len(path), -1, -1) if path[:n] in lines)
+    return Place(file, None, path, line)
+
+
 class Written(NamedTuple):
     """A spec with its ranges expanded, and the index of the entry that gave each interface."""
 

@@ -13,6 +13,7 @@ from labproof.errors import InputError
 MAX_FILE_BYTES = 16 * 1024 * 1024
 CONFIG_FILE = "netviz.toml"
 IGNORE_FILE = ".netvizignore"
+IMPORTED_SUFFIX = ".labproof-import"
 TOO_LARGE = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB; split it"
 _FIRST_READ = 64 * 1024
 
@@ -54,25 +55,33 @@ def memory_tree(
 
 
 def is_document(path: str) -> bool:
-    return path.lower().endswith((".yaml", ".yml")) and not _is_hidden(path)
+    return path.lower().endswith((".yaml", ".yml")) and not is_hidden(path)
+
+
+def is_imported(path: str) -> bool:
+    return path.endswith(IMPORTED_SUFFIX)
+
+
+def source_of(path: str) -> str:
+    """The file that users know: the path itself, or the file that it was imported from."""
+    return path.removesuffix(IMPORTED_SUFFIX)
 
 
 def is_relevant(path: str) -> bool:
     """Whether the file can affect what the inventory means."""
     folder, _, name = path.rpartition("/")
-    return (
-        path == CONFIG_FILE or is_document(path) or (name == IGNORE_FILE and not _is_hidden(folder))
-    )
+    is_setting = path == CONFIG_FILE or (name == IGNORE_FILE and not is_hidden(folder))
+    return is_setting or is_document(path) or is_imported(path)
 
 
-def _is_hidden(path: str) -> bool:
+def is_hidden(path: str) -> bool:
     return path.startswith((".", "_")) or "/." in path or "/_" in path
 
 
-def folder_tree(path: Path) -> FileTree:
+def folder_tree(path: Path, is_wanted: Callable[[str], bool] = is_relevant) -> FileTree:
     """A folder, or one YAML file with the netviz.toml beside it."""
     try:
-        return _Walk(path).tree() if path.is_dir() else _single_file(path)
+        return _Walk(path, is_wanted).tree() if path.is_dir() else _single_file(path)
     except FileNotFoundError:
         raise InputError(f"the inventory {path} does not exist; name it with -i") from None
     except OSError as error:
@@ -100,8 +109,8 @@ def _read(path: str) -> bytes:
 
 
 class _Walk:
-    def __init__(self, root: Path) -> None:
-        self._root = root.resolve()
+    def __init__(self, root: Path, is_wanted: Callable[[str], bool]) -> None:
+        self._root, self._is_wanted = root.resolve(), is_wanted
         self._files: dict[str, bytes] = {}
         self._refused: dict[str, str] = {}
         self._visited: set[str] = set()
@@ -141,8 +150,8 @@ class _Walk:
                 self._refused[path] = f"this cannot be read: {error.strerror}"
 
     def _visit(self, entry: os.DirEntry[str], path: str) -> None:
-        is_folder = not _is_hidden(entry.name) and entry.is_dir()
-        if not (is_folder or is_relevant(path)):
+        is_folder = not is_hidden(entry.name) and entry.is_dir()
+        if not (is_folder or self._is_wanted(path)):
             return
         if entry.is_symlink():
             target = Path(os.path.realpath(entry.path, strict=True))

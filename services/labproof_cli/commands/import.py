@@ -1,0 +1,70 @@
+"""`labproof import`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from labproof.errors import InputError
+from labproof_cli.global_options import F, GlobalOptions
+
+if TYPE_CHECKING:
+    from labproof_network.sources.drafts import Imported
+
+_MAX_LISTED = 20
+
+
+@click.group("import")
+def command() -> None:
+    """Write an inventory from another description of the network."""
+
+
+def output_options() -> Callable[[F], F]:
+    out = click.option(
+        "--out",
+        type=click.Path(path_type=Path, file_okay=False),
+        required=True,
+        metavar="DIR",
+        help="Where to write the inventory. An earlier import there is replaced.",
+    )
+    as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+    return lambda function: out(as_json(function))
+
+
+@command.command("configs")
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False))
+@output_options()
+@click.pass_obj
+def configs(options: GlobalOptions, folder: str, out: Path, as_json: bool) -> None:
+    """Read FRR, IOS, IOS-XE and EOS configurations, or a Batfish snapshot."""
+    from labproof_network.sources.trees import folder_with_configurations, import_configurations
+
+    tree = folder_with_configurations(Path(folder))
+    for path, problem in tree.refused.items():
+        raise InputError(f"{Path(folder, path)}: {problem}")
+    if (imported := import_configurations(tree)) is None:
+        raise InputError(f"{folder} holds no configuration of FRR, Cisco IOS or Arista EOS")
+    finish(options, imported, out, as_json)
+
+
+def finish(options: GlobalOptions, imported: "Imported", out: Path, as_json: bool) -> None:
+    """Write the inventory, and say what is in it and what is not."""
+    from labproof.formats.plaintext import counted
+    from labproof_network.sources.output import loaded, summary, write_folder
+
+    inventory = loaded(imported)
+    write_folder(inventory, out)
+    report = summary(imported, inventory)
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+        return
+    devices, cables = counted(report["devices"], "device"), counted(report["cables"], "cable")
+    addresses = f"{report['addresses']} address{'' if report['addresses'] == 1 else 'es'}"
+    click.echo("\n".join([f"wrote {devices}, {cables} and {addresses} to {out}", *report["notes"]]))
+    if listed := report["not_understood"]:
+        shown = listed if options.verbose else listed[:_MAX_LISTED]
+        click.echo("\n  ".join([f"not understood ({len(listed)}):", *shown]))
+        if len(shown) < len(listed):
+            click.echo(f"  and {len(listed) - len(shown)} more, which -v or --json lists")

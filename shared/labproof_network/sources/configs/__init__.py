@@ -1,0 +1,1 @@
+"""Device configurations: FRR, Cisco IOS and IOS-XE, and Arista EOS."""

@@ -1,0 +1,58 @@
+"""Interface names, which people and devices abbreviate."""
+
+import re
+
+# Each type with its bandwidth in kbit/s. An abbreviation means the first that starts with it.
+_BANDWIDTHS = {
+    "Ethernet": 10_000,
+    "FastEthernet": 100_000,
+    "GigabitEthernet": 1_000_000,
+    "TenGigabitEthernet": 10_000_000,
+    "TwoGigabitEthernet": 2_500_000,
+    "TwentyFiveGigE": 25_000_000,
+    "FiveGigabitEthernet": 5_000_000,
+    "FortyGigabitEthernet": 40_000_000,
+    "HundredGigE": 100_000_000,
+    "Loopback": 8_000_000,
+    "Port-channel": 1_000_000,
+    "Vlan": 1_000_000,
+    "Vxlan": 1_000_000,
+    "Tunnel": 100,
+    "Serial": 1_544,
+    "Management": 1_000_000,
+    "Null": 10_000_000,
+}
+_TYPES = {
+    "Loopback": "loopback",
+    "Vlan": "vlan",
+    "Port-channel": "lag",
+    "Tunnel": "tunnel",
+    "Vxlan": "tunnel",
+}
+_PARTS = re.compile(r"([A-Za-z][A-Za-z-]*) ?(\d[\d/.:]*)")
+_VETH_KBPS = 10_000_000
+
+
+def interface_name(written: str, platform: str) -> str:
+    if platform == "frr" or not (parts := _PARTS.fullmatch(written)):
+        return written
+    prefix = _prefix(written) or parts[1]
+    return ("Port-Channel" if (prefix, platform) == ("Port-channel", "eos") else prefix) + parts[2]
+
+
+def interface_type(name: str, platform: str) -> str:
+    """FRR's configuration does not say how Linux stacks its interfaces, so each stands alone."""
+    if platform == "frr":
+        return "loopback" if re.fullmatch(r"lo\d*|dummy\d*", name) else "ethernet"
+    return "vlan" if "." in name else _TYPES.get(_prefix(name), "ethernet")
+
+
+def default_bandwidth(name: str, platform: str) -> int:
+    """In kbit/s. Where the name does not tell, as on Linux and EOS, it is taken to be 10 Gbit/s."""
+    return _BANDWIDTHS.get(_prefix(name), 1_000_000) if platform == "ios" else _VETH_KBPS
+
+
+def _prefix(name: str) -> str:
+    parts = _PARTS.fullmatch(name)
+    known = (full for full in _BANDWIDTHS if parts and full.lower().startswith(parts[1].lower()))
+    return next(known, "")

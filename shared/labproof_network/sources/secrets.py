@@ -1,0 +1,42 @@
+"""Cuts passwords, keys and communities out of a line that is kept as text."""
+
+import re
+
+REMOVED = "<secret>"
+
+# Whatever follows one of these words goes, since where the secret stands differs by command.
+_KEYWORD = re.compile(
+    r"""
+    (?<![a-z0-9])(?:
+        [a-z]*(?:passw(?:or)?d|passphrase|secret|psk|token|credentials?)s?
+      | [a-z]*key(?:-?(?:string|hash|data|id))?(?![- ]?chain)
+      | auth(?:entication)?(?!-key|[ ](?:key-chain|mode|message-digest|port-control)\b)
+      | [a-z]+auth | md5 | sha-?\d* | hmac | encrypted | encryption | pwd | pass | pin | cak
+      | (?<!match[ ])(?<!set[ ])(?<!send-)(?<!bgp-)(?<!large-)community(?!-list)(?:-string|-map)?
+      | snmp(?:-server)? | rocommunity | rwcommunity | chat-script | username | user
+    )(?=[ =:,"'])
+    | ://(?=[^/\s]*@)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# A crypt hash, or a run of hexadecimal or base64 that is too long to be a name.
+_ENCODED = re.compile(r"\$\w{1,2}\$|\b[0-9A-Fa-f]{16,}\b|\b(?:[0-9A-F]{8} ){3}|[A-Za-z0-9+/]{40}")
+_IN_PROSE = re.compile(
+    r"\b(?:passw(?:or)?d|passphrase|pwd?|secret|psk|key|community)\b(?=[ =:])", re.IGNORECASE
+)
+
+
+def redact(line: str) -> tuple[str, str]:
+    """The command up to its first secret, and the rest. The rest is empty if it has none."""
+    return _cut(line, _KEYWORD)
+
+
+def redact_prose(text: str) -> str:
+    """For a description, in which `user` or `auth` is an ordinary word."""
+    return _cut(text, _IN_PROSE)[0]
+
+
+def _cut(text: str, keywords: re.Pattern[str]) -> tuple[str, str]:
+    keyword, encoded = keywords.search(text), _ENCODED.search(text)
+    at = min(keyword.end() if keyword else len(text), encoded.start() if encoded else len(text))
+    return (f"{text[:at].rstrip()} {REMOVED}".lstrip(), text[at:]) if text[at:] else (text, "")
