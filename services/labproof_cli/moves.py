@@ -65,7 +65,7 @@ def former_folder(base: Revision, files: Collection[str], head: str | None) -> s
         if 2 * count >= len(files):
             return folder
     matching = base.repository.files_matching(base.commit, _DECLARATION)
-    declaring = gone.intersection(filter(is_document, matching))
+    declaring = [path for path in matching if path in gone and is_document(path)]
     return posixpath.commonpath([*map(posixpath.dirname, declaring)]) if declaring else None
 
 

@@ -97,6 +97,12 @@ def _virtual_router(at: Cursor, ip: str) -> None:
     at.add("anycast", Text(str(ip_interface(ip)) if "/" in ip else address(ip), at.line))
 
 
+@INTERFACE.command("vxlan source-interface <word>", "eos")
+def _vtep(at: Cursor, name: str) -> None:
+    """Both switches of an MLAG pair hold this interface's address."""
+    at.settings.system["vtep"] = at.settings.interface_named(name, at.line)
+
+
 @INTERFACE.command("(ip|ipv6) (?:access-group|traffic-filter) <word> (in|out)")
 def _access_group(at: Cursor, keyword: str, name: str, direction: str) -> None:
     family = "ipv6" if keyword == "ipv6" else "ipv4"

@@ -36,8 +36,7 @@ def _prefix_list_line(at: Cursor, keyword: str, name: str, *entry: str) -> None:
 
 
 @GLOBAL.command(
-    "(?:(ipv6) )?access-list <word> (?:seq <n> )?(permit|deny) "
-    "(any|[^ /]+/[0-9]+)( exact-match)?",
+    "(?:(ipv6) )?access-list <word> (?:seq <n> )?(permit|deny) (any|[^ /]+/[0-9]+)( exact-match)?",
     "frr",
 )
 def _route_filter(

@@ -131,9 +131,12 @@ class Interfaces:
     def _family(self, stated: Stated, family: str) -> Stated:
         written = [*filter(None, [stated.get("primary")]), *stated.get("addresses", ())]
         own = list(dict.fromkeys(each for each in written if family_of(each) == family))
+        shared = stated.get("anycast", ())
+        if stated["name"] == self._settings.system.get("vtep"):
+            own, shared = [], [*own, *shared]
         config = Stated(
             own[0].line if own else stated.line,
-            addresses=[*own, *self._anycast(stated, family, own)] or None,
+            addresses=[*own, *self._anycast(shared, family, own)] or None,
             virtual_addresses=list(_virtual_addresses(stated, family)) or None,
         )
         for key in ("mtu", "access_list_in", "access_list_out"):
@@ -145,8 +148,8 @@ class Interfaces:
             config.put("forwarding", vrf.get(key, False), vrf.line_of(key))
         return config
 
-    def _anycast(self, stated: Stated, family: str, own: list[Text]) -> Iterator[Stated]:
-        for written in stated.get("anycast", ()):
+    def _anycast(self, shared: list[Text], family: str, own: list[Text]) -> Iterator[Stated]:
+        for written in shared:
             if family_of(written) != family:
                 continue
             ip = written.partition("/")[0]

@@ -1,7 +1,7 @@
 """Static routes, and a switch's default gateway."""
 
 from collections import defaultdict
-from ipaddress import ip_address
+from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from ...drafts import Stated
 from ..settings import Settings
@@ -13,7 +13,7 @@ def routes_of(settings: Settings, interfaces: Interfaces) -> list[Stated]:
     routes, system = list(settings.routes), settings.system
     if "gateway" in system and not interfaces.forwarding["ipv4"]:
         routes.append(Stated(system.line_of("gateway"), prefix="0.0.0.0/0", via=system["gateway"]))
-    subnets = defaultdict(set)
+    subnets: defaultdict[str | None, set[IPv4Network | IPv6Network]] = defaultdict(set)
     for interface in interfaces.built if routes else ():
         own = (*addresses_of(interface, "ipv4"), *addresses_of(interface, "ipv6"))
         subnets[interface.get("vrf")].update(address.network for address in own)
