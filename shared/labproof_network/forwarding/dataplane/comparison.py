@@ -103,6 +103,7 @@ class Comparison:
         self._translators = pairing.translators(senders)
         self._sent_from = {sender: pairing.sources(sender) for sender in senders}
         self._sources = merged(each for ranges in self._sent_from.values() for each in ranges)
+        self._widened: dict[tuple[int, PacketSet], Fates] = {}
         self.before, self.after = (self._fates(side, scope) for side in (0, 1))
 
     def stopped(self) -> Iterator[FlowChange]:
@@ -168,10 +169,11 @@ class Comparison:
         traces = _trace(self.planes[0], old, packet), _trace(self.planes[1], new, moved)
         return Example(new, self.pairing.successors[target], *traces)
 
-    def severed(self, change: FlowChange) -> PacketSet:
+    def severed(self, change: FlowChange, *, by_address: bool = False) -> PacketSet:
         """Those of some stopped flows whose two endpoints are left with no traffic.
 
         Datagrams that nobody can answer do not count as traffic where there used to be replies.
+        If `by_address`, each address of a subnet or of the outside is an endpoint of its own.
         """
         now, flows = self._all_between(change, 1), change.flows
         clients, nothing = client_flows(self._space, None), self._space.nothing
@@ -183,8 +185,8 @@ class Comparison:
             if key in now.answered
         }
         answered = flows & self.before.answered.get(change.delivery, nothing) & clients
-        silenced = answered.keep(DST, SRC) - self._pairs(two_way, change)
-        return (flows - self._pairs(left, change)) | (flows & silenced)
+        silenced = answered.keep(DST, SRC) - self._pairs(two_way, change, by_address)
+        return (flows - self._pairs(left, change, by_address)) | (flows & silenced)
 
     def strangers(self, change: FlowChange) -> PacketSet:
         """Those of some opened flows whose two endpoints had no traffic."""
@@ -221,34 +223,34 @@ class Comparison:
         sources = merged(each for sender in self.senders(change) for each in sender.addresses)
         targets = [each for receiver in self.receivers(change) for each in receiver.addresses]
         targets += translated_destinations(self.planes[side].topology, self.family, merged(targets))
-        return self._fates(
-            side, self._every_flow & self._space.box(Match(merged(targets), sources))
-        )
+        key = side, self._every_flow & self._space.box(Match(merged(targets), sources))
+        if key not in self._widened:
+            self._widened[key] = self._fates(*key)
+        return self._widened[key]
 
-    def _pairs(self, sets: dict[Delivery, PacketSet], change: FlowChange) -> PacketSet:
+    def _pairs(
+        self, sets: dict[Delivery, PacketSet], change: FlowChange, by_address: bool = False
+    ) -> PacketSet:
         """The flows, delivered as the change's are, whose endpoints have one in `sets`."""
         space = self._space
         pairs = space.union(
             each.keep(DST, SRC) if to is None else each.keep(SRC).where(DST, points([to]))
             for to, each in sets.items()
         )
-        pairs = pairs.gather(DST, _whole(self._wide)).gather(SRC, _whole(self._wide_senders))
+        for field, wide in () if by_address else ((DST, self._wide), (SRC, self._wide_senders)):
+            pairs = pairs.gather(field, _whole(self.pairing.kept[each] for each in wide))
         if change.delivery is None:
             return pairs
         return pairs.where(DST, points([change.delivery])).keep(SRC)
 
     def _compared(self, flows: PacketSet, delivery: Delivery) -> PacketSet:
-        """Those between two endpoints that both sides have."""
-        change = FlowChange("stopped", self, flows, delivery)
-        flows = (
-            change.bound_for(self.pairing.destinations).where(SRC, self._sources)
-            if flows
-            else flows
-        )
-        change = change._replace(flows=flows)
+        """Those between two endpoints that both sides have, and not from one to itself."""
         if not flows:
             return flows
-        receivers = self.receivers(change)
+        aimed_at = self.pairing.destinations if delivery is None else self.pairing.published
+        change = FlowChange("stopped", self, flows.where(DST, aimed_at), delivery)
+        change = change.only(self._space.of(SRC, self._sources))
+        receivers = self.receivers(change) if change.flows else []
         flows = change.bound_for(merged(r for each in receivers for r in self.pairing.kept[each]))
         if not flows:
             return flows
@@ -282,10 +284,10 @@ class Comparison:
         return [each for each in self._senders if each.kind in ("subnet", "outside")]
 
 
-def _whole(endpoints: Iterable[Endpoint]) -> list[tuple[Range, Ranges]]:
+def _whole(endpoints: Iterable[Ranges]) -> list[tuple[Range, Ranges]]:
     """Moves that give every address of an endpoint what any of them has."""
     moves: list[tuple[Range, Ranges]] = []
-    for move in sorted((each, one.addresses) for one in endpoints for each in one.addresses):
+    for move in sorted((each, own) for own in endpoints for each in own):
         if not moves or moves[-1][0][1] < move[0][0]:
             moves.append(move)
     return moves

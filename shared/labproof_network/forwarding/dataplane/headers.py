@@ -174,3 +174,9 @@ def client_flows(space: PacketSpace, protocol: str | None, port: int | None = No
         return every_flow(space).where(PROTOCOL, points([ICMP]))
     ports = points([port]) if port else EVERY_PORT
     return space.box(Match(None, None, protocol_ranges(protocol), ports, CLIENT_PORTS))
+
+
+def from_clients(flows: PacketSet) -> PacketSet:
+    """Those that have no source port, or one that Linux would give a client."""
+    ported = flows.where(PROTOCOL, WITH_PORTS)
+    return (flows - ported) | ported.where(SRC_PORT, CLIENT_PORTS)

@@ -9,7 +9,7 @@ from labproof_network.topology import Topology
 
 from ..routing import Origin
 from .headers import WITH_PORTS, Match, View, port_ranges, protocol_ranges, span
-from .packets import PROTOCOL, PacketSet, Range, Ranges, meet, points
+from .packets import PROTOCOL, PacketSet, Range, Ranges, meet, merged, points
 
 SOURCE_TYPES = ("snat", "masquerade")
 
@@ -120,6 +120,12 @@ def results_of(device: Device, rule: NatRule) -> Ranges:
     if rule.to_address:
         return points([int(rule.to_address)])
     return points(a.value for interface in device.spec.interfaces for a in interface.addresses)
+
+
+def named_destinations(topology: Topology, family: int) -> Ranges:
+    """The addresses that destination NAT rules name, which no interface need hold."""
+    rules = (rule for _, rule in nat_rules(topology, family) if rule.type not in SOURCE_TYPES)
+    return merged((r.dst.first, r.dst.last) for r in rules if r.dst and r.dst.length)
 
 
 def translated_destinations(topology: Topology, family: int, targets: Ranges) -> list[Range]:

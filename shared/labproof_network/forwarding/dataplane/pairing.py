@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import chain
 
 from labproof_network.inventory import Node
 from labproof_network.topology import Holding
 
 from .endpoints import Endpoint
+from .nat import named_destinations
 from .packets import DST, SRC, PacketSet, Range, Ranges, intersect, merged, points, subtract
 from .plane import DataPlane
 
@@ -57,6 +59,14 @@ class Pairing:
     @cached_property
     def destinations(self) -> Ranges:
         return merged(each for ranges in self.kept.values() for each in ranges)
+
+    @cached_property
+    def published(self) -> Ranges:
+        """The addresses that a flow is sent to in earnest, if destination NAT is to deliver it."""
+        named = (
+            named_destinations(each.topology, each.family) for each in (self._before, self._after)
+        )
+        return merged(chain(self.destinations, self.router_addresses, *named))
 
     def sources(self, old: Endpoint) -> Ranges:
         """The addresses that the endpoint sends from, if it sends on both sides."""

@@ -12,6 +12,7 @@ from ..routing import Routing, RoutingInstance, Via
 from .endpoints import PRIVATE, UNICAST, Endpoint, Endpoints
 from .forwarder import Forwarder
 from .headers import Match, Packet, ip_of
+from .nat import named_destinations
 from .packets import PacketSet, PacketSpace, Ranges, meet, merged, overlaps, points, subtract
 from .stations import Station, source_addresses
 from .steps import Arrival, Visit
@@ -139,7 +140,15 @@ class DataPlane:
         return Match(self._reached_through(via), self.endpoints.exits[via])
 
     def _reached_through(self, via: Via) -> Ranges:
-        return subtract(self.wires.known_outside(via), self._transit_subnets(via))
+        """The outside sends in only what is for a declared subnet, or for a published address."""
+        return subtract(
+            self.wires.known_outside(via), merged((*self._elsewhere, *self._transit_subnets(via)))
+        )
+
+    @cached_property
+    def _elsewhere(self) -> Ranges:
+        published = named_destinations(self.topology, self.family)
+        return subtract(self.endpoints.outside.addresses, published)
 
     def _transit_subnets(self, via: Via) -> Ranges:
         """The subnets of the other exits, which the outside reaches by those."""

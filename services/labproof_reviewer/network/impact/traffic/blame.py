@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from labproof_network.forwarding.dataplane import Hop
 from labproof_network.forwarding.dataplane.comparison import Example, FlowChange
+from labproof_network.forwarding.dataplane.rule_edits import Listed
 from labproof_network.forwarding.routing import Origin
 from labproof_network.inventory import Device, Element, Port
 
@@ -35,15 +36,23 @@ class Blame:
         here = [s for s in self._on[self._name(drop.instance.host)] if s.topic == "filter"]
         rest = changed
         for suspect in here:
-            matches = filter(None, (rule.match(family) for rule in suspect.rules))
-            part = changed.only(space.union(drop.view.select(space, each) for each in matches))
+            rules = (each for each in suspect.rules if self._could_cause(each, changed))
+            matches = filter(None, (rule.match(family) for rule in rules))
+            part = rest.only(space.union(drop.view.select(space, each) for each in matches))
             if part.flows:
                 yield part, [suspect]
                 rest = rest.without(part.flows)
         if rest.flows:
             # A renumbered flow is known by its old address, which no new rule names.
             is_renumbered = bool(changed.comparison.pairing.renumbered)
-            yield rest, [each for each in here if is_renumbered or not each.rules]
+            whole = [each for each in here if not each.rules]
+            yield rest, whole or (here if is_renumbered else [])
+
+    def _could_cause(self, listed: Listed, changed: FlowChange) -> bool:
+        """Flows stop by a denial that came or a permission that went, and open the other way."""
+        came = self._change.head.elements.get(listed.origin.element.name) is listed.origin.element
+        permits = listed.rule.action in ("accept", "permit")
+        return listed.rule.action == "mark" or (came == permits) == (changed.kind == "opened")
 
     def of_path(self, example: Example, *, is_about_size: bool = False) -> list[Suspect]:
         """The edits nearest to the flow: what decided one of its hops, before what lies further."""

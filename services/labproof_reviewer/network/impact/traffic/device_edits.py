@@ -180,7 +180,12 @@ def _of_filters(found: Suspects, old: Device) -> None:
     for key in ("default_input", "default_forward", "default_output"):
         if getattr(was or _NO_FIREWALL, key) != (action := getattr(now or _NO_FIREWALL, key)):
             found.add("filter", f"setting {key} of {{}} to {action}", "firewall", key)
-    went, came = edited_rules(old, new)
+    # A list that came or went whole matters by the interface that it was put on or taken off.
+    shared = {a.name for a in old.spec.access_lists} & {a.name for a in new.spec.access_lists}
+    went, came = (
+        [each for each in side if _list_name(each) in (None, *shared)]
+        for side in edited_rules(old, new)
+    )
     # A rule that came with the meaning of one that went was moved, whatever it is now called.
     names: dict[Hashable, str] = {each.meaning: _entry_name(each) for each in went}
     for label, (a, b) in _paired([went, came], lambda e: names.get(e.meaning) or _entry_name(e)):
@@ -205,8 +210,12 @@ def _moved(was: Firewall | None, now: Firewall | None) -> tuple[str, Path] | Non
 
 
 def _entry_name(entry: Listed) -> str:
-    rule, (device, path) = entry
+    rule, (_, path) = entry
     if isinstance(rule, FilterRule):
         return rule_name(rule)
-    name = device.spec.access_lists[path[2]].name
-    return f"entry {rule.seq or int(path[-1]) + 1} of access list {name}"
+    return f"entry {rule.seq or int(path[-1]) + 1} of access list {_list_name(entry)}"
+
+
+def _list_name(entry: Listed) -> str | None:
+    device, path = entry.origin
+    return None if isinstance(entry.rule, FilterRule) else device.spec.access_lists[path[2]].name

@@ -35,8 +35,13 @@ def harms(changed: FlowChange, *, by_filter: bool) -> Iterator[tuple[Harm, FlowC
     comparison, nothing = changed.comparison, changed.flows.space.nothing
     services = _services(changed)
     routers = with_routers(changed) - services
-    gone = comparison.severed(changed) | services if by_filter else changed.flows
-    some = nothing if by_filter else _part_of_outside(changed.without(routers | services))
+    if by_filter:
+        silent = changed.only(comparison.severed(changed, by_address=True))
+        gone = comparison.severed(changed) | services | _outside(silent, is_most=True)
+        some = nothing
+    else:
+        gone, some = changed.flows, _outside(changed.without(routers | services), is_most=False)
+        some -= comparison.severed(changed.only(some)) if some else nothing
     # A published port of a firewall takes the place of the firewall's own, which is no loss.
     own = routers if changed.drop else nothing
     parts = {
@@ -58,16 +63,17 @@ def from_routers(changed: FlowChange) -> PacketSet:
     return changed.flows.where(SRC, changed.comparison.router_sources)
 
 
-def _part_of_outside(changed: FlowChange) -> PacketSet:
-    """Those to or from the outside, unless most of it is lost, or all that there was."""
+def _outside(changed: FlowChange, *, is_most: bool) -> PacketSet:
+    """Those to or from the outside, if they are with most of it, or else if they are not."""
     comparison, space = changed.comparison, changed.flows.space
     outside, half = comparison.planes[0].endpoints.outside, size(UNICAST[comparison.family]) // 2
     if not (changed.flows and outside in comparison.pairing.successors):
         return space.nothing
     inward = changed.flows.where(SRC, outside.addresses)
     parts = (changed.bound_for(outside.addresses), DST), (inward, SRC)
-    some = space.union(flows for flows, field in parts if size(flows.values(field)) < half)
-    return some - comparison.severed(changed.only(some)) if some else some
+    return space.union(
+        each for each, field in parts if (size(each.values(field)) > half) == is_most
+    )
 
 
 def _services(changed: FlowChange) -> PacketSet:

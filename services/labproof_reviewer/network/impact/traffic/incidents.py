@@ -8,6 +8,7 @@ from typing import Any
 
 from labproof_network.forwarding.dataplane import Endpoint
 from labproof_network.forwarding.dataplane.comparison import Example, FlowChange
+from labproof_network.forwarding.dataplane.headers import from_clients
 from labproof_network.forwarding.dataplane.packets import DST
 from labproof_network.graphs import Components
 from labproof_network.inventory import Element
@@ -138,7 +139,9 @@ def _casualties(changed: FlowChange, *, by_filter: bool) -> list[Casualty]:
 def _gravest(incident: Incident) -> Incident:
     harm = max(each.harm for each in incident.casualties)
     casualties = [each for each in incident.casualties if each.harm == harm]
-    return Incident(list(dict.fromkeys(incident.suspects)), casualties)
+    # A rule about a port also meets the replies to a client that happens to send from that port.
+    usual = [each for each in casualties if from_clients(each.changed.flows)]
+    return Incident(list(dict.fromkeys(incident.suspects)), usual or casualties)
 
 
 def _alike_together(found: list[Incident]) -> list[Incident]:

@@ -8,10 +8,10 @@ from labproof_network.forwarding.dataplane import Drop, Endpoint, Trace
 from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.endpoints import PRIVATE
 from labproof_network.forwarding.dataplane.headers import (
-    CLIENT_PORT,
     EVERY_PORT,
     PROTOCOLS,
     WITH_PORTS,
+    from_clients,
     ip_of,
 )
 from labproof_network.forwarding.dataplane.packets import (
@@ -20,7 +20,6 @@ from labproof_network.forwarding.dataplane.packets import (
     PROTOCOL,
     SRC,
     SRC_PORT,
-    PacketSet,
     Ranges,
     intersect,
     meet,
@@ -41,7 +40,6 @@ from .incidents import Casualty, Incident
 
 _SPANS_NAMED = 4
 _MAX_BLOCKS = 32
-_NOT_A_CLIENTS = subtract(EVERY_PORT, points([CLIENT_PORT]))
 _Side = dict[Endpoint, None]
 
 
@@ -202,7 +200,7 @@ def _traffic(casualties: Iterable[Casualty]) -> str:
     """`all traffic`, or such as `ICMP and TCP 22 and 443`."""
     sets = [each.changed.flows.keep(PROTOCOL, DST_PORT, SRC_PORT) for each in casualties]
     flows = sets[0].space.union(sets)
-    flows, is_usual = (usual, True) if (usual := _from_clients(flows)) else (flows, False)
+    flows, is_usual = (usual, True) if (usual := from_clients(flows)) else (flows, False)
     kinds = {}
     for name, number in PROTOCOLS.items():
         if own := flows.where(PROTOCOL, points([number])):
@@ -214,10 +212,6 @@ def _traffic(casualties: Iterable[Casualty]) -> str:
         common = {name: ports for name, ports in kinds.items() if name in ("icmp", "tcp", "udp")}
         what = listed([f"{name.upper()}{ports}" for name, ports in (common or kinds).items()])
     return what if is_usual else f"{what} with the source port{_ports(flows.values(SRC_PORT))}"
-
-
-def _from_clients(flows: PacketSet) -> PacketSet:
-    return flows - flows.where(PROTOCOL, WITH_PORTS).where(SRC_PORT, _NOT_A_CLIENTS)
 
 
 def _ports(ranges: Ranges) -> str:
