@@ -31,7 +31,7 @@ class Targets(NamedTuple):
     warm: float | None = None
 
 
-TARGETS = {1_000: Targets(cold=5), 10_000: Targets(cold=8, memory=2, warm=25)}
+TARGETS = {1_000: Targets(cold=5), 10_000: Targets(cold=12, memory=2, warm=25)}
 
 
 class Cost(NamedTuple):
@@ -114,20 +114,20 @@ def compare(title: str, repository: Path, targets: Targets) -> None:
     theirs = review(NETVIZ, repository)
     ours = min(review(LABPROOF, repository) for _ in range(REPEATS))
     print(f"{title}: verdict, changes, new and carried findings are {ours.answer}")
-    _row("cold, CPU", theirs.cpu, ours.cpu, "s", targets.cold)
-    _row("cold, peak memory", theirs.megabytes, ours.megabytes, "MB", targets.memory)
+    row("cold, CPU", theirs.cpu, ours.cpu, "s", targets.cold)
+    row("cold, peak memory", theirs.megabytes, ours.megabytes, "MB", targets.memory)
     answers = {theirs.answer, ours.answer}
     if targets.warm and sys.platform == "linux":
         warm = warm_review(repository)
-        _row("warm, reviewer's CPU", theirs.cpu, warm.reviewer_cpu, "s", targets.warm)
-        _row("warm, all processes' CPU", theirs.cpu, warm.all_cpu, "s")
-        _row("warm, --remote elapsed", theirs.wall, warm.wall, "s")
+        row("warm, reviewer's CPU", theirs.cpu, warm.reviewer_cpu, "s", targets.warm)
+        row("warm, all processes' CPU", theirs.cpu, warm.all_cpu, "s")
+        row("warm, --remote elapsed", theirs.wall, warm.wall, "s")
         answers.add(warm.answer)
     if len(answers) > 1:
         raise SystemExit(f"the answers differ: {answers}")
 
 
-def _row(what: str, theirs: float, ours: float, unit: str, target: float | None = None) -> None:
+def row(what: str, theirs: float, ours: float, unit: str, target: float | None = None) -> None:
     ratio = theirs / ours
     verdict = f"target {target}x: {'met' if ratio >= target else 'MISSED'}" if target else ""
     figures = f"netviz {theirs:7.2f} {unit:2}  labproof {ours:6.2f} {unit:2}  {ratio:5.1f}x"

@@ -16,25 +16,30 @@ _TRUNK = "vlan: {mode: trunk, trunk_vlans: [20]}"
 def write_repository(folder: Path, devices: int) -> None:
     """`inventory` is clean at the tag `base`. HEAD raises five MTUs and swaps two cables, which
     makes the impact rules model both sides."""
+    files = _campus(devices)
+    desks = [name for name in files if "/pc-" in name][:5]
+    edited = {name: files[name].replace("mtu: 1500", "mtu: 9000") for name in desks}
+    wiring = "building-0/floor-0/wiring.yaml"
+    edited[wiring] = re.sub(r":desk(7|8)\b", _other_desk, files[wiring])
+    commit_pull_request(folder, files, edited)
+
+
+def commit_pull_request(folder: Path, files: dict[str, str], edited: dict[str, str]) -> None:
+    """A new repository with `files` in `inventory` at the tag `base`, and `edited` at HEAD."""
 
     def git(*arguments: str) -> None:
         author = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
         subprocess.run(["git", "-C", folder, *author, *arguments], check=True)
 
-    files = _campus(devices)
-    for name, text in files.items():
-        path = folder / "inventory" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
     git("init", "-qb", "main")
-    git("add", ".")
-    git("commit", "-qm", "Describe the campus")
-    git("tag", "base")
-    for name in [name for name in files if "/pc-" in name][:5]:
-        (folder / "inventory" / name).write_text(files[name].replace("mtu: 1500", "mtu: 9000"))
-    wiring = folder / "inventory/building-0/floor-0/wiring.yaml"
-    wiring.write_text(re.sub(r":desk(7|8)\b", _other_desk, wiring.read_text()))
-    git("commit", "-qam", "Try jumbo frames on five desks, and swap two")
+    for message, texts in (("Describe the network", files), ("Change it", edited)):
+        for name, text in texts.items():
+            path = folder / "inventory" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        git("add", ".")
+        git("commit", "-qm", message)
+    git("tag", "base", "HEAD~")
 
 
 def _other_desk(desk: re.Match[str]) -> str:

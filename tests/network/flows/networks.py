@@ -142,7 +142,7 @@ def _copy(site):
 
 @cache
 def _enterprise():
-    """Two cores share the users' virtual gateway. A branch hangs on a tunnel across the provider."""
+    """Two cores share the users' virtual gateway. A branch is at the far end of a tunnel."""
     default = "0.0.0.0/0"
     policy = [
         STATE,

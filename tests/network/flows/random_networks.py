@@ -12,7 +12,7 @@ def lan(number):
 
 
 class RandomSite:
-    """A ring of routers. Each has a LAN with two hosts, and routes to the others either way round."""
+    """A ring of routers. Each has a LAN with two hosts, and routes both ways round."""
 
     def __init__(self, rng):
         self._rng = rng

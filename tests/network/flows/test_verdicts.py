@@ -101,7 +101,8 @@ in_fabric("", "asn-reused-under-a-default", reuse_asn)
 in_fabric("LP007", "asn-reused", reuse_asn, prepare=lambda s: s.unroute("border", DEFAULT))
 in_fabric("LP007", "asn-on-one-side", lambda s: s.bgp("leaf3").update(asn=65113))
 in_fabric("LP007", "default-removed", lambda s: s.unroute("border", DEFAULT))
-in_fabric("LP007", "default-mistyped", lambda s: s.spec("border")["routes"][0].update(via="10.0.99.4"))
+in_fabric("LP007", "default-mistyped",
+          lambda s: s.spec("border")["routes"][0].update(via="10.0.99.4"))
 in_fabric("", "default-to-one-firewall-and-back",
           lambda s: s.spec("border")["routes"][0].update(metric=5))
 in_fabric("LP007", "blackhole", lambda s: [
@@ -115,7 +116,8 @@ in_fabric("", "mtu-lowered-above-the-hosts",
           lambda s: [s.port(p).update(mtu=9100) for p in LEAF3_LINKS])
 in_fabric("lp010", "mtu-of-a-switch-port", lambda s: s.port("leaf3:p1").update(mtu=1500))
 in_fabric("LP001", "svi-moved-to-vrf", lambda s: (
-    s.spec("leaf3").update(vrfs=[{"name": "db", "rd": "1:1"}]), s.port("leaf3:svi").update(vrf="db")))
+    s.spec("leaf3").update(vrfs=[{"name": "db", "rd": "1:1"}]),
+    s.port("leaf3:svi").update(vrf="db")))
 in_fabric("LP007", "uplinks-shut-beside-management", lambda s: s.shut("leaf3:up1", "leaf3:up2"),
           prepare=management_lan)
 in_fabric("lp007", "spine-drained", lambda s: s.shut(
@@ -136,10 +138,12 @@ in_fabric("LP007", "mask-widened", lambda s: renumber(s, "db1", "10.10.20.11/16"
 in_enterprise("LP007", "area-mismatch", lambda s: s.ospf("plant").update(area=1))
 in_enterprise("LP007", "lan-not-announced", lambda s: s.ospf("dc")["interfaces"].remove("servers"))
 in_enterprise("LP007", "ip-mtu-mismatch",
-              lambda s: s.port("plant:up").update(ipv4={"addresses": ["10.1.0.22/30"], "mtu": 1400}))
+              lambda s: s.port("plant:up").update(
+                  ipv4={"addresses": ["10.1.0.22/30"], "mtu": 1400}))
 in_enterprise("lp007", "redundant-link-out-of-ospf", lambda s: (
     s.ospf("dc")["interfaces"].remove("up2"), s.ospf("core2")["interfaces"].remove("dc")))
-in_enterprise("LP007", "more-specific-loop", lambda s: s.route("core1", "10.1.20.0/25", "10.1.0.22"))
+in_enterprise("LP007", "more-specific-loop",
+              lambda s: s.route("core1", "10.1.20.0/25", "10.1.0.22"))
 in_enterprise("", "more-specific-the-same-way",
               lambda s: s.route("core1", "10.1.20.0/25", "10.1.0.14"))
 in_enterprise("", "floating-default-takes-over", lambda s: s.spec("dc")["routes"].pop(0))
@@ -149,14 +153,17 @@ in_enterprise("", "vrrp-backup-shut", lambda s: s.shut("core2:users"))
 in_enterprise("lp007", "link-with-a-backup-shut", lambda s: s.shut("dc:up1"))
 in_enterprise("lp002 lp007", "link-with-a-backup-removed", lambda s: (
     s.unplug("core1:dc"), s.remove_port("core1:dc"), s.ospf("core1")["interfaces"].remove("dc")))
-in_enterprise("LP002", "next-hop-renumbered", lambda s: s.port("branch:st0").update(ipv4=["10.9.0.6/30"]))
+in_enterprise("LP002", "next-hop-renumbered",
+              lambda s: s.port("branch:st0").update(ipv4=["10.9.0.6/30"]))
 in_enterprise("LP001", "access-vlan-wrong", lambda s: s.port("access:g3").update(vlan=access(11)))
 in_enterprise("LP001", "gateway-typo", lambda s: gateway(s, "pc1", "10.1.10.254"))
 in_enterprise("", "gateway-to-a-real-address", lambda s: gateway(s, "pc1", "10.1.10.2"))
 in_enterprise("LP007", "gateway-removed", lambda s: s.port("pc1:eth0")["ipv4"].pop("gateway"))
 in_enterprise("", "host-renumbered", lambda s: renumber(s, "pc1", "10.1.10.99/24"))
-in_enterprise("LP007", "host-renumbered-out-of-its-rule", lambda s: renumber(s, "erp", "10.1.20.11/24"))
-in_enterprise("", "host-renumbered-with-its-rules", lambda s: s.replace_text("10.1.40.10", "10.1.40.11"))
+in_enterprise("LP007", "host-renumbered-out-of-its-rule",
+              lambda s: renumber(s, "erp", "10.1.20.11/24"))
+in_enterprise("", "host-renumbered-with-its-rules",
+              lambda s: s.replace_text("10.1.40.10", "10.1.40.11"))
 in_enterprise("", "subnet-renumbered", lambda s: s.replace_text("10.1.20.", "10.1.22."))
 in_enterprise("", "public-address-renumbered", lambda s: s.replace_text("203.0.113.", "192.0.2."))
 in_enterprise("", "renamed", lambda s: s.replace_text("plant", "works"))
@@ -164,9 +171,11 @@ in_enterprise("", "rack-added", new_rack)
 in_enterprise("LP007", "router-added-with-a-more-specific", hijacker, prepare=guest_lan)
 in_enterprise("LP007", "unlisted-machines-not-announced",
               lambda s: s.ospf("plant")["interfaces"].remove("guests"), prepare=guest_lan)
-in_enterprise("LP007", "unlisted-machines-shut", lambda s: s.shut("plant:guests"), prepare=guest_lan)
+in_enterprise("LP007", "unlisted-machines-shut",
+              lambda s: s.shut("plant:guests"), prepare=guest_lan)
 in_enterprise("", "unlisted-machines-retired", lambda s: (
-    s.remove_port("plant:guests"), s.ospf("plant")["interfaces"].remove("guests")), prepare=guest_lan)
+    s.remove_port("plant:guests"), s.ospf("plant")["interfaces"].remove("guests")),
+    prepare=guest_lan)
 in_enterprise("LP007", "tunnel-deleted", lambda s: s.remove("vpn"))
 in_enterprise("", "tunnel-type", lambda s: s.spec("vpn").update(type="wireguard"))
 in_enterprise("lp010", "tunnel-mtu", lambda s: s.spec("vpn").update(mtu=1300))
@@ -197,7 +206,8 @@ in_enterprise("LP007", "masquerade-removed", lambda s: s.remove_rule("hide"))
 in_enterprise("", "masquerade-to-snat",
               lambda s: s.rule("hide").update(type="snat", to_address="203.0.113.2"))
 in_enterprise("LP007", "snat-to-a-stranger",
-              lambda s: s.rule("hide").update(type="snat", to_address="192.0.2.9", src="10.0.0.0/8"))
+              lambda s: s.rule("hide").update(
+                  type="snat", to_address="192.0.2.9", src="10.0.0.0/8"))
 in_enterprise("LP007", "dnat-removed", lambda s: s.remove_rule("www"))
 in_enterprise("LP007", "dnat-mistyped", lambda s: s.rule("www").update(to_address="10.1.40.11"))
 in_enterprise("LP007", "policy-prohibits",
