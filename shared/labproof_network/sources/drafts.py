@@ -96,6 +96,13 @@ class Draft(NamedTuple):
         return line.file if isinstance(line, LineIn) else self.file
 
 
+class Assumption(NamedTuple):
+    """The importer set `key` in each of `holders`, because the network is taken to work."""
+
+    holders: list[Stated]
+    key: str
+
+
 @dataclass
 class Imported:
     drafts: list[Draft] = field(default_factory=list)
@@ -105,6 +112,8 @@ class Imported:
     """What was not understood and belongs to no device."""
     notes: list[str] = field(default_factory=list)
     """What the user should know, such as what was inferred."""
+    assumptions: dict[str, Assumption] = field(default_factory=dict)
+    """By the state that calls for each. One that only a change's head needs is a mistake."""
 
 
 def bare(value: Any) -> Any:

@@ -16,6 +16,8 @@ _Secrets = dict[tuple[str, str], list[str]]
 
 def packed(kept: FileTree, imported: Imported, base: Imported | None = None) -> FileTree:
     files: defaultdict[str, ImportedFile] = defaultdict(lambda: ImportedFile(1, [], []))
+    if base:
+        _withdraw_new_assumptions(imported, base)
     was, now = _secrets(base) if base else {}, _secrets(imported)
     changed = {key for key, secrets in now.items() if was.get(key, secrets) != secrets}
     for draft in imported.drafts:
@@ -34,6 +36,13 @@ def packed(kept: FileTree, imported: Imported, base: Imported | None = None) -> 
 
     ids = {**kept.ids, **{path: blob_id(data) for path, data in contents.items()}}
     return kept._replace(ids=ids, read=read)
+
+
+def _withdraw_new_assumptions(head: Imported, base: Imported) -> None:
+    for state in head.assumptions.keys() - base.assumptions.keys():
+        holders, key = head.assumptions.pop(state)
+        for holder in holders:
+            del holder[key]
 
 
 def _secrets(imported: Imported) -> _Secrets:

@@ -8,6 +8,7 @@ from labproof.errors import SourceError
 from labproof_network.inventory.trees import MAX_FILE_BYTES, TOO_LARGE
 
 from ..drafts import UNSUPPORTED, Draft, Imported, Text, as_name
+from .assumptions import assume_adjacencies
 from .batfish import Edge, read_edges, read_host
 from .cabling import add_cables
 from .device import UNKNOWN_PLATFORM, name_from_path, read_configuration
@@ -46,6 +47,7 @@ def read_snapshot(files: Mapping[str, bytes]) -> Imported | None:
         return None
     imported.drafts[:0] = devices
     _name_apart(imported.drafts)
+    assume_adjacencies(imported)
     add_cables(imported, *_edges(files, imported))
     return imported
 

@@ -68,7 +68,8 @@ def _community(word: str) -> str:
 
 
 @GLOBAL.command(
-    "(?:ip|bgp) community-list (?:(standard|expanded|regexp) )?<word> (?:seq <n> )?(permit|deny) <rest>"
+    "(?:ip|bgp) community-list (?:(standard|expanded|regexp) )?<word> "
+    "(?:seq <n> )?(permit|deny) <rest>"
 )
 def _community_list(
     at: Cursor, kind: str | None, name: str, seq: str | None, action: str, rest: str
