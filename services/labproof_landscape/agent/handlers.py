@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import to_json, to_jsonable_python
 
 from labproof.errors import InputError
-from labproof.lab import Action, GetFile, Invoke, Power, PutFile, Run, Serial, Wait
+from labproof.lab import Action, GetFile, Invoke, Power, PutFile, Reboot, Run, Serial, Wait
 from labproof.lab.models import PowerState
 from labproof.ports import Blobs
 from labproof_landscape.actions import find_action
@@ -19,6 +19,7 @@ from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.errors import DeviceTimeoutError, LinkLostError
 from labproof_landscape.masking import Masker
 from labproof_landscape.power.readback import SETTLE_SECONDS, confirm
+from labproof_landscape.reboot import DeviceReboot
 from labproof_landscape.results import Result
 
 
@@ -91,6 +92,11 @@ async def _wait(action: Wait, context: ActionContext) -> None:
     ssh = context.device.ssh
     wait = ssh.wait_until_reachable if action.until == "ssh" else ssh.wait_until_down
     await wait(timeout=action.timeout, credential=action.credential)
+
+
+@handle.register
+async def _reboot(action: Reboot, context: ActionContext) -> None:
+    await DeviceReboot(context.device, action, context.result).run()
 
 
 @handle.register

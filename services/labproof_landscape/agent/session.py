@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Sequence
 
 from labproof.calls import CHUNK_BYTES
@@ -17,7 +18,8 @@ class DeviceSession:
         self.device, self._fences = device, fences
         self.working: dict[asyncio.Task[Exception | None], Fence] = {}
         self._synced: Sequence[Fence] = []
-        self._console_starts: dict[str, int] = {}
+        self._console_starts: dict[str, tuple[int, float]] = {}
+        """The console's offset, and the time, at which each lease began."""
         self._capture = new_id()
         self._lock = asyncio.Lock()
 
@@ -36,22 +38,27 @@ class DeviceSession:
 
     async def read_console(self, question: calls.ReadConsole) -> calls.ConsoleOutput:
         console = self.device.serial.console
-        start = self._console_starts.get(question.fence.name, console.end)
+        start, began = self._console_starts.get(question.fence.name, (console.end, 0))
         at, end = max(start + question.offset, console.first), console.settled_end()
         if at >= end and question.hold:
             await console.news(min(question.hold, 0.25) if end < console.end else question.hold)
             at, end = max(at, console.first), console.settled_end()
+        data = console.masked(at, min(end, at + CHUNK_BYTES))
         return calls.ConsoleOutput(
-            data=console.masked(at, min(end, at + CHUNK_BYTES)),
+            data=data,
             offset=at - start,
             end=max(0, end - start),
             capture=self._capture,
             problem=console.problem,
+            outages={o.offset - start: o.cause for o in console.outages if o.time >= began},
+            masked=data != console.raw(at, at + len(data)),
+            held_back=console.end - end,
         )
 
     async def _follow(self, leases: set[str]) -> None:
         began = leases - set(self._console_starts)
-        now = self.device.serial.console.end if "serial" in self.device.extensions else 0
+        offset = self.device.serial.console.end if "serial" in self.device.extensions else 0
+        now = offset, time.monotonic()
         self._console_starts = {name: self._console_starts.get(name, now) for name in leases}
         for name, extension in self.device.hooked().items():
             try:

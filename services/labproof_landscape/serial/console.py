@@ -4,7 +4,9 @@ import asyncio
 import re
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
+from labproof.tasks import Bell
 from labproof_landscape.errors import DeviceError, cause_of
 from labproof_landscape.masking import Masker
 from labproof_landscape.serial.ports import NetworkPort, Port, Stream
@@ -18,9 +20,20 @@ LOOK_BACK = 16 * 1024
 _GREETING_SECONDS, _WARY_SECONDS = 0.1, 0.75
 _LONGEST_REFUSAL = 200
 _RETRY_SECONDS = (0.1, 0.2, 0.5)
+# A port that comes with the power is there only a moment before the boot loader's countdown.
+_EAGER_RETRY_SECONDS, _EAGER_SECONDS = 0.01, 15.0
+_KEPT_OUTAGES = 100
 _UNDECIDED_SECONDS = 1.0
 _IN_USE = re.compile(rb"(already )?in use|port is busy", re.IGNORECASE)
 _IN_USE_CAUSE = "the port is already in use; close the other program that has it open"
+
+
+class Outage(NamedTuple):
+    """A place in the output where the console was not connected, and when that was last so."""
+
+    offset: int
+    time: float
+    cause: str
 
 
 class Console:
@@ -36,6 +49,9 @@ class Console:
         self._wary = False
         self.first = 0
         self._broken_at = -1
+        self._eager_until = 0.0
+        self._retry = Bell()
+        self.outages: list[Outage] = []
         self.problem: str | None = None
 
     def __str__(self) -> str:
@@ -51,10 +67,17 @@ class Console:
             self.problem, self._down_since = None, time.monotonic()
             self._wary = wary and isinstance(self._port, NetworkPort)
             self._pump = asyncio.create_task(self._capture())
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 while self._pump and not (self._stream or self.problem):
                     await self._news.wait()
+        except TimeoutError:
+            self._note_outage(f"{self} was slow to connect")
+
+    def expect_port(self) -> None:
+        """The port may be about to appear, so try it often for a while."""
+        self._eager_until = time.monotonic() + _EAGER_SECONDS
+        self._retry.ring()
 
     async def close(self) -> None:
         pump, self._pump = self._pump, None
@@ -73,9 +96,10 @@ class Console:
             await self._news.wait()
 
     def write(self, data: bytes) -> None:
-        if not self._stream:
-            raise DeviceError(self.problem or f"{self} is closed")
-        self._stream.write(data)
+        self._open_stream().write(data)
+
+    async def send_break(self) -> None:
+        await self._open_stream().send_break()
 
     def raw(self, start: int, end: int | None = None) -> bytes:
         """Unmasked, so for matching only."""
@@ -104,6 +128,15 @@ class Console:
         except TimeoutError:
             return False
 
+    def _open_stream(self) -> Stream:
+        if not self._stream:
+            raise DeviceError(self.problem or f"{self} is closed")
+        return self._stream
+
+    def _note_outage(self, cause: str) -> None:
+        earlier = [each for each in self.outages[1 - _KEPT_OUTAGES :] if each.offset != self.end]
+        self.outages = [*earlier, Outage(self.end, time.monotonic(), cause)]
+
     def _announce(self) -> None:
         self._news.set()
         self._news = asyncio.Event()
@@ -119,20 +152,30 @@ class Console:
     async def _capture(self) -> None:
         failures = 0
         while True:
+            is_absent = True
             try:
-                await self._capture_until_lost()
-                failures, cause = 0, "the connection was closed"
+                stream = await self._port.open()
+                is_absent = False
+                await self._capture_until_lost(stream)
+                failures, cause, is_absent = 0, "the connection was closed", True
+                self.expect_port()
             except (DeviceError, OSError) as error:
                 cause = cause_of(error)
             self.problem = f"{self} is not connected: {cause}"
+            self._note_outage(self.problem)
             self._announce()
-            await asyncio.sleep(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
+            if is_absent and time.monotonic() < self._eager_until:
+                await asyncio.sleep(_EAGER_RETRY_SECONDS)
+            else:
+                await self._retry.wait(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
             failures += 1
 
-    async def _capture_until_lost(self) -> None:
-        stream, start = await self._port.open(), self.end
+    async def _capture_until_lost(self, stream: Stream) -> None:
+        start = self.end
         try:
             greeting = await _greeting(stream, _WARY_SECONDS if self._wary else _GREETING_SECONDS)
+            if self.problem:
+                self._note_outage(self.problem)
             self._stream, self.problem = stream, None
             self._keep(greeting)
             with suppress(ConnectionError):

@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from labproof.errors import InputError
+from labproof_landscape.actions import action
 from labproof_landscape.capabilities import CommandRunner
 from labproof_landscape.declaration.credentials import Keyring
 from labproof_landscape.declaration.entries import Entry
@@ -26,8 +27,10 @@ from labproof_landscape.serial.keyboard import INTERRUPT, Keyboard
 from labproof_landscape.serial.login import Login
 from labproof_landscape.serial.noise import Pattern, find, timed_pattern, without_noise
 from labproof_landscape.serial.ports import Port
+from labproof_landscape.serial.uboot import UBoot, UBootCommand, UBootSettings
 
 _CONTINUATION = re.compile(rb"> ")
+_BOOT_BANNER = r"U-Boot (SPL |TPL )?\d{4}\.|Hit any key to stop|Linux version \d|Booting Linux"
 
 _Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
 
@@ -35,6 +38,8 @@ _Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
 class _Settings(Declared):
     prompt: re.Pattern[str] = re.compile(r"[#$>%]")
     char_delay: Annotated[float, Field(ge=0, le=1)] = 0
+    boot_banner: re.Pattern[str] = re.compile(_BOOT_BANNER)
+    uboot: UBootSettings = UBootSettings()
 
 
 class SerialExtension(Extension, CommandRunner):
@@ -50,6 +55,11 @@ class SerialExtension(Extension, CommandRunner):
         self._keyboard = Keyboard(self.console, settings.char_delay)
         prompt = _at_the_end(settings.prompt, entry["prompt"])
         self._login = Login(self.console, self._keyboard, credentials, prompt)
+        try:
+            self._uboot = UBoot(self.console, self._keyboard, self._login, settings.uboot)
+            self._boot_banner = timed_pattern(settings.boot_banner)
+        except InputError as error:
+            raise entry.error(str(error)) from None
         self._typing = asyncio.Lock()
         self._start = self._cursor = 0
         self._in_use = False
@@ -131,6 +141,63 @@ class SerialExtension(Extension, CommandRunner):
             raise DeviceError(f"the command was not seen to start: {error}") from None
         return result
 
+    @action
+    async def run_uboot(
+        self, command: str, *, timeout: float = 60, into: Result | None = None
+    ) -> Result:
+        """Stop the countdown if need be, and run each line until one exits non-zero."""
+        lines, result = UBootCommand.each_of(command), into or Result(self._masker)
+        async with self._within(timeout, "running the U-Boot command"), self._typing:
+            await self._uboot.reach_prompt()
+            for line in lines:
+                try:
+                    await self._uboot.run(line)
+                finally:
+                    self._cursor, self._echo = self.console.end, Echo()
+                    if line.start is not None:
+                        end = self.console.end if line.stop is None else line.stop
+                        output = re.sub(rb"\r+\n", b"\n", self.console.masked(line.start, end))
+                        self._record(result, line.start, end, output)
+                if line.exit_code:
+                    break
+        result.exit_code = line.exit_code
+        return result
+
+    @action
+    async def stop_autoboot(self, *, timeout: float = 60) -> None:
+        """Get to U-Boot's prompt."""
+        async with self._within(timeout, "waiting for U-Boot"), self._typing:
+            await self._uboot.reach_prompt()
+            self._cursor, self._echo = self.console.end, Echo()
+
+    @action
+    async def send_break(self, *, timeout: float = 60) -> None:
+        """Hold the line low for a moment. The next `expect` reads on from here."""
+        async with self._within(timeout, "sending a break"), self._typing:
+            self._cursor, self._echo = self.console.end, Echo()
+            await self.console.send_break()
+
+    async def enter(
+        self, line: str, *, uboot: bool, credential: str | None, timeout: float
+    ) -> None:
+        """Type a command from which the shell will not return, such as `reboot`."""
+        async with self._within(timeout, "waiting for a prompt"), self._typing:
+            await (self._uboot.reach_prompt() if uboot else self._login.reach_shell(credential))
+            await self._keyboard.enter(line.encode())
+            self._cursor, self._echo = self.console.end, Echo()
+
+    async def wait_for_boot(self, *, timeout: float) -> None:
+        """Until the console prints a boot banner that is newer than this call."""
+        await self._open()
+        start = self.console.end
+        async with asyncio.timeout(timeout):
+            # The port may go and come with the board, so a lost connection is waited out.
+            while not (span := find(self._boot_banner, self.console.raw(start))):
+                await self.console.news()
+                start = max(start, self.console.first)
+        self._cursor = self._login.since = start + span[0]
+        self._login.booting, self._echo = True, Echo()
+
     async def lease_began(self) -> None:
         self._start = self._cursor = self.console.end
         self._echo = Echo()
@@ -143,6 +210,7 @@ class SerialExtension(Extension, CommandRunner):
         await self._open()
         self._cursor = self._login.since = self.console.end
         self._login.booting, self._echo = on, Echo()
+        self.console.expect_port()
 
     async def check(self) -> None:
         try:

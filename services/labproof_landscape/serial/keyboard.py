@@ -9,6 +9,8 @@ from labproof_landscape.serial.noise import was_echoed, without_noise
 
 ERASE_LINE, INTERRUPT, ENTER = b"\x15", b"\x03", b"\r"
 
+_BELL = b"\a"
+"""A line editor's answer to a key for which it has no room."""
 _ECHO_SECONDS = 0.5
 
 
@@ -55,10 +57,13 @@ class Keyboard:
             start = self._console.end
             if await self._type(line):
                 break
-            silent = not without_noise(self._console.raw(start))
+            echo = self._console.raw(start)
+            silent = not without_noise(echo)
             await self.press(ERASE_LINE)
             while await self._console.news(_ECHO_SECONDS / 5) and self._console.end - start < 2**16:
                 pass
+            if echo.endswith(_BELL):
+                raise DeviceError(f"a line of {len(line)} bytes is too long for {self._console}")
             if silent and self._level:
                 await self.press(line)
                 break

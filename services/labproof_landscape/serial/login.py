@@ -10,7 +10,7 @@ from labproof_landscape.serial.console import LOOK_BACK, PATIENCE_SECONDS, Conso
 from labproof_landscape.serial.keyboard import ENTER, ERASE_LINE, Keyboard
 from labproof_landscape.serial.noise import Pattern, find, without_noise
 
-_LOGIN = re.compile(rb"(?i)(?<!last )(login|username): ?\Z")
+LOGIN_PROMPT = re.compile(rb"(?i)(?<!last )(login|username): ?\Z")
 _PASSWORD = re.compile(rb"(?i)password: ?\Z")
 _SETTLE_SECONDS = 0.03
 _FIRST_NUDGE_SECONDS, _NUDGE_SECONDS = 0.3, 2.0
@@ -86,7 +86,7 @@ class Login:
 
     def _last_prompt(self, since: int) -> str | None:
         tail = self._tail(since)
-        prompts = {"login": _LOGIN, "password": _PASSWORD, "shell": self._prompt}
+        prompts = {"login": LOGIN_PROMPT, "password": _PASSWORD, "shell": self._prompt}
         return next((name for name, prompt in prompts.items() if find(prompt, tail)), None)
 
     def _login_credential(self, name: str | None) -> Credential:

@@ -5,14 +5,15 @@ import re
 import regex
 
 from labproof.errors import InputError
+from labproof.formats import terminal
 
 # Matching holds up every lease of the agent, so a user's pattern gets only this long.
 _MATCH_SECONDS = 1.0
 
 Pattern = re.Pattern[bytes] | regex.Pattern[bytes]
 
-KERNEL_LINE = re.compile(rb"(?:<\d>)?\[ *\d+\.\d{3,6}\][^\n]*\n")
-_ESCAPE = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[78=>])|\0"
+KERNEL_LINE = re.compile(terminal.KERNEL_LINE.encode())
+_ESCAPE = terminal.ESCAPE.encode()
 
 # Whether the line break before a kernel line is the kernel's own cannot be told, so try both.
 _NOISES = (

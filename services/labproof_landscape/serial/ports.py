@@ -18,6 +18,7 @@ Protocol = Literal["auto", "raw", "telnet", "rfc2217"]
 
 _USUAL_BAUD = 115200
 _CONNECT_SECONDS = 5
+_BREAK_SECONDS = 0.25
 _LOCAL_TYPE = "local/serial"
 _NETWORK_TYPES: dict[str, Protocol] = {
     "network/tcpserial": "auto",
@@ -38,27 +39,68 @@ class Stream:
         self._reader, self._writer, self._baud = reader, writer, baud
         self._undecided = protocol == "auto"
         self._telnet = Telnet(baud) if protocol in ("telnet", "rfc2217") else None
+        self._early = b""
         if self._telnet:
             writer.write(self._telnet.take_replies())
 
+    async def confirm_settings(self) -> None:
+        """Wait for an RFC 2217 server's answers. If it hangs up, `read` gives its last words."""
+        assert self._telnet
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                while not self._telnet.is_settled:
+                    if not (data := await self._reader.read(64 * 1024)):
+                        return
+                    self._early += self._decode(data)
+        except ConnectionError:
+            return
+        except TimeoutError:
+            raise DeviceError("the concentrator does not confirm the RFC 2217 settings") from None
+        if not self._telnet.controls_port:
+            raise DeviceError(
+                "the concentrator refuses RFC 2217, so the baud rate cannot be set; enable it "
+                "there, or use network/telnet"
+            )
+
     async def read(self) -> bytes:
         """Some bytes, or none at the end."""
-        while data := await self._reader.read(64 * 1024):
-            if self._undecided and Telnet.greets(data):
-                self._telnet = Telnet(self._baud)
-            self._undecided = False
-            if self._telnet:
-                data = self._telnet.decode(data)
-                self._writer.write(self._telnet.take_replies())
-            if data:
-                break
+        data, self._early = self._early, b""
+        while not data and (received := await self._reader.read(64 * 1024)):
+            data = self._decode(received)
         return data
 
     def write(self, data: bytes) -> None:
         self._writer.write(self._telnet.encode(data) if self._telnet else data)
 
+    async def send_break(self) -> None:
+        self._set_break(on=True)
+        try:
+            await asyncio.sleep(_BREAK_SECONDS)
+        finally:
+            self._set_break(on=False)
+
     def close(self) -> None:
         self._writer.close()
+
+    def _set_break(self, *, on: bool) -> None:
+        if self._telnet:
+            self._writer.write(self._telnet.line_break(on=on))
+        elif port := self._writer.get_extra_info("serial"):
+            try:
+                port.break_condition = on
+            except OSError as error:
+                raise DeviceError(f"the port cannot send a break: {cause_of(error)}") from None
+        else:
+            raise DeviceError("raw TCP cannot carry a break; use telnet or RFC 2217 for this port")
+
+    def _decode(self, data: bytes) -> bytes:
+        if self._undecided and Telnet.greets(data):
+            self._telnet = Telnet(self._baud)
+        self._undecided = False
+        if self._telnet:
+            data = self._telnet.decode(data)
+            self._writer.write(self._telnet.take_replies())
+        return data
 
 
 @dataclass(frozen=True)
@@ -100,7 +142,14 @@ class NetworkPort:
         except (OSError, UnicodeError) as error:
             raise DeviceError(cause_of(error)) from None
         _keep_alive(writer.get_extra_info("socket"))
-        return Stream(reader, writer, self.protocol, self.baud)
+        stream = Stream(reader, writer, self.protocol, self.baud)
+        try:
+            if self.protocol == "rfc2217":
+                await stream.confirm_settings()
+        except BaseException:
+            stream.close()
+            raise
+        return stream
 
 
 Port = LocalPort | NetworkPort

@@ -6,19 +6,29 @@ last words of a concentrator that hangs up are kept.
 
 import re
 
-IAC, SE, SB, WILL, WONT, DO, DONT = 255, 240, 250, 251, 252, 253, 254
+from labproof_landscape.errors import DeviceError
+
+IAC, SE, BREAK, SB, WILL, WONT, DO, DONT = 255, 240, 243, 250, 251, 252, 253, 254
 BINARY, ECHO, SUPPRESS_GO_AHEAD, COM_PORT = 0, 1, 3, 44
 
 _COMMAND = re.compile(
     rb"\xff(?:[\xfb-\xfe].|\xfa(?:[^\xff]|\xff[^\xf0])*\xff\xf0|[^\xfa-\xfe])", re.DOTALL
 )
 _LONGEST_COMMAND = 1024
-_SET_BAUD, _SET_DATA_BITS, _SET_PARITY, _SET_STOP_BITS = 1, 2, 3, 4
-_NO_PARITY = 1
+_SET_BAUD, _SET_DATA_BITS, _SET_PARITY, _SET_STOP_BITS, _SET_CONTROL = 1, 2, 3, 4, 5
+_NO_PARITY, _BREAK_ON, _BREAK_OFF = 1, 5, 6
+_ANSWER = 100
+"""A server answers a setting under its number plus this, with the value that is in force."""
+_SETTINGS = {
+    _SET_BAUD: "baud rate",
+    _SET_DATA_BITS: "data bits",
+    _SET_PARITY: "parity",
+    _SET_STOP_BITS: "stop bits",
+}
 
 
 class Telnet:
-    """With a `baud`, it also sets the far port to that speed and 8N1."""
+    """With a `baud`, it also sets the far port to that speed and 8N1. A refusal is an error."""
 
     def __init__(self, baud: int | None = None) -> None:
         self._baud = baud
@@ -26,6 +36,7 @@ class Telnet:
         self._wanted = {WILL: ours, DO: {BINARY, SUPPRESS_GO_AHEAD, ECHO}}
         self._asked = {verb: set(options) for verb, options in self._wanted.items()}
         self._agreed: dict[int, set[int]] = {WILL: set(), DO: set()}
+        self._unanswered: dict[int, int] = {}
         self._unparsed = b""
         self._after_return = False
         self._replies = bytearray()
@@ -36,6 +47,21 @@ class Telnet:
     @staticmethod
     def greets(data: bytes) -> bool:
         return len(data) > 2 and data[0] == IAC and data[1] in (WILL, WONT, DO, DONT)
+
+    @property
+    def controls_port(self) -> bool:
+        return COM_PORT in self._agreed[WILL]
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the server has declined RFC 2217, or else has confirmed every setting."""
+        return COM_PORT not in self._asked[WILL] and not self._unanswered
+
+    def line_break(self, *, on: bool) -> bytes:
+        """Plain telnet has only a whole break, whose length the server chooses."""
+        if self.controls_port:
+            return _port_command(_SET_CONTROL, bytes([_BREAK_ON if on else _BREAK_OFF]))
+        return bytes((IAC, BREAK)) if on else b""
 
     def take_replies(self) -> bytes:
         replies, self._replies = bytes(self._replies), bytearray()
@@ -57,6 +83,8 @@ class Telnet:
                 text += self._plain(b"\xff")
             elif data[mark + 1] >= WILL:
                 self._negotiate(data[mark + 1], data[mark + 2])
+            elif command[0].startswith(bytes((IAC, SB, COM_PORT))):
+                self._check_answer(command[0][3:-2].replace(b"\xff\xff", b"\xff"))
             at = command.end()
         return bytes(text + self._plain(data[at:]))
 
@@ -85,11 +113,25 @@ class Telnet:
                 self._set_port(self._baud)
 
     def _set_port(self, baud: int) -> None:
-        for setting in (
-            bytes((_SET_BAUD, *baud.to_bytes(4))),
-            bytes((_SET_DATA_BITS, 8)),
-            bytes((_SET_PARITY, _NO_PARITY)),
-            bytes((_SET_STOP_BITS, 1)),
-        ):
-            body = setting.replace(b"\xff", b"\xff\xff")
-            self._replies += bytes((IAC, SB, COM_PORT, *body, IAC, SE))
+        self._unanswered = {
+            _SET_BAUD: baud,
+            _SET_DATA_BITS: 8,
+            _SET_PARITY: _NO_PARITY,
+            _SET_STOP_BITS: 1,
+        }
+        for setting, value in self._unanswered.items():
+            self._replies += _port_command(
+                setting, value.to_bytes(4 if setting == _SET_BAUD else 1)
+            )
+
+    def _check_answer(self, answer: bytes) -> None:
+        setting, value = int.from_bytes(answer[:1]) - _ANSWER, int.from_bytes(answer[1:])
+        if (wanted := self._unanswered.pop(setting, value)) != value:
+            raise DeviceError(
+                f"the concentrator refuses to set the {_SETTINGS[setting]} to {wanted}, "
+                f"and answers {value}"
+            )
+
+
+def _port_command(setting: int, value: bytes) -> bytes:
+    return bytes((IAC, SB, COM_PORT, setting, *value.replace(b"\xff", b"\xff\xff"), IAC, SE))

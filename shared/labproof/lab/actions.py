@@ -99,6 +99,18 @@ class Wait(_Action):
     until: Literal["ssh", "down"] = "ssh"
 
 
+class Reboot(_Action):
+    """Order a reboot, and see the device go down and come back. `stdout` says what was seen."""
+
+    kind: Literal["reboot"] = "reboot"
+    command: str = "reboot"
+    shell: Literal["posix", "uboot"] = "posix"
+    power: bool = Field(False, description="Cycle the outlet, and run no command.")
+    until: Literal["ssh", "console", "uboot"] | None = Field(
+        None, description="What must answer again: SSH if the device has it, else the console."
+    )
+
+
 class Invoke(_Action):
     """An action that one of the device's extensions defines. `stdout` is its value, as JSON.
 
@@ -113,7 +125,7 @@ class Invoke(_Action):
 
 
 Action = Annotated[
-    Run | PutFile | GetFile | Serial | Power | Wait | Invoke, Field(discriminator="kind")
+    Run | PutFile | GetFile | Serial | Power | Wait | Reboot | Invoke, Field(discriminator="kind")
 ]
 
 

@@ -91,6 +91,11 @@ class ConsoleOutput(Message):
     end: int = Field(description="The offset after all that has been captured so far.")
     capture: str = Field(description="Changes when the offsets start again, with a new agent.")
     problem: str | None = Field(None, description="Why the console is not connected just now.")
+    outages: dict[int, str] | None = Field(
+        None, description="Offsets at which it was not connected, and why. None: it cannot tell."
+    )
+    masked: bool = Field(False, description="`data` has asterisks in place of a secret.")
+    held_back: int = Field(0, description="Bytes past `end` that may be the start of a secret.")
 
 
 class Probe(Message):
