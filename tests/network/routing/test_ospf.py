@@ -153,13 +153,13 @@ def test_originating_a_default(square, settings, has_default, ports):
     assert square.model().ports("a", DEFAULT) == ports
 
 
-def test_a_next_hop_on_a_shared_lan_is_used_directly():
-    lab = Lab("a b c")
-    lab.lan("lan", "a b c")
-    lab.ospf("a")
-    lab.ospf("b", redistribute=["static"])
-    lab.static("b", FAR, via="10.0.1.3")
-    assert lab.model().answer("a", FAR) == "held c"
+def test_an_external_route_inside_an_area_beats_a_nearer_one_on_the_backbone(square):
+    in_areas(square, ac=1)
+    square.ospf_on("a:c")["cost"] = 500
+    for name in "bc":
+        square.static(name, FAR, blackhole=True)
+        square.spec(name)["routing"]["ospf"]["redistribute"] = ["static"]
+    assert square.model().ports("a", FAR) == "c"
 
 
 def test_routes_cross_from_bgp_to_ospf_and_back():

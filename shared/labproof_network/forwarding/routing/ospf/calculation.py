@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from ipaddress import IPv4Address
 from itertools import groupby
 from operator import itemgetter, or_
 from typing import NamedTuple
 
-from labproof_network.inventory.schema.addresses import IPAddress
 from labproof_network.topology.trunks import set_bits
 
 from ..links import LinkState
@@ -18,13 +18,10 @@ from .areas import BACKBONE, Area, FirstHops
 
 
 class External(NamedTuple):
-    """Traffic goes to the `forwarding_address` if there is one, else to the announcing router."""
-
     prefixes: PrefixSet
     metric_type: int
     metric: int
     tag: int = 0
-    forwarding_address: IPAddress | None = None
 
 
 class _Reach(NamedTuple):
@@ -67,7 +64,7 @@ class Calculation:
         internal += _cheapest(between, _union(internal))
         origin = Origin(router.instance.host, router.path)
         found = [(cost, hops, prefixes, 0) for cost, hops, prefixes in internal]
-        found += self._external(router, internal, vias)
+        found += self._external(router, internal, within)
         real, ospf = (1 << len(self._index)) - 1, router.ospf
         chosen = {
             hops: in_order(vias[bit] for bit in set_bits(hops))[: ospf.maximum_paths]
@@ -122,39 +119,30 @@ class Calculation:
         return self._summaries[border, area]
 
     def _external(
-        self, router: Router, internal: list[_Reach], vias: list[Via]
+        self, router: Router, internal: list[_Reach], within: dict[str, list[_Reach]]
     ) -> Iterator[tuple[int, FirstHops, PrefixSet, int]]:
-        """Type 1 adds the way there to its metric. Type 2 uses that only to break a tie."""
+        """Type 1 adds the way there to its metric. Type 2 uses that only to break a tie.
+
+        In IPv4 a way inside an area other than the backbone comes before a cheaper one (16.4.1).
+        """
         offers = []
+        names = within.keys() - {BACKBONE} if router.instance.family == 4 else set()
+        areas = [_cheapest(within[name]) for name in sorted(names, key=IPv4Address, reverse=True)]
         for boundary, externals in self._externals.items():
-            way = _find(internal, self._boundary[boundary])
+            bit = self._boundary[boundary]
+            inside = [way for reaches in areas if (way := _find(reaches, bit))]
+            way = min(inside, key=itemgetter(0)) if inside else _find(internal, bit)
             for each in externals if way and boundary is not router else ():
-                address = each.forwarding_address
-                if reach := self._toward(router, address, internal, vias) if address else way:
-                    is_added = each.metric_type == 1
-                    metric = each.metric + reach.cost * is_added
-                    rank = each.metric_type, metric, 0 if is_added else reach.cost
-                    offers.append((rank, (reach.hops, each.tag), each.prefixes))
+                assert way
+                added, compared = (each.metric, 0) if each.metric_type == 1 else (0, each.metric)
+                rank = each.metric_type, compared, not inside, way.cost + added
+                offers.append((rank, (way.hops, each.tag), each.prefixes))
         free = ~_union(internal)
         for rank, equal in groupby(sorted(offers, key=itemgetter(0)), key=itemgetter(0)):
             for ways, prefixes in overlay([(label, each & free) for _, label, each in equal]):
-                yield rank[1], reduce(or_, (hops for hops, _ in ways)), prefixes, ways[0][1]
+                metric = rank[3] if rank[0] == 1 else rank[1]
+                yield metric, reduce(or_, (hops for hops, _ in ways)), prefixes, ways[0][1]
                 free &= ~prefixes
-
-    def _toward(
-        self, router: Router, ip: IPAddress, internal: list[_Reach], vias: list[Via]
-    ) -> _Reach | None:
-        """The way to a forwarding address. One on the router's own link is added to `vias`."""
-        if self._links.owner(router.instance, ip):
-            return None
-        for port, address in self._links.addresses(router.instance):
-            if ip in address.network and (
-                on_link := _find(internal, self._index.bit(address.network))
-            ):
-                vias.append(Via(port, ip))
-                return on_link._replace(hops=1 << len(vias) - 1)
-        ways = (_find(internal, self._index.bit(prefix)) for prefix in self._index.covering(ip))
-        return next(filter(None, ways), None)
 
     def _via(self, near: Member, far: Member) -> Via:
         """IPv6 uses link-local next hops. The neighbour's own address says more to a reader."""

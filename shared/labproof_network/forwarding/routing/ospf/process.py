@@ -6,14 +6,14 @@ from functools import reduce
 from operator import or_
 
 from labproof_network.inventory import Device, Node
-from labproof_network.inventory.schema.addresses import Family, IPAddress
+from labproof_network.inventory.schema.addresses import Family
 
 from ...layer3 import RoutingInstance
 from ..links import LinkState
 from ..policy.route_maps import RouteMaps
 from ..prefixes import DEFAULT, PrefixSet
 from ..process import RoutingState
-from ..tables import Group, Via
+from ..tables import Group
 from .adjacencies import Adjacencies, FailedAdjacency, Member, Router, declared_routers
 from .areas import Area
 from .calculation import Calculation, External
@@ -98,19 +98,9 @@ class OspfProcess:
             table, ospf.redistribute, family, _REDISTRIBUTED_METRIC
         ):
             announced = prefixes & ~default & ~(internal if a.source == "connected" else 0)
-            yield External(announced, a.metric_type, a.metric, a.tag, _forwarding(router, a.vias))
+            yield External(announced, a.metric_type, a.metric, a.tag)
         if stated := ospf.default_originate:
-            own = next(
-                (r for r, each in table.groups if each & default and r.protocol != "ospf"), None
-            )
-            if own or stated.always:
+            has_default = table.prefixes & ~table.learned_by("ospf") & default
+            if has_default or stated.always:
                 metric = _DEFAULT_ROUTE_METRIC if stated.metric is None else stated.metric
-                address = _forwarding(router, own.vias) if own and not stated.always else None
-                yield External(default, stated.metric_type, metric, 0, address)
-
-
-def _forwarding(router: Router, vias: tuple[Via, ...]) -> IPAddress | None:
-    """In IPv4, a next hop on a subnet that OSPF announces is passed on, to save others a hop."""
-    ip = vias[0].ip if vias and router.instance.family == 4 else None
-    subnets = (address.network for each in router.interfaces for address in each.addresses)
-    return ip if ip and any(ip in subnet for subnet in subnets) else None
+                yield External(default, stated.metric_type, metric)
