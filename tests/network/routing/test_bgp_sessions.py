@@ -123,6 +123,14 @@ def test_an_undeclared_neighbour_offers_a_default_of_last_resort(pair):
     assert pair.model().ports("a", DEFAULT) == "b"
 
 
+@pytest.mark.parametrize(("default_input", "ports"), [("accept", "stub"), ("drop", None)])
+def test_a_filter_can_keep_an_undeclared_neighbour_out(pair, default_input, ports):
+    pair.stub("a", "203.0.113.2/30")
+    pair.bgp("a")["neighbors"].append({"address": "203.0.113.1", "remote_asn": 64496})
+    pair.spec("a")["firewall"] = {"default_input": default_input}
+    assert pair.model().ports("a", DEFAULT) == ports
+
+
 def test_a_mistyped_neighbour_is_not_taken_for_the_outside(pair):
     base = pair.model()
     pair.neighbor("a", "b")["address"] = "10.0.1.22"

@@ -37,7 +37,10 @@ class FilteredTransport:
         source_port = probe.port if probe.protocol == "udp" else CLIENT_PORT
         packet = Packet(probe.source, probe.destination, probe.protocol, probe.port, source_port)
         trace = self._planes[family].trace(probe.instance, packet)
-        return trace.is_answered and all(path.hops[-1].via is None for path in trace.paths)
+        is_undeclared = not routing.links.holders(probe.destination)
+        return trace.is_answered and (
+            is_undeclared or all(p.hops[-1].via is None for p in trace.paths)
+        )
 
     def passes_ospf(self, port: Port, family: int) -> bool:
         """A firewall or an access list has a say only if one of its rules names OSPF."""

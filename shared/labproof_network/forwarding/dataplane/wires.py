@@ -96,6 +96,12 @@ class Wires:
             if ports := self._answering(port, ip, left):
                 yield from self._received(packets, left, via, ports, events)
                 return
+            if not via.ip and self._links.answer(port, ip).kind == "outside":
+                # The undeclared next hop itself answers, as a provider's BGP speaker does.
+                via = Via(port, ip)
+                end = Arrival("outside", left.instance, via, view, left.connections, left.mtu)
+                yield Step(packets, end, (*events, Sent(via)))
+                return
         else:
             taken: list[Range] = []
             for far, addresses in self.stations.neighbours(port):

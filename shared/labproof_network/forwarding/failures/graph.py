@@ -114,14 +114,18 @@ class FailureGraph:
                         self._pieces[vertex][part] = root
 
     def _fed_islands(self, components: WeightedComponents) -> dict[int, list[Edge]]:
-        """The feeds of each LAN. Its hosts are shared out among them, to weigh in a split."""
+        """The feeds of each LAN that come from its main island.
+
+        Its hosts are shared out among them, to weigh in a split.
+        """
         fed: defaultdict[int, list[Edge]] = defaultdict(list)
         for feed in self._feeds:
             if self._islands[feed.a] != self._islands[feed.b]:
                 fed[self._islands[feed.b]].append(feed)
         for island, feeds in fed.items():
-            best = max(self._standing(feed.a) for feed in feeds)
-            feeds[:] = [feed for feed in feeds if self._standing(feed.a) == best]
+            islands = (self._islands[feed.a] for feed in feeds)
+            main = max(islands, key=lambda each: _rank(self._island_weights[each]))
+            feeds[:] = [feed for feed in feeds if self._islands[feed.a] == main]
             hosts = self._island_weights[island] % ROUTING_SWITCH
             for number, feed in enumerate(feeds):
                 components.weight[feed.a] += (hosts + number) // len(feeds)
