@@ -1,11 +1,14 @@
 """A lab device as a target, reached through the landscape agent under the run's lease."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import Self
 
 from labproof import lab
 from labproof.errors import DeniedError, NoAnswerError
 from labproof.formats import actions
+from labproof.formats.plan import Step
 from labproof.platforms.quoting import quote
 from labproof.ports import Blobs
 from labproof_executor.observations import MAX_OUTPUT_BYTES, Observation, Output, no_such_file
@@ -27,17 +30,28 @@ class LeasedDevice:
     lease: lab.Lease
     blobs: Blobs
     limit: int
+    credential: str | None = None
+    secrets: Mapping[str, str] = field(default_factory=dict)
+
+    def for_step(self, step: Step) -> Self:
+        return replace(self, credential=step.credential, secrets=step.secrets)
 
     async def perform(self, action: actions.Action, timeout: float, key: str) -> Observation:
         if isinstance(action, actions.FindFile):
             return await self._find(action.path, timeout, key)
-        seen = await self._act(self._translate(action, timeout), key)
+        order = self._translate(action, timeout)
+        if isinstance(order, lab.Run) and isinstance(action, actions.Shell) and action.stdin:
+            stdin = await lab.Content.of(action.stdin.encode(), self.blobs)
+            order = order.model_copy(update={"stdin": stdin})
+        seen = await self._act(order, key)
         return _as_file(seen, action.path) if isinstance(action, actions.GetFile) else seen
 
     def _translate(self, action: actions.Action, timeout: float) -> lab.Action:
         match action:
             case actions.Shell():
-                return lab.Run(command=action.command, timeout=timeout, limit=self.limit)
+                return lab.Run(
+                    command=action.command, sudo=action.sudo, timeout=timeout, limit=self.limit
+                )
             case actions.Power():
                 return lab.Power(operation=action.switch, timeout=timeout)
             case actions.WaitForSsh():
@@ -60,6 +74,9 @@ class LeasedDevice:
         raise TypeError(f"a device is never asked to {action}")
 
     async def _act(self, action: lab.Action, key: str) -> Observation:
+        if self.credential or self.secrets:
+            login = {"credential": self.credential, "secrets": dict(self.secrets)}
+            action = action.model_copy(update=login)
         try:
             return await self._observe(action, await self.lease.act(self.name, action, key))
         except (DeniedError, NoAnswerError) as error:

@@ -7,18 +7,24 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from labproof.formats.actions import Action, Http, Poll, Prose, Sleep
+from labproof.formats.captures import CapturedValues
 from labproof.formats.evidence import Attempt, Item, StepRecord, StepStatus, timestamp
-from labproof.formats.plan import Capture, Step, fill_in
+from labproof.formats.plan import Capture, Step
+from labproof.formats.variables import names_in
 from labproof.ports import Blobs
 from labproof.runs.targets import Targets
 from labproof.tasks import cancel
+from labproof_executor.binding import bind
+from labproof_executor.devices import LeasedDevice
 from labproof_executor.hints import Hints
 from labproof_executor.host import Host
 from labproof_executor.items import ItemWriter
-from labproof_executor.observations import ActionTarget, Observation, Output
+from labproof_executor.observations import Observation, Output
 from labproof_executor.polling import poll
+from labproof_executor.stops import look_for_stop
 
 CANCELLED = "the run was cancelled"
+_NOTED = 200
 
 
 @dataclass
@@ -32,6 +38,7 @@ class _StepEvidence:
     began: float = field(default_factory=time.monotonic)
     items: dict[str, Item] = field(default_factory=dict)
     attempts: dict[str | None, list[Attempt]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     interrupted: bool = False
 
     def key(self, capture: Capture, place: str | None) -> str:
@@ -64,7 +71,7 @@ class _StepEvidence:
             duration_ms=round((time.monotonic() - self.began) * 1000),
             action=str(self.step.action),
             evidence=evidence,
-            execution_notes="; ".join(filter(None, dict.fromkeys([*notes, hint]))),
+            execution_notes="; ".join(filter(None, dict.fromkeys([*notes, *self.notes, hint]))),
         )
 
     def _status(self) -> StepStatus:
@@ -78,9 +85,10 @@ class Engine:
     run_id: str
     targets: Targets
     host: Host
-    devices: Mapping[str, ActionTarget]
+    devices: Mapping[str, LeasedDevice]
     blobs: Blobs
     hints: Hints
+    captured: CapturedValues
 
     async def perform(self, step: Step, cancelled: asyncio.Future[None] | None) -> StepRecord:
         """Act and capture. If `cancelled` is done first, what is in flight is stopped."""
@@ -128,6 +136,7 @@ class Engine:
                 await gathered.add(capture, place, Observation(skipped=f"{place} {why}"))
             return
         own = await self._do(step.action, step.id, gathered, place)
+        await look_for_stop(step.stop_on, own)
         for capture in sorted(step.evidence, key=lambda capture: capture.action is not None):
             seen = (
                 await self._do(capture.action, f"{step.id}.{capture.id}", gathered, place)
@@ -139,31 +148,40 @@ class Engine:
     async def _do(
         self, action: Action, key: str, gathered: _StepEvidence, place: str | None
     ) -> Observation:
-        action = _bound(action, {"run_id": self.run_id} | ({"device": place} if place else {}))
-        target, timeout = self.devices[place] if place else self.host, gathered.step.timeout
+        step = gathered.step
+        is_local = place is None or isinstance(action, Http)
+        try:
+            action = self._bound(action, gathered, place, is_local=is_local)
+        except ValueError as error:
+            return Observation(error=f"not run: {error}")
+        target = self.devices[place].for_step(step) if place and not is_local else self.host
         match action:
             case Prose():
                 return Observation(error=f"not captured: {action.reason}")
             case Sleep():
                 await asyncio.sleep(action.seconds)
                 return Observation(output=Output(), exit_code=0)
-            case Http():
-                return await self.host.perform(action, timeout, key)
             case Poll():
                 return await poll(
-                    target, action, timeout, key, gathered.attempts.setdefault(place, [])
+                    target, action, step, key, gathered.attempts.setdefault(place, [])
                 )
-        return await target.perform(action, timeout, key)
+        return await target.perform(action, step.timeout, key)
 
-
-def _bound(action: Action, values: Mapping[str, str]) -> Action:
-    """The action with the variables that only a run knows filled in."""
-    return action.model_copy(update=_filled(vars(action), values))
-
-
-def _filled(value: Any, values: Mapping[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _filled(item, values) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_filled(item, values) for item in value]
-    return fill_in(value, values) if isinstance(value, str) else value
+    def _bound(
+        self, action: Action, gathered: _StepEvidence, place: str | None, *, is_local: bool
+    ) -> Action:
+        """The action with what only a run knows filled in. A device's secrets are the agent's."""
+        names, secrets = names_in(vars(action)), gathered.step.secrets
+        if not names:
+            return action
+        values = {name: value.text for name, value in self.captured.among(names, place).items()}
+        for name, value in values.items():
+            gathered.notes.append(f"{name} is {value[:_NOTED]!r}{f' on {place}' if place else ''}")
+            if secrets and not is_local and "${{" in value:
+                raise ValueError(
+                    f"{name} has ${{{{ in it, which could be taken for a secret's name"
+                )
+        if is_local:
+            values |= {name: self.host.secret(secrets[name]) for name in names if name in secrets}
+        builtins = {"run_id": self.run_id} | ({"device": place} if place else {})
+        return bind(action, builtins, values, self.targets.dialects.get(place or "", "posix"))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from labproof.errors import InputError
 from labproof.formats.actions import Action, FindFile, GetFile, Http, PutFile, Shell
 from labproof.ports import Blobs
 from labproof_executor import http
@@ -19,6 +20,8 @@ from labproof_executor.processes import run_process
 
 Mask = Callable[[bytes], bytes]
 """Takes the lab's secrets out of some output."""
+Secrets = Callable[[str], str]
+"""Gives a credential's secret by the credential's name, or raises `InputError`."""
 
 # A list of what is let through, because a service's secrets can have any name.
 _HARMLESS = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TERM")
@@ -35,6 +38,13 @@ exit $labproof_status
 """
 
 
+def no_secrets(credential: str) -> str:
+    raise InputError(
+        f"the secret of {credential} is wanted on the executor's host, which has no credentials; "
+        "read it in a step on a device, or run embedded with --credentials"
+    )
+
+
 @dataclass(frozen=True)
 class LocalEnvironment:
     """What local steps start from."""
@@ -43,10 +53,11 @@ class LocalEnvironment:
     directory: Path | None
     """With none, each run gets an empty one of its own."""
     mask: Mask = bytes
+    secrets: Secrets = no_secrets
 
     @classmethod
-    def of_user(cls, mask: Mask) -> Self:
-        return cls(dict(os.environ), Path.cwd(), mask)
+    def of_user(cls, mask: Mask, secrets: Secrets) -> Self:
+        return cls(dict(os.environ), Path.cwd(), mask, secrets)
 
     @classmethod
     def of_service(cls) -> Self:
@@ -60,6 +71,7 @@ class Host:
     ) -> None:
         self.exports = dict(exports)
         self._base, self._mask = local.environment, local.mask
+        self._secrets = local.secrets
         self._directory, self._blobs = directory, blobs
         self._shell = shutil.which("bash") or "/bin/sh"
 
@@ -78,12 +90,25 @@ class Host:
         path = self.exports.get("PATH") or self._base.get("PATH")
         return [tool for tool in tools if not shutil.which(tool, path=path)]
 
+    def secret(self, credential: str) -> str:
+        try:
+            return self._secrets(credential)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+
     async def perform(self, action: Action, timeout: float, key: str) -> Observation:
         seen = await self._perform(action, timeout)
         seen.stderr = self._masked(seen.stderr)
         if seen.output:
             seen.output = self._masked(seen.output)
+        seen.error = seen.error and self._masked_text(seen.error)
+        if headers := seen.headers:
+            seen.headers = {name: self._masked_text(value) for name, value in headers.items()}
+            seen.headers_masked = seen.headers != headers
         return seen
+
+    def _masked_text(self, text: str) -> str:
+        return self._mask(text.encode(errors="replace")).decode(errors="replace")
 
     def _masked(self, output: Output) -> Output:
         data = self._mask(output.data)
@@ -97,7 +122,9 @@ class Host:
                 case Shell(exports=True):
                     return await self._run_keeping_exports(action.command, timeout)
                 case Shell():
-                    return await self._run([self._shell, "-c", action.command], timeout)
+                    return await self._run(
+                        [self._shell, "-c", action.command], timeout, (action.stdin or "").encode()
+                    )
                 case GetFile():
                     return await self._get(action.path, timeout)
                 case FindFile():
@@ -110,9 +137,9 @@ class Host:
             return Observation(error=f"cannot {action}: {getattr(error, 'strerror', error)}")
         return Observation(error=f"{action} needs a device")
 
-    async def _run(self, command: Sequence[str], timeout: float) -> Observation:
+    async def _run(self, command: Sequence[str], timeout: float, stdin: bytes = b"") -> Observation:
         environment = {**self._base, **self.exports}
-        return await run_process(command, timeout, environment, self._directory)
+        return await run_process(command, timeout, environment, self._directory, stdin)
 
     async def _run_keeping_exports(self, script: str, timeout: float) -> Observation:
         with tempfile.NamedTemporaryFile(prefix="labproof-exports-") as file:

@@ -36,6 +36,8 @@ class ItemWriter:
                 fields.setdefault("truncated", []).append(name)
             if output.masked:
                 fields.setdefault("masked", []).append(name)
+        if seen.headers_masked:
+            fields.setdefault("masked", []).append("headers")
         fields |= _present(
             left_open=seen.left_open,
             from_console=seen.from_console,
@@ -43,6 +45,7 @@ class ItemWriter:
             attempts=seen.attempts,
             error=seen.error,
             skipped=seen.skipped,
+            stopped=seen.stopped,
         )
         return Item(**fields)
 

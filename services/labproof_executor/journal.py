@@ -15,10 +15,12 @@ from labproof.events.testrun import (
     RunStep,
 )
 from labproof.formats import evidence_report
+from labproof.formats.captures import CapturedValues
 from labproof.formats.evidence import (
     PLAN_FILE,
     REPORT_FILE,
     SUMMARY_FILE,
+    Artifact,
     Seal,
     StepRecord,
     Summary,
@@ -26,6 +28,7 @@ from labproof.formats.evidence import (
 )
 from labproof.formats.manifest import scenario_ids
 from labproof.formats.plan import Procedure, Step
+from labproof.formats.required import failure
 from labproof.ids import digest_of
 from labproof.messages import Message
 from labproof.ports import WORK_PREFIX, Put, PutBlob
@@ -57,12 +60,16 @@ class Journal:
     progress: Progress
     has_acted: bool = False
     """Some step has been begun, so there may be something to clean up."""
+    halted: str | None = None
+    """Why only the cleanup is left to run, once a required step has failed."""
+    captured: CapturedValues = field(init=False)
     _summary: Summary = field(init=False)
     _files: dict[str, str] = field(init=False)
     _report: list[str] = field(default_factory=list)
     _report_size: int = 0
 
     def __post_init__(self) -> None:
+        self.captured = CapturedValues(self._read_artifact)
         self._files = {PLAN_FILE: self.run.plan}
         self._summary = Summary(
             scenario=self.run.scenario,
@@ -109,9 +116,12 @@ class Journal:
     async def resume(cls, job: Job[RunRequested], procedure: Procedure, progress: Progress) -> Self:
         store, run_id = job.ports.store, job.payload.run_id
         journal = cls(job, procedure, (await find_run(store, run_id)).run, progress)
+        steps = {step.id: step for step in procedure.steps}
         async for _, entry in STEPS.items(store, f"{run_id}/"):
             [data] = await store.get_blobs([entry.sha256])
-            journal._note(entry, StepRecord.decode(data, entry.file))
+            record = StepRecord.decode(data, entry.file)
+            await journal._learn(steps[entry.step], record)
+            journal._note(entry, record)
         return journal
 
     @property
@@ -127,6 +137,8 @@ class Journal:
         self, step: Step, record: StepRecord, exports: dict[str, str], then: Step | None
     ) -> None:
         """Store a step's result and, to save a commit, the intent to begin `then`."""
+        await self._learn(step, record)
+        then = None if self.halted else then
         data, run_id, index = record.encode(), self.run.run_id, self.run.steps_done
         entry = StepEntry(
             step=step.id, status=record.status, file=step.file, sha256=digest_of(data)
@@ -183,6 +195,16 @@ class Journal:
                 **scenario_ids(path, run.scenario),
             ),
         )
+
+    async def _learn(self, step: Step, record: StepRecord) -> None:
+        """What later steps depend on is all in the record, so a successor learns the same."""
+        uncaptured = await self.captured.take(step, record)
+        if step.required and not self.halted:
+            why = failure(step, record) or next(iter(uncaptured), None)
+            self.halted = why and f"the required step {step.id} failed: {why}"
+
+    async def _read_artifact(self, artifact: Artifact) -> bytes:
+        return (await self.job.ports.store.get_blobs([artifact.sha256]))[0]
 
     def _note(self, entry: StepEntry, record: StepRecord) -> None:
         self.has_acted |= entry.status != "skipped"

@@ -26,6 +26,7 @@ class Observation:
     exists: bool | None = None
     status_code: int | None = None
     headers: dict[str, str] | None = None
+    headers_masked: bool = False
     attempts: list[Attempt] = field(default_factory=list)
     left_open: bool = False
     from_console: bool = False
@@ -34,6 +35,8 @@ class Observation:
     """It may have begun, and how it ended is not known."""
     error: str | None = None
     skipped: str | None = None
+    stopped: str | None = None
+    """The stop pattern that it met."""
 
 
 class ActionTarget(Protocol):

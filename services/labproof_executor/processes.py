@@ -53,13 +53,17 @@ class _Pipe:
 
 
 async def run_process(
-    command: Sequence[str], timeout: float, environment: Mapping[str, str], directory: Path
+    command: Sequence[str],
+    timeout: float,
+    environment: Mapping[str, str],
+    directory: Path,
+    stdin: bytes = b"",
 ) -> Observation:
     stdout, stderr = _Pipe(), _Pipe()
     try:
         process = await asyncio.create_subprocess_exec(
             *command,
-            stdin=asyncio.subprocess.DEVNULL,
+            stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
             stdout=stdout.writing,
             stderr=stderr.writing,
             env=environment,
@@ -71,6 +75,9 @@ async def run_process(
     finally:
         os.close(stdout.writing)
         os.close(stderr.writing)
+    if process.stdin:
+        process.stdin.write(stdin)
+        process.stdin.close()
     status = await _wait_or_kill(process, timeout)
     await asyncio.wait((stdout.ended, stderr.ended), timeout=_STRAGGLER_SECONDS)
     seen = Observation(output=stdout.take(), stderr=stderr.take())

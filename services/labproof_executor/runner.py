@@ -43,7 +43,15 @@ class Runner:
             devices = leased_devices(lease, store) if lease else {}
             with Host.open(self.environment, progress.exports, store) as host:
                 hints = Hints.from_environment()
-                engine = Engine(journal.run.run_id, progress.targets, host, devices, store, hints)
+                engine = Engine(
+                    journal.run.run_id,
+                    progress.targets,
+                    host,
+                    devices,
+                    store,
+                    hints,
+                    journal.captured,
+                )
                 await self._run_steps(engine, watcher.cancelled)
         await journal.seal(*watcher.leftovers(), cancelled=watcher.cancelled.done())
 
@@ -65,7 +73,7 @@ class Runner:
 
     def _reason_to_skip(self, step: Step, cancelled: asyncio.Future[None]) -> str | None:
         """Once anything has been done, the cleanup runs whatever else happens."""
-        halt = CANCELLED if cancelled.done() else self._lease_error
+        halt = CANCELLED if cancelled.done() else self._lease_error or self.journal.halted
         return None if step.phase == "cleanup" and self.journal.has_acted else halt
 
     @asynccontextmanager

@@ -9,7 +9,7 @@ from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof_executor.admission import admit, vet
 from labproof_executor.approvals import Approvals
 from labproof_executor.archive import Archive
-from labproof_executor.host import LocalEnvironment, Mask
+from labproof_executor.host import LocalEnvironment, Mask, Secrets, no_secrets
 from labproof_executor.runner import Runner
 from labproof_executor.signals import cancel_run
 
@@ -25,10 +25,13 @@ def parts(
     embedded: bool = False,
     concurrency: int = 16,
     mask: Mask = bytes,
+    secrets: Secrets = no_secrets,
 ) -> list[Part]:
     """With `embedded` this is the user's own process: local steps run in their directory, with
-    their whole environment, so what they print goes through `mask`."""
-    environment = LocalEnvironment.of_user(mask) if embedded else LocalEnvironment.of_service()
+    their whole environment, and may read `secrets`, so what they print goes through `mask`."""
+    environment = (
+        LocalEnvironment.of_user(mask, secrets) if embedded else LocalEnvironment.of_service()
+    )
     lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
     local = allow_local_shell or embedded
     approvals, archive = Approvals(ports.store), Archive(ports.store)

@@ -5,6 +5,7 @@ from typing import Any, Literal, overload
 
 from labproof.lab import DeviceInfo
 from labproof.lab.models import BUILT_IN_EXTENSIONS, Capability
+from labproof.platforms import find_platform
 from labproof_landscape.capabilities import PROTOCOLS, CommandRunner, FileTransfer, PowerSwitch
 from labproof_landscape.declaration.entries import Entry
 from labproof_landscape.declaration.fields import DeviceFields
@@ -38,6 +39,8 @@ class LandscapeDevice:
         self.device_type, self.host = declared.device_type, declared.host
         self.role, self.group, self.platform = declared.role, declared.group, declared.platform
         self.skip = declared.skip
+        self.unsupported: str | None = None
+        """Why nothing can be done with it, if labproof lacks its type."""
         self.address = self.host or ""
         self.credentials = site.credentials.of(entry)
         self.extensions: dict[str, object] = {}
@@ -60,6 +63,12 @@ class LandscapeDevice:
     def fields(self) -> dict[str, Any]:
         """Everything that was declared, known or not."""
         return dict(self.entry.data)
+
+    @property
+    def shell(self) -> str:
+        """What reads its commands."""
+        platform = find_platform(self.platform)
+        return str(self.entry["shell"].data or (platform.shell if platform else "posix"))
 
     def attach_features(self) -> None:
         """Give an extension to each feature that has a builder and is more than a flag."""
@@ -116,6 +125,8 @@ class LandscapeDevice:
             features=self._features,
             extensions=list(self.extensions),
             capabilities={c: name for c in PROTOCOLS if (name := self.extension_for(c))},
+            shell=self.shell,
+            unsupported=self.unsupported,
         )
 
     async def powering(self, on: bool) -> None:
@@ -127,6 +138,8 @@ class LandscapeDevice:
             await extension.close()
 
     def _lacks(self, extension: str) -> NoExtensionError:
+        if self.unsupported:
+            return NoExtensionError(f"{self.name} cannot be used: {self.unsupported}")
         return NoExtensionError(f"{self.name} has no {extension}; declare it in the Landscape")
 
 

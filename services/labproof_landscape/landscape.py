@@ -33,8 +33,8 @@ class Landscape:
         self.site = site
 
     @classmethod
-    def empty(cls) -> Self:
-        return cls((), Site(Path(), (), Credentials(None)))
+    def empty(cls, credentials: Path | None = None) -> Self:
+        return cls((), Site(Path(), (), Credentials(credentials)))
 
     async def __aenter__(self) -> Self:
         return self

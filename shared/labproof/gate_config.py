@@ -1,7 +1,7 @@
 """Reads labproof.yaml, and the plans that it names."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,13 +11,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from labproof.errors import InputError
 from labproof.events.gate import DEFAULT_TIMEOUT, MAX_ENTRIES, ChosenCampaign, Label
 from labproof.formats.models import parse_model
-from labproof.formats.plans import PlanFile, parse_plan, read_plans
+from labproof.formats.plans import PlanFile, check_declared, only, parse_plans, read_variants
 from labproof.formats.plans.draft import parse_seconds
 from labproof.formats.text import decode, read_text
 from labproof.formats.yaml import Document, KeyPath, load_document
 
 DEFAULT_LANDSCAPE = "landscape.yaml"
 _VERSION = 1
+_MAX_NAME = 256
 
 
 def _listed(value: object) -> object:
@@ -94,7 +95,7 @@ class Project:
     config: Config
     document: Document
     plans: Mapping[str, PlanFile]
-    """By their paths as labproof.yaml has them."""
+    """By their paths as labproof.yaml has them, each followed by its place in a matrix."""
 
     @property
     def inventory(self) -> Path:
@@ -119,9 +120,9 @@ def read_project(path: Path, variables: Mapping[str, str]) -> Project:
     for where, name in [(["inventory"], config.inventory), *named]:
         if not os.access(path.parent / name, os.F_OK):
             raise document.error(where, f"{path.parent / name} does not exist")
-    names = list(dict.fromkeys(name for _, name in named))
-    files = read_plans([path.parent / name for name in names], variables)
-    return replace(project, plans=dict(zip(names, files, strict=True)))
+    project = _with_plans(project, lambda file: read_variants(file, variables))
+    check_declared(variables, list(project.plans.values()))
+    return project
 
 
 def read_stored_project(
@@ -130,11 +131,28 @@ def read_stored_project(
     """A project whose files are not on disk, such as a commit's. `read` gives each by its path."""
     project = _parse(decode(read(path), str(path)), str(path), path.parent)
 
-    def plan(file: Path) -> PlanFile:
-        return parse_plan(read(file), str(file), variables, lambda name: read(file.parent / name))
+    def plans(file: Path) -> list[PlanFile]:
+        return parse_plans(read(file), str(file), variables, lambda name: read(file.parent / name))
 
-    plans = {name: plan(path.parent / name) for _, name in _plan_paths(project.config)}
-    return replace(project, plans=plans)
+    return _with_plans(project, plans)
+
+
+def _with_plans(project: Project, read: Callable[[Path], Sequence[PlanFile]]) -> Project:
+    """An entry whose plan has a matrix becomes one entry for each combination."""
+    config = project.config
+    names = dict.fromkeys(name for _, name in _plan_paths(config))
+    variants = {name: read(project.folder / name) for name in names}
+    plans = {name: only(variants[name]) for name in (config.apply, config.restore) if name}
+    entries = []
+    for index, entry in enumerate(config.plans):
+        for file in variants[entry.path]:
+            name = f"{entry.path} {file.variant}" if file.variant else entry.path
+            if len(entries) == MAX_ENTRIES or len(name) > _MAX_NAME:
+                problem = f"a gate takes {MAX_ENTRIES} plans, named in {_MAX_NAME} characters"
+                raise project.document.error(["plans", index], f"{problem}; shrink the matrix")
+            plans[name] = file
+            entries.append(entry.model_copy(update={"path": name}))
+    return replace(project, config=config.model_copy(update={"plans": entries}), plans=plans)
 
 
 def _parse(text: str, source: str, folder: Path) -> Project:

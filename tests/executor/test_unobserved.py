@@ -34,7 +34,7 @@ async def test_commands(rig, sshd, device):
         ({"run": "echo a; kill -9 $$", "assert": CLEAN}, "INCONCLUSIVE", "exited 137"),
         ({"run": r"printf 'F\0A\0T\0A\0L\0'", "assert": CLEAN}, "INCONCLUSIVE", "UTF-16"),
         ({"wait": "1ms", "assert": CLEAN}, "INCONCLUSIVE", "records no output"),
-        ({"run": "echo 40", "assert": "stdout COUNT_GTE 1"}, "PASS", "write json COUNT_GTE 1"),
+        ({"run": "echo 40", "assert": "stdout COUNT_GTE 1"}, "PASS", "write GTE 1"),
         ({"run": "echo 40", "assert": "json COUNT_GTE 40"}, "PASS", ""),
         (
             {"until": "no-such-tool", "timeout": 1, "assert": "timed_out EQUALS true"},

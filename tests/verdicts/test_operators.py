@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from labproof.formats import patterns
 from labproof.formats.assertions import Assertion
-from labproof_reviewer.evidence import operators
 from labproof_reviewer.evidence.folder import judge_folder
 from labproof_reviewer.evidence.operators import Text, on_text
 from tests.verdicts.made_up import printed, sealed
@@ -95,7 +95,7 @@ async def test_a_result_has_what_was_expected_what_was_found_and_where(tmp_path)
 
 
 async def test_a_runaway_pattern_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(operators, "MATCH_SECONDS", 0.05)
+    monkeypatch.setattr(patterns, "MATCH_SECONDS", 0.05)
     found = await result(tmp_path, 'stdout MATCHES "^(a|aa)+$"', printed("a" * 80 + "b"))
     assert found.verdict == "INCONCLUSIVE"
     assert "ran out of time" in found.found

@@ -4,10 +4,12 @@ import asyncio
 import logging
 
 from labproof.errors import LabproofError
-from labproof.lab import Action, Content, Outcome
+from labproof.lab import Action, Content, Outcome, Run
 from labproof.lab.actions import DEFAULT_OUTPUT_LIMIT, Status
 from labproof.ports import Blobs
 from labproof_landscape.agent.handlers import ActionContext, handle
+from labproof_landscape.agent.secrets import with_secrets
+from labproof_landscape.agent.sudo import as_root
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.errors import DeviceTimeoutError, LinkLostError, MissingFileError
 from labproof_landscape.results import OutputBuffer, Result
@@ -24,7 +26,10 @@ class ActionExecution:
     async def run(self) -> Exception | None:
         """Carry the action out, and give what went wrong, if anything."""
         try:
-            await handle(self._action, self._context)
+            action = await with_secrets(self._action, self._device, self._blobs)
+            if isinstance(action, Run) and action.sudo:
+                action = await as_root(action, self._device, self._blobs)
+            await handle(action, self._context)
         except LabproofError as error:
             return error
         except Exception as error:

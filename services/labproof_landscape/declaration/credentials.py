@@ -11,9 +11,11 @@ import asyncssh
 from pydantic import Field
 
 from labproof.errors import InputError, SourceError
+from labproof.formats.limits import MAX_BLOB_BYTES
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import read_text
 from labproof.formats.yaml import load_document
+from labproof.platforms.quoting import quote
 from labproof_landscape.declaration.entries import Entry, root_of
 from labproof_landscape.declaration.fields import Authenticated, Declared, Word
 from labproof_landscape.errors import cause_of
@@ -72,6 +74,18 @@ class Credential:
         return self._value("privacy")
 
     @property
+    def secret(self) -> str:
+        """What a plan reads by this credential's name."""
+        if not (secret := self.password or self.community):
+            raise self._entry.error(f"the credential {self.identifier} has no password")
+        if secret == self._fields.username or len(secret) < 2:
+            raise self._entry.error(
+                f"the password of {self.identifier} is its username or one character, which "
+                "cannot be masked; put it in a variable instead"
+            )
+        return secret
+
+    @property
     def allow_agent(self) -> bool:
         """As declared; otherwise, only if there is no other way to log in."""
         fields = self._fields
@@ -103,6 +117,8 @@ class Credential:
                 # A password that is also the user's name cannot be hidden.
                 if (value := self._value(name)) and value != self._fields.username:
                     yield value
+                    if value not in quote(value):  # as a shell's trace or a console's echo has it
+                        yield quote(value)
         with suppress(InputError):
             lines = (self._key_text() or "").split()
             yield from (line for line in lines if len(line) >= _SHORTEST_KEY_LINE)
@@ -112,7 +128,7 @@ class Credential:
             return self._value("keyraw")
         path = self._entry.folder / os.path.expanduser(name)  # noqa: PTH111 (it never raises)
         try:
-            return read_text(path)
+            return read_text(path, MAX_BLOB_BYTES)
         except SourceError as error:
             raise self._entry["keyfile"].error(f"the key file {path} {error.problem}") from None
 
@@ -149,6 +165,12 @@ class Credentials:
             keyring.choose(name)
         return keyring
 
+    def secret(self, name: str) -> str:
+        if name not in self._known:
+            hint = did_you_mean(name, self._known) or "; declare it in the credentials file"
+            raise InputError(f"unknown credential {name!r}{hint}")
+        return self._known[name].secret
+
     def find(self, name: str, place: Entry) -> Credential:
         if name in self._known:
             return self._known[name]
@@ -184,7 +206,7 @@ class Keyring:
 
 
 def _read_entries(path: Path) -> list[Entry]:
-    text = read_text(path)
+    text = read_text(path, MAX_BLOB_BYTES)
     try:
         root = root_of(load_document(text, str(path)))
     except SourceError as error:

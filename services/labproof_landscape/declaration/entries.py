@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from labproof.errors import SourceError
+from labproof.formats.limits import MAX_BLOB_BYTES
 from labproof.formats.models import M, parse_model
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import read_text
@@ -74,7 +75,7 @@ def root_of(document: Document) -> Entry:
 
 
 def read_landscape(path: Path) -> Entry:
-    root = root_of(_load_with_unquoted_references(read_text(path), str(path)))
+    root = root_of(_load_with_unquoted_references(read_text(path, MAX_BLOB_BYTES), str(path)))
     sections = (*_PODS, "infrastructure")
     for key, entry in root.mapping().items():
         hint = key not in sections and did_you_mean(key, set(sections) - set(root.data))

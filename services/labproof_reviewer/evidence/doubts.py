@@ -5,13 +5,13 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from labproof.formats.actions import Action, Http, Power, PutFile, Serial, Sleep, WaitForSsh
-from labproof.formats.assertions import SCALAR_FIELDS, Assertion
-from labproof.formats.evidence import Item
+from labproof.formats.assertions import COMPARISONS, NEGATIONS, SCALAR_FIELDS, Assertion
+from labproof.formats.evidence import FIRST_REDIRECT, Item
+from labproof.formats.patterns import search
 from labproof_reviewer.evidence.findings import Finding, unknown
 
 # A shell's exit codes for a command that it could not start. Those above are for a signal.
 _NOT_STARTED = (126, 127)
-_FIRST_REDIRECT = 300
 _INVISIBLE = re.compile(r"\x00|\x1b\[[0-?]*[ -/]*[@-~]")
 _MASK = re.compile(r"\*{2,}")
 _MOST_MASKS = 10_000
@@ -27,7 +27,7 @@ class Source(NamedTuple):
 def claims_absence(assertion: Assertion) -> bool:
     """Such an assertion holds on no evidence at all, so it needs the most care."""
     is_empty = assertion.operator == "EQUALS" and not (assertion.value or assertion.path)
-    return is_empty or assertion.operator == "NOT_CONTAINS"
+    return is_empty or assertion.operator in NEGATIONS
 
 
 def weigh(finding: Finding, assertion: Assertion, item: Item, source: Source) -> Finding:
@@ -43,12 +43,26 @@ def weigh(finding: Finding, assertion: Assertion, item: Item, source: Source) ->
 def disguise(assertion: Assertion, text: str, *, masked: bool) -> str | None:
     """Why a text that was not found may be there after all."""
     wanted = assertion.value
+    if assertion.operator == "NOT_MATCHES":
+        return _hidden_match(assertion, text, masked=masked)
     if assertion.operator != "NOT_CONTAINS":
         return None
     if not assertion.path and wanted in _INVISIBLE.sub("", text):
         return "the text with colour codes or NUL bytes in it, as in UTF-16"
     if masked and _fits_over_a_mask(wanted, text):
         return "a masked secret where the text could stand"
+    return None
+
+
+def _hidden_match(assertion: Assertion, text: str, *, masked: bool) -> str | None:
+    if masked:
+        return "a masked secret, which the pattern might match; use NOT_CONTAINS"
+    plain = _INVISIBLE.sub("", text).replace("\r", "")
+    try:
+        if not assertion.path and plain != text and search(assertion.value, plain):
+            return "a match once colour codes, NUL bytes and carriage returns are taken out"
+    except TimeoutError:
+        return "no answer: the regular expression ran out of time"
     return None
 
 
@@ -79,7 +93,9 @@ def _vacuous(assertion: Assertion, item: Item, source: Source) -> str | None:
         return "its value has a ${{ variable }} that was not filled in"
     if assertion.field == "timed_out" and item.attempts and not _any_attempt_ran(item):
         return "no attempt ran the command"
-    if assertion.field in SCALAR_FIELDS or not claims_absence(assertion):
+    # A number that was cut short, or that a failure printed, is still a number.
+    is_fragile = claims_absence(assertion) or assertion.operator in COMPARISONS
+    if assertion.field in SCALAR_FIELDS or not is_fragile:
         return None
     if item.left_open:
         return "a background job still holds the output; redirect both of its streams, or wait"
@@ -88,7 +104,7 @@ def _vacuous(assertion: Assertion, item: Item, source: Source) -> str | None:
         only_complained = item.stderr and not item.stdout and assertion.field != "stderr"
         if code >= min(_NOT_STARTED) or only_complained:
             return f"the command exited {code}; if that is expected, assert its exit_code too"
-    if status and status >= _FIRST_REDIRECT and "status_code" not in source.asserted:
+    if status and status >= FIRST_REDIRECT and "status_code" not in source.asserted:
         return f"the answer is HTTP {status}; if that is expected, assert its status too"
     return None
 

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from labproof.formats.assertions import Assertion
+from labproof.formats.assertions import PATTERN_OPERATORS, Assertion
 from labproof.formats.verdict import Outcome
 
 _QUOTED = 120
@@ -14,6 +14,11 @@ _EXPECTED = {
     "CONTAINS": "text that contains {}",
     "NOT_CONTAINS": "text without {}",
     "MATCHES": "a match for {}",
+    "NOT_MATCHES": "no match for {}",
+    "LT": "a number below {}",
+    "LTE": "a number of at most {}",
+    "GT": "a number above {}",
+    "GTE": "a number of at least {}",
     "EQUALS": "{}",
     "EXISTS": "it to exist",
     "NOT_EMPTY": "something",
@@ -38,7 +43,7 @@ def unknown(why: str, excerpt: str = "") -> Finding:
 
 def expectation(assertion: Assertion) -> str:
     value = assertion.value
-    if assertion.operator == "MATCHES":
+    if assertion.operator in PATTERN_OPERATORS:
         value = f"/{value}/"
     elif assertion.quoted or "CONTAINS" in assertion.operator:
         value = quote(value)

@@ -1,14 +1,16 @@
 """From assertions to steps to the run. Nothing passes for want of a reason to fail it."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from labproof.formats import required
 from labproof.formats.actions import Poll, Power, Serial, WaitForSsh
 from labproof.formats.assertions import Assertion
+from labproof.formats.captures import CapturedValues
 from labproof.formats.evidence import PLAN_FILE, SUMMARY_FILE, Item, StepRecord, Summary
-from labproof.formats.plan import Plan, Step, fill_in
+from labproof.formats.plan import Plan, Step
+from labproof.formats.variables import names_in
 from labproof.formats.verdict import (
     AssertionResult,
     Decision,
@@ -17,6 +19,7 @@ from labproof.formats.verdict import (
     Verdict,
     worst,
 )
+from labproof_reviewer.evidence.binding import bind
 from labproof_reviewer.evidence.doubts import Source, weigh
 from labproof_reviewer.evidence.findings import Finding, clip, expectation, holds, unknown
 from labproof_reviewer.evidence.misreadings import misreading
@@ -79,8 +82,10 @@ class _Bench:
     decisions: dict[str, Decision]
     _owners: dict[str, Step] = field(init=False)
     _asserted: dict[str, set[str | None]] = field(init=False)
+    _captured: CapturedValues = field(init=False)
 
     def __post_init__(self) -> None:
+        self._captured = CapturedValues(lambda artifact: self.run.read(artifact.path))
         self._owners = {item.id: step for step in self.plan.steps for item in step.evidence}
         self._asserted = defaultdict(set)
         for assertion in self.plan.assertions:
@@ -101,6 +106,7 @@ class _Bench:
                 results += await self._check(assertion, step, record)
             rulings = [(result.verdict, str(result)) for result in results]
             rulings = [*self._flaws(step, assertions, record), *rulings]
+            rulings += [("INCONCLUSIVE", why) for why in await self._captured.take(step, record)]
         outcome = worst(verdict for verdict, _ in rulings) if rulings else None
         reason = next((why for verdict, why in rulings if verdict == outcome != "PASS"), "")
         remarks = [_remark(step, record, outcome) if record else ""]
@@ -129,7 +135,7 @@ class _Bench:
             return []
         if record.status == "skipped":
             return [("INCONCLUSIVE", f"skipped: {record.execution_notes}")]
-        return list(_gaps(step, assertions, record))
+        return [*_stops(step, self._asserted, record), *_gaps(step, assertions, record)]
 
     async def _check(
         self, assertion: Assertion, step: Step, record: StepRecord | None
@@ -140,19 +146,25 @@ class _Bench:
         items = record.items(assertion.item) if record else []
         if not items:
             return [_result(assertion, None, unknown(f"no sound record of {assertion.item}"))]
-        results = []
         # A device that is out of service is no part of "every device of a role".
-        for item in [item for item in items if not item.skipped] or items:
+        present = [item for item in items if not item.skipped] or items
+        return [await self._check_item(assertion, owner, item) for item in present]
+
+    async def _check_item(
+        self, assertion: Assertion, owner: Step | None, item: Item
+    ) -> AssertionResult:
+        try:
             bound = self._bound(assertion, item)
-            finding = await examine(bound, item, self.run)
-            if owner and not item.skipped:
-                finding = weigh(finding, bound, item, self._source(owner, assertion.item))
-            results.append(
-                _result(
-                    bound, item.device, self._settled(assertion, finding), misreading(bound, item)
-                )
-            )
-        return results
+        except ValueError as error:
+            return _result(assertion, item.device, unknown(f"nothing to compare: {error}"))
+        finding = await examine(bound, item, self.run)
+        if owner and not item.skipped:
+            finding = weigh(finding, bound, item, self._source(owner, assertion.item))
+        finding = self._settled(assertion, finding)
+        result = _result(bound, item.device, finding, misreading(bound, item))
+        if bound is assertion:
+            return result
+        return result.model_copy(update={"expected": clip(result.expected, _MAX_REASON)})
 
     def _source(self, owner: Step, item: str) -> Source:
         capture = next(capture for capture in owner.evidence if capture.id == item)
@@ -161,12 +173,11 @@ class _Bench:
     def _bound(self, assertion: Assertion, item: Item) -> Assertion:
         if "${{" not in assertion.text:
             return assertion
-        values = {"run_id": self.run.seal.run_id} | ({"device": item.device} if item.device else {})
-        path = assertion.path and fill_in(assertion.path, values)
-        if assertion.operator == "MATCHES":
-            values = {name: re.escape(value) for name, value in values.items()}
-        return assertion.model_copy(
-            update={"path": path, "value": fill_in(assertion.value, values)}
+        builtins = {"run_id": self.run.seal.run_id} | (
+            {"device": item.device} if item.device else {}
+        )
+        return bind(
+            assertion, builtins, self._captured.among(names_in(assertion.text), item.device)
         )
 
     def _settled(self, assertion: Assertion, finding: Finding) -> Finding:
@@ -176,6 +187,20 @@ class _Bench:
         note = f": {decision.note}" if decision.note else ""
         deed = "accepted" if decision.accepted else "rejected"
         return holds(decision.accepted, f"it {deed} by {decision.by}{note}", finding.excerpt)
+
+
+def _stops(
+    step: Step, asserted: Mapping[str, set[str | None]], record: StepRecord
+) -> Iterator[_Ruling]:
+    """A required step that failed counts, though it may be the last and have no assertion."""
+    output = step.evidence[0].id
+    is_foreseen = bool(asserted[output] & {"exit_code", "status_code"})
+    for item in record.items(output) if step.required else ():
+        why = required.stop(item) or (None if is_foreseen else required.bad_status(item))
+        if why:
+            yield "FAIL", f"a required step failed: {required.on_device(item, why)}"
+        elif step.stop_on and (item.truncated or item.left_open):
+            yield "INCONCLUSIVE", "a stop pattern may be in the output that was not seen"
 
 
 def _gaps(step: Step, assertions: Sequence[Assertion], record: StepRecord) -> Iterator[_Ruling]:

@@ -18,7 +18,7 @@ def misreading(assertion: Assertion, item: Item) -> str:
         if not assertion.path and _NUMBER.fullmatch(text):
             return (
                 f"COUNT_GTE counts lines, and this output is the one number {text.strip()[:20]}; "
-                f"to compare the number, write json COUNT_GTE {value}"
+                f"to compare the number, write GTE {value}"
             )
         if not int(value):
             return "every count is at least 0"
@@ -26,7 +26,7 @@ def misreading(assertion: Assertion, item: Item) -> str:
         return "CONTAINS searches the digits, so 0 is found in 130; use EQUALS"
     if assertion.operator == "NOT_CONTAINS":
         if _PATTERN.search(value):
-            return "the value looks like a pattern, but is searched for as literal text"
+            return "the value looks like a pattern, but is taken as literal text; use NOT_MATCHES"
         if not assertion.quoted and _PROSE.search(value):
             return "all of the value is searched for as one text; if that is meant, quote it"
     return ""

@@ -3,14 +3,18 @@
 import json
 import re
 from collections.abc import Sequence
+from decimal import Decimal
+from operator import ge, gt, le, lt
 from typing import NamedTuple
 
 import orjson
 
-from labproof.formats.assertions import Assertion
-from labproof.formats.limits import MATCH_SECONDS
+from labproof.formats.assertions import NEGATIONS, NUMBER, Assertion
+from labproof.formats.patterns import search
+from labproof.formats.verdict import Outcome
 from labproof_reviewer.evidence.findings import Finding, around, clip, holds, quote, unknown
 
+_RELATIONS = {"LT": lt, "LTE": le, "GT": gt, "GTE": ge}
 _NOT_BLANK = re.compile(r"\S.*")
 # A look ahead, an atomic group, a condition or the end of the text: each can turn on what follows.
 _READS_ON = re.compile(r"\(\?[!=>(]|\(\?[a-z]*-|\\[Zz]|[*+?}]\+")
@@ -45,11 +49,14 @@ def _on_plain_text(assertion: Assertion, text: Text) -> tuple[Finding, bool]:
             at = value.find(wanted)
             seen = (quote(wanted), around(value, at)) if at >= 0 else (_without(value), start)
             return holds((at >= 0) == (assertion.operator == "CONTAINS"), *seen), at >= 0
-        case "MATCHES":
-            if span := _search(wanted, value):
-                finding = holds(True, quote(value[slice(*span)]), around(value, span[0]))
-                return finding, span[1] < len(value) and not _READS_ON.search(wanted)
-            return holds(False, _without(value), start), False
+        case "MATCHES" | "NOT_MATCHES":
+            is_wanted = assertion.operator == "MATCHES"
+            if match := search(wanted, value):
+                finding = holds(is_wanted, quote(match[0]), around(value, match.start()))
+                return finding, match.end() < len(value) and not _READS_ON.search(wanted)
+            return holds(not is_wanted, _without(value), start), False
+        case "LT" | "LTE" | "GT" | "GTE":
+            return _compare(assertion, value), False
         case "EQUALS":
             trimmed = value.rstrip("\r\n")
             finding = holds(
@@ -74,10 +81,12 @@ def on_values(assertion: Assertion, values: Sequence[object], *, single: bool) -
         return holds(count >= int(assertion.value), str(count))
     if not values:
         nothing = f"nothing at {assertion.path}"
-        return unknown(nothing) if operator == "NOT_CONTAINS" else holds(False, nothing)
+        return unknown(nothing) if operator in NEGATIONS else holds(False, nothing)
     findings = [_on_value(assertion, value) for value in values]
-    deciding = "PASS" if operator in ("CONTAINS", "MATCHES") else "FAIL"
-    return next((finding for finding in findings if finding.verdict == deciding), findings[0])
+    order: list[Outcome] = ["FAIL", "INCONCLUSIVE", "PASS"]
+    if operator in ("CONTAINS", "MATCHES"):
+        order.reverse()
+    return min(findings, key=lambda finding: order.index(finding.verdict))
 
 
 def _on_json(assertion: Assertion, path: str, text: Text) -> Finding:
@@ -139,14 +148,11 @@ def _count_lines(text: str) -> int:
     return sum(1 for _ in _NOT_BLANK.finditer(text))
 
 
-def _search(pattern: str, text: str) -> tuple[int, int] | None:
-    import regex
-
-    try:
-        match = regex.search(pattern, text, regex.MULTILINE, timeout=MATCH_SECONDS, concurrent=True)
-    except regex.error as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-    return match.span() if match else None
+def _compare(assertion: Assertion, text: str) -> Finding:
+    if not NUMBER.fullmatch(number := text.strip()):
+        return unknown(f"{quote(number) if number else 'nothing'}, which is not a number")
+    relation = _RELATIONS[assertion.operator]
+    return holds(relation(Decimal(number), Decimal(assertion.value)), clip(number))
 
 
 def _without(text: str) -> str:

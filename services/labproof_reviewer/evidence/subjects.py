@@ -4,7 +4,13 @@ import asyncio
 
 import orjson
 
-from labproof.formats.assertions import FIELDS, SCALAR_FIELDS, Assertion
+from labproof.formats.assertions import (
+    FIELDS,
+    NEGATIONS,
+    PATTERN_OPERATORS,
+    SCALAR_FIELDS,
+    Assertion,
+)
 from labproof.formats.evidence import Item
 from labproof_reviewer.evidence.doubts import claims_absence, disguise
 from labproof_reviewer.evidence.findings import Finding, clip, holds, unknown
@@ -12,7 +18,7 @@ from labproof_reviewer.evidence.operators import Text, on_text, on_values
 from labproof_reviewer.evidence.sealed import SealedRun
 
 _STREAMS = ("stdout", "stderr")
-_SEARCHES = ("CONTAINS", "NOT_CONTAINS", "MATCHES", "NOT_EMPTY", "HUMAN_REVIEW")
+_SEARCHES = ("CONTAINS", "NOT_CONTAINS", "MATCHES", "NOT_MATCHES", "NOT_EMPTY", "HUMAN_REVIEW")
 
 
 async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
@@ -23,7 +29,7 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
         return _on_scalar(assertion, item, fields[0])
     if item.exists is False:
         lacking = item.error or "no such file"
-        vacuous = assertion.operator == "NOT_CONTAINS"
+        vacuous = assertion.operator in NEGATIONS
         return unknown(lacking) if vacuous else holds(False, f"that {lacking}")
     texts = [await _text(item, field, run) for field in fields]
     if not (known := [text for text in texts if text is not None]) or len(known) < len(texts):
@@ -34,14 +40,15 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
         return unknown(f"no evidence: {item.error}")
     if assertion.operator == "HUMAN_REVIEW":
         return Finding("PARTIAL", "no decision yet", clip(text.value))
-    if assertion.path or assertion.operator == "MATCHES" or item.artifacts:
+    if assertion.path or assertion.operator in PATTERN_OPERATORS or item.artifacts:
         finding = await asyncio.to_thread(_on_streams, assertion, known)
     else:
         finding = _on_streams(assertion, known)
     if finding.verdict == "PASS" and claims_absence(assertion):
         if item.from_console and len(fields) == 1:
             return await _on_both_streams(assertion, item, run, finding)
-        if why := disguise(assertion, text.value, masked=any(f in item.masked for f in fields)):
+        masked = any(field in item.masked for field in fields)
+        if why := await asyncio.to_thread(disguise, assertion, text.value, masked=masked):
             return unknown(why, finding.excerpt)
     return finding
 
@@ -51,7 +58,7 @@ def _on_streams(assertion: Assertion, texts: list[Text]) -> Finding:
     if len(texts) == 1 or not texts[0].gap:
         return on_text(assertion, _joined(texts))
     # An anchor or a look behind at the start of the second would rest on what was cut.
-    alone = texts[:1] if assertion.operator == "MATCHES" else texts
+    alone = texts[:1] if assertion.operator in PATTERN_OPERATORS else texts
     findings = [on_text(assertion, text._replace(gap=texts[0].gap)) for text in alone]
     return next((each for each in findings if each.verdict != "INCONCLUSIVE"), findings[0])
 
@@ -61,12 +68,15 @@ async def _on_both_streams(
 ) -> Finding:
     """On a console, a text is absent from one stream only if it is absent from both."""
     streams = [await _text(item, field, run) for field in _STREAMS]
-    value = "".join(text.value for text in streams if text)
-    if not assertion.path and (both := on_text(assertion, Text(value))).verdict != "PASS":
+    known = [text._replace(gap=None) for text in streams if text]
+    is_pattern = assertion.operator == "NOT_MATCHES"
+    value = _joined(known).value if is_pattern else "".join(text.value for text in known)
+    both = finding if assertion.path else await asyncio.to_thread(on_text, assertion, Text(value))
+    if both.verdict != "PASS":
         return unknown(
             f"{both.found} on a console, which does not tell streams apart", both.excerpt
         )
-    why = disguise(assertion, value, masked=bool(item.masked))
+    why = await asyncio.to_thread(disguise, assertion, value, masked=bool(item.masked))
     return unknown(why, finding.excerpt) if why else finding
 
 

@@ -26,6 +26,12 @@ class _Action(Message):
     access: ClassVar[str | None] = None
     """The built-in extension through which it reaches its step's device, if any."""
 
+    text_fields: ClassVar[tuple[str, ...]] = ()
+    """Fields that nothing interprets, so that a captured value is pasted into them as it is."""
+
+    shell_fields: ClassVar[tuple[str, ...]] = ()
+    """Fields that a shell reads. Any field of neither kind takes only a plain word."""
+
     @model_serializer(mode="wrap")
     def _always_name_the_kind(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {"kind": self.kind, **dump(self)}
@@ -35,24 +41,36 @@ class Shell(_Action):
     kind: Literal["shell"] = "shell"
     command: str
     exports: bool = Field(False, description="What it exports reaches later local steps.")
+    stdin: str | None = None
+    sudo: bool = False
 
     access = "ssh"
     capability = "commands"
+    text_fields = ("stdin",)
+    shell_fields = ("command",)
 
     def __str__(self) -> str:
-        return self.command
+        return f"as root: {self.command}" if self.sudo else self.command
 
 
 class Poll(_Action):
     kind: Literal["poll"] = "poll"
     command: str
     every: Seconds
+    stdin: str | None = None
+    sudo: bool = False
 
     access = "ssh"
     capability = "commands"
+    text_fields = ("stdin",)
+    shell_fields = ("command",)
+
+    @property
+    def attempt(self) -> Shell:
+        return Shell(command=self.command, stdin=self.stdin, sudo=self.sudo)
 
     def __str__(self) -> str:
-        return f"every {self.every:g}s until it exits 0: {self.command}"
+        return f"every {self.every:g}s until it exits 0: {self.attempt}"
 
 
 class Sleep(_Action):
@@ -89,6 +107,7 @@ class Serial(_Action):
     expect: str | None = None
 
     access = "serial"
+    text_fields = ("expect",)
 
     def __str__(self) -> str:
         parts = {"send": self.send, "expect": self.expect}
@@ -100,6 +119,7 @@ class SerialShell(_Action):
     command: str
 
     access = "serial"
+    shell_fields = ("command",)
 
     def __str__(self) -> str:
         return f"serial run: {self.command}"
@@ -114,6 +134,7 @@ class PutFile(_Action):
 
     access = "ssh"
     capability = "files"
+    text_fields = ("source", "path")
 
     def __str__(self) -> str:
         return f"put {self.source} at {self.path}"
@@ -126,6 +147,7 @@ class GetFile(_Action):
     access = "ssh"
     capability = "files"
     evidence_type = "file_content"
+    text_fields = ("path",)
 
     def __str__(self) -> str:
         return f"get {self.path}"
@@ -138,6 +160,7 @@ class FindFile(_Action):
     access = "ssh"
     capability = "commands"
     evidence_type = "file_exists"
+    text_fields = ("path",)
 
     def __str__(self) -> str:
         return f"look for {self.path}"
@@ -150,6 +173,8 @@ class Invoke(_Action):
     extension: str
     name: str
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+    text_fields = ("arguments",)
 
     def __str__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
@@ -167,6 +192,11 @@ class Http(_Action):
     verify: bool = True
 
     evidence_type = "api_response"
+    text_fields = ("headers", "body")
+
+    @property
+    def sends_json(self) -> bool:
+        return any(k.lower() == "content-type" and "json" in v for k, v in self.headers.items())
 
     def __str__(self) -> str:
         return f"{self.method} {self.url}"

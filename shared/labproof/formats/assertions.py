@@ -1,12 +1,14 @@
 """The grammar that all plans share: `<subject> [<JSONPath>] <OPERATOR> [<value>]`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from labproof.formats.actions import EvidenceType
+from labproof.formats.patterns import compile_pattern
 from labproof.formats.suggest import did_you_mean
+from labproof.formats.variables import RUN_VARIABLES, VARIABLE
 from labproof.messages import Message
 
 Operator = Literal[
@@ -18,8 +20,18 @@ Operator = Literal[
     "NOT_EMPTY",
     "COUNT_GTE",
     "HUMAN_REVIEW",
+    "NOT_MATCHES",
+    "LT",
+    "LTE",
+    "GT",
+    "GTE",
 ]
 OPERATORS: dict[str, Operator] = {name: name for name in get_args(Operator)}
+PATTERN_OPERATORS = ("MATCHES", "NOT_MATCHES")
+NEGATIONS = ("NOT_CONTAINS", "NOT_MATCHES")
+COMPARISONS = ("LT", "LTE", "GT", "GTE")
+LATER_OPERATORS = ("NOT_MATCHES", *COMPARISONS)
+NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 
 FIELDS: dict[EvidenceType, tuple[str, ...]] = {
     "command_output": ("stdout", "stderr", "exit_code", "timed_out"),
@@ -29,8 +41,6 @@ FIELDS: dict[EvidenceType, tuple[str, ...]] = {
     "api_response": ("body", "status_code", "headers", "timed_out"),
 }
 SCALAR_FIELDS = ("exit_code", "status_code", "exists", "timed_out")
-RUN_VARIABLES = ("device", "run_id")
-"""Known only while a plan runs. Every other variable is filled in when it is read."""
 
 _SYNONYMS = {"status": "status_code", "file": "exists"}
 _WHOLE_ITEM = ("output", "lines", "json")
@@ -68,28 +78,36 @@ class Assertion(Message):
     quoted: bool = False
 
 
+class Extraction(Message):
+    """Where a step's evidence has a value to capture."""
+
+    item: str
+    field: str
+    path: str | None = None
+    pattern: str | None = None
+
+
 @dataclass(frozen=True)
 class Scope:
     """The evidence that an assertion may name: its own step's, and the whole plan's."""
 
     own: Mapping[str, EvidenceType]
     plan: Mapping[str, EvidenceType]
+    captured: Container[str] = ()
+    """The names of the values that earlier steps capture."""
 
 
 def parse_assertion(text: str, id: str, step: str, scope: Scope) -> Assertion:
     """Raises `ValueError` with what is wrong and how to put it right."""
     text = _unwrapped(text.strip())
-    subject, rest = _take_subject(text, scope)
-    item, field = _resolve(subject, scope)
-    path, rest = _take_path(rest)
-    if path is None and subject.rpartition(".")[2] == "json":
-        path = "$"
+    subject, item, field, path, rest = _take_target(text, scope)
     operator, rest = _take_operator(rest)
     value, quoted = _read_value(rest, operator)
     if operator != "HUMAN_REVIEW":
-        _refuse_expressions(f"{path or ''} {value}")
-    if path and field in SCALAR_FIELDS:
-        raise ValueError(f"{field} is not JSON, so it has no {path}; name stdout, content or body")
+        _refuse_expressions(f"{path or ''} {value}", scope.captured)
+    comes_later = any(name in scope.captured for name in VARIABLE.findall(value))
+    if operator in PATTERN_OPERATORS or not comes_later:
+        check_value(operator, value)
     return Assertion(
         id=id,
         step=step,
@@ -101,6 +119,46 @@ def parse_assertion(text: str, id: str, step: str, scope: Scope) -> Assertion:
         value=value,
         quoted=quoted,
     )
+
+
+def parse_extraction(text: str, scope: Scope) -> Extraction:
+    """`<subject> [<JSONPath>] [MATCHES <pattern>]`, of the step's own evidence."""
+    _, item, field, path, rest = _take_target(_unwrapped(text.strip()), scope)
+    if item not in scope.own:
+        raise ValueError(f"{item} is another step's evidence; capture it in that step")
+    word, after = _take_word(rest)
+    if word and word.upper() != "MATCHES":
+        raise ValueError(f"{rest.strip()!r} is neither a JSONPath nor MATCHES and a pattern")
+    pattern = _read_value(after, "MATCHES")[0] if word else None
+    if pattern:
+        compile_pattern(pattern)
+    if variable := _EXPRESSION.search(f"{path} {pattern}"):
+        raise ValueError(f"{variable[0]} cannot stand in a capture, which takes only vars")
+    return Extraction(
+        item=item, field=field or FIELDS[scope.own[item]][0], path=path, pattern=pattern
+    )
+
+
+def check_value(operator: Operator, value: str) -> None:
+    """Raises `ValueError` if the operator cannot take the value."""
+    if operator == "COUNT_GTE" and not re.fullmatch("[0-9]{1,18}", value):
+        raise ValueError(f"COUNT_GTE needs a whole number, not {value[:80]!r}")
+    if operator in COMPARISONS and not NUMBER.fullmatch(value):
+        raise ValueError(f"{operator} needs a number, not {value[:80]!r}")
+    if operator in PATTERN_OPERATORS:
+        compile_pattern(value)
+
+
+def _take_target(text: str, scope: Scope) -> tuple[str, str, str | None, str | None, str]:
+    """The subject as written, its item, field and path, and the text after them."""
+    subject, rest = _take_subject(text, scope)
+    item, field = _resolve(subject, scope)
+    path, rest = _take_path(rest)
+    if path is None and subject.rpartition(".")[2] == "json":
+        path = "$"
+    if path and field in SCALAR_FIELDS:
+        raise ValueError(f"{field} is not JSON, so it has no {path}; name stdout, content or body")
+    return subject, item, field, path, rest
 
 
 def _unwrapped(text: str) -> str:
@@ -115,7 +173,7 @@ def _take_word(text: str) -> tuple[str, str]:
 
 def _take_subject(text: str, scope: Scope) -> tuple[str, str]:
     match = _SUBJECT.match(text)
-    if not match or match[1] in OPERATORS:
+    if not match or (match[1] in OPERATORS and match[1] not in scope.plan):
         raise ValueError(f"{text!r} must start with a subject, such as stdout or step-1-output")
     subject, rest = match[1].replace("`", "").removeprefix("evidence."), text[match.end() :]
     word, after = _take_word(rest)
@@ -183,28 +241,23 @@ def _read_value(text: str, operator: Operator) -> tuple[str, bool]:
         if text and not _REMARK.fullmatch(" " + text):
             raise ValueError(f"{operator} takes no value, but {text!r} follows it")
         return "", False
-    value, quoted = _unquote(text, raw=operator == "MATCHES")
+    value, quoted = _unquote(text, raw=operator in PATTERN_OPERATORS)
     if not value and operator != "HUMAN_REVIEW" and not (quoted and operator == "EQUALS"):
         raise ValueError(f"{operator} needs a value after it")
     if text[:1] in _CLOSING_QUOTES:
-        if operator == "NOT_CONTAINS" and _QUOTED_LIST.fullmatch(text):
+        if operator in ("NOT_CONTAINS", "NOT_MATCHES") and _QUOTED_LIST.fullmatch(text):
             raise ValueError(_ONE_THING)
     elif operator != "HUMAN_REVIEW" and (word := _BARE_CONJUNCTION.search(text)):
         raise ValueError(f"{_ONE_THING}; if {word[1]} is part of the text, put the text in quotes")
-    if operator == "COUNT_GTE" and not re.fullmatch("[0-9]{1,18}", value):
-        raise ValueError(f"COUNT_GTE needs a whole number, not {value!r}")
-    if operator == "MATCHES":
-        _check_pattern(value)
     return value, quoted
 
 
-def _refuse_expressions(text: str) -> None:
+def _refuse_expressions(text: str, captured: Container[str]) -> None:
     for match in _EXPRESSION.finditer(text):
-        if match[1] not in RUN_VARIABLES:
+        if match[1] not in RUN_VARIABLES and match[1] not in captured:
             raise ValueError(
                 f"{match[0]} is not a variable, and would be taken as literal text; declare it "
-                "under vars, or to compare two outputs, do that in a command and assert its "
-                "exit_code"
+                "under vars, or capture it in an earlier step"
             )
 
 
@@ -233,17 +286,8 @@ def _end_of_quote(text: str, closing: str) -> int:
     raise ValueError(f"the value {text} must end with its closing quote")
 
 
-def _check_pattern(pattern: str) -> None:
-    import regex
-
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-
-
 def _spell(subject: str, path: str | None, operator: Operator, value: str, quoted: bool) -> str:
     """One spelling, however the assertion was typed."""
-    if quoted and operator != "MATCHES":
+    if quoted and operator not in PATTERN_OPERATORS:
         value = value.translate({ord(char): f"\\{name}" for name, char in _ESCAPES.items()})
     return " ".join(filter(None, (subject, path, operator, f'"{value}"' if quoted else value)))

@@ -12,6 +12,8 @@ from labproof.messages import Digest, Identifier, Message
 
 EXECUTOR = "acceptance-test-executor"
 
+FIRST_REDIRECT = 300
+
 PLAN_FILE = "plan.json"
 SUMMARY_FILE = "evidence.json"
 REPORT_FILE = "report.md"
@@ -67,6 +69,7 @@ class Item(Message):
     attempts: list[Attempt] = Field(default_factory=list)
     error: str | None = Field(None, description="Why it could not be captured, or not in full.")
     skipped: str | None = Field(None, description="Why nothing was done.")
+    stopped: str | None = Field(None, description="The stop pattern that the step met.")
 
     @property
     def texts(self) -> dict[str, str]:

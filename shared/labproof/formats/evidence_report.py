@@ -48,7 +48,7 @@ def closing(summary: Summary) -> str:
 def _facts(item: Item) -> Iterator[str]:
     for name, text in item.texts.items():
         yield f"{name}:{_code(text, '      ')}"
-    for name in ("exit_code", "status_code", "exists", "error", "skipped"):
+    for name in ("exit_code", "status_code", "exists", "error", "skipped", "stopped"):
         if (value := getattr(item, name)) is not None:
             yield f"{name}: {' '.join(str(value).split())}"
     if item.attempts:

@@ -1,35 +1,38 @@
 """JSONPath as RFC 9535 has it, with a time limit on the regular expressions in its filters."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import jsonpath
-import regex
 from jsonpath.function_extensions import ExpressionType, FilterFunction
 
 from labproof.formats.limits import MATCH_SECONDS
+from labproof.formats.patterns import PatternSizeError, compile_pattern
 
 
 class _TimedMatch(FilterFunction):
     arg_types = (ExpressionType.VALUE, ExpressionType.VALUE)
     return_type = ExpressionType.LOGICAL
 
-    def __init__(self, find: Callable[..., object]) -> None:
-        self._find = find
+    def __init__(self, *, whole: bool) -> None:
+        self._whole = whole
 
     def __call__(self, value: object, pattern: object) -> bool:
         if not (isinstance(value, str) and isinstance(pattern, str)):
             return False
         try:
-            return bool(self._find(pattern, value, timeout=MATCH_SECONDS, concurrent=True))
-        except regex.error:
+            compiled = compile_pattern(pattern, multiline=False)
+        except PatternSizeError:
+            raise
+        except ValueError:
             return False
+        find = compiled.fullmatch if self._whole else compiled.search
+        return bool(find(value, timeout=MATCH_SECONDS, concurrent=True))
 
 
 _ENVIRONMENT = jsonpath.JSONPathEnvironment(strict=True)
 _ENVIRONMENT.function_extensions.update(
-    match=_TimedMatch(regex.fullmatch), search=_TimedMatch(regex.search)
+    match=_TimedMatch(whole=True), search=_TimedMatch(whole=False)
 )
 
 

@@ -1,7 +1,7 @@
 """From a YAML document to a pydantic model, with errors that name the line."""
 
 import copy
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -44,18 +44,39 @@ def _describe(detail: ErrorDetails, model: type[BaseModel] | None = None) -> str
     if detail["type"] == "missing":
         return f"{name} is missing"
     if detail["type"] == "extra_forbidden":
-        key = str(detail["loc"][-1])
-        return f"unknown key {key!r}{did_you_mean(key, _keys(model) if model else ())}"
+        return _describe_key(detail["loc"], model.model_json_schema() if model else {})
     message = detail["msg"].removeprefix("Value error, ")
     if detail["type"] == "model_type":
         message = "Input should be a mapping of keys to values"
     return f"{name}: {message}" if name else message
 
 
-def _keys(model: type[BaseModel]) -> Iterator[str]:
-    schema = model.model_json_schema()
-    for part in (schema, *schema.get("$defs", {}).values()):
-        yield from part.get("properties", ())
+def _describe_key(location: KeyPath, schema: dict[str, Any]) -> str:
+    """Only a key that may stand in that very place is suggested."""
+    key, places = str(location[-1]), _keys_by_place(schema)
+    here = tuple(step for step in location[:-1] if isinstance(step, str))
+    homes = [place for place, keys in places.items() if key in keys and place != here]
+    if not homes:
+        return f"unknown key {key!r}{did_you_mean(key, places.get(here, ()))}"
+    nearest = [place for place in homes if place == here[: len(place)]][-1:]
+    nearest = nearest or [place for place in homes if place[:-1] == here] or homes
+    names = (f"under {'.'.join(place)}" if place else "at the top level" for place in nearest[:3])
+    return f"{key!r} does not belong here; it goes {' or '.join(names)}, so check its indentation"
+
+
+def _keys_by_place(schema: dict[str, Any]) -> dict[tuple[str, ...], list[str]]:
+    """A place is the keys that lead to a mapping. The shallowest come first."""
+    places: dict[tuple[str, ...], list[str]] = {}
+    queue: list[tuple[Any, tuple[str, ...], tuple[str, ...]]] = [(schema, (), ())]
+    for part, place, seen in queue:
+        if (name := part.get("$ref", "").rpartition("/")[2]) and name not in seen:
+            queue.append((schema["$defs"][name], place, (*seen, name)))
+        inner = [*part.get("anyOf", ()), *part.get("oneOf", ()), part.get("items")]
+        queue += [(each, place, seen) for each in inner if each]
+        for key, value in part.get("properties", {}).items():
+            places.setdefault(place, []).append(key)
+            queue.append((value, (*place, key), seen))
+    return dict(sorted(places.items(), key=lambda item: len(item[0])))
 
 
 def _descend(data: Any, path: KeyPath) -> Any:

@@ -4,8 +4,7 @@ A `Procedure` is what to do and capture; a `Plan` adds what must be true. The ex
 stored plan as a `Procedure`, so the assertions never enter it.
 """
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -19,14 +18,12 @@ from labproof.formats.actions import (
     Seconds,
     Sleep,
 )
-from labproof.formats.assertions import Assertion
-from labproof.formats.versioned import Versioned
+from labproof.formats.assertions import LATER_OPERATORS, Assertion, Extraction
+from labproof.formats.versioned import SCHEMA_VERSION, Versioned
 from labproof.messages import Message
 
 DEFAULT_TIMEOUT = 120.0
 MAX_STEPS = 5_000
-
-VARIABLE = re.compile(r"\$\{\{\s*([A-Za-z_][A-Za-z0-9_]*)\s*\}\}")
 
 Phase = Literal["prerequisite", "setup", "step", "cleanup"]
 # Both become parts of file names.
@@ -41,6 +38,27 @@ _PHASES: dict[str, Phase] = {
     "SETUP": "setup",
     "STEP": "step",
     "CLEANUP": "cleanup",
+}
+
+# The fields of format 1. Its readers pass over any other, and so would run or judge less than the
+# plan says. A plan that uses another is therefore written as format 2, which they refuse.
+_FIRST_FORMAT = {
+    *("name", "description", "variables", "steps", "assertions", "optional"),
+    *("id", "line", "device", "action", "timeout", "evidence", "tools"),
+}
+_FIRST_ACTIONS = {
+    "shell": ("command", "exports"),
+    "poll": ("command", "every"),
+    "sleep": ("seconds",),
+    "power": ("switch",),
+    "serial": ("send", "expect"),
+    "serial-shell": ("command",),
+    "put": ("source", "sha256", "path", "mode"),
+    "get": ("path",),
+    "find": ("path",),
+    "invoke": ("extension", "name", "arguments"),
+    "http": ("url", "method", "headers", "body", "verify"),
+    "prose": ("text", "reason"),
 }
 
 
@@ -73,6 +91,13 @@ class Step(Message):
     timeout: Seconds = DEFAULT_TIMEOUT
     evidence: list[Capture]
     tools: list[str] = Field(default_factory=list, description="It is skipped without these.")
+    credential: str | None = Field(None, description="One of the device's, if not the first.")
+    secrets: dict[str, str] = Field(
+        default_factory=dict, description="The credential behind each secret that it reads."
+    )
+    captures: dict[str, Extraction] = Field(default_factory=dict, description="By name.")
+    required: bool = Field(False, description="If it fails, only the cleanup follows.")
+    stop_on: list[str] = Field(default_factory=list, description="Patterns that make it fail.")
 
     @property
     def phase(self) -> Phase:
@@ -100,6 +125,8 @@ class Procedure(Versioned):
     variables: dict[str, str] = Field(default_factory=dict, description="As they were filled in.")
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
 
+    newest_major = 2
+
     @model_validator(mode="after")
     def _names_each_step_once(self) -> Self:
         if len({step.id for step in self.steps}) < len(self.steps):
@@ -119,7 +146,20 @@ class Plan(Procedure):
         """The bytes whose digest names the plan. A field added later leaves them as they are."""
         return self.__pydantic_serializer__.to_json(self, exclude_defaults=True, indent=2) + b"\n"
 
+    def _version(self) -> str:
+        actions = (action for step in self.steps for action in step.actions)
+        is_first = (
+            all(_uses_only(part, _FIRST_FORMAT) for part in (self, *self.steps))
+            and all(_uses_only(each, _FIRST_ACTIONS.get(each.kind, ())) for each in actions)
+            and not any(each.operator in LATER_OPERATORS for each in self.assertions)
+        )
+        return SCHEMA_VERSION if is_first else "2.0"
 
-def fill_in(text: str, values: Mapping[str, str]) -> str:
-    """Replace each `${{ name }}` that has a value."""
-    return VARIABLE.sub(lambda match: values.get(match[1], match[0]), text)
+
+def _uses_only(part: Message, known: Container[str]) -> bool:
+    fields = type(part).model_fields
+    return all(
+        getattr(part, name) == fields[name].get_default(call_default_factory=True)
+        for name in part.model_fields_set
+        if name not in known
+    )

@@ -27,15 +27,20 @@ def decode(data: bytes, source: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    """With a `limit`, a file that never ends, such as /dev/zero, is refused too."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(-1 if limit is None else limit + 1)
     except OSError as error:
         raise SourceError(str(path), f"cannot be read: {error.strerror}") from None
+    if limit is not None and len(data) > limit:
+        raise SourceError(str(path), f"is over the limit of {limit:,} bytes")
+    return data
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), str(path))
+def read_text(path: Path, limit: int | None = None) -> str:
+    return decode(read_bytes(path, limit), str(path))
 
 
 def _encoding(data: bytes) -> str:

@@ -6,7 +6,7 @@ outlet's name more often than a number. A duplicate key is an error, not a silen
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import yaml
@@ -66,6 +66,10 @@ class Document:
     @property
     def data(self) -> Any:
         return self._root.value
+
+    def with_data(self, data: Any) -> "Document":
+        """The same places, with other values in them."""
+        return replace(self, _root=replace(self._root, value=data))
 
     def locate(self, path: KeyPath = (), *, key: bool = False) -> Position:
         """Where the value at `path`, or its key, starts; failing that, its nearest ancestor."""

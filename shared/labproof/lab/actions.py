@@ -41,6 +41,9 @@ class Content(Message):
 class _Action(Message):
     timeout: float = Field(60, gt=0, le=7 * 86400, description="Seconds, connecting included.")
     credential: str | None = Field(None, description="One of the device's, if not the first.")
+    secrets: dict[Label, Label] = Field(
+        default_factory=dict, description="Each ${{ key }} is the password of that credential."
+    )
 
 
 class Run(_Action):
@@ -49,6 +52,7 @@ class Run(_Action):
     kind: Literal["run"] = "run"
     command: str | list[str]
     stdin: Content | None = None
+    sudo: bool = Field(False, description="As root, with the credential's password.")
     limit: _Limit = Field(DEFAULT_OUTPUT_LIMIT, description="Bytes kept of each stream.")
 
 

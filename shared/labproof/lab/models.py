@@ -29,6 +29,7 @@ class Health(Message):
     state: Literal["up", "down", "unknown"] = "unknown"
     power: PowerState = "unknown"
     problems: list[str] = Field(default_factory=list)
+    commands: bool | None = Field(None, description="Whether one ran; null if none was tried.")
     probed_at: int | None = None
 
 
@@ -47,6 +48,8 @@ class DeviceInfo(Message):
     capabilities: dict[str, str] = Field(
         default_factory=dict, description="Which extension serves commands, files and power."
     )
+    shell: str | None = Field(None, description="What reads its commands, such as posix or none.")
+    unsupported: str | None = Field(None, description="Why nothing can be done with it.")
     health: Health = Health()
     agent: str = ""
     lease: str | None = None
@@ -89,6 +92,8 @@ class Want(Message):
             )
         fitting = [device for device in devices if self.matches(device)]
         usable = [device for device in fitting if self.name or not device.skip]
+        if not self.name and self.count != "all":
+            usable = [device for device in usable if not device.unsupported]
         skipped = f" ({len(fitting) - len(usable)} skipped)" if fitting != usable else ""
         if not usable:
             raise NotFoundError(f"no device matches {self}{skipped}; see labproof lab list")

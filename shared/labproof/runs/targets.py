@@ -1,15 +1,21 @@
 """Which devices each step of a plan acts on."""
 
 from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
 
 from labproof.errors import InputError, SourceError
-from labproof.formats.actions import Action, Shell, device_access
+from labproof.formats.actions import Action, Poll, Shell, device_access
 from labproof.formats.plan import Procedure, Selector, Step
 from labproof.formats.suggest import did_you_mean
 from labproof.lab.models import DeviceInfo, Want
 from labproof.messages import Message
 
 _MAX_PROBLEMS = 10
+
+Dialect = Literal["posix", "console", "other"]
+"""What reads a device's commands: a Unix shell, one behind a terminal, or anything else."""
 
 
 class Targets(Message):
@@ -18,6 +24,7 @@ class Targets(Message):
     matches: dict[str, list[str]]
     """Device names, by the selector's text."""
     skipped: list[str]
+    dialects: dict[str, Dialect] = Field(default_factory=dict, description="Of those not posix.")
 
     def of(self, step: Step) -> list[str]:
         return self.matches[str(step.device)] if step.device else []
@@ -46,9 +53,11 @@ def resolve(procedure: Procedure, devices: Sequence[DeviceInfo], source: str) ->
             problems[str(SourceError(source, problem, step.line))] = None
     if problems:
         raise InputError("\n".join(list(problems)[:_MAX_PROBLEMS]))
+    dialects = {device.name: _dialect(device) for found in matches.values() for device in found}
     return Targets(
         matches={key: [device.name for device in found] for key, found in matches.items()},
         skipped=sorted({d.name for found in matches.values() for d in found if d.skip}),
+        dialects={name: dialect for name, dialect in dialects.items() if dialect != "posix"},
     )
 
 
@@ -62,7 +71,22 @@ def _unknown(selector: Selector, devices: Sequence[DeviceInfo]) -> str:
     return f"no device has all of {selector}; see labproof lab list"
 
 
+def _dialect(device: DeviceInfo) -> Dialect:
+    if device.shell != "posix":
+        return "other"
+    return "console" if device.extension_for("commands") == "serial" else "posix"
+
+
 def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
+    needs_sudo = isinstance(step.action, Shell | Poll) and step.action.sudo
+    for device in (device for device in devices if not device.skip):
+        if device.unsupported:
+            return f"{step.id} cannot use {device.name}: {device.unsupported}"
+        # An agent of the first release tells no shell, and would pass over both in silence.
+        if device.shell is None and (needs_sudo or step.secrets):
+            return f"{step.id} needs sudo or secrets; upgrade the agent that serves {device.name}"
+        if needs_sudo and device.shell != "posix":
+            return f"{step.id} needs sudo, and {device.name} has no Unix shell"
     for action in step.actions:
         if not (access := device_access(action)):
             continue

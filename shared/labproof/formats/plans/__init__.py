@@ -1,21 +1,21 @@
 """Three readers into one plan: YAML, the Markdown test plan and the Markdown scenario."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from labproof.errors import InputError, SourceError
+from labproof.formats.limits import MAX_BLOB_BYTES, MAX_PLAN_BYTES
 from labproof.formats.plan import Plan
-from labproof.formats.plans.draft import Context
-from labproof.formats.plans.yaml_plan import read_yaml_plan
+from labproof.formats.plans.context import Context
+from labproof.formats.plans.draft import Draft
+from labproof.formats.plans.yaml_plan import read_yaml_plans
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import decode, read_bytes
 from labproof.ids import digest_of
 
-__all__ = ["PlanFile", "parse_plan", "read_plan", "read_plans"]
-
-MAX_PLAN_BYTES = 4 * 1024 * 1024
+__all__ = ["PlanFile", "parse_plan", "parse_plans", "read_plan", "read_plans", "read_variants"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class PlanFile:
     source: str
     plan: Plan
     files: Mapping[str, bytes]
+    tags: Sequence[str] = ()
+    """They only select plans, so they are no part of the digest."""
+    variant: str = ""
+    """Its combination of the file's matrix, such as `[mtu=1500]`."""
 
     @property
     def digest(self) -> str:
@@ -33,19 +37,36 @@ class PlanFile:
 
 
 def read_plan(path: Path, variables: Mapping[str, str] | None = None) -> PlanFile:
-    return parse_plan(
-        read_bytes(path), str(path), variables, lambda name: read_bytes(path.parent / name)
-    )
+    """Of a plan with a matrix, `variables` must choose one combination."""
+    return only(read_variants(path, variables))
+
+
+def read_variants(
+    path: Path, variables: Mapping[str, str] | None = None, used: set[Path] | None = None
+) -> list[PlanFile]:
+    """A plan for each combination of the matrix. `used` gains the files it includes or puts."""
+
+    def read_file(name: str) -> bytes:
+        data = read_bytes(path.parent / name, MAX_BLOB_BYTES)
+        if used is not None:
+            used.add((path.parent / name).resolve())
+        return data
+
+    return parse_plans(read_bytes(path, MAX_PLAN_BYTES), str(path), variables, read_file)
 
 
 def read_plans(paths: Sequence[Path], variables: Mapping[str, str]) -> list[PlanFile]:
+    files = [file for path in paths for file in read_variants(path, variables)]
+    check_declared(variables, files)
+    return files
+
+
+def check_declared(variables: Mapping[str, str], files: Sequence[PlanFile]) -> None:
     """Each of `variables` must be declared by one of the plans."""
-    files = [read_plan(path, variables) for path in paths]
     declared = {name for file in files for name in file.plan.variables}
     for name in variables.keys() - declared:
         hint = did_you_mean(name, declared) or "; declare it under vars"
         raise InputError(f"--var {name}: no plan has that variable{hint}")
-    return files
 
 
 def parse_plan(
@@ -54,21 +75,39 @@ def parse_plan(
     variables: Mapping[str, str] | None = None,
     read_file: Callable[[str], bytes] | None = None,
 ) -> PlanFile:
-    """Read a plan from anywhere. `read_file` gives a file by the name that the plan has for it.
+    """As `parse_plans`, where there must be just one."""
+    return only(parse_plans(data, source, variables, read_file))
 
-    Of `variables`, those that the plan declares replace its defaults.
+
+def parse_plans(
+    data: bytes,
+    source: str,
+    variables: Mapping[str, str] | None = None,
+    read_file: Callable[[str], bytes] | None = None,
+) -> list[PlanFile]:
+    """Read a plan from anywhere. `read_file` gives a file by its path from the plan's folder.
+
+    Of `variables`, those that the plan declares replace its defaults, or narrow its matrix.
     """
     if len(data) > MAX_PLAN_BYTES:
         raise SourceError(source, f"a plan may have at most {MAX_PLAN_BYTES:,} bytes")
     text = decode(data, source)
     context = Context(source, variables or {}, read_file or _no_file)
+    drafts: Iterable[Draft]
     if _is_markdown(text, source):
         from labproof.formats.plans.markdown import read_markdown_plan  # slow to import
 
-        draft = read_markdown_plan(text, context)
+        drafts = [read_markdown_plan(text, context)]
     else:
-        draft = read_yaml_plan(text, context)
-    return PlanFile(source, draft.finish(), context.files)
+        drafts = read_yaml_plans(text, context)
+    return [PlanFile(source, d.finish(), d.context.files, d.tags, d.variant) for d in drafts]
+
+
+def only(variants: Sequence[PlanFile]) -> PlanFile:
+    if len(variants) > 1:
+        problem = f"its matrix makes {len(variants)} plans where one is needed; set its variables"
+        raise SourceError(variants[0].source, problem)
+    return variants[0]
 
 
 def _is_markdown(text: str, source: str) -> bool:

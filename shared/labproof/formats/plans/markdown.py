@@ -2,7 +2,8 @@
 
 import re
 
-from labproof.formats.plans.draft import Context, Draft
+from labproof.formats.plans.context import Context
+from labproof.formats.plans.draft import Draft
 from labproof.formats.plans.markdown_plan import read_test_plan
 from labproof.formats.plans.outline import outline
 from labproof.formats.plans.scenario import read_scenario

@@ -14,7 +14,8 @@ from labproof.formats.actions import (
     Shell,
 )
 from labproof.formats.plan import EVIDENCE_ID, Capture
-from labproof.formats.plans.draft import Context, Line, output_id
+from labproof.formats.plans.context import Context
+from labproof.formats.plans.draft import Line, output_id
 from labproof.formats.plans.outline import CODE_SPAN, Section
 from labproof.formats.suggest import did_you_mean
 

@@ -9,7 +9,8 @@ from typing import Any
 from labproof.formats.actions import Action, Prose, Shell
 from labproof.formats.assertions import OPERATORS
 from labproof.formats.plan import DEFAULT_TIMEOUT, Selector
-from labproof.formats.plans.draft import Context, Draft, Line, parse_seconds
+from labproof.formats.plans.context import Context
+from labproof.formats.plans.draft import Draft, Line, parse_seconds
 from labproof.formats.plans.markdown_evidence import (
     ManifestRow,
     http_request,

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from labproof.formats.actions import Action, Prose, Shell
 from labproof.formats.models import parse_model
 from labproof.formats.plan import DEFAULT_TIMEOUT
-from labproof.formats.plans.draft import Context, Draft, Line
+from labproof.formats.plans.context import Context
+from labproof.formats.plans.draft import Draft, Line
 from labproof.formats.plans.outline import Code, Section, split_label
 from labproof.formats.plans.sections import code_action, labels, scripts, step_sections
 from labproof.formats.plans.yaml_schema import Duration
@@ -29,6 +30,7 @@ class _FrontMatter(BaseModel):
     name: str = ""
     description: str | None = None
     version: str = "1"
+    tags: JsonValue = None
     timeout: Duration = DEFAULT_TIMEOUT
     tools: _Tools | None = Field(default_factory=_Tools)
 
@@ -39,6 +41,8 @@ def read_scenario(front: str, sections: Sequence[Section], context: Context) -> 
     tools = matter.tools or _Tools()
     required = tools.required or []
     draft = Draft(context, matter.name, matter.description or "")
+    tags = matter.tags if isinstance(matter.tags, list) else [matter.tags]
+    draft.tags = [str(tag) for tag in tags if tag is not None]
     for id, code in scripts(sections):
         action = Shell(command=code.text, exports=id.startswith("SETUP"))
         draft.add(id, code.number, action, timeout=matter.timeout, tools=required)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from labproof.formats.actions import Action, Prose, Shell
-from labproof.formats.plans.draft import Context, Line
+from labproof.formats.plans.context import Context
+from labproof.formats.plans.draft import Line
 from labproof.formats.plans.outline import Code, Section, StepHeading, split_label
 
 _SCRIPTS = {"setup": "SETUP", "set up": "SETUP"}

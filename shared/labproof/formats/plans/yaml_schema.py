@@ -15,8 +15,10 @@ from pydantic import (
     model_validator,
 )
 
+from labproof.formats.patterns import compile_pattern
 from labproof.formats.plan import EvidenceId
 from labproof.formats.plans.draft import parse_seconds
+from labproof.formats.variables import NAME
 
 
 def _shorthand(key: str, model: type[BaseModel]) -> BeforeValidator:
@@ -32,8 +34,27 @@ def _scalar_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _pattern(pattern: str) -> str:
+    compile_pattern(pattern)
+    return pattern
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(NAME, name):
+        raise ValueError(f"{name!r} is not a name; use letters, digits and _, as in db_password")
+    return name
+
+
+def _named_after_themselves(value: object) -> object:
+    return value if isinstance(value, dict) else {str(name): name for name in _listed(value)}
+
+
 def _assertions(value: object) -> object:
-    entries = value if isinstance(value, list) else [] if value is None else [value]
+    entries = _listed(value)
     if any(isinstance(entry, dict) for entry in entries):
         raise ValueError("an assertion is one line of text; put one that has ': ' in single quotes")
     return entries
@@ -68,6 +89,9 @@ _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 Duration = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
 Text = Annotated[str, StringConstraints(min_length=1)]
 Scalar = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Name = Annotated[str, AfterValidator(_name)]
+_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+Patterns = Annotated[list[Annotated[Text, AfterValidator(_pattern)]], _ONE_OR_MORE]
 
 
 def _publish_choices(schema: dict[str, Any], model: Any) -> None:
@@ -166,10 +190,13 @@ class EvidenceSpec(_Spec):
     http: Request | None = None
 
 
+_OF_AN_INCLUDE = {"include", "arguments", "device", "timeout", "required", "description"}
+
+
 class StepSpec(_Spec):
     """One action, its evidence, and what must be true of that."""
 
-    choices = ("run", "until", "wait", "power", "serial", "put", "get", "http", "invoke")
+    choices = ("run", "until", "wait", "power", "serial", "put", "get", "http", "invoke", "include")
 
     description: str = ""
     device: Device | None = Field(None, description="null is the executor's own host.")
@@ -185,7 +212,18 @@ class StepSpec(_Spec):
     invoke: Annotated[str, AfterValidator(_action_name)] | None = Field(
         None, description="An action of one of the device's extensions, as EXTENSION.ACTION."
     )
-    arguments: dict[str, JsonValue] | None = Field(None, alias="with", description="For invoke.")
+    arguments: dict[str, JsonValue] | None = Field(
+        None, alias="with", description="For invoke, or the variables of include."
+    )
+    include: Text | None = Field(None, description="A YAML file whose steps stand here.")
+    stdin: Scalar | None = Field(None, description="The input of run or until.")
+    sudo: bool = Field(False, description="Run it as root, with the credential's password.")
+    credential: Text | None = Field(None, description="One of the device's, if not the first.")
+    capture: dict[Name, Text] = Field(
+        default_factory=dict, description="Values for later steps: SUBJECT [PATH] [MATCHES REGEX]."
+    )
+    required: bool | None = Field(None, description="If the action fails, skip to the cleanup.")
+    stop_on: Patterns = Field(default_factory=list, description="Output that makes it fail.")
     timeout: Duration | None = None
     evidence: list[EvidenceSpec] = Field(default_factory=list)
     assertions: Annotated[
@@ -196,8 +234,14 @@ class StepSpec(_Spec):
     def _has_no_stray_setting(self) -> Self:
         if self.every and not self.until:
             raise ValueError("every goes only with until")
-        if self.arguments is not None and not self.invoke:
-            raise ValueError("with goes only with invoke")
+        if self.arguments is not None and not (self.invoke or self.include):
+            raise ValueError("with goes only with invoke or include")
+        if (self.stdin is not None or self.sudo) and not (self.run or self.until):
+            raise ValueError("stdin and sudo go only with run or until")
+        if self.stop_on and self.required is False:
+            raise ValueError("a step with stop_on is required; leave out required: false")
+        if self.include and self.model_fields_set - _OF_AN_INCLUDE:
+            raise ValueError("include takes only with, device, timeout, required and description")
         return self
 
 
@@ -215,6 +259,17 @@ class PlanSpec(_Spec):
     vars: dict[str, Scalar | None] = Field(
         default_factory=dict, description="Defaults for ${{ name }}; null makes --var required."
     )
+    matrix: dict[str, list[Scalar]] = Field(
+        default_factory=dict, description="The plan runs once for each combination of values."
+    )
+    secrets: Annotated[
+        dict[Name, Text],
+        BeforeValidator(
+            _named_after_themselves, json_schema_input_type=str | list[str] | dict[str, str]
+        ),
+    ] = Field(default_factory=dict, description="Names for the passwords of credentials.")
+    tags: Annotated[list[Text], _ONE_OR_MORE] = Field(default_factory=list)
+    required: bool | None = Field(None, description="For the steps that do not say.")
     device: Device | None = Field(None, description="For the steps that name none.")
     timeout: Duration | None = Field(None, description="For the steps that give none.")
     prerequisites: Steps = Field(default_factory=list)
