@@ -4,7 +4,7 @@ BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' bench/*.py)))
 # The tests mostly wait for servers, so three keep two cores busy.
 WORKERS ?= 3
 
-.PHONY: demo up test lint bench chaos check-deploy docs pins programs
+.PHONY: demo up test lint bench chaos check-deploy test-etcd-raft docs pins programs
 
 demo: .venv/runtime.installed
 	@$(BIN)/python examples/demo/demo.py
@@ -31,6 +31,10 @@ chaos: programs .venv/dev.installed
 # Compose checks compose.yaml, and actionlint the GitHub Action. Needs micromamba.
 check-deploy: programs .venv/dev.installed .venv/linters.installed
 	$(BIN)/pytest --quiet -m linters tests/deployment tests/gate
+
+# The fuzzer's etcd-raft target. Needs Go 1.26, and downloads go.etcd.io/raft/v3.
+test-etcd-raft: .venv/dev.installed
+	$(BIN)/pytest --quiet -m new_go tests/fuzzer
 
 # Writes the generated pages again, after a change to the events or the rules.
 docs: .venv/dev.installed

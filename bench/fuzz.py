@@ -119,7 +119,7 @@ def bugs(size: Size) -> None:
     print(row("bug", "nodes", "steps", "unguided", "guided", "within 60 s", "slowest"))
     over_steps, over_unguided = [], []
     for name, bug in BUGS.items():
-        command = [str(bug.build())]
+        command = bug.command()
         guided, seconds = default(command, bug)
         steps, unguided = (rival(command, bug, kind, size) for kind in ("steps", "phases"))
         in_time = f"{sum(s <= DEADLINE_SECONDS for s in seconds)} of {len(SEEDS)}"

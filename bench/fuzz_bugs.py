@@ -1,10 +1,22 @@
-"""Classic Raft bugs, each a small substitution in etcd raft that a build overlay applies."""
+"""Classic Raft bugs, each a small substitution in a copy of etcd raft's source."""
 
+import json
 import re
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from labproof_fuzzer.targets.etcd import build_adapter, raft_source
+from labproof_fuzzer.targets.catalog import installed_command
+from labproof_fuzzer.targets.etcd import MODULE, debian_source
+
+NEWEST_ETCD_RAFT = "v3.7.0"
+
+
+def module_source(version: str) -> Path:
+    command = ["go", "mod", "download", "-json", f"{MODULE}@{version}"]
+    return Path(json.loads(subprocess.check_output(command, cwd=tempfile.gettempdir()))["Dir"])
 
 
 class Bug(NamedTuple):
@@ -12,13 +24,25 @@ class Bug(NamedTuple):
     pattern: str
     replacement: str
     nodes: int = 3
+    target: str = "etcd"
 
-    def build(self) -> Path:
-        original = (raft_source() / self.file).read_text()
-        text, count = re.subn(self.pattern, self.replacement, original)
+    def copy_to(self, checkout: Path) -> None:
+        if self.target == "etcd":
+            original, library = debian_source() / "raft", checkout / "raft"
+        else:
+            original, library = module_source(NEWEST_ETCD_RAFT), checkout
+        for file in (*original.rglob("*.go"), *original.glob("go.*")):
+            (copy := library / file.relative_to(original)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        text, count = re.subn(self.pattern, self.replacement, (library / self.file).read_text())
         if not count:
             raise LookupError(f"{self.file} has nothing like {self.pattern!r}")
-        return build_adapter({self.file: text})
+        (library / self.file).write_text(text)
+
+    def command(self) -> list[str]:
+        with tempfile.TemporaryDirectory() as checkout:
+            self.copy_to(Path(checkout))
+            return installed_command(self.target, Path(checkout))
 
 
 BUGS = {
@@ -45,4 +69,54 @@ BUGS = {
     # At three nodes, an entry that one follower matches is committed anyway.
     "match survives a new term": Bug("raft.go", r"Match: +0,", "Match: pr.Match,", nodes=5),
     "lost probe never resent": Bug("raft.go", r"pr.ProbeSent = false", ""),
+    # Snapshots
+    "stale snapshot installed": Bug(
+        "raft.go",
+        r"if (s.Metadata.Index <= r.raftLog.committed|r.raftLog.matchTerm\(s.Meta.*) {",
+        "if s.Metadata.Index <= r.raftLog.firstIndex()-1 {",
+    ),
+    "snapshot ignores the entry's term": Bug(
+        "raft.go",
+        r"if r.raftLog.matchTerm\(s.Meta.*",
+        "if s.Metadata.Index <= r.raftLog.lastIndex() {",
+    ),
+    "ignored snapshot acknowledges the log": Bug(
+        "raft.go", r"(ignored snapshot.*\n.*\n.*Index: r.raftLog.)committed", r"\1lastIndex()"
+    ),
+    # Membership
+    "two changes at once": Bug("raft.go", r"alreadyPending := .*", "alreadyPending := false"),
+    "new leader forgets a pending change": Bug(
+        "raft.go", r"r.pendingConfIndex = r.raftLog.lastIndex\(\)\n\n", "\n"
+    ),
+    "joint commit needs one majority": Bug("quorum/joint.go", r"if idx0 < idx1 {", "if true {"),
+    "joint election needs one majority": Bug("quorum/joint.go", r"if r1 == r2 {", "if true {"),
+    # Reads
+    "read without a quorum": Bug(
+        "raft.go", r"if r.prs.IsSingleton\(\) {", "if r.committedEntryInCurrentTerm() {"
+    ),
+    "read before the term's first commit": Bug(
+        "raft.go", r"if !r.committedEntryInCurrentTerm\(\) {(\n\t+r.pendingRead)", r"if false {\1"
+    ),
+    "follower reads at its own commit": Bug(
+        "raft.go", r"ReadState{Index: m.Index,", "ReadState{Index: r.raftLog.committed,"
+    ),
+    # Disk order
+    "append acknowledged before it is stored": Bug(
+        "raft.go",
+        r"if m.GetType\(\) == pb.MsgAppResp (\|\| m.GetType\(\) == pb.MsgVoteResp)",
+        r"if m.GetType() == pb.MsgAppResp && m.GetTo() == r.id \1",
+        target="etcd-raft",
+    ),
+    "vote sent before it is stored": Bug(
+        "raft.go",
+        r"(pb.MsgAppResp \|\| m.GetType\(\) == pb.MsgVoteResp)",
+        r"\1 && m.GetTo() == r.id",
+        target="etcd-raft",
+    ),
+}
+
+UNREACHED = {
+    "follower commits past the append": Bug(
+        "log.go", r"min\(committed, lastnewi\)", "min(committed, l.lastIndex())"
+    ),
 }

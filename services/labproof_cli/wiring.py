@@ -89,11 +89,14 @@ def fuzzer(
     concurrency: int = 2,
     workers: int | None = None,
     programs: Mapping[str, list[str]] | None = None,
+    corpus: Path | None = None,
 ) -> Service:
     """An embedded fuzzer spends the user's own machine, so its campaigns have no limits."""
     from labproof_fuzzer import service
 
-    parts = partial(service.parts, concurrency=concurrency, workers=workers, programs=programs)
+    parts = partial(
+        service.parts, concurrency=concurrency, workers=workers, programs=programs, corpus=corpus
+    )
     if embedded:
         parts = partial(parts, max_seconds=None, max_episodes=None)
     return Service(roles.FUZZER, parts)

@@ -1,12 +1,13 @@
 """Whether a target is fit to be fuzzed."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.episode import Outcome, run_episode
-from labproof_fuzzer.protocol import NARRATION, Description, Event
+from labproof_fuzzer.protocol import NARRATION, PANIC, STATE, Description, Event
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.targets.process import Target
@@ -18,6 +19,8 @@ class Conformance(NamedTuple):
     identical: int
     with_commits: int
     problems: list[str]
+    panics: dict[str, int]
+    """How many episodes ended in each. They may be the library's bugs, so they are no problem."""
 
 
 def check_target(command: Sequence[str], settings: Settings) -> Conformance:
@@ -34,7 +37,9 @@ def check_target(command: Sequence[str], settings: Settings) -> Conformance:
     if not with_commits:
         problems.append("no episode committed a write; check election_ticks, requests and the logs")
     identical = len(schedules) - len(differences)
-    return Conformance(target.description, len(schedules), identical, with_commits, problems)
+    return Conformance(
+        target.description, len(schedules), identical, with_commits, problems, _panics(first)
+    )
 
 
 def _run_all(target: Target, schedules: list[Schedule], narrate: bool) -> list[Outcome]:
@@ -70,12 +75,18 @@ def _losses(outcomes: list[Outcome]) -> Iterator[str]:
             yield summary
 
 
+def _panics(outcomes: list[Outcome]) -> dict[str, int]:
+    texts: dict[str, str] = {}
+    panics = (v for each in outcomes for v in each.violations.values() if v.invariant == PANIC)
+    return Counter(texts.setdefault(panic.cause, panic.summary) for panic in panics)
+
+
 def _commits_a_write(outcome: Outcome) -> bool:
     logs: dict[int, list[list[int]]] = {}
     for event in outcome.events:
-        if event[0] == "state":
-            _, _, node, _, _, _, commit, log, _ = event
+        if event[0] == STATE:
+            _, _, node, _, _, _, commit, log, _, offset = event
             logs[node] = logs.get(node, []) if log is None else log
-            if any(write for _, write in logs[node][:commit]):
+            if any(write for _, write in logs[node][: max(commit - offset, 0)]):
                 return True
     return False

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from labproof.ids import digest_of
-from labproof_fuzzer.invariants import Referee, Violation
-from labproof_fuzzer.protocol import Event, find_protocol_error
-from labproof_fuzzer.schedule import Op, Schedule, calm_ops
+from labproof_fuzzer.protocol import ERROR, PANIC, REQUEST, Event, Op, find_protocol_error
+from labproof_fuzzer.referee import Referee, Violation
+from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.targets.process import Target, TargetLost
 
 _PATIENCE = 5
@@ -26,25 +26,26 @@ class Outcome(NamedTuple):
 def run_episode(target: Target, schedule: Schedule, *, narrate: bool = False) -> Outcome:
     """With `narrate` the events include each message, and their form is checked in full."""
     outcome = run_once(target, schedule, narrate)
-    if "progress" in outcome.violations:
+    if any(violation.invariant == "progress" for violation in outcome.violations.values()):
         return run_once(target, schedule._replace(calm=schedule.calm * _PATIENCE), narrate)
     return outcome
 
 
 def run_once(target: Target, schedule: Schedule, narrate: bool = False) -> Outcome:
     """Without patience: a cluster that is only slow may be taken for stuck."""
-    ops = schedule.ops
-    if schedule.calm:
-        ops = ops + calm_ops(schedule.nodes, target.description.election_ticks, schedule.calm)
+    ops = schedule.with_calm(target.description.election_ticks)
     episode = {"nodes": schedule.nodes, "config": schedule.config, "ops": ops, "narrate": narrate}
     try:
         events = target.run(episode)
     except TargetLost as loss:
         violation = Violation(loss.invariant, f"the target was lost: {loss}", len(ops))
-        return Outcome(ops, [], {violation.cause: violation})
+        events = [] if find_protocol_error(loss.events, schedule.nodes, len(ops)) else loss.events
+        return Outcome(ops, events, {violation.cause: violation})
     if narrate and (problem := find_protocol_error(events, schedule.nodes, len(ops))):
         raise target.broke_protocol(problem)
     with protocol_errors(target, events, schedule.nodes, len(ops)):
+        if events and events[-1][0] == ERROR:
+            raise target.failed(events[-1][3])
         return Outcome(ops, events, _judge(schedule, events, len(ops)))
 
 
@@ -62,19 +63,19 @@ def protocol_errors(target: Target, events: list[Event], nodes: int, ops: int) -
 def _judge(schedule: Schedule, events: list[Event], last_op: int) -> dict[str, Violation]:
     referee = Referee(schedule.nodes)
     referee.follow(events)
-    if events and events[-1][0] == "panic":
+    if events and events[-1][0] == PANIC:
         panic = _panic(events[-1])
         referee.violations[panic.cause] = panic
     elif schedule.calm:
-        writes = sum(op[0] == "request" for op in schedule.ops)
+        writes = sum(op[0] == REQUEST for op in schedule.ops)
         referee.judge_progress(last_op, first_calm_write=writes + 1)
     return referee.violations
 
 
 def _panic(event: Event) -> Violation:
-    """Panics whose texts differ only in their numbers have one cause."""
+    """Panics have one cause if their message and innermost frame differ only in numbers."""
     _, op, node, text = event
-    wording = re.sub(r"0x[0-9a-f]+|\d+", "N", text)
+    wording = re.sub(r"0x[0-9a-f]+|\d+", "N", "\n".join(text.splitlines()[:2]))
     return Violation(
         "panic", f"n{node} panicked: {text}", op, event, digest_of(wording.encode())[:6]
     )

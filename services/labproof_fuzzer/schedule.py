@@ -5,32 +5,22 @@ An operation that does not apply does nothing, so every list of operations is a 
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Op = tuple[Any, ...]
-"""A kind, then the integers that `ARGUMENTS` names. Nodes count from 1."""
-
-ARGUMENTS = {
-    "deliver": ("from", "to", "count"),
-    "drop": ("from", "to", "count"),
-    "duplicate": ("from", "to", "count"),
-    "reorder": ("from", "to", "count"),
-    "tick": ("node", "count"),
-    "crash": ("node",),
-    "restart": ("node",),
-    "request": ("node",),
-    "boolean": ("node", "value"),
-    "integer": ("node", "value"),
-}
-LINK_FAULTS = ("drop", "duplicate", "reorder")
-FAULTS = (*LINK_FAULTS, "crash")
-
-LEADER = 0
-"""As the node of a request: the live leader of the highest term."""
-ALL = 99
-"""The highest count, and the highest integer."""
-
-Option = bool | int | str
+from labproof.events.fuzz import Option
+from labproof_fuzzer.protocol import (
+    ALL,
+    DELIVER,
+    INTEGER,
+    LEADER,
+    OPERATIONS,
+    REQUEST,
+    RESTART,
+    RESUME,
+    STALL,
+    TICK,
+    Op,
+)
 
 
 class Schedule(NamedTuple):
@@ -38,7 +28,20 @@ class Schedule(NamedTuple):
     config: Mapping[str, Option]
     ops: list[Op]
     calm: int = 0
-    """How many turns of `calm_ops` follow the operations. With none, progress is not judged."""
+    """How many turns without faults follow the operations. With none, progress is not judged."""
+
+    def with_calm(self, election_ticks: int) -> list[Op]:
+        """The operations, then a time in which any sound Raft commits a write on every node."""
+        if not self.calm:
+            return self.ops
+        stalled = sorted({op[1] for op in self.ops if op[0] == STALL})
+        resumed = [(RESUME, node) for node in stalled]
+        return [*self.ops, *resumed, *_calm(self.nodes, election_ticks, self.calm)]
+
+    def needs(self) -> set[str]:
+        """The faults and features that it uses."""
+        kinds = {op[0] for op in self.ops}
+        return {needs for kind in kinds if (needs := OPERATIONS[kind].needs)}
 
 
 @cache
@@ -48,9 +51,8 @@ def links(nodes: int) -> tuple[tuple[int, int], ...]:
 
 
 @cache
-def calm_ops(nodes: int, election_ticks: int, turns: int) -> list[Op]:
-    """A time without faults, in which any sound Raft commits a write on every node."""
-    ops: list[Op] = [("restart", node) for node in range(1, nodes + 1)]
+def _calm(nodes: int, election_ticks: int, turns: int) -> list[Op]:
+    ops: list[Op] = [(RESTART, node) for node in range(1, nodes + 1)]
     for turn in range(turns):
         ops += _calm_turn(nodes, election_ticks, favourite=turn % nodes + 1)
     return ops
@@ -59,9 +61,9 @@ def calm_ops(nodes: int, election_ticks: int, turns: int) -> list[Op]:
 def _calm_turn(nodes: int, election_ticks: int, favourite: int) -> Iterator[Op]:
     # Raft is live only because timeouts vary, so each node in turn gets the shortest.
     members = range(1, nodes + 1)
-    yield from (("integer", node, 0 if node == favourite else ALL) for node in members)
+    yield from ((INTEGER, node, 0 if node == favourite else ALL) for node in members)
     for tick in range(2 * election_ticks):
         if tick == election_ticks:
-            yield ("request", LEADER)
-        yield from (("tick", node, 1) for node in members)
-        yield from (("deliver", a, b, ALL) for a, b in links(nodes))
+            yield (REQUEST, LEADER)
+        yield from ((TICK, node, 1) for node in members)
+        yield from ((DELIVER, a, b, ALL) for a, b in links(nodes))

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from labproof import campaigns
 from labproof.campaigns import (
@@ -48,17 +49,19 @@ def parts(
     max_seconds: float | None = 3600,
     max_episodes: int | None = 10_000_000,
     programs: Mapping[str, list[str]] | None = None,
+    corpus: Path | None = None,
 ) -> list[Part]:
     """Each of `concurrency` campaigns gets `workers` processes here, by default one a core.
 
     `programs` gives names to further targets; a request itself can never bring a command.
+    Nor can it name the folder `corpus`, in which campaigns keep their schedules for the next.
     """
 
     def find(name: str) -> list[str]:
         return (programs or {}).get(name) or installed_command(name)
 
     store = CampaignStore(ports)
-    pool = WorkerPool(store, find, workers or _cores(), concurrency)
+    pool = WorkerPool(store, find, workers or _cores(), concurrency, corpus)
     handler = _RequestHandler(store, pool, find, max_seconds, max_episodes)
     calls = _CampaignCalls(store)
     return [
@@ -83,7 +86,7 @@ class _RequestHandler:
 
     async def accept(self, job: Job[FuzzRequested]) -> None:
         settings = self._within_limits(Settings(**dict(job.payload)))
-        library = await asyncio.to_thread(self._library, settings.target)
+        library = await asyncio.to_thread(self._library, settings)
         if await job.ports.store.count(RUNNING.name) >= MAX_RUNNING:
             raise InputError(
                 f"{MAX_RUNNING} campaigns are waiting already; cancel some, or try later"
@@ -111,8 +114,8 @@ class _RequestHandler:
                 raise InputError(f"{asked:,.0f} {name} is over this fuzzer's limit of {limit:,.0f}")
         return settings.model_copy(update={"seconds": settings.seconds or self.max_seconds})
 
-    def _library(self, target: str) -> str:
-        with Target(self.find(target)) as running:
+    def _library(self, settings: Settings) -> str:
+        with Target.of_campaign(self.find(settings.target), settings) as running:
             return running.description.library
 
 

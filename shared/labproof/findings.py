@@ -11,8 +11,8 @@ from labproof.ports import Blobs
 FILE_NAMES = {"trace": "trace.json", "account": "account.md", "diagram": "diagram.svg"}
 
 
-def save_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    with _explained(folder):
+def save_files(folder: Path, files: Mapping[str, bytes], flag: str = "--out") -> None:
+    with _explained(folder, flag):
         folder.mkdir(parents=True, exist_ok=True)
         for name, data in files.items():
             (folder / name).write_bytes(data)
@@ -37,10 +37,10 @@ async def download_finding(blobs: Blobs, finding: Finding, out: Path) -> dict[st
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def _explained(folder: Path, flag: str = "--out") -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InputError(
-            f"cannot write in {folder}: {error.strerror}; choose another --out"
+            f"cannot write in {folder}: {error.strerror}; choose another {flag}"
         ) from None

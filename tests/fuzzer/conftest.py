@@ -4,18 +4,20 @@ from labproof_fuzzer.targets.catalog import installed_command
 from labproof_fuzzer.targets.process import Target
 
 
-@pytest.fixture(scope="session")
-def etcd():
-    with Target(installed_command("etcd"), timeout=60) as target:
-        yield target
+def _running(name):
+    @pytest.fixture(scope="session")
+    def fixture():
+        with Target(installed_command(name), timeout=60) as target:
+            yield target
+
+    return fixture
 
 
-@pytest.fixture(scope="session")
-def pysyncobj():
-    with Target(installed_command("pysyncobj"), timeout=60) as target:
-        yield target
+etcd, etcd_raft, libraft, pysyncobj = map(_running, ("etcd", "etcd-raft", "libraft", "pysyncobj"))
 
 
-@pytest.fixture(params=["etcd", "pysyncobj"])
+@pytest.fixture(
+    params=["etcd", pytest.param("etcd_raft", marks=pytest.mark.new_go), "libraft", "pysyncobj"]
+)
 def target(request):
     return request.getfixturevalue(request.param)

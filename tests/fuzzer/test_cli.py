@@ -6,30 +6,20 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from labproof_cli.main import main
 from labproof_fuzzer.findings.traces import Trace
 from labproof_fuzzer.service import parts
-from tests.fuzzer.helpers import buggy_etcd, old_pysyncobj, typed, unruly
+from tests.fuzzer.helpers import buggy_etcd, fuzz, old_pysyncobj, run_json, typed, unruly
 from tests.support.cli import LABPROOF, labproof_async
-
-
-def fuzz(*args, env=None):
-    return CliRunner().invoke(main, ["fuzz", *map(str, args)], env=env, catch_exceptions=False)
-
-
-def run_json(*args, env=None):
-    done = fuzz("run", "--json", "--timeout", 60, *args, env=env)
-    return done.exit_code, json.loads(done.stdout)
 
 
 def test_the_double_election_of_old_pysyncobj_is_found_shrunk_and_replayed(tmp_path):
     old = old_pysyncobj()
     options = ("--target", "pysyncobj", "--seed", 2, "--episodes", 2, "--out", tmp_path)
+    options += ("--without", "snapshot", "--without", "membership")
     status, result = run_json(*options, env=old)
     assert (status, result["episodes"], result["library"]) == (1, 2, "PySyncObj 0.3.15")
-    [found] = [v for v in result["violations"] if v["invariant"] == "election-safety"]
+    [found] = [v for v in result["violations"] if v["id"] == "election-safety"]
     assert found["operations"] <= 40
     assert found["follows"] == "monotonic-term.restart"
 
@@ -42,8 +32,18 @@ def test_the_double_election_of_old_pysyncobj_is_found_shrunk_and_replayed(tmp_p
 
 def test_a_seed_and_a_count_give_the_same_campaign_and_no_trace_is_overwritten(tmp_path):
     target = typed(buggy_etcd("unclamped heartbeat commit"))
-    options = ("--target", target, "--episodes", 5, "--out", tmp_path, "--seed")
-    one, same, other = (run_json(*options, seed)[1] for seed in (1, 1, 2))
+    options = (
+        "--target",
+        target,
+        "--episodes",
+        5,
+        "--without",
+        "membership",
+        "--out",
+        tmp_path,
+        "--seed",
+    )
+    one, same, other = (run_json(*options, seed)[1] for seed in (1, 1, 3))
     assert (one["states"], one["violations"]) == (same["states"], same["violations"])
     assert one["violations"][0]["trace"] != other["violations"][0]["trace"]
     assert Path(one["plot"]).read_text().count("<polyline") == 1
@@ -109,7 +109,8 @@ def test_an_entry_point_adds_a_target(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     done = fuzz("check-target", "mine", "--episodes", 12, env={"PYTHONPATH": os.fspath(tmp_path)})
     assert done.exit_code == 0
-    assert "mine 1.0 claims to survive: crash, drop\n12 of 12 replays were identical" in done.stdout
+    assert "mine 1.0 claims to survive: crash, drop\nit has: apply, " in done.stdout
+    assert "12 of 12 replays were identical" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,15 @@ def test_an_entry_point_adds_a_target(tmp_path, monkeypatch):
         (["run", "--target", "./no-such-adapter"], "cannot be run"),
         (["run", "--target", "./a 'b"], "is not a command line"),
         (["run", "--target", "etcd", "--out", f"{os.devnull}/x"], "choose another --out"),
+        (["run", "--target", "etcd", "--without", "crsh"], "--without.0: Input should be 'drop'"),
+        (["run", "--target", "etcd", "--option", "Prevote=true"], "did you mean 'PreVote'?"),
+        (["run", "--target", "etcd", "--option", "PreVote=1"], "takes false or true, not '1'"),
+        (["run", "--target", "etcd", "--source", ".", "--remote"], "cannot use a folder"),
+        (["run", "--target", "etcd", "--corpus", "c", "--remote"], "cannot use a folder"),
+        (["run", "--target", "./adapter", "--source", "."], "needs a target with a name"),
+        (["run", "--target", "etcd-raft", "--source", "."], "is no checkout of go.etcd.io/raft"),
+        (["run", "--target", "libraft", "--source", "."], "it has no include/raft.h"),
+        (["run", "--target", "etcd", "--known", "none.yaml"], "none.yaml: cannot be read"),
         (["replay", "no-such.json"], "no-such.json: cannot be read"),
         (["resume"], "no campaign is unfinished"),
         (["show", "nobody"], "no campaign has the id 'nobody'"),

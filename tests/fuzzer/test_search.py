@@ -1,3 +1,4 @@
+import json
 from random import Random
 
 import pytest
@@ -6,17 +7,20 @@ from hypothesis import strategies as st
 
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.findings.traces import Trace
-from labproof_fuzzer.protocol import Description
-from labproof_fuzzer.schedule import FAULTS
+from labproof_fuzzer.protocol import FAULTS, FEATURES, Description
 from labproof_fuzzer.search.explorer import Explorer
+from labproof_fuzzer.search.features import generate_phases
 from labproof_fuzzer.search.guides import GUIDES, abstract_states
 from labproof_fuzzer.search.mutators import MUTATORS, Mutation, mutate
-from labproof_fuzzer.search.phases import generate_phases
 from labproof_fuzzer.search.steps import generate_steps
+from labproof_fuzzer.targets.catalog import installed_command
+from labproof_fuzzer.targets.process import Target
 
 
-def claiming(faults):
-    return Description(protocol=1, library="any", faults=faults, election_ticks=10)
+def claiming(faults, features=()):
+    return Description(
+        protocol=2, library="any", faults=faults, features=features, election_ticks=10
+    )
 
 
 def explore(target, episodes, **options):
@@ -29,12 +33,13 @@ def explore(target, episodes, **options):
     st.integers(0, 2**32),
     st.integers(1, 9),
     st.sets(st.sampled_from(FAULTS)),
+    st.sets(st.sampled_from(FEATURES)),
     st.sampled_from([generate_phases, generate_steps]),
 )
 def test_schedules_and_their_mutants_are_valid_and_within_the_fault_model(
-    seed, nodes, faults, generate
+    seed, nodes, faults, features, generate
 ):
-    random, description = Random(seed), claiming(faults)
+    random, description = Random(seed), claiming(faults, features)
 
     def fresh():
         return generate(random, nodes, description)
@@ -42,7 +47,7 @@ def test_schedules_and_their_mutants_are_valid_and_within_the_fault_model(
     ops = fresh()
     for _ in range(5):
         assert Trace(target="any", nodes=nodes, ops=ops).ops == ops
-        assert all(map(description.survives, ops))
+        assert all(map(description.takes, ops))
         ops = mutate(Mutation(random, ops, random.randint(0, len(ops)), fresh))
 
 
@@ -71,12 +76,27 @@ def test_guides_do_not_see_the_names_of_nodes(etcd, guide):
 def test_abstract_states_see_the_order_of_terms_and_indexes_but_not_their_size():
     def cluster(term, length, commit, in_flight=0):
         log = [[term, 0]] * length
-        events = [["state", 0, n, "follower", term, 0, commit, log, in_flight] for n in (1, 2, 3)]
+        events = [
+            ["state", 0, n, "follower", term, 0, commit, log, in_flight, 0] for n in (1, 2, 3)
+        ]
         return abstract_states(events, 3).keys()
 
     assert cluster(term=1, length=2, commit=1) == cluster(term=7, length=9, commit=4)
     assert cluster(term=1, length=2, commit=1) != cluster(term=1, length=2, commit=2)
     assert cluster(term=1, length=2, commit=1) != cluster(term=1, length=2, commit=1, in_flight=9)
+
+
+def test_the_near_miss_guide_goes_on_from_where_a_parent_got_somewhere_new(etcd):
+    steps = explore(etcd, 30, guide="near-miss")
+    ways = [
+        list(map(tuple, ops[:focus]))
+        for _, ops, focus, *_ in (json.loads(s.kept) for s in steps if s.kept)
+    ]
+    children = [
+        sum(step.schedule.ops[: len(way)] == way for way in ways) > bool(step.kept)
+        for step in steps
+    ]
+    assert 5 < sum(children) < 25
 
 
 def test_a_seed_decides_the_search(etcd):
@@ -90,7 +110,10 @@ def test_without_a_guide_nothing_is_kept_but_states_are_still_counted(etcd):
 
 
 @pytest.mark.parametrize("nodes", [1, 2, 3, 4, 5])
-def test_unmodified_etcd_raises_no_alarm(etcd, nodes):
-    steps = explore(etcd, 64, nodes=nodes)
+def test_unmodified_etcd_raises_no_alarm(nodes):
+    # Release 3.4 has real bugs in leaving a joint change, and in reads.
+    sound = Settings(target="etcd", without=["joint", "read"])
+    with Target.of_campaign(installed_command("etcd"), sound) as etcd:
+        steps = explore(etcd, 64, nodes=nodes)
     assert [step.outcome.violations for step in steps if step.outcome.violations] == []
     assert any(step.schedule.calm for step in steps)

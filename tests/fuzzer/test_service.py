@@ -12,6 +12,8 @@ from labproof_fuzzer import service
 from labproof_fuzzer.campaign import driver, state
 from labproof_fuzzer.campaign import store as campaign_store
 from labproof_fuzzer.search.explorer import Explorer
+from labproof_fuzzer.targets.catalog import installed_command
+from labproof_fuzzer.targets.process import Target
 from tests.fuzzer.helpers import buggy_etcd, unruly
 from tests.support.waiting import eventually
 
@@ -90,9 +92,7 @@ async def test_replicas_share_a_campaign_and_outlive_the_one_that_dies(servers, 
     assert len(stored) == len(set(stored)) == finished.states
 
 
-async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(
-    embedded, etcd, monkeypatch
-):
+async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(embedded, monkeypatch):
     work, cancelled = driver.WorkerDriver._work, asyncio.Event()
 
     async def work_then_wait(*arguments):
@@ -100,7 +100,7 @@ async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(
         await cancelled.wait()
 
     monkeypatch.setattr(driver.WorkerDriver, "_work", work_then_wait)
-    settings = {"episodes": 150, "seed": 3, "workers": 1}
+    settings = {"episodes": 150, "seed": 3, "workers": 1, "without": ["joint", "read"]}
     await mount(embedded)
     running = asyncio.create_task(run(embedded, **settings))
     await reached(embedded, lambda campaign: campaign.progress.episodes)
@@ -113,9 +113,11 @@ async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(
         await run(embedded, episodes=5)
 
     resumed = await run(embedded, **settings)
-    unbroken = Explorer(etcd, Settings(target="etcd", **settings))
-    for number in range(150):
-        unbroken.step(number)
+    same = Settings(target="etcd", timeout=60, **settings)
+    with Target.of_campaign(installed_command("etcd"), same) as etcd:
+        unbroken = Explorer(etcd, same)
+        for number in range(150):
+            unbroken.step(number)
     assert (resumed.status, resumed.episodes) == ("completed", 150)
     assert resumed.states == len(unbroken.coverage)
     assert await run(embedded, **settings) == resumed
@@ -188,3 +190,21 @@ async def test_a_target_that_breaks_the_protocol_fails_the_campaign(embedded):
     finished = await run(embedded, "garbled", episodes=20)
     assert finished.status == "failed"
     assert "'king'" in finished.reason
+
+
+async def test_a_cancelled_campaign_reports_the_violation_that_it_was_shrinking(embedded):
+    await mount(embedded, programs={"stuck": unruly("hang")})
+    running = asyncio.create_task(run(embedded, "stuck", episodes=20, timeout=1))
+
+    async def has_draft():
+        campaign = await campaign_store.CAMPAIGNS.get(embedded.store, "c")
+        return campaign and any(lease.drafts for lease in campaign.leases)
+
+    await eventually(has_draft, timeout=120)
+    await campaigns.CANCEL(embedded.bus, CampaignQuestion(campaign_id="c"))
+    finished = await running
+    [finding] = finished.violations
+    assert (finished.status, finding.id, finding.shrunk) == ("cancelled", "hang", False)
+    assert len(await embedded.events("wicked.fuzz.violated")) == 1
+    question = FindingQuestion(campaign_id="c", finding_id="hang")
+    assert "n2 crashes" in (await campaigns.FINDING(embedded.bus, question)).account

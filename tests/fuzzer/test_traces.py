@@ -23,6 +23,12 @@ def test_a_saved_trace_is_read_back(tmp_path, encoding):
     assert read(tmp_path, TRACE.dumps().decode().replace("\n", "\r\n").encode(encoding)) == TRACE
 
 
+def test_a_trace_is_saved_in_the_lowest_version_that_has_its_operations(tmp_path):
+    assert json.loads(TRACE.dumps())["version"] == 1
+    newer = read(tmp_path, Trace(target="etcd", nodes=3, ops=[("read", 0)]).dumps())
+    assert (newer.version, newer.ops) == (2, [("read", 0)])
+
+
 def test_the_six_kinds_of_choice_run_in_the_step_loops_order(tmp_path):
     choices = [
         {"Type": "ClientRequest", "Step": 1, "Request": 7},
@@ -57,7 +63,7 @@ def test_choices_get_a_cluster_that_holds_their_nodes(tmp_path):
         (b"", "is not JSON"),
         (b'{\n"ops": [,]}', "trace.json:2: is not JSON"),
         ({"name": "package"}, "is not a trace"),
-        (TRACE.model_dump() | {"version": 2, "more": 1}, "has format 2.*upgrade labproof"),
+        (TRACE.model_dump() | {"version": 3, "more": 1}, "has format 3.*upgrade labproof"),
         (TRACE.model_dump() | {"ops": [["tik", 1, 1]]}, "ops.0: .*did you mean 'tick'"),
         (
             TRACE.model_dump() | {"ops": [["deliver", 1, 2]]},

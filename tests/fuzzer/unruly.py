@@ -8,7 +8,7 @@ import time
 habit = sys.argv[1]
 description = {"protocol": 1, "library": habit, "faults": ["crash"], "election_ticks": 5}
 if habit == "future":
-    description["protocol"] = 2
+    description["protocol"] = 3
 print("hello" if habit == "chatty" else json.dumps(description), flush=True)
 
 for line in sys.stdin:
@@ -18,6 +18,11 @@ for line in sys.stdin:
             time.sleep(600)
         elif habit == "die":
             sys.exit("the disk is on fire")
+        elif habit == "abort":
+            print('[["state", 0, 1, "leader", 7, 0, 0, null, 0],', end="", flush=True)
+            os._exit(3)
+        elif habit == "err":
+            events = [["error", 1, 2, "my own slip"]]
         elif habit == "garble":
             events = [["state", 0, 1, "king", 0, 0, 0, None, 0]]
         elif habit == "vary":

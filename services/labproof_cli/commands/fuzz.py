@@ -7,13 +7,46 @@ import click
 
 from labproof_cli.options import remote_option
 
-_TARGET_HELP = "pysyncobj, etcd, an installed target of your own, or a command such as ./adapter."
+_TARGET_HELP = (
+    "etcd, etcd-raft, libraft, pysyncobj, an installed target of your own, or a command such as "
+    "./adapter."
+)
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _out_option = click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the findings and the coverage plot.  [default: .labproof/fuzz/ID]",
+)
+_source_option = click.option(
+    "--source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A checkout of the target's library, to run in place of the installed one.",
+)
+_corpus_option = click.option(
+    "--corpus",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder that keeps the best schedules from one campaign to the next.",
+)
+
+
+def _read_known(context: click.Context, option: click.Parameter, path: Path | None) -> Any:
+    from labproof_fuzzer.findings.known import read_known
+
+    return read_known(path) if path else ()
+
+
+def _read_pins(context: click.Context, option: click.Parameter, pins: tuple[str, ...]) -> Any:
+    if malformed := [pin for pin in pins if "=" not in pin]:
+        raise click.BadParameter(f"write {malformed[0]!r} as NAME=VALUE")
+    return dict(pin.split("=", 1) for pin in pins)
+
+
+_known_option = click.option(
+    "--known",
+    type=click.Path(path_type=Path),
+    callback=_read_known,
+    help="A file of known findings, which are counted and not reported.",
 )
 _timeout_option = click.option(
     "--timeout",
@@ -49,36 +82,68 @@ def command() -> None:
 )
 @click.option(
     "--guide",
-    type=click.Choice(["state", "trace", "none"]),
+    type=click.Choice(["near-miss", "state", "trace", "none"]),
     default="state",
     show_default=True,
     help="What makes a schedule worth mutating.",
 )
 @click.option("--fail-fast", is_flag=True, help="Stop at the first finding.")
+@_source_option
+@_corpus_option
+@_known_option
+@click.option(
+    "--without", metavar="FAULT", multiple=True, help="Leave out a fault or a feature. Repeatable."
+)
+@click.option(
+    "--option",
+    "options",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_read_pins,
+    help="Hold an option of the target at one value. Repeatable.",
+)
 @_timeout_option
 @_out_option
 @_json_option
 @remote_option
-def run(target: str, out: Path | None, as_json: bool, remote: bool, **settings: Any) -> None:
+def run(
+    target: str,
+    source: Path | None,
+    corpus: Path | None,
+    out: Path | None,
+    as_json: bool,
+    remote: bool,
+    **settings: Any,
+) -> None:
     """Run a campaign. Exits 1 if it finds a violation."""
     from labproof_cli.fuzz.campaigns import FuzzSession
 
-    raise SystemExit(FuzzSession(remote, as_json, out, target).start(settings))
+    raise SystemExit(FuzzSession(remote, as_json, out, target, source, corpus).start(settings))
 
 
 @command.command()
 @click.argument("campaign_id", metavar="[ID]", required=False)
-@click.option("--target", help="The command again, if the target was one.")
+@click.option(
+    "--target", help="The command again, if the target was one; or its name, with --source."
+)
+@_source_option
+@_corpus_option
 @_out_option
 @_json_option
 @remote_option
 def resume(
-    campaign_id: str | None, target: str | None, out: Path | None, as_json: bool, remote: bool
+    campaign_id: str | None,
+    target: str | None,
+    source: Path | None,
+    corpus: Path | None,
+    out: Path | None,
+    as_json: bool,
+    remote: bool,
 ) -> None:
     """Go on with a campaign that was stopped; by default, the latest."""
     from labproof_cli.fuzz.campaigns import FuzzSession
 
-    raise SystemExit(FuzzSession(remote, as_json, out, target).resume(campaign_id))
+    raise SystemExit(FuzzSession(remote, as_json, out, target, source, corpus).resume(campaign_id))
 
 
 @command.command("list")
@@ -125,19 +190,19 @@ def cancel(campaign_id: str, as_json: bool, remote: bool) -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Save the account and the diagram of a violation in this folder.",
 )
+@_source_option
+@_known_option
+@click.option("--shrink", is_flag=True, help="Shrink a trace that shows a violation.")
+@click.option(
+    "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML to this file."
+)
 @_json_option
-def replay(
-    trace: Path,
-    target: str | None,
-    nodes: int | None,
-    timeout: float,
-    out: Path | None,
-    as_json: bool,
-) -> None:
-    """Run a trace again. Exits 1 on a violation."""
-    from labproof_cli.fuzz.replays import replay_file
+def replay(trace: Path, junit: Path | None, as_json: bool, **options: Any) -> None:
+    """Run a trace again, or every trace in a folder. Exits 1 on a violation."""
+    from labproof_cli.fuzz.replays import Replayer
+    from labproof_cli.fuzz.suites import replay_path
 
-    raise SystemExit(replay_file(trace, target, nodes, timeout, out, as_json))
+    raise SystemExit(replay_path(Replayer(**options), trace, junit, as_json))
 
 
 @command.command("check-target")
@@ -147,11 +212,14 @@ def replay(
 @click.option("--episodes", type=int, default=100, show_default=True, help="Each is run twice.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides every schedule.")
 @_timeout_option
+@_source_option
 @_json_option
-def check_target(argument: str | None, target: str | None, as_json: bool, **settings: Any) -> None:
+def check_target(
+    argument: str | None, target: str | None, source: Path | None, as_json: bool, **settings: Any
+) -> None:
     """Test that a target follows the protocol and is deterministic. Exits 1 if it is not."""
     from labproof_cli.fuzz.replays import check
 
     if not (target := argument or target):
         raise click.UsageError("name the target to check")
-    raise SystemExit(check(target, settings, as_json))
+    raise SystemExit(check(target, source, settings, as_json))

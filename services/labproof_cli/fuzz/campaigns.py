@@ -40,6 +40,8 @@ class FuzzSession:
     as_json: bool
     out: Path | None = None
     target: str | None = None
+    source: Path | None = None
+    corpus: Path | None = None
 
     def start(self, options: dict[str, Any]) -> int:
         assert self.target is not None
@@ -48,6 +50,8 @@ class FuzzSession:
         elif options["episodes"] and options["workers"] is None and not self.remote:
             options["workers"] = 1
         settings = settings_for(self.target, options)
+        if self.corpus and settings.guide == "none":
+            raise InputError("--guide none keeps no schedules for --corpus; leave one of them out")
         return self._connected(partial(self._follow, new_id(), settings), settings.workers)
 
     def resume(self, campaign_id: str | None) -> int:
@@ -80,15 +84,26 @@ class FuzzSession:
         click.echo(ended.encode() if self.as_json else f"{campaign_id} is {ended.status}")
 
     def _connected(self, act: Callable[[Client], Awaitable[T]], workers: int | None = None) -> T:
+        if self.remote and (self.source or self.corpus):
+            raise InputError(
+                "a remote campaign cannot use a folder of this machine; leave out --remote, or "
+                "--source and --corpus"
+            )
         programs = {}
-        if self.target and is_program(self.target):
+        if self.target and (is_program(self.target) or self.source):
             if self.remote:
                 raise InputError(
                     "a remote campaign cannot name a program as its target; install the target on "
                     "the fuzzer's hosts and give its name, or leave out --remote"
                 )
-            programs[name_of(self.target)] = command_for(self.target)
-        fuzzer = wiring.fuzzer(embedded=True, workers=workers, programs=programs)
+            programs[name_of(self.target)] = command_for(self.target, self.source)
+        elif self.source:
+            raise InputError("--source needs --target, to say which library it is a checkout of")
+        if self.corpus:
+            save_files(self.corpus, {}, "--corpus")
+        fuzzer = wiring.fuzzer(
+            embedded=True, workers=workers, programs=programs, corpus=self.corpus
+        )
 
         async def main() -> T:
             async with wiring.open_client(self.remote, [fuzzer]) as client:
@@ -114,7 +129,7 @@ class FuzzSession:
         out = self.out or data_dir() / "fuzz" / campaign_id
         save_files(out, {"coverage.svg": plot_coverage(campaign).encode()})
         violations = [
-            dict(finding) | await download_finding(client.blobs, finding, out)
+            finding.model_dump(mode="json") | await download_finding(client.blobs, finding, out)
             for finding in campaign.findings
         ]
         result = {

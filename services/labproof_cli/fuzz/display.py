@@ -49,6 +49,8 @@ def summary(campaign: CampaignDetail, result: dict[str, Any]) -> Iterator[str]:
     settings, progress = campaign.settings, campaign.progress
     yield f"{campaign.library}, {settings.nodes} nodes, seed {settings.seed}: {campaign.status}"
     yield _totals(progress)
+    if progress.known:
+        yield f"{counted(progress.known, 'episode')} showed a known finding"
     yield f"coverage {sparkline([point.states for point in campaign.curve])} {result['plot']}"
     for found in result["violations"]:
         yield f"\n{click.style(found['id'], fg='red', bold=True)}: {found['summary']}"
@@ -57,7 +59,8 @@ def summary(campaign: CampaignDetail, result: dict[str, Any]) -> Iterator[str]:
             counted(found["count"], "episode"),
             counted(found["operations"], "operation"),
         )
-        yield f"  in {episodes}; shrunk to {size}{after}"
+        shrunk = "shrunk to" if found["shrunk"] else "not fully shrunk (see replay --shrink):"
+        yield f"  in {episodes}; {shrunk} {size}{after}"
         yield f"  read:   {found['account']} (and diagram.svg)"
         yield f"  replay: labproof fuzz replay {found['trace']}"
 

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 from labproof.errors import InputError, LabproofError, UnavailableError
-from labproof.events.fuzz import Finding, FuzzViolated, Progress
+from labproof.events.fuzz import Finding, Progress
 from labproof.ids import digest_of, new_id, now_ms
 from labproof.ports import PutBlob
 from labproof.runtime.parts import Effect
@@ -32,7 +33,10 @@ class LeaseLost(Exception):
 
 
 class WorkerDriver:
-    def __init__(self, store: CampaignStore, campaign_id: str, command: list[str]) -> None:
+    def __init__(
+        self, store: CampaignStore, campaign_id: str, command: list[str], corpus: Path | None
+    ) -> None:
+        self._corpus_folder = corpus
         self._store, self._campaign_id, self._command = store, campaign_id, command
         self._name = new_id()
         self._size = _FIRST_BATCH
@@ -59,9 +63,10 @@ class WorkerDriver:
         batch = Batch(
             settings=state.campaign.settings,
             command=self._command,
+            corpus_folder=self._corpus_folder,
             start=lease.start,
             stop=lease.stop,
-            known_causes=frozenset(state.findings),
+            found_causes=frozenset(state.findings),
             states=self._states,
             corpus=self._corpus,
         )
@@ -86,6 +91,11 @@ class WorkerDriver:
             await asyncio.sleep(_RENEW_SECONDS)
             await self._store.edit(self._campaign_id, renew)
 
+    async def _keep_drafts(self, reports: tuple[Report, ...], state: CampaignState) -> list[Effect]:
+        lease = self._own_lease(state)
+        lease.drafts = [_finding(report, state.campaign.progress.episodes) for report in reports]
+        return [PutBlob(data) for report in reports for data in report.files().values()]
+
     async def _merge(self, result: BatchResult, state: CampaignState) -> list[Effect]:
         lease = self._own_lease(state)
         await self._catch_up(state)
@@ -93,7 +103,10 @@ class WorkerDriver:
         episode = state.campaign.progress.episodes + result.episodes
         new = state.note([_finding(report, episode) for report in result.reports], result.sightings)
         gain = Progress(
-            episodes=result.episodes, states=len(states), unconfirmed=result.unconfirmed
+            episodes=result.episodes,
+            states=len(states),
+            unconfirmed=result.unconfirmed,
+            known=result.known,
         )
         state.merge(lease, gain, self._store.ports.replica, now_ms())
         effects = [
@@ -128,6 +141,8 @@ class WorkerDriver:
         while True:
             reply = await _next_reply(self._process)
             self._shrinking = reply.shrinking
+            if reply.drafts:
+                await self._store.edit(self._campaign_id, partial(self._keep_drafts, reply.drafts))
             if reply.error:
                 raise InputError(reply.error)
             if reply.result:
@@ -171,6 +186,8 @@ def _finding(report: Report, episode: int) -> Finding:
         follows=report.follows,
         episode=episode,
         operations=report.operations,
+        shrunk=report.shrunk,
+        signature=report.signature,
         **{name: digest_of(data) for name, data in report.files().items()},
     )
 
@@ -190,9 +207,7 @@ def _violations(
     by_cause = {report.cause: report for report in reports}
     for finding in new:
         yield from map(PutBlob, by_cause[finding.id].files().values())
-        yield FuzzViolated(
-            campaign_id=state.id, target=state.campaign.settings.target, **dict(finding)
-        )
+        yield state.violated(finding)
 
 
 def _progress(state: CampaignState) -> Iterator[Effect]:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from labproof.errors import InputError, LabproofError
@@ -21,10 +22,15 @@ _LONGEST_REASON = 4000
 
 class WorkerPool:
     def __init__(
-        self, store: CampaignStore, find: Callable[[str], list[str]], workers: int, concurrency: int
+        self,
+        store: CampaignStore,
+        find: Callable[[str], list[str]],
+        workers: int,
+        concurrency: int,
+        corpus: Path | None,
     ) -> None:
         """`find` gives the command for a target's name."""
-        self._store, self._find = store, find
+        self._store, self._find, self._corpus = store, find, corpus
         self._workers, self._concurrency = workers, concurrency
         self._joined: dict[str, asyncio.Task[None]] = {}
         self._declined: set[str] = set()
@@ -65,7 +71,7 @@ class WorkerPool:
         while True:
             try:
                 with suppress(LeaseLost):
-                    return await WorkerDriver(self._store, campaign_id, command).run()
+                    return await WorkerDriver(self._store, campaign_id, command, self._corpus).run()
             except InputError as error:
                 await self._store.stop(campaign_id, "failed", str(error)[:_LONGEST_REASON])
                 return None

@@ -11,7 +11,14 @@ from pydantic import BaseModel
 
 from labproof.campaigns import Campaign, CampaignDetail
 from labproof.events import Envelope
-from labproof.events.fuzz import Ending, Finding, FuzzFinished, FuzzProgressed, Progress
+from labproof.events.fuzz import (
+    Ending,
+    Finding,
+    FuzzFinished,
+    FuzzProgressed,
+    FuzzViolated,
+    Progress,
+)
 from labproof_fuzzer.search.explorer import CORPUS_SIZE
 
 LEASE_MS = 10_000
@@ -31,6 +38,8 @@ class Lease(BaseModel):
     since: int = 0
     until: int = 0
     shrinking: str | None = None
+    drafts: list[Finding] = []
+    """What its holder has found, and not yet shrunk."""
 
 
 class CampaignState(BaseModel):
@@ -86,9 +95,9 @@ class CampaignState(BaseModel):
         """Count the first `gain.episodes` of a lease, and free the rest."""
         self._spend(lease, now)
         self.release(lease)
-        lease.start += gain.episodes
+        lease.start, lease.drafts = lease.start + gain.episodes, []
         self.leases = [lease for lease in self.leases if lease.start < lease.stop]
-        self._add(episodes=gain.episodes, states=gain.states, unconfirmed=gain.unconfirmed)
+        self._add(**gain.model_dump(include={"episodes", "states", "unconfirmed", "known"}))
         if replica not in (replicas := self.campaign.replicas) and len(replicas) < _MAX_REPLICAS:
             self._change(replicas=[*replicas, replica])
         self.merges += 1
@@ -108,6 +117,13 @@ class CampaignState(BaseModel):
         }
         self._add(findings=len(new))
         return new
+
+    def adopt_drafts(self) -> list[Finding]:
+        """A campaign that ends reports what it was still shrinking, as it was found."""
+        drafts = {draft.id: draft for lease in self.leases for draft in lease.drafts}
+        for lease in self.leases:
+            lease.drafts = []
+        return self.note(list(drafts.values()), dict.fromkeys(drafts, 1))
 
     def keep_corpus(self, entries: int) -> list[int]:
         """Note the last merge's schedules, and return the merges whose own have aged out."""
@@ -142,6 +158,10 @@ class CampaignState(BaseModel):
             shrinking=sorted({lease.shrinking for lease in self._held(now) if lease.shrinking}),
             **dict(self.campaign.progress),
         )
+
+    def violated(self, finding: Finding) -> FuzzViolated:
+        target = self.campaign.settings.target
+        return FuzzViolated(campaign_id=self.id, target=target, **dict(finding))
 
     def finished(self) -> FuzzFinished:
         campaign = self.campaign

@@ -45,7 +45,8 @@ def merge_key(campaign_id: str, merge: int) -> str:
 
 
 def save(state: CampaignState) -> Put:
-    blobs = [blob for f in state.findings.values() for blob in (f.trace, f.account, f.diagram)]
+    findings = [*state.findings.values(), *(d for lease in state.leases for d in lease.drafts)]
+    blobs = [blob for f in findings for blob in (f.trace, f.account, f.diagram)]
     return CAMPAIGNS.put(state.id, state, blobs)
 
 
@@ -95,6 +96,7 @@ class CampaignStore:
     def ending(
         self, state: CampaignState, status: Ending, reason: str | None = None
     ) -> Iterator[Effect]:
+        yield from map(state.violated, state.adopt_drafts())
         state.end(status, reason)
         yield RUNNING.delete(time_key(state))
         yield from (self.ports.envelope(state.finished(), asker) for asker in state.requests)

@@ -1,31 +1,40 @@
 """A worker process, one for each core: it runs the batches that come on its standard input."""
 
 import gc
+import math
 import signal
 import sys
 import time
 from collections import Counter, deque
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from labproof.errors import LabproofError
 from labproof.events.fuzz import Settings
 from labproof.messages import Message
+from labproof_fuzzer.campaign.corpus import load_corpus, save_corpus
 from labproof_fuzzer.campaign.feedback import Schedules, States
 from labproof_fuzzer.campaign.state import MAX_FINDINGS
-from labproof_fuzzer.findings.report import Report, investigate
+from labproof_fuzzer.findings.known import unknown_violations
+from labproof_fuzzer.findings.report import Report, confirm, investigate
+from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.search.explorer import CORPUS_SIZE, Explorer
 from labproof_fuzzer.targets.process import Target
 
 BATCH_SECONDS = 0.5
 TERMINATED = 128 + signal.SIGTERM
 
+_SHRINKING_SHARE = 1 / 3
+"""Of a campaign's seconds, and of what is left of those for each finding."""
+
 
 class Batch(Message):
     settings: Settings
     command: list[str]
+    corpus_folder: Path | None
     start: int
     stop: int
-    known_causes: frozenset[str]
+    found_causes: frozenset[str]
     states: list[States]
     corpus: list[Schedules]
 
@@ -39,50 +48,75 @@ class BatchResult(Message):
     reports: list[Report]
     """Of the last episode, since a batch ends at a new cause."""
     unconfirmed: int
+    known: int
 
 
 class Reply(Message):
     """A batch ends with a result or an error. Before that it may tell what it is shrinking."""
 
     shrinking: str | None = None
+    drafts: tuple[Report, ...] = ()
+    """What to report if the campaign ends before they are shrunk."""
     result: BatchResult | None = None
     error: str | None = None
 
 
-def run_batch(target: Target, explorer: Explorer, batch: Batch) -> BatchResult:
-    """Run at least the first episode. Where it stops changes nothing about the campaign."""
-    explorer.learn(
-        (state for states in batch.states for state in states.unpack()),
-        (entry for schedules in batch.corpus for entry in schedules.unpack()),
-    )
-    states: set[int] = set()
-    kept: deque[bytes] = deque(maxlen=CORPUS_SIZE)
-    sightings: Counter[str] = Counter()
-    room = MAX_FINDINGS - len(batch.known_causes)
-    began = time.monotonic()
-    for number in range(batch.start, batch.stop):
-        step = explorer.step(number)
-        states |= step.new_states
-        if step.kept:
-            kept.append(step.kept)
-        causes = list(step.outcome.violations)
-        sightings.update(causes)
-        new = [cause for cause in causes if cause not in batch.known_causes][:room]
-        if (seconds := time.monotonic() - began) > 2 * BATCH_SECONDS or new:
-            break
-    reports = []
-    for cause in new:
-        _send(Reply(shrinking=cause))
-        reports.append(investigate(target, batch.settings.target, step.schedule, cause))
-    return BatchResult(
-        episodes=number + 1 - batch.start,
-        seconds=seconds,
-        states=States.of(states),
-        corpus=Schedules.of(kept),
-        sightings=sightings,
-        reports=[report for report in reports if report],
-        unconfirmed=reports.count(None),
-    )
+class _Worker:
+    def __init__(self, first: Batch, stack: ExitStack) -> None:
+        self._settings = settings = first.settings
+        self._target = stack.enter_context(Target.of_campaign(first.command, settings))
+        seeds = []
+        if folder := first.corpus_folder:
+            seeds = load_corpus(folder, settings.nodes, self._target.description)
+            stack.callback(lambda: save_corpus(folder, settings, seeds + self._explorer.corpus()))
+        self._explorer = Explorer(self._target, settings, seeds)
+        self._shrinking_seconds = (settings.seconds or math.inf) * _SHRINKING_SHARE
+
+    def run(self, batch: Batch) -> BatchResult:
+        """Run at least the first episode. Where it stops changes nothing about the campaign."""
+        self._explorer.learn(
+            (state for states in batch.states for state in states.unpack()),
+            (entry for schedules in batch.corpus for entry in schedules.unpack()),
+        )
+        states: set[int] = set()
+        kept: deque[bytes] = deque(maxlen=CORPUS_SIZE)
+        sightings: Counter[str] = Counter()
+        room, known = MAX_FINDINGS - len(batch.found_causes), 0
+        began = time.monotonic()
+        for number in range(batch.start, batch.stop):
+            schedule, outcome, new_states, parent = self._explorer.step(number)
+            states |= new_states
+            if parent:
+                kept.append(parent)
+            causes = list(unknown_violations(self._target, schedule, outcome, self._settings.known))
+            known += len(causes) < len(outcome.violations)
+            sightings.update(causes)
+            new = [cause for cause in causes if cause not in batch.found_causes][:room]
+            if (seconds := time.monotonic() - began) > 2 * BATCH_SECONDS or new:
+                break
+        reports = self._investigate(schedule, new)
+        return BatchResult(
+            episodes=number + 1 - batch.start,
+            seconds=seconds,
+            states=States.of(states),
+            corpus=Schedules.of(kept),
+            sightings=sightings,
+            reports=reports,
+            unconfirmed=len(new) - len(reports),
+            known=known,
+        )
+
+    def _investigate(self, schedule: Schedule, causes: list[str]) -> list[Report]:
+        target, name, known = self._target, self._settings.target, self._settings.known
+        confirmed = filter(None, (confirm(target, name, schedule, cause) for cause in causes))
+        drafts = [report.model_copy(update={"shrunk": False}) for report in confirmed]
+        reports: list[Report | None] = []
+        for draft in drafts:
+            _send(Reply(shrinking=draft.cause, drafts=() if reports else tuple(drafts)))
+            began, seconds = time.monotonic(), self._shrinking_seconds * _SHRINKING_SHARE
+            reports.append(investigate(target, name, schedule, draft.cause, known, seconds))
+            self._shrinking_seconds -= time.monotonic() - began
+        return list(filter(None, reports))
 
 
 def main() -> None:
@@ -91,13 +125,11 @@ def main() -> None:
     # An episode makes thousands of lists and no cycles; collecting would only rescan the coverage.
     gc.set_threshold(100_000)
     with ExitStack() as stack, suppress(BrokenPipeError):
-        explorer = None
+        worker = None
         for batch in map(Batch.model_validate_json, sys.stdin.buffer):
             try:
-                if explorer is None:
-                    target = stack.enter_context(Target(batch.command, batch.settings.timeout))
-                    explorer = Explorer(target, batch.settings)
-                reply = Reply(result=run_batch(target, explorer, batch))
+                worker = worker or _Worker(batch, stack)
+                reply = Reply(result=worker.run(batch))
             except LabproofError as error:
                 reply = Reply(error=str(error))
             _send(reply)

@@ -4,19 +4,30 @@ from collections.abc import Iterator
 
 import orjson
 
+from labproof.events.fuzz import KnownFinding
+from labproof.formats.plaintext import counted
+from labproof_fuzzer.findings.known import entry_text
 from labproof_fuzzer.findings.timeline import Timeline, log_text
 from labproof_fuzzer.findings.traces import Trace
-from labproof_fuzzer.invariants import PROMISES, Violation
+from labproof_fuzzer.referee import PROMISES, Violation
 
 
 def write_account(
-    trace: Trace, timeline: Timeline, violation: Violation, others: list[Violation]
+    trace: Trace,
+    timeline: Timeline,
+    violation: Violation,
+    others: list[Violation],
+    entry: KnownFinding,
 ) -> str:
-    return "\n".join(_lines(trace, timeline, violation, others)) + "\n"
+    return "\n".join(_lines(trace, timeline, violation, others, entry)) + "\n"
 
 
 def _lines(
-    trace: Trace, timeline: Timeline, violation: Violation, others: list[Violation]
+    trace: Trace,
+    timeline: Timeline,
+    violation: Violation,
+    others: list[Violation],
+    entry: KnownFinding,
 ) -> Iterator[str]:
     headline, *details = violation.summary.splitlines()
     yield f"# {violation.invariant}: {headline}\n"
@@ -24,7 +35,7 @@ def _lines(
         yield from (f"    {line}" for line in details)
         yield ""
     yield f"- Promise: {PROMISES[violation.invariant]}"
-    yield f"- Library: {trace.library}, on {trace.nodes} nodes"
+    yield f"- Library: {trace.library}, on {counted(trace.nodes, 'node')}"
     if trace.config:
         settings = (
             f"{name}={orjson.dumps(value).decode()}" for name, value in trace.config.items()
@@ -42,6 +53,9 @@ def _lines(
     if any(view.log or view.role != "down" for view in timeline.ending.values()):
         yield "\n## How it ends\n"
         yield "| Node | Role | Term | Vote | Commit | Log |\n|---|---|---|---|---|---|"
-        for node, (role, term, vote, commit, log) in timeline.ending.items():
+        for node, (role, term, vote, commit, log, offset) in timeline.ending.items():
             voted = f"n{vote}" if vote else "-"
-            yield f"| n{node} | {role} | {term} | {voted} | {commit} | {log_text(log)} |"
+            yield f"| n{node} | {role} | {term} | {voted} | {commit} | {log_text(log, offset)} |"
+    yield "\n## Until it is fixed\n"
+    yield "To go on fuzzing past it, list this under `known:` in the file that `--known` names.\n"
+    yield f"    {entry_text(entry)}"

@@ -1,25 +1,46 @@
 """The smallest schedule that still shows a cause."""
 
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+from labproof.events.fuzz import KnownFinding
 from labproof_fuzzer.episode import Outcome, run_episode, run_once
-from labproof_fuzzer.schedule import ALL, ARGUMENTS, Op, Schedule
+from labproof_fuzzer.findings.known import unknown_violations
+from labproof_fuzzer.protocol import (
+    ALL,
+    DELIVER,
+    OPERATIONS,
+    TICK,
+    Op,
+)
+from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.targets.process import Target
 
-# Effort is counted in operations run, not in seconds, so that the result never varies.
+# Effort is counted in operations run, not in seconds, so that the result varies only
+# in a campaign that is itself limited in seconds.
 _BUDGET = 200_000
 _COST_OF_A_RUN = 20
 _COST_OF_LOSING_THE_TARGET = {"hang": 25_000, "death": 2_500}
 
 
-def shrink(target: Target, schedule: Schedule, cause: str) -> Schedule | None:
+class Goal(NamedTuple):
+    cause: str
+    known: Sequence[KnownFinding] = ()
+    """What the schedule must not turn into."""
+    deadline: float = math.inf
+    """By `time.monotonic`."""
+
+
+def shrink(target: Target, schedule: Schedule, goal: Goal) -> Schedule | None:
     """None if the schedule does not show the cause when it is run again."""
-    patient = _Shrinker(target, schedule, cause, run_episode)
+    patient = _Shrinker(target, schedule, goal, run_episode)
     if not patient.adopt(schedule):
         return None
-    if cause == "progress":
+    if goal.cause.startswith("progress"):
         # Patience costs many times as much, and as a rule is needed only for the result.
-        hasty = _Shrinker(target, schedule, cause, run_once).shrink()
+        hasty = _Shrinker(target, schedule, goal, run_once).shrink()
         if patient.adopt(hasty):
             return hasty
     return patient.shrink()
@@ -30,15 +51,16 @@ class _Shrinker:
         self,
         target: Target,
         schedule: Schedule,
-        cause: str,
+        goal: Goal,
         run: Callable[[Target, Schedule], Outcome],
     ) -> None:
-        self._run = run
-        self._target, self._best, self._cause = target, schedule, cause
+        self._run, self._goal = run, goal
+        self._target, self._best, self._cause = target, schedule, goal.cause
         self._budget = _BUDGET
 
     def shrink(self) -> Schedule:
         self._remove_idle_deliveries()
+        self._remove_ingredients()
         before = None
         while self._best != before:
             before = self._best
@@ -57,9 +79,14 @@ class _Shrinker:
         outcome = self._run(self._target, candidate)
         self._budget -= _COST_OF_A_RUN + len(outcome.ops)
         self._budget -= sum(_COST_OF_LOSING_THE_TARGET.get(c, 0) for c in outcome.violations)
-        if (violation := outcome.violations.get(self._cause)) is None:
+        if time.monotonic() > self._goal.deadline:
+            self._budget = 0
+        if self._cause not in outcome.violations:
             return False
-        if self._cause != "progress":
+        unknown = unknown_violations(self._target, candidate, outcome, self._goal.known)
+        if (violation := unknown.get(self._cause)) is None:
+            return False
+        if violation.invariant != "progress":
             candidate = candidate._replace(ops=outcome.ops[: violation.op], calm=0)
         self._best = candidate
         return True
@@ -78,8 +105,13 @@ class _Shrinker:
             outcome = run_episode(self._target, self._best._replace(calm=0), narrate=True)
             busy = {event[1] for event in outcome.events}
             self._try(
-                [op for at, op in enumerate(outcome.ops, 1) if op[0] != "deliver" or at in busy]
+                [op for at, op in enumerate(outcome.ops, 1) if op[0] != DELIVER or at in busy]
             )
+
+    def _remove_ingredients(self) -> None:
+        """A whole fault or feature at a time, so that what is left is what the bug needs."""
+        for name in sorted(self._best.needs()):
+            self._try([op for op in self._best.ops if OPERATIONS[op[0]].needs != name])
 
     def _remove_runs(self) -> None:
         for power in reversed(range(len(self._best.ops).bit_length())):
@@ -113,7 +145,7 @@ class _Shrinker:
         at = 0
         while at < len(ops := self._best.ops):
             if _has_count(op := ops[at]):
-                lower = (self._target.description.election_ticks,) if op[0] == "tick" else (1, 2, 3)
+                lower = (self._target.description.election_ticks,) if op[0] == TICK else (1, 2, 3)
                 for count in lower:
                     if count >= op[-1] or self._try([*ops[:at], (*op[:-1], count), *ops[at + 1 :]]):
                         break
@@ -121,4 +153,4 @@ class _Shrinker:
 
 
 def _has_count(op: Op) -> bool:
-    return ARGUMENTS[op[0]][-1] == "count"
+    return OPERATIONS[op[0]].arguments[-1] == "count"

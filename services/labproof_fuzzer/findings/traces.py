@@ -15,15 +15,16 @@ from pydantic import (
 )
 
 from labproof.errors import SourceError
-from labproof.events.fuzz import MAX_NODES
+from labproof.events.fuzz import MAX_NODES, Option
 from labproof.formats.models import explain
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import read_text
-from labproof_fuzzer.schedule import ALL, ARGUMENTS, LEADER, Op, Option, Schedule
+from labproof_fuzzer.protocol import ALL, AMOUNTS, FEATURES, LEADER, OPERATIONS, Op
+from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.search.steps import StepChoices
 
 FORMAT = "labproof-fuzz-trace"
-VERSION = 1
+VERSION = 2
 
 _MAX_STEP = 100_000
 _SPEC_TARGET, _SPEC_NODES = "etcd", 3
@@ -31,18 +32,19 @@ _SPEC_TARGET, _SPEC_NODES = "etcd", 3
 
 def _well_formed(op: Op) -> Op:
     kind = str(op[0]) if op else ""
-    if (names := ARGUMENTS.get(kind)) is None:
-        raise ValueError(f"{kind!r} is no operation{did_you_mean(kind, ARGUMENTS)}")
+    if kind not in OPERATIONS:
+        raise ValueError(f"{kind!r} is no operation{did_you_mean(kind, OPERATIONS)}")
+    names = OPERATIONS[kind].arguments
     if len(op) != 1 + len(names) or not all(type(n) is int and 0 <= n <= ALL for n in op[1:]):
         raise ValueError(f'write ["{kind}", {", ".join(names)}], with whole numbers up to {ALL}')
-    return op
+    return (kind, *op[1:])
 
 
 class Trace(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: str = FORMAT
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     target: str
     library: str = ""
     cause: str | None = Field(None, description="The finding that it was saved to show.")
@@ -54,9 +56,9 @@ class Trace(BaseModel):
     @model_validator(mode="after")
     def _names_only_its_nodes(self) -> Self:
         for at, (kind, *values) in enumerate(self.ops):
-            lowest = LEADER if kind == "request" else 1
-            for name, value in zip(ARGUMENTS[kind], values, strict=True):
-                if name in ("from", "to", "node") and not lowest <= value <= self.nodes:
+            for name, value in zip(OPERATIONS[kind].arguments, values, strict=True):
+                lowest = LEADER if name == "at" else 1
+                if name not in AMOUNTS and not lowest <= value <= self.nodes:
                     raise ValueError(f"ops.{at}: no node {value}; they are 1 to {self.nodes}")
         return self
 
@@ -66,9 +68,12 @@ class Trace(BaseModel):
 
     def dumps(self) -> bytes:
         """JSON with one operation a line, for people and for diffs."""
+        # The lowest version that has all its operations, so that more releases can read it.
+        version = 2 if self.schedule.needs().intersection(FEATURES) else 1
         fields = (
             b"  %b: %b" % (orjson.dumps(name), orjson.dumps(value))
-            for name, value in self.model_dump(exclude={"ops"}).items()
+            for name, value in (dict(self) | {"version": version}).items()
+            if name != "ops"
         )
         ops = b",\n".join(b"    " + orjson.dumps(op).replace(b",", b", ") for op in self.ops)
         return b'{\n%b,\n  "ops": [\n%b\n  ]\n}\n' % (b",\n".join(fields), ops)
@@ -90,6 +95,10 @@ def read_trace(path: Path, nodes: int | None = None) -> Trace:
         raise SourceError(str(path), explain(error)) from None
     except ValueError as error:
         raise SourceError(str(path), str(error)) from None
+
+
+def traces_in(folder: Path) -> list[Path]:
+    return sorted(folder.rglob("*.json"))
 
 
 def _check_format(data: Any) -> None:

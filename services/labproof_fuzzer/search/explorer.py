@@ -1,18 +1,19 @@
 """The search loop: a function of the seed, the episode's number and what was learnt before."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import NamedTuple, Self
 
 import orjson
 
-from labproof.events.fuzz import Settings
+from labproof.events.fuzz import Option, Settings
 from labproof_fuzzer.episode import Outcome, protocol_errors, run_episode
-from labproof_fuzzer.schedule import Op, Option, Schedule
+from labproof_fuzzer.protocol import STATE, Event, Op
+from labproof_fuzzer.schedule import Schedule
+from labproof_fuzzer.search.features import FeatureGenerator, generate_phases
 from labproof_fuzzer.search.guides import GUIDES
-from labproof_fuzzer.search.mutators import Mutation, mutate
-from labproof_fuzzer.search.phases import generate_phases
+from labproof_fuzzer.search.mutators import MAX_OPS, Mutation, mutate
 from labproof_fuzzer.search.steps import generate_steps
 from labproof_fuzzer.targets.process import Target
 
@@ -38,19 +39,25 @@ class _Parent(NamedTuple):
     config: Mapping[str, Option]
     ops: list[Op]
     focus: int
+    leader: int = 0
+    """Who led at the focus, if anyone did."""
+    down: Sequence[int] = ()
 
     def encode(self) -> bytes:
         return orjson.dumps(tuple(self))
 
     @classmethod
-    def decode(cls, entry: bytes) -> Self:
-        config, ops, focus = orjson.loads(entry)
-        return cls(config, list(map(tuple, ops)), focus)
+    def decode(cls, entry: "Self | bytes") -> Self:
+        if not isinstance(entry, bytes):
+            return entry
+        config, ops, *rest = orjson.loads(entry)
+        return cls(config, list(map(tuple, ops)), *rest)
 
 
 class Explorer:
-    def __init__(self, target: Target, settings: Settings) -> None:
-        self._target, self._settings = target, settings
+    def __init__(self, target: Target, settings: Settings, seeds: Sequence[Schedule] = ()) -> None:
+        """`seeds` are run as the first episodes."""
+        self._target, self._settings, self._seeds = target, settings, seeds
         self._generator, self._guide = _GENERATORS[settings.generator], GUIDES[settings.guide]
         self._random = Random()
         self.coverage: set[int] = set()
@@ -60,6 +67,10 @@ class Explorer:
     def learn(self, states: Iterable[int], corpus: Iterable[bytes]) -> None:
         self.coverage.update(states)
         self._corpus.extend(corpus)
+
+    def corpus(self) -> list[Schedule]:
+        parents = map(_Parent.decode, self._corpus)
+        return [Schedule(self._settings.nodes, parent.config, parent.ops) for parent in parents]
 
     def step(self, number: int) -> Step:
         schedule = self.schedule(number)
@@ -72,27 +83,42 @@ class Explorer:
         # A schedule that fails would only breed the same failure.
         if new_states and self._settings.guide != "none" and not outcome.violations:
             focus = min(max(map(visits.__getitem__, new_states)), len(schedule.ops))
-            parent = _Parent(schedule.config, schedule.ops, focus)
+            situation = _situation(outcome.events, focus)
+            parent = _Parent(schedule.config, schedule.ops, focus, *situation)
             self._corpus.append(parent)
             kept = parent.encode()
         return Step(schedule, outcome, new_states, kept)
 
     def schedule(self, number: int) -> Schedule:
+        if number < len(self._seeds):
+            return self._seeds[number]
         random, nodes = self._random, self._settings.nodes
         random.seed(self._settings.seed << 64 | number)
         calm = 2 * nodes if number % _CALM_EVERY == _CALM_EVERY - 1 else 0
-        if self._corpus and random.random() > _RESEED_SHARE:
-            config, ops, focus = self._choose_parent()
-            ops = mutate(Mutation(random, ops.copy(), focus, self._generate))
-        else:
+        if not self._corpus or random.random() <= _RESEED_SHARE:
             options = self._target.description.options
             config = {name: random.choice(values) for name, values in options.items()}
-            ops = self._generate()
-        return Schedule(nodes, config, ops, calm)
+            return Schedule(nodes, config, self._generate(), calm)
+        if self._settings.guide == "near-miss":
+            # The later a place was first reached, the rarer it is.
+            parent = _Parent.decode(self._corpus[int(len(self._corpus) * random.random() ** 0.5)])
+            return Schedule(nodes, parent.config, self._go_on_from(parent), calm)
+        parent = _Parent.decode(random.choice(self._corpus))
+        ops = mutate(Mutation(random, parent.ops.copy(), parent.focus, self._generate))
+        return Schedule(nodes, parent.config, ops, calm)
 
-    def _choose_parent(self) -> _Parent:
-        entry = self._random.choice(self._corpus)
-        return _Parent.decode(entry) if isinstance(entry, bytes) else entry
+    def _go_on_from(self, parent: _Parent) -> list[Op]:
+        """The way to the rare place, and from there new phases that know who leads."""
+        phases = FeatureGenerator(self._random, self._settings.nodes, self._target.description)
+        return (parent.ops[: parent.focus] + phases.go_on(parent.leader, parent.down))[:MAX_OPS]
 
     def _generate(self) -> list[Op]:
         return self._generator(self._random, self._settings.nodes, self._target.description)
+
+
+def _situation(events: list[Event], op: int) -> tuple[int, list[int]]:
+    """Who leads after an operation, and who is down."""
+    states = {event[2]: event for event in events if event[1] <= op and event[0] == STATE}
+    leaders = [(state[4], node) for node, state in states.items() if state[3] == "leader"]
+    down = [node for node, state in states.items() if state[3] == "down"]
+    return max(leaders, default=(0, 0))[1], down

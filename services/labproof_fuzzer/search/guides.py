@@ -7,12 +7,11 @@ names are hashes of integers alone, which are the same in every process.
 from collections.abc import Callable
 from functools import lru_cache
 
-from labproof_fuzzer.protocol import Event
+from labproof_fuzzer.protocol import STATE, Event
+from labproof_fuzzer.search.near_misses import ROLES, Visits, near_misses
 
-Visits = dict[int, int]
 Guide = Callable[[list[Event], int], Visits]
 
-_ROLES = {"down": 0, "follower": 1, "pre-candidate": 2, "candidate": 3, "leader": 4}
 _WINDOW = 4
 
 
@@ -27,15 +26,15 @@ def abstract_states(events: list[Event], nodes: int) -> Visits:
     visits: Visits = {}
     changed_in = in_flight = 0
     for event in events:
-        if event[0] != "state":
+        if event[0] != STATE:
             continue
         if event[1] != changed_in:
             visits.setdefault(_name(in_flight > nodes, term_ranks, index_ranks, *roles), changed_in)
-        _, changed_in, node, role, term, _, commit, log, in_flight = event
+        _, changed_in, node, role, term, _, commit, log, in_flight, offset = event
         at = node - 1
-        roles[at] = _ROLES[role]
+        roles[at] = ROLES[role]
         if log is not None:
-            last_terms[at], lengths[at] = log[-1][0] if log else 0, len(log)
+            last_terms[at], lengths[at] = log[-1][0] if log else 0, offset + len(log)
         if log is not None or term != terms[at]:
             terms[at] = term
             term_ranks = _ranks(*terms, *last_terms)
@@ -67,10 +66,10 @@ def trace_shapes(events: list[Event], nodes: int) -> Visits:
     window: tuple[tuple[int, ...], ...] = ()
     previous = 0
     for event in events:
-        if event[0] == "state":
-            _, op, node, role, term, _, commit, log, _ = event
+        if event[0] == STATE:
+            _, op, node, role, term, _, commit, log, _, _ = event
             old_term, old_commit = known[node]
-            change = (node == previous, _ROLES[role], term != old_term, commit != old_commit)
+            change = (node == previous, ROLES[role], term != old_term, commit != old_commit)
             window = (*window[1 - _WINDOW :], (*change, log is None))
             visits.setdefault(hash(window), op)
             known[node], previous = (term, commit), node
@@ -78,6 +77,7 @@ def trace_shapes(events: list[Event], nodes: int) -> Visits:
 
 
 GUIDES: dict[str, Guide] = {
+    "near-miss": near_misses,
     "state": abstract_states,
     "trace": trace_shapes,
     # It steers nothing, but is still measured, so that campaigns can be compared.

@@ -4,7 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
-from labproof_fuzzer.schedule import ALL, Op
+from labproof_fuzzer.protocol import (
+    ALL,
+    BOOLEAN,
+    CRASH,
+    DELIVER,
+    DROP,
+    DUPLICATE,
+    INTEGER,
+    REORDER,
+    RESTART,
+    TICK,
+    Op,
+)
 
 MAX_OPS = 1500
 
@@ -33,36 +45,36 @@ class Mutation:
 
 
 def swap_deliveries(m: Mutation) -> None:
-    one, other = m.find("deliver"), m.find("deliver")
+    one, other = m.find(DELIVER), m.find(DELIVER)
     if one is not None and other is not None:
         m.ops[one], m.ops[other] = m.ops[other], m.ops[one]
 
 
 def move_crash(m: Mutation) -> None:
     """Move a crash, with its restart if that comes at once, perhaps to the node that acts there."""
-    if (at := m.find("crash")) is None:
+    if (at := m.find(CRASH)) is None:
         return
     node = m.ops.pop(at)[1]
-    if m.ops[at : at + 1] == [("restart", node)]:
+    if m.ops[at : at + 1] == [(RESTART, node)]:
         del m.ops[at]
-    if (to := m.find("deliver")) is not None:
+    if (to := m.find(DELIVER)) is not None:
         node = m.random.choice((node, m.ops[to][2]))
-        m.ops[to + 1 : to + 1] = (("crash", node), ("restart", node))
+        m.ops[to + 1 : to + 1] = ((CRASH, node), (RESTART, node))
 
 
 def change_count(m: Mutation) -> None:
-    if (at := m.find("deliver", "drop", "duplicate", "reorder")) is not None:
+    if (at := m.find(DELIVER, DROP, DUPLICATE, REORDER)) is not None:
         m.ops[at] = (*m.ops[at][:-1], m.random.choice((0, 1, 2, ALL)))
 
 
 def flip_boolean(m: Mutation) -> None:
-    if (at := m.find("boolean")) is not None:
+    if (at := m.find(BOOLEAN)) is not None:
         kind, node, value = m.ops[at]
         m.ops[at] = (kind, node, 1 - value)
 
 
 def scale_integer(m: Mutation) -> None:
-    if (at := m.find("integer", "tick")) is not None:
+    if (at := m.find(INTEGER, TICK)) is not None:
         kind, node, value = m.ops[at]
         m.ops[at] = (kind, node, min(round((value + 1) * m.random.uniform(0, 2)), ALL))
 
@@ -75,12 +87,10 @@ def splice(m: Mutation) -> None:
 
 def delay_link(m: Mutation) -> None:
     """Hold a link's messages until the next time that a clock runs long enough for an election."""
-    if (start := m.find("deliver")) is None:
+    if (start := m.find(DELIVER)) is None:
         return
     held = m.ops[start][:3]
-    elections = (
-        at for at in range(start, len(m.ops)) if m.ops[at][0] == "tick" and m.ops[at][2] > 1
-    )
+    elections = (at for at in range(start, len(m.ops)) if m.ops[at][0] == TICK and m.ops[at][2] > 1)
     end = next(elections, len(m.ops)) + m.random.randrange(1, 30)
     m.ops[start:end] = [*(op for op in m.ops[start:end] if op[:3] != held), (*held, ALL)]
 

@@ -8,30 +8,42 @@ Judge a change to the rates by the abstract states that it reaches on a sound li
 operations, and never by the bugs of the benchmark.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from random import Random
 from typing import TypeVar
 
-from labproof_fuzzer.protocol import Description
-from labproof_fuzzer.schedule import ALL, LEADER, LINK_FAULTS, Op
+from labproof_fuzzer.protocol import (
+    ALL,
+    BOOLEAN,
+    CRASH,
+    DELIVER,
+    DROP,
+    INTEGER,
+    LEADER,
+    LINK_FAULTS,
+    REQUEST,
+    RESTART,
+    TICK,
+    Description,
+    Op,
+)
 
 T = TypeVar("T")
 
+Phase = Callable[[], None]
+
 _PHASES = (15, 70)
+_FURTHER_PHASES = (3, 15)
 
 
-def generate_phases(random: Random, nodes: int, description: Description) -> list[Op]:
-    return _PhaseGenerator(random, nodes, description).generate()
-
-
-class _PhaseGenerator:
+class PhaseGenerator:
     def __init__(self, random: Random, nodes: int, description: Description) -> None:
         self.random, self.chance = random, random.random
         self.nodes, self.members = nodes, list(range(1, nodes + 1))
         self.timeout = description.election_ticks
         self.link_faults = [fault for fault in LINK_FAULTS if fault in description.faults]
-        self.crashes = "crash" in description.faults
+        self.crashes = CRASH in description.faults
         self.ops: list[Op] = []
         self.leader = self._any_node()
         self.cut_off: frozenset[int] = frozenset()
@@ -40,14 +52,22 @@ class _PhaseGenerator:
         # Each episode has a temper of its own, since a fault that is always on hides others.
         self.haste = 0.1 + 0.8 * self.chance()
         self.trickle = self._rate(0.6)
-        self.loss = self._rate(1) if "drop" in self.link_faults else 0
+        self.loss = self._rate(1) if DROP in self.link_faults else 0
         self.noise = self._rate(0.6) if self.link_faults else 0
         self.restarts = self._rate(0.8) if self.crashes else 0
 
     def generate(self) -> list[Op]:
         for node in self.members:
             self._draw(node)
-        phases: dict[Callable[[], None], float] = {
+        return self._play([self._change_leader, *self._choose(*_PHASES)])
+
+    def go_on(self, leader: int, down: Iterable[int]) -> list[Op]:
+        """A few phases more, for a cluster of which it is known who leads and who is down."""
+        self.leader, self.down = leader or self.leader, set(down)
+        return self._play(self._choose(*_FURTHER_PHASES))
+
+    def _weights(self) -> dict[Phase, float]:
+        return {
             self._change_leader: 1,
             self._replicate: 0.2 + self.chance(),
             self._contest: self._rate(1.5),
@@ -56,9 +76,13 @@ class _PhaseGenerator:
             self._heal: self._rate(0.4),
             self._outage: self._rate(0.3) if self.crashes else 0,
         }
-        count = self.random.randint(*_PHASES)
-        chosen = self.random.choices(list(phases), list(phases.values()), k=count)
-        for phase in (self._change_leader, *chosen, self._heal, self._replicate):
+
+    def _choose(self, fewest: int, most: int) -> list[Phase]:
+        phases, count = self._weights(), self.random.randint(fewest, most)
+        return self.random.choices(list(phases), list(phases.values()), k=count)
+
+    def _play(self, phases: list[Phase]) -> list[Op]:
+        for phase in (*phases, self._heal, self._replicate):
             start = len(self.ops)
             phase()
             self._disturb(start)
@@ -82,9 +106,9 @@ class _PhaseGenerator:
     def _replicate(self) -> None:
         for _ in range(self._below(3)):
             client_of = self._pick((self.leader, self.leader, LEADER, self._any_node()))
-            self.ops.append(("request", client_of))
+            self.ops.append((REQUEST, client_of))
         if self.chance() < 0.7:
-            self.ops.append(("tick", self.leader, 1))
+            self.ops.append((TICK, self.leader, 1))
         self._exchange(self.leader, self._rounds(3))
 
     def _partition(self) -> None:
@@ -98,12 +122,12 @@ class _PhaseGenerator:
     def _outage(self) -> None:
         node = self._pick((self.leader, self._any_node()))
         self.down.add(node)
-        self.ops.append(("crash", node))
+        self.ops.append((CRASH, node))
 
     def _heal(self) -> None:
         self._reconnect()
         self.delayed = frozenset()
-        self.ops += [("restart", node) for node in sorted(self.down)]
+        self.ops += [(RESTART, node) for node in sorted(self.down)]
         self.down.clear()
 
     def _isolate(self, node: int) -> None:
@@ -120,19 +144,19 @@ class _PhaseGenerator:
         for inside in sorted(self.cut_off):
             for outside in self.members:
                 if outside not in self.cut_off and self.chance() < self.loss:
-                    self.ops += (("drop", inside, outside, ALL), ("drop", outside, inside, ALL))
+                    self.ops += ((DROP, inside, outside, ALL), (DROP, outside, inside, ALL))
         self.cut_off = frozenset()
 
     def _time_out(self, node: int) -> None:
         if node in self.down:
             self.down.remove(node)
-            self.ops.append(("restart", node))
+            self.ops.append((RESTART, node))
         if self.chance() < 0.5:
             # Time passes for the voters too, which ends any lease of the old leader.
-            self.ops += [("tick", peer, self.timeout) for peer in self._peers(node)]
+            self.ops += [(TICK, peer, self.timeout) for peer in self._peers(node)]
         if self.chance() < 0.2:
             self._draw(node)
-        self.ops.append(("tick", node, 2 * self.timeout - 1))
+        self.ops.append((TICK, node, 2 * self.timeout - 1))
 
     def _exchange(self, hub: int, rounds: int, peers: Sequence[int] | None = None) -> None:
         """Round trips between one node and those that it can reach."""
@@ -145,15 +169,19 @@ class _PhaseGenerator:
     def _disturb(self, start: int) -> None:
         """Put quick restarts and link faults at any point of the phase that began at `start`."""
         while self.chance() < self.restarts:
-            node, at = self._any_node(), start + self._below(len(self.ops) - start + 1)
-            self.ops[at:at] = (("crash", node), ("restart", node))
+            node = self._any_node()
+            self._insert(start, (CRASH, node), (RESTART, node))
         while self.chance() < self.noise and len(self.ops) > start:
             at = start + self._below(len(self.ops) - start)
-            if (op := self.ops[at])[0] == "deliver":
+            if (op := self.ops[at])[0] == DELIVER:
                 self.ops.insert(at, (self._pick(self.link_faults), *op[1:3], 1 + self._below(2)))
 
+    def _insert(self, start: int, *ops: Op) -> None:
+        at = start + self._below(len(self.ops) - start + 1)
+        self.ops[at:at] = ops
+
     def _draw(self, node: int) -> None:
-        self.ops += (("integer", node, self._below(ALL + 1)), ("boolean", node, self._below(2)))
+        self.ops += ((INTEGER, node, self._below(ALL + 1)), (BOOLEAN, node, self._below(2)))
 
     def _rounds(self, enough: int) -> int:
         return self._below(enough) if self.chance() < self.haste else enough
@@ -190,4 +218,4 @@ def _round_trip(
     hub: int, count: int, delayed: frozenset[tuple[int, int]], *peers: int
 ) -> tuple[Op, ...]:
     links = [(hub, peer) for peer in peers] + [(peer, hub) for peer in peers]
-    return tuple(("deliver", *link, count) for link in links if link not in delayed)
+    return tuple((DELIVER, *link, count) for link in links if link not in delayed)

@@ -4,8 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
 
-from labproof_fuzzer.protocol import Description
-from labproof_fuzzer.schedule import ALL, LEADER, Op, links
+from labproof_fuzzer.protocol import (
+    ALL,
+    BOOLEAN,
+    CRASH,
+    DELIVER,
+    INTEGER,
+    LEADER,
+    REQUEST,
+    RESTART,
+    TICK,
+    Description,
+    Op,
+)
+from labproof_fuzzer.schedule import links
 
 _STEPS = 100
 _CRASHES = 5
@@ -26,29 +38,29 @@ class StepChoices:
 
     def ops(self, nodes: int) -> Iterator[Op]:
         """Each step: crash, restart, deliver, request, then a tick of every node."""
-        ticks = [("tick", node, 1) for node in range(1, nodes + 1)]
+        ticks = [(TICK, node, 1) for node in range(1, nodes + 1)]
         last = max([len(self.deliveries) - 1, *self.stops, *self.starts, *self.requests])
         for step in range(last + 1):
             yield from self._draws(step, nodes)
             if step in self.stops:
-                yield ("crash", self.stops[step])
+                yield (CRASH, self.stops[step])
             if step in self.starts:
-                yield ("restart", self.starts[step])
+                yield (RESTART, self.starts[step])
             if step < len(self.deliveries):
                 sender, receiver, count = self.deliveries[step]
                 if sender != receiver and count:
-                    yield ("deliver", sender, receiver, count)
+                    yield (DELIVER, sender, receiver, count)
             if step in self.requests:
-                yield ("request", LEADER)
+                yield (REQUEST, LEADER)
             yield from ticks
 
     def _draws(self, step: int, nodes: int) -> Iterator[Op]:
         """Every node draws at the start, and then one a step, in turn."""
         for number in range(nodes + step - 1 if step else 0, nodes + step):
             if number < len(self.booleans):
-                yield ("boolean", number % nodes + 1, self.booleans[number])
+                yield (BOOLEAN, number % nodes + 1, self.booleans[number])
             if number < len(self.integers):
-                yield ("integer", number % nodes + 1, self.integers[number])
+                yield (INTEGER, number % nodes + 1, self.integers[number])
 
 
 def generate_steps(random: Random, nodes: int, description: Description) -> list[Op]:
@@ -61,7 +73,7 @@ def generate_steps(random: Random, nodes: int, description: Description) -> list
         booleans=random.choices((0, 1), k=nodes),
         integers=random.choices(range(ALL + 1), k=_STEPS),
     )
-    if "crash" in description.faults:
+    if CRASH in description.faults:
         for step in random.sample(range(_STEPS), _CRASHES):
             node = choices.stops[step] = random.randint(1, nodes)
             choices.starts[random.randrange(step, _STEPS)] = node

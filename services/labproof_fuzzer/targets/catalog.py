@@ -3,25 +3,31 @@
 import shlex
 import sys
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 
 from labproof.errors import InputError, NotFoundError
 from labproof.formats.suggest import did_you_mean
-from labproof_fuzzer.targets.etcd import build_adapter
+from labproof_fuzzer.targets import serve
+from labproof_fuzzer.targets.etcd import build_etcd, build_etcd_raft
+from labproof_fuzzer.targets.libraft import build_libraft
 
 ENTRY_POINT_GROUP = "labproof.fuzz_targets"
 
+_COMPILED = {"etcd": build_etcd, "etcd-raft": build_etcd_raft, "libraft": build_libraft}
 _PYSYNCOBJ = EntryPoint(
     "pysyncobj", "labproof_fuzzer.targets.pysyncobj:PySyncObjCluster", ENTRY_POINT_GROUP
 )
 
 
 def installed() -> list[str]:
-    return sorted({"etcd", *_clusters()})
+    return sorted({*_COMPILED, *_clusters()})
 
 
-def installed_command(name: str) -> list[str]:
-    if name == "etcd":
-        return [str(build_adapter())]
+def installed_command(name: str, source: Path | None = None) -> list[str]:
+    """`source` is a checkout to run in place of the library. It never comes from a request."""
+    source = source and source.resolve()
+    if build := _COMPILED.get(name):
+        return [str(build(source))]
     if (cluster := _clusters().get(name)) is None:
         names = installed()
         raise NotFoundError(
@@ -29,8 +35,8 @@ def installed_command(name: str) -> list[str]:
             f"{did_you_mean(name, names)}"
         )
     # Its own process, so that a hang or a crash of the library takes nothing else along.
-    program = f"import {cluster.module}; {cluster.module}.{cluster.attr}.serve()"
-    return [sys.executable, "-P", "-c", program]
+    command = [sys.executable, "-P", "-m", serve.__name__, f"{cluster.module}:{cluster.attr}"]
+    return [*command, str(source)] if source else command
 
 
 def is_program(target: str) -> bool:
@@ -38,10 +44,12 @@ def is_program(target: str) -> bool:
     return "/" in target or " " in target.strip()
 
 
-def command_for(target: str) -> list[str]:
+def command_for(target: str, source: Path | None = None) -> list[str]:
     """For what a user typed on this machine. A request's target goes to `installed_command`."""
     if not is_program(target):
-        return installed_command(target)
+        return installed_command(target, source)
+    if source:
+        raise InputError("--source needs a target with a name; a command has its own library")
     try:
         return shlex.split(target)
     except ValueError as error:

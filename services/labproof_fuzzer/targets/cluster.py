@@ -5,14 +5,17 @@ import sys
 import traceback
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 import orjson
 
-from labproof_fuzzer.protocol import PROTOCOL, Event, Role
-from labproof_fuzzer.schedule import LEADER, LINK_FAULTS, Op, Option
+from labproof.events.fuzz import Option
+from labproof_fuzzer import protocol
+from labproof_fuzzer.protocol import LEADER, OPERATIONS, Event, Op, Role
+
+_STACK_DEPTH = 12
 
 
 class NodeState(NamedTuple):
@@ -22,18 +25,33 @@ class NodeState(NamedTuple):
     """The node that it voted for in this term, or 0."""
     commit: int
     log: Sequence[tuple[int, int]]
-    """The term and the write (0: none) of each entry from index 1."""
+    """The term and the write (0: none) of each entry after `offset`."""
+    offset: int = 0
+    """How many entries a snapshot has replaced."""
+    applied: tuple[int, tuple[int, ...]] | None = None
+    """The last index that the state machine has applied, and the writes that it holds."""
+    members: tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]] | None = None
+    """The voters, the outgoing voters of a joint change, and the learners, as it sees them."""
+    disk: tuple[int, int, int] | None = None
+    """While its disk lags: the term, the vote and the last index of `log` that are stored."""
 
 
 _BLANK = NodeState("down", 0, 0, 0, ())
 
 
 class Cluster(ABC):
-    """The nodes and disks of one episode. An exception in a node is a panic."""
+    """The nodes and disks of one episode. An exception in a node is a panic.
+
+    For each operation of the `features` that it declares, a subclass has a method `on_<operation>`,
+    which takes the operation's arguments. `on_read` also takes the read's number, for `answer`.
+    """
 
     library: ClassVar[str]
+    package: ClassVar[str | None] = None
+    """The library's package. An exception that does not pass through it is the target's own."""
     faults: ClassVar[Sequence[str]]
     """What the library claims to survive, of drop, duplicate, reorder and crash."""
+    features: ClassVar[Sequence[str]] = ()
     election_ticks: ClassVar[int]
     """An election timeout lasts at least so many ticks, and fewer than twice as many."""
     options: ClassVar[Mapping[str, Sequence[Option]]] = {}
@@ -46,7 +64,7 @@ class Cluster(ABC):
         self.integers = dict.fromkeys(self.nodes, 0)
         self._links: dict[tuple[int, int], deque[tuple[int, Any]]] = defaultdict(deque)
         self._states = dict.fromkeys(self.nodes, _BLANK)
-        self._events: list[Event] = []
+        self._emit: Callable[[Event], None] = lambda event: None
         self._narrating = False
         self._op = self._acting = self._sent = self._writes = 0
 
@@ -81,14 +99,14 @@ class Cluster(ABC):
         for _ in range(min(count, len(link))):
             number, _ = link.popleft()
             if self._narrating:
-                self._events.append(["lose", self._op, receiver, number])
+                self._emit([protocol.LOSE, self._op, receiver, number])
 
     def send(self, sender: int, receiver: int, message: Any) -> None:
         self._sent += 1
         self._links[sender, receiver].append((self._sent, message))
         if self._narrating:
             text = self.describe(message)
-            self._events.append(["send", self._op, sender, receiver, self._sent, text])
+            self._emit([protocol.SEND, self._op, sender, receiver, self._sent, text])
 
     def observe(self, node: int) -> None:
         """Report the node's state if it has changed. This follows every call above in any case."""
@@ -97,38 +115,61 @@ class Cluster(ABC):
 
     def acknowledge(self, node: int, write: int) -> None:
         self.observe(node)
-        self._events.append(["ack", self._op, node, write])
+        self._emit([protocol.ACK, self._op, node, write])
+
+    def answer(self, node: int, read: int, writes: Sequence[int]) -> None:
+        """The node has answered a client's read with the writes in its state machine."""
+        self.observe(node)
+        self._emit([protocol.ANSWER, self._op, node, read, list(writes)])
 
     @classmethod
     def serve(cls) -> None:
         """Speak the protocol on standard input and output until the input ends."""
         with os.fdopen(os.dup(1), "wb") as answers:
             os.dup2(2, 1)  # What the library prints must not be taken for an answer.
-            declared = ("library", "faults", "election_ticks", "options")
-            description = {"protocol": PROTOCOL} | {name: getattr(cls, name) for name in declared}
-            answers.write(orjson.dumps(description) + b"\n")
+            declared = ("library", "faults", "features", "election_ticks", "options")
+            description = {name: getattr(cls, name) for name in declared}
+            answers.write(orjson.dumps({"protocol": protocol.PROTOCOL} | description) + b"\n")
             answers.flush()
             for episode in map(orjson.loads, sys.stdin.buffer):
-                cluster = cls(episode["nodes"], episode["config"])
-                events = cluster._run(episode["ops"], episode["narrate"])
-                answers.write(orjson.dumps(events) + b"\n")
+                cls(episode["nodes"], episode["config"])._reply(episode, answers)
                 answers.flush()
 
-    def _run(self, ops: Sequence[Op], narrate: bool) -> list[Event]:
-        self._narrating = narrate
+    def _reply(self, episode: dict[str, Any], answers: BinaryIO) -> None:
+        events: list[Event] = []
+
+        def stream(event: Event) -> None:
+            """So that a hang or an abort leaves the events up to it."""
+            answers.write((b"," if events else b"[") + orjson.dumps(event))
+            answers.flush()
+            events.append(event)
+
+        self._narrating = episode["narrate"]
+        self._emit = stream if self._narrating else events.append
+        self._run(episode["ops"])
+        answers.write(b"]\n" if self._narrating else orjson.dumps(events) + b"\n")
+
+    def _run(self, ops: Sequence[Op]) -> None:
         try:
             for node in self.nodes:
-                self._act("restart", node)
+                self._act(protocol.RESTART, node)
             for self._op, op in enumerate(ops, 1):
-                if op[0] == "deliver":
+                if op[0] == protocol.DELIVER:
                     self._deliver(*op[1:])
-                elif op[0] in LINK_FAULTS:
+                elif op[0] in protocol.LINK_FAULTS:
                     self._disturb(*op)
                 else:
                     self._act(*op)
         except Exception as error:
-            self._events.append(["panic", self._op, self._acting, _panic_text(error)])
-        return self._events
+            kind = protocol.ERROR if self._is_own(error) else protocol.PANIC
+            self._emit([kind, self._op, self._acting, _with_stack(error)])
+
+    def _is_own(self, error: Exception) -> bool:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if self.package:
+            packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames)
+            return self.package not in packages
+        return frames[-1].f_code in (type(self).state.__code__, type(self).describe.__code__)
 
     def _deliver(self, sender: int, receiver: int, count: int) -> None:
         link = self._links[sender, receiver]
@@ -137,47 +178,48 @@ class Cluster(ABC):
             count -= 1
             number, message = link.popleft()
             if self._narrating:
-                self._events.append(["receive", self._op, receiver, number])
+                self._emit([protocol.RECEIVE, self._op, receiver, number])
             self.receive(receiver, sender, message)
             self.observe(receiver)
 
     def _disturb(self, fault: str, sender: int, receiver: int, count: int) -> None:
         link = self._links[sender, receiver]
-        if fault == "drop":
+        if fault == protocol.DROP:
             self.drop(sender, receiver, count)
-        elif fault == "duplicate":
+        elif fault == protocol.DUPLICATE:
             link.extend(list(link)[:count])
         else:
             link.rotate(-min(count, len(link)))
 
-    def _act(self, kind: str, node: int, value: int = 0) -> None:
-        if kind == "request":
-            self._writes += 1
-            node = self._leader() if node == LEADER else node
-        self._acting = node
-        if kind == "boolean":
-            self.booleans[node] = bool(value)
-        elif kind == "integer":
-            self.integers[node] = value
+    def _act(self, kind: str, node: int, *values: int) -> None:
+        self._writes += kind == protocol.REQUEST
+        self._acting = node = self._leader() if node == LEADER else node
+        if kind == protocol.BOOLEAN:
+            self.booleans[node] = bool(values[0])
+        elif kind == protocol.INTEGER:
+            self.integers[node] = values[0]
         elif node in self.live:
-            self._act_on_live(kind, node, value)
-        elif kind == "restart":
+            self._act_on_live(kind, node, values)
+        elif kind == protocol.RESTART:
             self.live.add(node)
             self.start(node)
             self.observe(node)
 
-    def _act_on_live(self, kind: str, node: int, count: int) -> None:
-        if kind == "tick":
-            for _ in range(count):
+    def _act_on_live(self, kind: str, node: int, values: tuple[int, ...]) -> None:
+        if kind == protocol.TICK:
+            for _ in range(values[0]):
                 self.tick(node)
                 self.observe(node)
-        elif kind == "request":
+        elif kind == protocol.REQUEST:
             self.write(node, self._writes)
             self.observe(node)
-        elif kind == "crash":
+        elif kind == protocol.CRASH:
             self.live.remove(node)
             self.stop(node)
             self._report(node, self._states[node]._replace(role="down"))
+        elif OPERATIONS[kind].needs:
+            getattr(self, f"on_{kind}")(node, *((self._op,) if kind == protocol.READ else values))
+            self.observe(node)
 
     def _leader(self) -> int:
         leaders = [node for node, state in self._states.items() if state.role == "leader"]
@@ -185,14 +227,21 @@ class Cluster(ABC):
 
     def _report(self, node: int, state: NodeState) -> None:
         # A copy, in case the target goes on changing the list that it gave.
-        state = state._replace(log=state.log[:])
-        log = None if state.log == self._states[node].log else state.log
-        self._states[node] = state
-        in_flight = sum(map(len, self._links.values()))
-        self._events.append(["state", self._op, node, *state[:4], log, in_flight])
+        old, self._states[node] = self._states[node], state._replace(log=state.log[:])
+        new, where = self._states[node], (self._op, node)
+        if new.members and new.members != old.members:
+            self._emit([protocol.MEMBERS, *where, *new.members])
+        if new.disk != old.disk and old.role != "down":
+            self._emit([protocol.DISK, *where, new.disk])
+        if new[:6] != old[:6]:
+            log = None if new[4:6] == old[4:6] else new.log
+            in_flight = sum(map(len, self._links.values()))
+            self._emit([protocol.STATE, *where, *new[:4], log, in_flight, new.offset])
+        if new.applied and (new.applied != old.applied or old.role == "down"):
+            self._emit([protocol.APPLIED, *where, *new.applied])
 
 
-def _panic_text(error: Exception) -> str:
-    frames = traceback.extract_tb(error.__traceback__)[-4:]
+def _with_stack(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)[-_STACK_DEPTH:]
     places = (f"  {Path(f.filename).name}:{f.lineno} in {f.name}" for f in reversed(frames))
     return "\n".join((f"{type(error).__name__}: {error}", *places))

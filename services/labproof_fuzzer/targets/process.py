@@ -15,8 +15,10 @@ import orjson
 from pydantic import ValidationError
 
 from labproof.errors import InputError
+from labproof.events.fuzz import Settings
 from labproof.formats.models import explain
-from labproof_fuzzer.protocol import PROTOCOL, Description, Event
+from labproof_fuzzer.protocol import PROTOCOL, Description, Event, upgrade_events
+from labproof_fuzzer.targets.restrictions import restricted
 
 _START_SECONDS = 60
 _OPS_PER_TIMEOUT = 2000
@@ -31,13 +33,26 @@ class TargetLost(Exception):
     def __init__(self, invariant: str, problem: str) -> None:
         super().__init__(problem)
         self.invariant = invariant
+        self.events: list[Event] = []
+        """Those that it had written by then."""
 
 
 class Target:
     def __init__(self, command: Sequence[str], timeout: float = 5) -> None:
         self._command, self._timeout = command, timeout
         self._child: _Child | None = None
-        self.description = self._start()
+        self.declared = self.description = self._start()
+
+    @classmethod
+    def of_campaign(cls, command: Sequence[str], settings: Settings) -> Self:
+        """Its `description` has only what the campaign may use, of all that is `declared`."""
+        target = cls(command, settings.timeout)
+        try:
+            target.description = restricted(target.declared, settings)
+        except InputError:
+            target.stop()
+            raise
+        return target
 
     def __enter__(self) -> Self:
         return self
@@ -52,12 +67,12 @@ class Target:
         timeout = self._timeout * (1 + len(episode["ops"]) // _OPS_PER_TIMEOUT)
         try:
             line = self._child.exchange(orjson.dumps(episode) + b"\n", timeout)
-        except TargetLost:
+        except TargetLost as loss:
+            loss.events = self._events_in(self._child.unread.rstrip(b", ") + b"]") or []
             self.stop()
             raise
-        with suppress(orjson.JSONDecodeError):
-            if isinstance(events := orjson.loads(line), list):
-                return events
+        if (events := self._events_in(line)) is not None:
+            return events
         raise self.broke_protocol(f"its answer is not a JSON list of events: {_excerpt(line)}")
 
     def stop(self) -> None:
@@ -67,6 +82,17 @@ class Target:
 
     def broke_protocol(self, problem: str) -> InputError:
         return InputError(f"the target {self._name} does not follow the protocol: {problem}")
+
+    def failed(self, text: str) -> InputError:
+        return InputError(f"the target {self._name} failed, and not its library: {text}")
+
+    def _events_in(self, line: bytes | bytearray) -> list[Event] | None:
+        with suppress(orjson.JSONDecodeError):
+            if isinstance(events := orjson.loads(line), list):
+                if self.description.protocol == 1:
+                    upgrade_events(events)
+                return events
+        return None
 
     @property
     def _name(self) -> str:
@@ -91,10 +117,10 @@ class Target:
         except ValidationError as error:
             problem = f"its first line, {_excerpt(line)}, is no description: {explain(error)}"
             raise self.broke_protocol(problem) from None
-        if description.protocol != PROTOCOL:
+        if not 1 <= description.protocol <= PROTOCOL:
             raise InputError(
                 f"the target {self._name} speaks protocol {description.protocol}, and this "
-                f"labproof speaks {PROTOCOL}; upgrade labproof"
+                f"labproof speaks 1 to {PROTOCOL}; upgrade labproof"
             )
         return description
 
@@ -114,7 +140,7 @@ class _Child:
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         os.set_blocking(self._input.fileno(), False)
-        self._unread = bytearray()
+        self.unread = bytearray()
 
     def exchange(self, question: bytes, timeout: float) -> bytes:
         """Write, then read one line, both within the timeout."""
@@ -143,15 +169,15 @@ class _Child:
 
     def _read_line(self, deadline: float) -> bytes:
         searched = 0
-        while (end := self._unread.find(b"\n", searched)) < 0:
-            if (searched := len(self._unread)) > _MAX_ANSWER_BYTES:
+        while (end := self.unread.find(b"\n", searched)) < 0:
+            if (searched := len(self.unread)) > _MAX_ANSWER_BYTES:
                 raise TargetLost("hang", "its answer does not end")
             _wait(self._output.fileno(), select.POLLIN, deadline)
             if not (chunk := self._output.read(65536)):
                 raise EOFError
-            self._unread += chunk
-        line = bytes(self._unread[:end])
-        del self._unread[: end + 1]
+            self.unread += chunk
+        line = bytes(self.unread[:end])
+        del self.unread[: end + 1]
         return line
 
     def _obituary(self) -> str:

@@ -10,11 +10,39 @@ from labproof.events.envelope import Payload
 from labproof.messages import Digest, Identifier, Message
 
 MAX_NODES = 9
+MAX_KNOWN = 100
 DEFAULT_SECONDS = 60.0
 
+Option = bool | int | str
 Generator = Literal["phases", "steps"]
-Guide = Literal["state", "trace", "none"]
+Guide = Literal["near-miss", "state", "trace", "none"]
+Ingredient = Literal[
+    "drop",
+    "duplicate",
+    "reorder",
+    "crash",
+    "snapshot",
+    "membership",
+    "learners",
+    "joint",
+    "transfer",
+    "read",
+    "disk",
+]
+"""A fault or a feature that a schedule may use."""
 Ending = Literal["completed", "cancelled", "failed"]
+
+
+class KnownFinding(Message):
+    """A bug that is known. A violation is taken for it only if all of this fits."""
+
+    finding: Identifier
+    trigger: str | None = Field(
+        None, max_length=100, description="The kind of message or operation that shows it."
+    )
+    needs: tuple[Ingredient, ...] = ()
+    options: dict[str, Option] = Field({}, max_length=100)
+    note: str = Field("", max_length=500)
 
 
 class Settings(Message):
@@ -32,6 +60,11 @@ class Settings(Message):
     workers: int | None = Field(None, ge=1, description="At most so many, over all replicas.")
     fail_fast: bool = Field(False, description="End at the first finding.")
     timeout: float = Field(5, gt=0, le=300, description="Seconds before an episode is a hang.")
+    without: tuple[Ingredient, ...] = Field((), description="Faults and features to leave out.")
+    options: dict[str, Option] = Field(
+        {}, max_length=100, description="Options of the target to hold at one value."
+    )
+    known: tuple[KnownFinding, ...] = Field((), max_length=MAX_KNOWN)
 
     @field_validator("target")
     @classmethod
@@ -56,6 +89,7 @@ class Progress(Message):
     seconds: float = 0
     findings: int = 0
     unconfirmed: int = Field(0, description="Alarms that did not come back when replayed.")
+    known: int = Field(0, description="Episodes that showed a known finding.")
 
 
 class Finding(Message):
@@ -68,6 +102,8 @@ class Finding(Message):
     episode: int = Field(description="How many episodes had run when it first showed.")
     count: int = Field(1, description="How many episodes showed it.")
     operations: int
+    shrunk: bool = Field(True, description="False if the shrinking was cut short.")
+    signature: KnownFinding | None = Field(None, description="The entry that makes it known.")
     trace: Digest = Field(description="JSON, for `labproof fuzz replay`.")
     account: Digest = Field(description="Markdown.")
     diagram: Digest = Field(description="SVG.")

@@ -3,13 +3,13 @@ package main
 import (
 	"fmt"
 
-	"go.etcd.io/etcd/raft"
-	pb "go.etcd.io/etcd/raft/raftpb"
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
 )
 
 type packet struct {
 	id      uint64
-	message *pb.Message
+	message message
 }
 
 // A cluster is the nodes and links of one episode. Both are indexed by node id, from 1.
@@ -28,7 +28,8 @@ func run(e episode, out *events) {
 	c := &cluster{episode: e, out: out}
 	defer func() {
 		if failure := recover(); failure != nil {
-			out.begin("panic", c.op, c.acting).text(fmt.Sprint(failure))
+			kind, text := blame(failure)
+			out.begin(kind, c.op, c.acting).text(text).end()
 		}
 	}()
 	for id := 0; id <= e.Nodes; id++ {
@@ -36,7 +37,7 @@ func run(e episode, out *events) {
 		c.links = append(c.links, make([][]packet, e.Nodes+1))
 	}
 	for _, n := range c.nodes[1:] {
-		c.act("restart", n, 0)
+		c.act("restart", n, 0, 0)
 	}
 	for _, next := range e.Ops {
 		c.op++
@@ -45,9 +46,9 @@ func run(e episode, out *events) {
 			c.move(next.kind, &c.links[a][b], c.nodes[b], count)
 		case "request":
 			c.writes++
-			c.act(next.kind, c.addressee(a), 0)
+			fallthrough
 		default:
-			c.act(next.kind, c.nodes[a], b)
+			c.act(next.kind, c.addressee(a), b, count)
 		}
 	}
 }
@@ -67,6 +68,7 @@ func (c *cluster) move(kind string, link *[]packet, to *node, count int) {
 		*link = (*link)[count:]
 		for _, p := range oldest {
 			c.takeOff("lose", p, to)
+			c.reportSnapshot(p.message, raft.SnapshotFailure)
 		}
 	case "deliver":
 		if to.raft != nil {
@@ -77,21 +79,31 @@ func (c *cluster) move(kind string, link *[]packet, to *node, count int) {
 }
 
 func (c *cluster) deliver(packets []packet, to *node) {
-	c.acting = to.id
 	for _, p := range packets {
+		c.acting = to.id
 		c.takeOff("receive", p, to)
-		to.receive(*p.message)
+		to.receive(p.message)
+		c.reportSnapshot(p.message, raft.SnapshotFinish)
+	}
+}
+
+// reportSnapshot is a duty of the transport: until then the leader sends that follower no entries.
+func (c *cluster) reportSnapshot(m message, status raft.SnapshotStatus) {
+	if from := c.nodes[get(m.From)]; get(m.Type) == pb.MsgSnap && from.raft != nil {
+		c.acting = from.id
+		from.raft.ReportSnapshot(get(m.To), status)
+		from.settle()
 	}
 }
 
 func (c *cluster) takeOff(fate string, p packet, to *node) {
 	c.inFlight--
 	if c.Narrate {
-		c.out.begin(fate, c.op, to.id).numbers(p.id)
+		c.out.begin(fate, c.op, to.id).numbers(p.id).end()
 	}
 }
 
-func (c *cluster) act(kind string, n *node, value int) {
+func (c *cluster) act(kind string, n *node, value, other int) {
 	c.acting = n.id
 	switch {
 	case kind == "boolean":
@@ -102,14 +114,8 @@ func (c *cluster) act(kind string, n *node, value int) {
 		if kind == "restart" {
 			n.start()
 		}
-	case kind == "crash":
-		n.crash()
-	case kind == "request":
-		n.propose(c.writes)
-	case kind == "tick":
-		for i := 0; i < value; i++ {
-			n.tick()
-		}
+	default:
+		n.act(kind, value, other)
 	}
 }
 
@@ -126,35 +132,49 @@ func (c *cluster) addressee(id int) *node {
 	return found
 }
 
-func (c *cluster) send(m *pb.Message) {
+func (c *cluster) send(m message) {
 	c.sent++
 	c.inFlight++
-	c.links[m.From][m.To] = append(c.links[m.From][m.To], packet{c.sent, m})
+	from, to := get(m.From), get(m.To)
+	c.links[from][to] = append(c.links[from][to], packet{c.sent, m})
 	if c.Narrate {
-		c.out.begin("send", c.op, m.From).numbers(m.To, c.sent).text(describe(m))
+		c.out.begin("send", c.op, from).numbers(to, c.sent).text(describe(m)).end()
 	}
 }
 
-func describe(m *pb.Message) string {
-	text := fmt.Sprintf("%s term=%d", m.Type, m.Term)
-	switch m.Type {
+func describe(m message) string {
+	kind, index, logTerm := get(m.Type), get(m.Index), get(m.LogTerm)
+	text := fmt.Sprintf("%s term=%d", kind, get(m.Term))
+	switch kind {
 	case pb.MsgProp:
-		return fmt.Sprintf("%s w%d", m.Type, writeIn(&m.Entries[0]))
+		if write := writeIn(m.Entries[0]); write != 0 {
+			return fmt.Sprintf("%s w%d", kind, write)
+		}
+		return fmt.Sprintf("%s a change of members", kind)
+	case pb.MsgReadIndex:
+		return fmt.Sprintf("%s read=%d", kind, decode(m.Entries[0].Data)[0])
+	case pb.MsgReadIndexResp:
+		text += fmt.Sprintf(" read=%d index=%d", decode(m.Entries[0].Data)[0], index)
 	case pb.MsgVote, pb.MsgPreVote:
-		text += fmt.Sprintf(" index=%d logTerm=%d", m.Index, m.LogTerm)
+		text += fmt.Sprintf(" index=%d logTerm=%d", index, logTerm)
 	case pb.MsgApp:
 		indexes := []uint64{}
-		for _, entry := range m.Entries {
-			indexes = append(indexes, entry.Index)
+		for _, e := range m.Entries {
+			indexes = append(indexes, get(e.Index))
 		}
 		text += fmt.Sprintf(" index=%d logTerm=%d commit=%d entries=%v",
-			m.Index, m.LogTerm, m.Commit, indexes)
+			index, logTerm, get(m.Commit), indexes)
 	case pb.MsgAppResp:
-		text += fmt.Sprintf(" index=%d", m.Index)
+		text += fmt.Sprintf(" index=%d", index)
 	case pb.MsgHeartbeat:
-		text += fmt.Sprintf(" commit=%d", m.Commit)
+		text += fmt.Sprintf(" commit=%d", get(m.Commit))
+	case pb.MsgSnap:
+		text += fmt.Sprintf(" index=%d", get(m.Snapshot.Metadata.Index))
 	}
-	if m.Reject {
+	if len(m.Context) > 0 && (kind == pb.MsgHeartbeat || kind == pb.MsgHeartbeatResp) {
+		text += fmt.Sprintf(" context=%x", m.Context)
+	}
+	if get(m.Reject) {
 		text += " reject"
 	}
 	return text

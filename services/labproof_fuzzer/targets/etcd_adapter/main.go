@@ -1,5 +1,5 @@
 // The fuzz target for etcd raft: one episode a line on standard input, its events a line on
-// standard output.
+// standard output. The files in api/ bridge the library's releases; a build takes those that fit.
 package main
 
 import (
@@ -11,20 +11,22 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"strconv"
-
-	"go.etcd.io/etcd/version"
 )
 
-const description = `{"protocol": 1, "library": "etcd raft %s", "election_ticks": %d, ` +
-	`"faults": ["drop", "duplicate", "reorder", "crash"], "options": {` +
+// library is set by the linker.
+var library string
+
+const description = `{"protocol": 2, "library": %s, "election_ticks": %d, ` +
+	`"faults": ["drop", "duplicate", "reorder", "crash"], "features": ["apply", "snapshot", ` +
+	`"membership", "learners", "joint", "transfer", "read"` + furtherFeatures + `], "options": {` +
 	`"PreVote": [false, true], "CheckQuorum": [false, true], ` +
-	`"MaxSizePerMsg": [1048576, 0], "MaxInflightMsgs": [256, 1]}}` + "\n"
+	`"MaxSizePerMsg": [1048576, 0], "MaxInflightMsgs": [256, 1]` + furtherOptions + "}}\n"
 
 type config struct {
-	PreVote, CheckQuorum bool
-	MaxSizePerMsg        uint64
-	MaxInflightMsgs      int
+	PreVote, CheckQuorum, AsyncStorageWrites bool
+	MaxSizePerMsg, MaxCommittedSizePerReady  uint64
+	MaxInflightMsgs                          int
+	StepDownOnRemoval                        bool
 }
 
 type episode struct {
@@ -63,39 +65,11 @@ func (s *script) UnmarshalJSON(data []byte) error {
 	}
 }
 
-// events is the JSON list that answers an episode.
-type events struct{ json []byte }
-
-func (e *events) begin(kind string, op int, node uint64) *events {
-	if len(e.json) > 0 {
-		e.json = append(e.json, "],"...)
-	}
-	e.json = append(append(append(e.json, `["`...), kind...), '"')
-	return e.numbers(uint64(op), node)
-}
-
-func (e *events) numbers(values ...uint64) *events {
-	for _, value := range values {
-		e.json = strconv.AppendUint(append(e.json, ','), value, 10)
-	}
-	return e
-}
-
-func (e *events) raw(encoded string) *events {
-	e.json = append(append(e.json, ','), encoded...)
-	return e
-}
-
-func (e *events) text(value string) {
-	encoded, _ := json.Marshal(value)
-	e.raw(string(encoded))
-}
-
 func main() {
 	// A campaign runs one adapter a core, each making nothing but short-lived garbage.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(400)
-	fmt.Printf(description, version.Version, electionTicks)
+	fmt.Printf(description, quote(library), electionTicks)
 	input := bufio.NewReader(os.Stdin)
 	var out events
 	for {
@@ -107,8 +81,9 @@ func main() {
 		if err := json.Unmarshal(line, &next); err != nil {
 			log.Fatal(err)
 		}
-		out.json = out.json[:0]
+		out.started, out.streams = false, next.Narrate
 		run(next, &out)
-		fmt.Printf("[%s]]\n", out.json)
+		out.json = append(out.json, ']', '\n')
+		out.flush()
 	}
 }

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"encoding/binary"
-	"fmt"
 	"reflect"
-	"strconv"
 	"unsafe"
 
-	"go.etcd.io/etcd/raft"
-	pb "go.etcd.io/etcd/raft/raftpb"
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
 )
 
 const electionTicks = 10
@@ -20,91 +17,103 @@ var roles = map[raft.StateType]string{
 	raft.StateLeader:       `"leader"`,
 }
 
-// A disk gives a fixed membership, so that the log starts at index 1 with no configuration entries.
-type disk struct {
-	*raft.MemoryStorage
-	nodes int
-}
-
-func (d disk) InitialState() (pb.HardState, pb.ConfState, error) {
-	hard, members, err := d.MemoryStorage.InitialState()
-	for id := 1; id <= d.nodes; id++ {
-		members.Voters = append(members.Voters, uint64(id))
-	}
-	return hard, members, err
-}
-
 // A node's integer sets its election timeout. Its boolean makes a crash lose the commit index that
-// was written since the last sync, as Ready.MustSync allows.
+// was written since the last sync, as Ready.MustSync allows, and makes a joint change explicit.
 type node struct {
-	cluster      *cluster
-	id           uint64
-	boolean      bool
-	integer      int
-	disk         disk
-	hard, synced pb.HardState
+	cluster *cluster
+	id      uint64
+	boolean bool
+	integer int
+	disk    *disk
 
 	raft    *raft.RawNode // nil while the node is down
-	role    raft.StateType
 	timeout *int
-	waiting map[uint64]bool // the writes whose clients wait for this node's answer
+	// What raft has in memory, as its Readys have told.
+	role    raft.StateType
+	hard    hardState
+	offset  uint64
+	log     [][2]uint64 // the term and the write of each entry after the offset
+	machine machine
+	backlog backlog
 }
 
 func newNode(c *cluster, id uint64) *node {
-	return &node{cluster: c, id: id, disk: disk{raft.NewMemoryStorage(), c.Nodes}}
+	return &node{cluster: c, id: id, disk: newDisk(c.Nodes)}
+}
+
+func (n *node) event(kind string) *events {
+	return n.cluster.out.begin(kind, n.cluster.op, n.id)
 }
 
 func (n *node) start() {
 	options := n.cluster.Config
-	started, err := raft.NewRawNode(&raft.Config{
+	n.machine, n.backlog = newMachine(n.disk), backlog{}
+	config := &raft.Config{
 		ID:              n.id,
 		ElectionTick:    electionTicks,
 		HeartbeatTick:   1,
 		Storage:         n.disk,
+		Applied:         n.machine.index,
 		PreVote:         options.PreVote,
 		CheckQuorum:     options.CheckQuorum,
 		MaxSizePerMsg:   options.MaxSizePerMsg,
 		MaxInflightMsgs: options.MaxInflightMsgs,
 		Logger:          quiet{},
-	})
+	}
+	configure(config, options)
+	started, err := raft.NewRawNode(config)
 	must(err)
 	// raft draws this field from a global generator, and offers no other way to set it.
 	field := reflect.ValueOf(started).Elem().FieldByName("raft").Elem().
 		FieldByName("randomizedElectionTimeout")
 	n.timeout = (*int)(unsafe.Pointer(field.UnsafeAddr()))
 	status := started.BasicStatus()
-	n.raft, n.role, n.hard, n.waiting = started, status.RaftState, status.HardState, map[uint64]bool{}
-	n.report(false)
+	n.raft, n.role = started, status.RaftState
+	n.hard = hardStateOf(&raft.Ready{HardState: status.HardState})
+	n.offset, n.log = n.disk.offset(), nil
+	n.append(n.disk.entries())
+	n.reportMembers(n.machine.members)
+	n.report(true)
+	n.reportApplied()
 	n.settle()
 }
 
-func (n *node) crash() {
-	n.raft = nil
-	n.report(false)
-	if n.boolean {
-		must(n.disk.SetHardState(n.synced))
+func (n *node) act(kind string, value, other int) {
+	switch kind {
+	case "crash":
+		n.raft = nil
+		n.report(false)
+		n.disk.crash(n.boolean)
+		return
+	case "tick":
+		for i := 0; i < value; i++ {
+			*n.timeout = electionTicks + electionTicks*n.integer/100
+			n.raft.Tick()
+			n.settle()
+		}
+	case "request":
+		write := n.cluster.writes
+		n.machine.waiting[write] = n.raft.Propose(encode(write)) == nil
+	case "read":
+		n.raft.ReadIndex(encode(uint64(n.cluster.op)))
+	case "transfer":
+		n.raft.TransferLeader(uint64(value))
+	case "snapshot":
+		n.compact(uint64(value))
+	case "add", "remove", "learner", "joint", "leave":
+		_ = n.raft.ProposeConfChange(confChange(kind, value, other, n.boolean))
+	case "stall", "sync", "resume":
+		n.pace(kind, value)
 	}
-}
-
-func (n *node) tick() {
-	*n.timeout = electionTicks + electionTicks*n.integer/100
-	n.raft.Tick()
 	n.settle()
 }
 
-func (n *node) receive(m pb.Message) {
-	if m.Type == pb.MsgProp {
-		// The leader stamps the entries in place, and a duplicate of the message shares them.
-		m.Entries = append([]pb.Entry(nil), m.Entries...)
+func (n *node) receive(m message) {
+	if get(m.Type) == pb.MsgSnap {
+		// A snapshot sets the members at once, and no older change may be applied on top of that.
+		n.finishApplying()
 	}
-	_ = n.raft.Step(m) // It fails only for a proposal that is dropped, which Raft allows.
-	n.settle()
-}
-
-func (n *node) propose(write uint64) {
-	data := make([]byte, 4)
-	binary.BigEndian.PutUint32(data, uint32(write))
-	n.waiting[write] = n.raft.Propose(data) == nil
+	_ = n.raft.Step(received(m)) // It fails only for a message that Raft may drop.
 	n.settle()
 }
 
@@ -112,87 +121,79 @@ func (n *node) propose(write uint64) {
 func (n *node) settle() {
 	for n.raft.HasReady() {
 		ready := n.raft.Ready()
-		changed := n.persist(&ready)
-		for i := range ready.Messages {
-			n.cluster.send(&ready.Messages[i])
+		n.observe(&ready)
+		for _, state := range ready.ReadStates {
+			n.machine.reads = append(n.machine.reads, read{decode(state.RequestCtx)[0], state.Index})
 		}
-		if ready.SoftState != nil && ready.RaftState != n.role {
-			n.role, changed = ready.RaftState, true
-		}
-		if changed {
-			n.report(len(ready.Entries) > 0)
-		}
-		for i := range ready.CommittedEntries {
-			if write := writeIn(&ready.CommittedEntries[i]); n.waiting[write] {
-				delete(n.waiting, write)
-				n.cluster.out.begin("ack", n.cluster.op, n.id).numbers(write)
+		if n.cluster.Config.AsyncStorageWrites {
+			n.dispatch(ready.Messages)
+		} else {
+			n.persist(ready.Snapshot, ready.Entries, hardStateOf(&ready), ready.MustSync)
+			for _, m := range ready.Messages {
+				n.cluster.send(m)
 			}
+			n.apply(ready.CommittedEntries)
+			n.raft.Advance(ready)
 		}
-		n.raft.Advance(ready)
+		n.answerReads()
 	}
 }
 
-func (n *node) persist(ready *raft.Ready) (changed bool) {
-	must(n.disk.Append(ready.Entries))
-	if !raft.IsEmptyHardState(ready.HardState) {
-		n.hard, changed = ready.HardState, true
-		must(n.disk.SetHardState(n.hard))
+func (n *node) persist(s snapshot, entries []entry, hard hardState, sync bool) {
+	n.disk.write(s, entries, hard, sync)
+	if !raft.IsEmptySnap(s) {
+		n.machine.restore(s)
+		n.reportApplied()
 	}
-	if ready.MustSync {
-		n.synced = n.hard
+}
+
+// observe reports what a Ready says has changed in raft's memory.
+func (n *node) observe(ready *raft.Ready) {
+	restored := !raft.IsEmptySnap(ready.Snapshot)
+	if restored {
+		n.offset, n.log = get(ready.Snapshot.Metadata.Index), nil
+		n.reportMembers(ready.Snapshot.Metadata.ConfState)
 	}
-	return changed || len(ready.Entries) > 0
+	n.append(ready.Entries)
+	logChanged := restored || len(ready.Entries) > 0
+	changed := logChanged
+	if hard := hardStateOf(ready); hard.Term != 0 {
+		n.hard, changed = hard, true
+	}
+	if ready.SoftState != nil && ready.RaftState != n.role {
+		n.role, changed = ready.RaftState, true
+	}
+	if logChanged {
+		n.reportDisk()
+	}
+	if changed {
+		n.report(logChanged)
+	}
+}
+
+func (n *node) append(entries []entry) {
+	for _, e := range entries {
+		n.log = append(n.log[:get(e.Index)-n.offset-1], [2]uint64{get(e.Term), writeIn(e)})
+	}
 }
 
 func (n *node) report(withLog bool) {
-	role, log := `"down"`, "null"
+	role := `"down"`
 	if n.raft != nil {
 		role = roles[n.role]
 	}
+	out := n.event("state").raw(role).numbers(n.hard.Term, n.hard.Vote, n.hard.Commit)
 	if withLog {
-		log = n.log()
+		out.raw("[")
+		for i, e := range n.log {
+			if i > 0 {
+				out.json = append(out.json, ',')
+			}
+			out.json = appendList(out.json, e[0], e[1])
+		}
+		out.json = append(out.json, ']')
+	} else {
+		out.raw("null")
 	}
-	n.cluster.out.begin("state", n.cluster.op, n.id).raw(role).
-		numbers(n.hard.Term, n.hard.Vote, n.hard.Commit).raw(log).numbers(uint64(n.cluster.inFlight))
+	out.numbers(uint64(n.cluster.inFlight), n.offset).end()
 }
-
-func (n *node) log() string {
-	last, _ := n.disk.LastIndex()
-	entries, err := n.disk.Entries(1, last+1, 1<<62)
-	must(err)
-	json := make([]byte, 0, 256)
-	for i := range entries {
-		json = strconv.AppendUint(append(json, ",["...), entries[i].Term, 10)
-		json = append(strconv.AppendUint(append(json, ','), writeIn(&entries[i]), 10), ']')
-	}
-	return "[" + string(json[1:]) + "]"
-}
-
-func writeIn(entry *pb.Entry) uint64 {
-	if len(entry.Data) == 0 {
-		return 0
-	}
-	return uint64(binary.BigEndian.Uint32(entry.Data))
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-// quiet is a raft.Logger that keeps only the panics.
-type quiet struct{}
-
-func (quiet) Debug(...interface{})                   {}
-func (quiet) Debugf(string, ...interface{})          {}
-func (quiet) Info(...interface{})                    {}
-func (quiet) Infof(string, ...interface{})           {}
-func (quiet) Warning(...interface{})                 {}
-func (quiet) Warningf(string, ...interface{})        {}
-func (quiet) Error(...interface{})                   {}
-func (quiet) Errorf(string, ...interface{})          {}
-func (quiet) Fatal(v ...interface{})                 { panic(fmt.Sprint(v...)) }
-func (quiet) Fatalf(format string, v ...interface{}) { panic(fmt.Sprintf(format, v...)) }
-func (quiet) Panic(v ...interface{})                 { panic(fmt.Sprint(v...)) }
-func (quiet) Panicf(format string, v ...interface{}) { panic(fmt.Sprintf(format, v...)) }

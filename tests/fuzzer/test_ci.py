@@ -1,0 +1,123 @@
+"""What a pipeline needs: a checkout, known findings, a corpus and a regression suite."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from bench.fuzz_bugs import BUGS
+from labproof.errors import InputError
+from labproof.events.fuzz import KnownFinding, Settings
+from labproof_fuzzer.episode import run_episode
+from labproof_fuzzer.findings.known import read_known, unknown_violations
+from labproof_fuzzer.findings.traces import Trace, read_trace
+from labproof_fuzzer.schedule import Schedule
+from labproof_fuzzer.search.explorer import Explorer
+from labproof_fuzzer.targets.catalog import installed_command
+from labproof_fuzzer.targets.process import Target
+from tests.fuzzer.helpers import first_failure, fuzz, run_json
+
+OLD_PYSYNCOBJ = Path(sys.prefix, "pysyncobj-0.3.15")
+FORGETS = [("tick", 1, 5), ("crash", 1), ("restart", 1)]
+
+
+def save(path, ops, target="pysyncobj"):
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(Trace(target=target, nodes=3, ops=ops).dumps())
+    return path
+
+
+def test_a_checkout_is_fuzzed_and_its_finding_can_be_made_known(tmp_path):
+    BUGS["unclamped heartbeat commit"].copy_to(checkout := tmp_path / "my etcd")
+    options = ("--target", "etcd", "--source", checkout, "--seed", 1, "--episodes", 6)
+    status, result = run_json(*options, "--without", "membership", "--out", tmp_path / "out")
+    [found] = result["violations"]
+    assert (status, found["invariant"], result["known"]) == (1, "panic", 0)
+    assert result["library"].startswith("etcd raft (checkout ")
+    assert fuzz("replay", found["trace"], "--source", checkout).exit_code == 1
+    assert fuzz("replay", found["trace"]).exit_code == 0
+
+    entry = Path(found["account"]).read_text().splitlines()[-1]
+    (known := tmp_path / "known.yaml").write_text(f"known:\n{entry}\n")
+    assert read_known(known) == (KnownFinding(finding=found["id"], trigger="MsgHeartbeat"),)
+    status, result = run_json(*options, "--without", "membership", "--known", known)
+    assert (status, result["violations"], result["known"]) == (0, [], found["count"])
+
+
+def test_a_folder_without_the_package_is_not_taken_for_a_checkout(tmp_path):
+    done = fuzz("check-target", "pysyncobj", "--source", tmp_path)
+    assert done.exit_code == 2
+    assert "is no checkout of pysyncobj" in done.stderr
+
+
+def test_a_known_bug_does_not_hide_another_that_breaks_the_same_promise(libraft):
+    schedule, cause = first_failure(libraft, "valid-commit.old-term")
+    outcome = run_episode(libraft, schedule)
+
+    def is_reported(**entry):
+        known = [KnownFinding(finding=cause, **entry)]
+        return cause in unknown_violations(libraft, schedule, outcome, known)
+
+    assert not is_reported()
+    assert not is_reported(needs=schedule.needs(), options=schedule.config)
+    assert is_reported(needs=["duplicate"])
+    assert is_reported(options={"pre_vote": not schedule.config["pre_vote"]})
+    assert is_reported(trigger="RequestVote")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("known:\n- {finding: progress, need: [drop]}", "2.*unknown key 'need'"),
+        ("known:\n- {finding: progress, needs: [dorp]}", "Input should be 'drop'"),
+        ("version: 2\nknown: []", "version"),
+        ("- progress", "known.yaml"),
+    ],
+)
+def test_a_bad_file_of_known_findings_is_explained(tmp_path, text, words):
+    (path := tmp_path / "known.yaml").write_text(text)
+    with pytest.raises(InputError, match=words):
+        read_known(path)
+
+
+def test_a_fault_is_turned_off_and_an_option_pinned():
+    settings = Settings(target="etcd", without=["crash", "membership"], options={"PreVote": "true"})
+    with Target.of_campaign(installed_command("etcd"), settings) as target:
+        schedules = [Explorer(target, settings).schedule(number) for number in range(30)]
+    assert all(schedule.config["PreVote"] is True for schedule in schedules)
+    used = set().union(*map(Schedule.needs, schedules))
+    assert used == {"drop", "duplicate", "reorder", "snapshot", "transfer", "read"}
+
+
+def test_a_corpus_takes_the_next_campaign_to_where_the_last_one_got(tmp_path):
+    options = ("--target", "etcd", "--without", "joint", "--corpus", tmp_path / "corpus")
+    _, first = run_json(*options, "--seed", 1, "--episodes", 12)
+    kept = [read_trace(path).ops for path in sorted((tmp_path / "corpus").iterdir())]
+    _, second = run_json(*options, "--seed", 2, "--episodes", len(kept))
+    assert len(kept) > 5
+    assert second["states"] == first["states"]
+    assert [read_trace(path).ops for path in sorted((tmp_path / "corpus").iterdir())] == kept
+
+
+def test_a_folder_of_traces_is_a_regression_suite(tmp_path):
+    suite, junit = tmp_path / "suite", tmp_path / "reports/fuzz.xml"
+    save(suite / "a.json", FORGETS)
+    save(suite / "b/trace.json", FORGETS[:1])
+    assert fuzz("replay", suite).stdout.endswith("2 of 2 traces passed\n")
+
+    save(suite / "c.json", [("duplicate", 1, 2, 1)])
+    (suite / "d.json").write_text("{")
+    assert fuzz("replay", suite).exit_code == 2
+    done = fuzz("replay", suite, "--source", OLD_PYSYNCOBJ, "--junit", junit, "--json")
+    results = [row["result"] for row in json.loads(done.stdout)["traces"]]
+    assert (done.exit_code, results) == (1, ["failure", "passed", "error", "error"])
+    report = ElementTree.parse(junit).getroot()
+    assert [report.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "2"]
+    assert "restarts from its disk" in report.find(".//failure").text
+
+    shutil.rmtree(suite)
+    suite.mkdir()
+    assert "holds no trace" in fuzz("replay", suite).stderr
