@@ -94,19 +94,25 @@ class Note(Message):
 class TwinReport(Message):
     devices: list[str] = Field(description="Those that are built, by qualified name.")
     routers: int
-    cables: int
+    links: list[str] = Field(description="The cables and tunnels that are built.")
     fields: list[str] = Field(description="The paths that a twin builds, without their `[...]`.")
     notes: list[Note]
     is_partial: bool = Field(description="Routers are left out, so some paths may be missing.")
 
     def covers(self, element: str, field: str) -> bool:
         """Whether an edit of this field, as a gate names it, would show in this twin."""
+        if element not in self._built:
+            return False
         if any(_is_under(field, prefix) for prefix in self._left_out.get(element, ())):
             return False
         shape = _ENTRY.sub("", field)
         return shape in self.fields or any(
             _is_under(shape, built.removesuffix(".*")) for built in self.fields if "*" in built
         )
+
+    @cached_property
+    def _built(self) -> set[str]:
+        return {*self.devices, *self.links}
 
     @cached_property
     def _left_out(self) -> dict[str, list[str]]:

@@ -12,7 +12,9 @@ _PARTIAL = "Routers far from these devices are left out of the twin, so paths ma
 
 def status(report: TwinReport, state: State) -> str:
     hours, minutes = divmod(state.seconds_left // 60, 60)
-    counts = f"devices: {len(report.devices)}, routers: {report.routers}, cables: {report.cables}"
+    counts = (
+        f"devices: {len(report.devices)}, routers: {report.routers}, links: {len(report.links)}"
+    )
     lines = [f"The twin is up ({counts}). It stops by itself in {hours} h {minutes} min."]
     broken = {
         "Powered off": state.powered_off,

@@ -4,15 +4,26 @@ import asyncio
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 from labproof_landscape.twin.machine import PATH, check_machine
 from labproof_landscape.twin.protocol import send_descriptors
 
+# The package's own __init__ imports every driver, which would treble the time to start.
+_START = """
+import runpy, sys, types
+package, folder, module, *sys.path[:] = sys.argv[1:]
+sys.modules[package] = types.ModuleType(package)
+sys.modules[package].__path__ = [folder]
+runpy.run_module(module, run_name="__main__")
+"""
+
 
 def python_module(name: str) -> list[str]:
     """The command that runs a module of this package, wherever this process found it."""
-    run = f"runpy.run_module({name!r}, run_name='__main__')"
-    return [sys.executable, "-I", "-c", f"import runpy, sys; sys.path[:] = {sys.path!r}; {run}"]
+    folder = Path(__file__).resolve().parents[1]
+    paths = [str(Path(path).absolute()) for path in sys.path]
+    return [sys.executable, "-I", "-c", _START, folder.name, str(folder), name, *paths]
 
 
 class Launcher:

@@ -94,7 +94,7 @@ def _report(draft: Draft, is_partial: bool) -> TwinReport:
     return TwinReport(
         devices=[stack.name for stack in built if not stack.instance],
         routers=len({stack.device for stack in built if stack.is_router}),
-        cables=len(blueprint.cables.keys() & {n for wire in blueprint.wires for n in wire.needs}),
+        links=sorted(blueprint.cables.keys() & {n for wire in blueprint.wires for n in wire.needs}),
         fields=[*coverage.FIELDS, *coverage.tunnel_fields(draft)],
         notes=draft.notes,
         is_partial=is_partial,

@@ -177,7 +177,8 @@ def _exchange(
         if name := getattr(family, f"as_path_list_{way}"):
             yield f"filter-list {policies.as_path_list(name)} {way}"
         if name := getattr(family, f"route_map_{way}"):
-            yield f"route-map {policies.route_map(name, version, None, for_bgp=True)} {way}"
+            source = "bgp" if way == "in" else None
+            yield f"route-map {policies.route_map(name, version, source, for_bgp=True)} {way}"
     flags = {
         "route-reflector-client": family.route_reflector_client and is_internal,
         "next-hop-self": family.next_hop_self,

@@ -80,8 +80,11 @@ class Policies:
         if match.source and source:
             yield from [[]] * (match.source != source)
         elif match.source:
-            protocol = "ospf6" if (match.source, version) == ("ospf", 6) else match.source
-            yield [f" match source-protocol {protocol}"]
+            self._left_out("FRR 8 matches a route's source only where it is redistributed")
+            yield []
+        if match.metric == 0:
+            self._left_out("FRR 8 cannot match a metric of 0")
+            yield []
         if match.prefix_lists:
             names = (self.prefix_list(name, version) for name in match.prefix_lists)
             yield [f" match {ip} address prefix-list {name}" for name in names]
@@ -92,7 +95,7 @@ class Policies:
         if match.interfaces:
             nics = (self._draft.nic_name(self._stack, name) for name in match.interfaces)
             yield [f" match interface {nic}" for nic in nics if nic]
-        numbers = {"metric": match.metric, "tag": match.tag or None}
+        numbers = {"metric": match.metric or None, "tag": match.tag or None}
         yield from ([f" match {key} {n}"] for key, n in numbers.items() if n is not None)
         of_bgp = [
             [f" match community {self._community_list(name)}" for name in match.community_lists],
