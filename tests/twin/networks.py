@@ -1,8 +1,7 @@
 """Small inventories, and twins of them."""
 
+import json
 from contextlib import asynccontextmanager
-
-import yaml
 
 from labproof.twins import Flow
 from labproof_landscape.twin.design import design
@@ -57,9 +56,13 @@ class Net:
         self.port(f"{router}:{host}", f"{subnet}.1/24")
         self.host(host, f"{subnet}.10/24", f"{subnet}.1", f"{router}:{host}", **spec)
 
+    def lan6(self, router, subnet, host):
+        self.port(f"{router}:{host}", f"{subnet}::1/64")
+        self.host(host, f"{subnet}::10/64", f"{subnet}::1", f"{router}:{host}")
+
     @property
     def text(self):
-        return yaml.safe_dump_all(self.documents.values())
+        return "\n---\n".join(map(json.dumps, self.documents.values()))
 
     def load(self):
         inventory = load(memory_tree({"net.yaml": self.text}))
@@ -89,6 +92,44 @@ def two_ways():
     net.link("r1:backup", "10.0.2.1/30", "r2:backup", "10.0.2.2/30")
     net.spec("right")["services"] = [{"port": 443}, {"protocol": "udp", "port": 53}]
     return net
+
+
+def fabric(spines, leaves, hosts, protocol="bgp"):
+    """Each leaf has a VLAN, and `host<n>` is on leaf `n % leaves`."""
+    net = Net()
+
+    def router(kind, name, number):
+        bgp, ospf = {"asn": 65000 + number, "neighbors": []}, {"interfaces": []}
+        routing = {protocol: bgp if protocol == "bgp" else ospf}
+        net.device(kind, name, forwarding={"ipv4": True, "ipv6": False}, routing=routing)
+
+    def speak(name, port, **neighbour):
+        process = net.spec(name)["routing"][protocol]
+        if protocol == "ospf":
+            process["interfaces"].append(port)
+        elif neighbour:
+            process["neighbors"].append(neighbour)
+
+    for spine in range(spines):
+        router("router", f"spine{spine}", 0)
+    for leaf in range(leaves):
+        router("switch", f"leaf{leaf}", 1 + leaf)
+        net.port(f"leaf{leaf}:rack", f"{_rack(leaf)}.1/24", type="vlan", vlan=access(10))
+        speak(f"leaf{leaf}", "rack")
+        for spine in range(spines):
+            up, down = (f"10.{spine}.{leaf // 128}.{leaf % 128 * 2 + end}" for end in (0, 1))
+            net.link(f"spine{spine}:to{leaf}", f"{up}/31", f"leaf{leaf}:up{spine}", f"{down}/31")
+            speak(f"spine{spine}", f"to{leaf}", address=down, remote_asn=65001 + leaf)
+            speak(f"leaf{leaf}", f"up{spine}", address=up, remote_asn=65000)
+    for host in range(hosts):
+        rack, port = _rack(host % leaves), f"leaf{host % leaves}:host{host}"
+        net.port(port, vlan=access(10))
+        net.host(f"host{host}", f"{rack}.{10 + host // leaves}/24", f"{rack}.1", port)
+    return net
+
+
+def _rack(leaf):
+    return f"10.{128 + leaf // 256}.{leaf % 256}"
 
 
 @asynccontextmanager
