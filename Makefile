@@ -28,9 +28,10 @@ bench: programs .venv/peers.installed .venv/old-pysyncobj.installed
 chaos: programs .venv/dev.installed
 	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
 
-# Compose checks compose.yaml, and actionlint the GitHub Action. Needs micromamba.
-check-deploy: programs .venv/dev.installed .venv/linters.installed
-	$(BIN)/pytest --quiet -m linters tests/deployment tests/gate
+# Compose checks compose.yaml, actionlint the GitHub Action, and SeaweedFS stands for S3.
+# Needs micromamba.
+check-deploy: programs .venv/dev.installed .venv/linters.installed .venv/seaweedfs.installed
+	$(BIN)/pytest --quiet -m conda tests/deployment tests/gate tests/spine
 
 # The fuzzer's etcd-raft target. Needs Go 1.26, and downloads go.etcd.io/raft/v3.
 test-etcd-raft: .venv/dev.installed
@@ -73,4 +74,8 @@ programs:
 .venv/linters.installed: | .venv/dev.installed
 	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/linters --channel conda-forge \
 		actionlint docker-compose shellcheck
+	@touch $@
+
+.venv/seaweedfs.installed: | .venv/dev.installed
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/seaweedfs --channel conda-forge seaweedfs
 	@touch $@

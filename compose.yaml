@@ -4,6 +4,9 @@ name: labproof
 # Empty unless the site was provisioned with --tls.
 x-certificates: &certificates ./deploy/site/tls:/etc/tls:ro
 
+# The file store and the retention of runs, if you set them. See docs/storage.md.
+x-storage: &storage {path: deploy/site/storage.env, required: false}
+
 x-service: &service
   image: labproof
   build: {context: ., dockerfile: deploy/Dockerfile}
@@ -56,25 +59,25 @@ services:
   reviewer:
     <<: *service
     command: [serve, reviewer]
-    env_file: deploy/site/access/reviewer.env
+    env_file: [deploy/site/access/reviewer.env, *storage]
     deploy: {replicas: 2}
 
   executor:
     <<: *service
     command: [serve, executor]
-    env_file: deploy/site/access/executor.env
+    env_file: [deploy/site/access/executor.env, *storage]
     deploy: {replicas: 3}
 
   fuzzer:
     <<: *service
     command: [serve, fuzzer]
-    env_file: deploy/site/access/fuzzer.env
+    env_file: [deploy/site/access/fuzzer.env, *storage]
     deploy: {replicas: 2}
 
   gate:
     <<: *service
     command: [serve, gate]
-    env_file: deploy/site/access/gate.env
+    env_file: [deploy/site/access/gate.env, *storage]
     deploy: {replicas: 2}
 
   # For a lab that this host can reach. Otherwise run it beside the lab: deploy/systemd.
@@ -82,13 +85,13 @@ services:
     <<: *service
     profiles: [lab]
     command: [serve, landscape-agent, --landscape, /lab/landscape.yaml]
-    env_file: deploy/site/access/landscape-agent.env
+    env_file: [deploy/site/access/landscape-agent.env, *storage]
     volumes: ["${LABPROOF_LAB:-./deploy/site/lab}:/lab:ro", *certificates]
 
   gateway:
     <<: *service
     command: [serve, gateway]
-    env_file: deploy/site/access/gateway.env
+    env_file: [deploy/site/access/gateway.env]
     environment:
       LABPROOF_LISTEN: 0.0.0.0:8080
     ports: ["${LABPROOF_PUBLISH_ON:-127.0.0.1}:8080:8080"]

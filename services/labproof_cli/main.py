@@ -33,6 +33,7 @@ COMMANDS = (
     "up",
     "serve",
     "provision",
+    "copy-files",
 )
 
 
@@ -43,7 +44,8 @@ class _Root(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"labproof_cli.commands.{cmd_name}").command
+        module = import_module(f"labproof_cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

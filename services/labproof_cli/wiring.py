@@ -47,10 +47,13 @@ def executor(
     embedded: bool,
     concurrency: int = 16,
     allow_local_shell: bool = False,
+    keep_days: float | None = None,
+    keep_megabytes: float | None = None,
     landscape: "Landscape | None" = None,
 ) -> Service:
     """The secrets of `landscape` are masked in what local steps print."""
     from labproof_executor import service
+    from labproof_executor.retention import RunRetention
 
     def mask(data: bytes) -> bytes:
         if landscape is None:
@@ -63,6 +66,7 @@ def executor(
         concurrency=concurrency,
         allow_local_shell=allow_local_shell,
         mask=mask,
+        retention=RunRetention(keep_days, keep_megabytes) if keep_days or keep_megabytes else None,
     )
     return Service(roles.EXECUTOR, parts)
 

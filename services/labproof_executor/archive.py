@@ -1,4 +1,4 @@
-"""Reading and pruning the stored runs."""
+"""Reading the stored runs."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,12 @@ from labproof.formats.verdict import VERDICT_FILE, StepVerdict, Verdict
 from labproof.ids import now_ms
 from labproof.ports import Store
 from labproof.runs import calls
-from labproof.runs.records import RUN_KEYS, RUNS, STEPS, RunInfo, StepEntry, find_run, step_key
+from labproof.runs.records import RUNS, STEPS, RunInfo, StepEntry, find_run, step_key
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof_executor.approvals import ALLOWANCES, load_procedure
-from labproof_executor.journal import PROGRESS
-from labproof_executor.signals import CANCELS, HEARTBEATS, is_stalled
+from labproof_executor.signals import CANCELS, is_stalled
 
 _SEARCHED_AT_ONCE = 1_000
-_PRUNED_AT_ONCE = 100
 _MAX_TEXT = 2_000
 
 
@@ -48,18 +46,6 @@ class Archive:
         steps = await self._steps(run, question.offset, question.limit) if question.limit else []
         end = question.offset + len(steps)
         return calls.RunDetail(run=run, steps=steps, next=end if end < run.steps else None)
-
-    async def prune(self, question: calls.Prune, caller: str) -> calls.Pruned:
-        page = await RUNS.page(self.store, after=question.cursor, limit=_PRUNED_AT_ONCE)
-        old = [run for position, run in page if position < question.before]
-        pruned = []
-        for run in old:
-            if await self._is_over(run) and not (question.keep_failed and run.verdict == "FAIL"):
-                if not question.dry_run:
-                    await self._forget(run)
-                pruned.append(run.run_id)
-        more = len(old) == _PRUNED_AT_ONCE
-        return calls.Pruned(run_ids=pruned, next=old[-1].position if more else None)
 
     async def sweep(self) -> None:
         """Drop the allowances and cancellations of runs that never came."""
@@ -112,22 +98,6 @@ class Archive:
             record=record,
             verdict=verdict,
         )
-
-    async def _is_over(self, run: RunInfo) -> bool:
-        """An embedded run that was killed leaves no progress for anyone to take over."""
-        if run.state == "running":
-            stalled = await is_stalled(self.store, run.run_id)
-            return stalled and not await PROGRESS.get(self.store, run.run_id)
-        return run.state == "judged"
-
-    async def _forget(self, run: RunInfo) -> None:
-        steps = (STEPS.delete(step_key(run.run_id, index)) for index in range(run.steps_done))
-        keys = (
-            RUNS.delete(run.position),
-            RUN_KEYS.delete(run.run_id),
-            HEARTBEATS.delete(run.run_id),
-        )
-        await self.store.commit(*keys, *steps)
 
 
 def _fitted(detail: calls.StepDetail) -> calls.StepDetail:

@@ -10,6 +10,7 @@ from labproof_executor.admission import admit, vet
 from labproof_executor.approvals import Approvals
 from labproof_executor.archive import Archive
 from labproof_executor.host import LocalEnvironment, Mask, Secrets, no_secrets
+from labproof_executor.retention import CHECK_SECONDS, Pruner, RunRetention
 from labproof_executor.runner import Runner
 from labproof_executor.signals import cancel_run
 
@@ -26,6 +27,7 @@ def parts(
     concurrency: int = 16,
     mask: Mask = bytes,
     secrets: Secrets = no_secrets,
+    retention: RunRetention | None = None,
 ) -> list[Part]:
     """With `embedded` this is the user's own process: local steps run in their directory, with
     their whole environment, and may read `secrets`, so what they print goes through `mask`."""
@@ -35,6 +37,7 @@ def parts(
     lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
     local = allow_local_shell or embedded
     approvals, archive = Approvals(ports.store), Archive(ports.store)
+    pruner = Pruner(ports.store, retention or RunRetention())
 
     async def run(job: Job[RunRequested]) -> None:
         journal = await admit(job, allow_local_shell=local)
@@ -49,11 +52,12 @@ def parts(
         Endpoint(calls.CHECK, check),
         Endpoint(calls.LIST, archive.page),
         Endpoint(calls.SHOW, archive.show),
-        Endpoint(calls.PRUNE, archive.prune),
+        Endpoint(calls.PRUNE, pruner.prune),
         Endpoint(calls.CANCEL, partial(cancel_run, ports.store)),
         Endpoint(calls.ALLOW, approvals.allow),
         Endpoint(calls.APPROVE, approvals.approve),
         Endpoint(calls.REVOKE, approvals.revoke),
         Endpoint(calls.APPROVALS, approvals.page),
         Every(_SWEEP_SECONDS, archive.sweep),
+        *([Every(CHECK_SECONDS, pruner.enforce)] if retention else []),
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from labproof import campaigns
+from labproof.errors import NotFoundError
 from labproof.events import Envelope, Filter, Payload
 from labproof.events.fuzz import FuzzFinished, FuzzRequested
 from labproof.events.gate import GateRequested
@@ -92,7 +93,10 @@ class TaskDispatcher:
         if event.holds(ReviewCompleted):
             return await results.of_review(task, event.read(ReviewCompleted), self._store)
         if event.holds(VerdictRecorded):
-            return await results.of_run(task, event.read(VerdictRecorded), self._store)
+            try:
+                return await results.of_run(task, event.read(VerdictRecorded), self._store)
+            except NotFoundError as error:  # Pruned before it was read. The restore must still run.
+                return Ended(task.id, "INCONCLUSIVE", f"its evidence is gone: {error}")
         if event.holds(FuzzFinished):
             return await results.of_campaign(task, event.read(FuzzFinished), self._store)
         if event.holds(RequestRejected):

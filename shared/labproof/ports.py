@@ -183,6 +183,9 @@ class Store(Blobs, Protocol):
     async def read_blob(self, digest: str, offset: int, length: int) -> tuple[bytes, int]:
         """A part of a blob, and the size of the whole."""
 
+    async def expire_blobs(self, digests: Sequence[str], keep: float) -> None:
+        """Make those that nobody has used for `keep` seconds old enough for any collection."""
+
     async def collect_blobs(self, keep: float) -> int:
         """Drop the blobs that no record names and nobody has uploaded for `keep` seconds."""
 

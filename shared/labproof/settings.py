@@ -7,6 +7,7 @@ from labproof.errors import InputError
 from labproof.formats.text import read_text
 
 BUS, URL, TOKEN, STORE = "LABPROOF_BUS", "LABPROOF_URL", "LABPROOF_TOKEN", "LABPROOF_STORE"
+FILES = "LABPROOF_FILES"
 
 
 def data_dir() -> Path:

@@ -16,10 +16,12 @@ def script(name, *args, **env):
 
 
 async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp_path):
+    files, large = servers.redis.data.parent / "files", bytes(range(256)) * 999
+    await servers.store.attach_files(str(files))
     host = await mount(servers, echo)
     await servers.client.ask(Question(text="before"), Answer)
-    [digest] = await servers.store.put_blobs([b"evidence"])
-    await servers.store.commit(Put("runs", "a", b"kept", [digest]))
+    digests = await servers.store.put_blobs([b"evidence", large])
+    await servers.store.commit(Put("runs", "a", b"kept", digests))
     backup = script("backup", tmp_path / "snapshot", LABPROOF_STORE=servers.redis.url)
     assert backup.returncode == 0, backup.stderr
     await host.stop()
@@ -27,6 +29,7 @@ async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp
     servers.redis.kill()
     assert "move it away" in script("restore", tmp_path / "snapshot", servers.redis.data).stderr
     servers.nats.kill()
+    shutil.rmtree(files)
     for server in (servers.nats, servers.redis):
         shutil.rmtree(server.data)
     assert script("restore", tmp_path / "snapshot", servers.redis.data).returncode == 0
@@ -34,7 +37,7 @@ async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp
         server.start()
 
     assert (await servers.store.get("runs", "a")).value == b"kept"
-    assert await servers.store.get_blobs([digest]) == [b"evidence"]
+    assert await servers.store.get_blobs(digests) == [b"evidence", large]
     await mount(servers, echo)
     [answer] = await eventually(lambda: servers.events(Answer.event_type))
     assert answer.payload == {"text": "before"}

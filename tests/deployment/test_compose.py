@@ -64,7 +64,7 @@ class Deployment(ExitStack):
 
     def start_service(self, name):
         service = SERVICES[name]
-        env = os.environ | read_env_file(self.folder / service["env_file"])
+        env = os.environ | read_env_file(self.folder / service["env_file"][0])
         env |= dict.fromkeys(service["environment"], self._address(name))
         arguments = [word.replace("/lab/", f"{self.folder}/") for word in service["command"]]
         process = Process(
@@ -134,7 +134,7 @@ def test_every_container_sees_the_certificates(name):
     assert "./deploy/site/tls:/etc/tls:ro" in SERVICES[name]["volumes"]
 
 
-@pytest.mark.linters
+@pytest.mark.conda
 def test_compose_accepts_the_file(tmp_path):
     assert labproof("provision", tmp_path / "deploy/site").returncode == 0
     command = [f"{sys.prefix}/linters/bin/docker-compose", "--file", ROOT / "compose.yaml"]

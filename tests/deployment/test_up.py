@@ -108,6 +108,11 @@ async def test_a_day_with_up(tmp_path):
             logged = map(json.loads, (data / "logs/reviewer.log").read_text().splitlines())
             assert "pr-42" in {line.get("correlation_id") for line in logged}
 
+            with Redis.from_url(read_env_file(data / "access/gate.env")["LABPROOF_STORE"]) as redis:
+                redis.config_set("maxmemory", 1)
+                full = await labproof_async("status", env=local)
+            assert (full.returncode, "FULL" in full.stdout) == (1, True)
+
             last = pids(tmp_path)
             assert await asyncio.to_thread(process.terminate) == 0
     assert not any(map(is_running, last.values()))

@@ -42,7 +42,7 @@ def run_step(repository, id, values, **runner):
     return run(repository, "bash", "-eo", "pipefail", "-c", step["run"], **runner | env)
 
 
-@pytest.mark.linters
+@pytest.mark.conda
 def test_actionlint_accepts_the_action_and_the_documented_workflow(repository):
     assert shutil.which("actionlint", path=PATH), (
         "actionlint is missing: `make check-deploy` installs it"

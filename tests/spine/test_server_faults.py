@@ -241,8 +241,8 @@ async def test_a_redis_that_would_evict_is_refused(tmp_path):
 
 async def test_stores_in_a_newer_format_are_refused(servers, tmp_path):
     with Redis.from_url(servers.redis.url) as redis:
-        redis.set("labproof:format", 2)
-    with pytest.raises(LabproofError, match="has format 2"):
+        redis.set("labproof:format", 3)
+    with pytest.raises(LabproofError, match="has format 3"):
         async with RedisStore.connect(servers.redis.url):
             pass
     with closing(sqlite3.connect(tmp_path / "store.sqlite3")) as database:

@@ -69,13 +69,14 @@ async def open_embedded(folder):
 
 
 @asynccontextmanager
-async def open_servers(folder):
+async def open_servers(folder, files=None):
     async with AsyncExitStack() as stack:
         nats, redis = (
             stack.enter_context(NatsServer(folder)),
             stack.enter_context(RedisServer(folder)),
         )
-        servers = Servers(stack, await stack.enter_async_context(RedisStore.connect(redis.url)))
+        store = await stack.enter_async_context(RedisStore.connect(redis.url, files=files))
+        servers = Servers(stack, store)
         servers.nats, servers.redis = nats, redis
         servers.bus = await servers.connect("operator")
         servers.client = Client(servers.bus)

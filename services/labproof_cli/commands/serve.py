@@ -104,13 +104,35 @@ def reviewer(concurrency: int, **options: Any) -> None:
 @command.command(roles.EXECUTOR)
 @allow_local_shell_option
 @_concurrency_option(16, "Runs")
+@click.option(
+    "--keep-days",
+    type=click.FloatRange(0, 100_000, min_open=True),
+    envvar="LABPROOF_KEEP_DAYS",
+    help="Remove the runs that started longer ago.",
+)
+@click.option(
+    "--keep-megabytes",
+    type=click.FloatRange(0, min_open=True),
+    envvar="LABPROOF_KEEP_MEGABYTES",
+    help="Remove the oldest runs when the evidence of all comes to more, before compression.",
+)
 @_replica_options
-def executor(allow_local_shell: bool, concurrency: int, **options: Any) -> None:
+def executor(
+    allow_local_shell: bool,
+    concurrency: int,
+    keep_days: float | None,
+    keep_megabytes: float | None,
+    **options: Any,
+) -> None:
     """Run plans and record evidence."""
     from labproof_cli import wiring
 
     service = wiring.executor(
-        embedded=False, concurrency=concurrency, allow_local_shell=allow_local_shell
+        embedded=False,
+        concurrency=concurrency,
+        allow_local_shell=allow_local_shell,
+        keep_days=keep_days,
+        keep_megabytes=keep_megabytes,
     )
     _run(service, **options)
 

@@ -10,7 +10,8 @@ from labproof_cli.options import always_remote_option
 @always_remote_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """Show the services, queue depths and cursor lag. Exit 1 if a service is missing."""
+    """Show the services, queue depths and cursor lag. Exit 1 if a service is missing or the
+    store is full."""
     import asyncio
 
     from labproof_cli import status_report
@@ -20,4 +21,4 @@ def command(context: click.Context, as_json: bool) -> None:
         click.echo(report.model_dump_json())
     else:
         status_report.show(report)
-    context.exit(1 if report.missing else 0)
+    context.exit(0 if report.store_has_room and not report.missing else 1)

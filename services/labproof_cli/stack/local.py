@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import json
+import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from labproof import roles, settings
 from labproof.adapters.jetstream.health import jetstream_is_off
-from labproof.adapters.redis_store import RedisStore
+from labproof.adapters.redis_link import RedisLink
 from labproof.errors import InputError, UnavailableError
 from labproof_cli.stack import layout
 from labproof_cli.stack.layout import GATEWAY, Server
@@ -39,6 +40,7 @@ async def running(
         environments = layout.provision(folder, nats, redis, f"http://{at[GATEWAY]}")
 
         config = folder / "config"
+        files = {settings.FILES: os.environ.get(settings.FILES) or str(folder / "files")}
         bus = Child(
             "nats",
             [programs["nats"], "-c", str(config / "nats.conf")],
@@ -56,7 +58,7 @@ async def running(
             arguments = ["serve", name, option, at[name], *flags.get(name, ())]
             # -P keeps the current folder, which is the user's, off the import path.
             command = [sys.executable, "-P", "-m", "labproof_cli", *arguments]
-            return Child(name, command, _readiness(ports[name]), environments[name])
+            return Child(name, command, _readiness(ports[name]), environments[name] | files)
 
         supervisor = Supervisor(folder, say)
         await stack.enter_async_context(supervisor.running(bus, store))
@@ -98,8 +100,8 @@ def _choose_ports(path: Path, names: Sequence[str]) -> dict[str, int]:
 async def _has_loaded(url: str) -> bool:
     """Redis listens before it reads its data, and may then find that damaged."""
     with suppress(UnavailableError):
-        async with RedisStore.connect(url):
-            return True
+        async with RedisLink.open(url) as link:
+            return bool(await link.call("PING"))
     return False
 
 

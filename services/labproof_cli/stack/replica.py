@@ -34,6 +34,7 @@ async def run_service(service: Service, monitor_at: tuple[str, int], retention: 
 
     name, parts = service
     bus_url, store_url = _take_addresses(name, settings.BUS, settings.STORE)
+    files = os.environ.get(settings.FILES)
     stop, monitor = stop_event(), Monitor()
 
     async with AsyncExitStack() as stack:
@@ -47,7 +48,9 @@ async def run_service(service: Service, monitor_at: tuple[str, int], retention: 
             ports = Ports(
                 name,
                 bus,
-                await _connect_with_retries(stack, lambda: RedisStore.connect(store_url)),
+                await _connect_with_retries(
+                    stack, lambda: RedisStore.connect(store_url, files=files)
+                ),
             )
             monitor.host = await stack.enter_async_context(Host(ports, parts(ports), monitor=url))
             log.info("ready; health and metrics are at %s", url)

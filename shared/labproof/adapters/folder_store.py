@@ -172,6 +172,11 @@ class FolderStore:
             blob.seek(min(offset, len(blob)))
             return blob.read(length), len(blob)
 
+    async def expire_blobs(self, digests: Sequence[str], keep: float) -> None:
+        rows = [(digest, time.time() - keep) for digest in digests]
+        query = "UPDATE touches SET at=0 WHERE digest=? AND at<=?"
+        self._write(lambda: self._db.executemany(query, rows))
+
     async def collect_blobs(self, keep: float) -> int:
         def drop_unused() -> int:
             pins = self._all("SELECT blobs FROM main.records UNION SELECT blobs FROM temp.records")
@@ -184,7 +189,7 @@ class FolderStore:
 
         dropped = self._write(drop_unused)
         with self._explained():
-            self._db.executescript("PRAGMA incremental_vacuum")
+            self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
         return dropped
 
     async def has_room(self) -> bool:

@@ -1,9 +1,11 @@
 """The connections to Redis, directly or through Sentinel, and what its refusals mean."""
 
 import asyncio
+import hashlib
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.resources import files
 from typing import Any, Self
 from urllib.parse import SplitResult, urlsplit
 
@@ -14,6 +16,10 @@ from redis.asyncio.connection import parse_url
 from labproof.errors import DeniedError, InputError, UnavailableError
 from labproof.tasks import heeding_cancellation
 
+Word = str | bytes | int
+
+_SCRIPT = files(__package__).joinpath("store.lua").read_text()
+_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 SOCKET_SECONDS = 10
 _SENTINEL_SECONDS = 2
 _SENTINEL_PORT = 26379
@@ -60,8 +66,19 @@ class RedisLink:
                 raise InputError(f"the store's address is not a Redis URL: {error}") from None
             yield cls(await stack.enter_async_context(Redis.from_pool(pool)), name)
 
-    async def call(self, *command: str | bytes | int) -> Any:
-        """Raises a `LabproofError`, or redis-py's `NoScriptError` for the caller to mend."""
+    async def run(self, *words: Word) -> Any:
+        """One operation of `store.lua`."""
+        while True:
+            try:
+                return await self.call("EVALSHA", _SHA, 0, *words)
+            except exceptions.NoScriptError:
+                await self.call("SCRIPT LOAD", _SCRIPT)
+
+    async def now(self) -> float:
+        seconds, microseconds = await self.call("TIME")
+        return float(seconds + microseconds / 1e6)
+
+    async def call(self, *command: Word) -> Any:
         deadline, pause = time.monotonic() + self.patience, 0.02
         while True:
             try:

@@ -1,51 +1,55 @@
 """The store on Redis. `store.lua` has the layout, and everything that must be one act."""
 
-import hashlib
+import asyncio
 import logging
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from importlib.resources import files
-from typing import Any, Self
+from typing import Self
 
-from redis.exceptions import NoScriptError
-
-from labproof.adapters.redis_link import SOCKET_SECONDS, RedisLink
-from labproof.adapters.storing import FORMAT, OUTBOX_BATCH, check_format, no_blob, unmet
+from labproof.adapters.redis_blobs import FORMAT_WITH_FILES, RedisBlobs
+from labproof.adapters.redis_link import SOCKET_SECONDS, RedisLink, Word
+from labproof.adapters.storing import FORMAT, OUTBOX_BATCH, check_format, unmet
 from labproof.errors import DeniedError, InputError
 from labproof.ids import digest_of
 from labproof.ports import Announce, Change, Claim, Delete, Expect, Put, PutBlob, Record
 
 log = logging.getLogger(__name__)
 
-_SCRIPT = files(__package__).joinpath("store.lua").read_text()
-_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 _LONGEST_BLOCK_SECONDS = SOCKET_SECONDS / 2
 _FULL_AT = 0.9
-_BATCH = 500
 
 
-class RedisStore:
+class RedisStore(RedisBlobs):
     """Every command is safe to repeat, so each is tried again while Redis is away."""
 
     def __init__(self, link: RedisLink) -> None:
-        self._name, self._call = link.name, link.call
-        self._may_ask_info = True
+        super().__init__(link)
+        self._name, self._may_ask_info = link.name, True
 
     @classmethod
     @asynccontextmanager
-    async def connect(cls, url: str, *, patience: float = 60) -> AsyncIterator[Self]:
-        """Fail at once if Redis is not there; later, ride out `patience` seconds without it."""
+    async def connect(
+        cls, url: str, *, files: str | None = None, patience: float = 60
+    ) -> AsyncIterator[Self]:
+        """Fail at once if Redis is not there; later, ride out `patience` seconds without it.
+
+        `files` is where large blobs go. By default that is where they went before, if anywhere.
+        """
         async with RedisLink.open(url) as link:
             store = cls(link)
             await store._check_server()
+            await store.attach_files(files)
             link.patience = patience
             yield store
 
     async def commit(self, *changes: Change) -> None:
         conditions = [change for change in changes if isinstance(change, Claim | Expect)]
-        writes = [change for change in changes if not isinstance(change, Claim | Expect)]
+        writes = [change for change in changes if not isinstance(change, Claim | Expect | PutBlob)]
         words = [word for change in (*conditions, *writes) for word in _words(change)]
+        puts = [self.words_to_put(change.data) for change in changes if isinstance(change, PutBlob)]
+        for put in await asyncio.gather(*puts) if len(puts) > 1 else [await each for each in puts]:
+            words += put
         if failed := await self._run("commit", secrets.token_hex(12), len(conditions), *words):
             raise unmet(conditions[failed - 1])
 
@@ -87,41 +91,13 @@ class RedisStore:
 
     async def trim_outbox(self, outbox: str, before: str, keep: float) -> None:
         position = tuple(map(int, (before or "0-0").split("-")))
-        oldest = min(position, (round((await self._now() - keep) * 1000) + 1, 0))
+        oldest = min(position, (round((await self._link.now() - keep) * 1000) + 1, 0))
         await self._call("XTRIM", f"labproof:outbox:{outbox}", "MINID", "{}-{}".format(*oldest))
 
     async def put_blobs(self, contents: Sequence[bytes]) -> list[str]:
         if contents:
             await self.commit(*map(PutBlob, contents))
         return [digest_of(data) for data in contents]
-
-    async def get_blobs(self, digests: Sequence[str]) -> list[bytes]:
-        keys = [f"labproof:blob:{digest}" for digest in digests]
-        found: list[Any] = await self._call("MGET", *keys) if keys else []
-        if None in found:
-            raise no_blob(digests[found.index(None)])
-        return found
-
-    async def missing_blobs(self, digests: Sequence[str]) -> list[str]:
-        return [digest.decode() for digest in await self._run("missing", *digests)]
-
-    async def read_blob(self, digest: str, offset: int, length: int) -> tuple[bytes, int]:
-        if not (found := await self._run("read", digest, offset, offset + max(length, 1) - 1)):
-            raise no_blob(digest)
-        return found[0][:length], found[1]
-
-    async def collect_blobs(self, keep: float) -> int:
-        cutoff = round((await self._now() - keep) * 1e6)
-        unused = set(await self._call("ZRANGEBYSCORE", "labproof:blobs", "-inf", cutoff))
-        cursor = 0
-        while unused:
-            cursor, pins = await self._call("HSCAN", "labproof:pins", cursor, "COUNT", _BATCH)
-            unused.difference_update(*(digests.split() for digests in pins.values()))
-            if not cursor:
-                break
-        doomed = list(unused)
-        batches = (doomed[start : start + _BATCH] for start in range(0, len(doomed), _BATCH))
-        return sum([await self._run("sweep", cutoff, *batch) for batch in batches])
 
     async def has_room(self) -> bool:
         if not self._may_ask_info:
@@ -134,7 +110,7 @@ class RedisStore:
         found = await self._call("GET", "labproof:format")
         await self._check_settings()
         if found:
-            check_format(self._name, int(found))
+            check_format(self._name, int(found), FORMAT_WITH_FILES)
             await self._call("DEL", "labproof:nothing")  # A replica refuses; a full primary not.
         else:
             await self._call("SET", "labproof:format", FORMAT, "NX")
@@ -156,19 +132,8 @@ class RedisStore:
         if not info["aof_enabled"]:
             log.warning("%s loses its latest writes if it is killed; set appendonly yes", name)
 
-    async def _now(self) -> float:
-        seconds, microseconds = await self._call("TIME")
-        return float(seconds + microseconds / 1e6)
 
-    async def _run(self, *words: str | bytes | int) -> Any:
-        while True:
-            try:
-                return await self._call("EVALSHA", _SHA, 0, *words)
-            except NoScriptError:
-                await self._call("SCRIPT LOAD", _SCRIPT)
-
-
-def _words(change: Change) -> tuple[str | bytes | int, ...]:
+def _words(change: Claim | Expect | Put | Delete | Announce) -> tuple[Word, ...]:
     match change:
         case Claim(name, epoch):
             return "claim", name, epoch
@@ -178,8 +143,6 @@ def _words(change: Change) -> tuple[str | bytes | int, ...]:
             return "put", table, key, value, " ".join(blobs)
         case Delete(table, key):
             return "delete", table, key
-        case PutBlob(data):
-            return "blob", digest_of(data), data
         case Announce(outbox, event):
             return "announce", outbox, event.encode()
 

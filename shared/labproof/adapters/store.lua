@@ -4,6 +4,9 @@
 --   labproof:keys:<table>     sorted set of the same keys, for scans in order
 --   labproof:pins             hash: "<table>/<key>" -> the digests that the record keeps
 --   labproof:blob:<digest>    content; labproof:blobs scores each digest by its last use
+--   labproof:files            hash: the location and identity of the file store, if there is one
+--   labproof:filed            hash: digest -> "<path> <size> <frame ends>", for its blobs
+--   labproof:strays           sorted set: its paths that no blob has (yet), by when they were written
 --   labproof:claim:<name>     "<epoch>:<token>", which expires
 --   labproof:outbox:<name>    stream of events to publish
 --   labproof:commit:<token>   marks a commit as applied, so that a retry does nothing
@@ -32,6 +35,18 @@ end
 -- Accepted work must finish; it is new work that a full store refuses.
 local function write_even_if_full()
   call('DEL', 'labproof:nothing')
+end
+
+local function has_blob(digest)
+  return call('EXISTS', 'labproof:blob:' .. digest) + call('HEXISTS', 'labproof:filed', digest) > 0
+end
+
+local function unused_since(digest, cutoff)
+  return tonumber(call('ZSCORE', 'labproof:blobs', digest) or math.huge) <= cutoff
+end
+
+local function path_of(entry)
+  return string.match(entry, '^%S+')
 end
 
 local conditions, changes, operations = {}, {}, {}
@@ -68,8 +83,17 @@ function changes.delete()
 end
 
 function changes.blob()
-  local digest = take()
-  call('SET', 'labproof:blob:' .. digest, take(), 'NX')
+  local digest, data = take(), take()
+  if not has_blob(digest) then call('SET', 'labproof:blob:' .. digest, data) end
+  call('ZADD', 'labproof:blobs', now(), digest)
+end
+
+function changes.file()
+  local digest, entry = take(), take()
+  if not has_blob(digest) then
+    call('HSET', 'labproof:filed', digest, entry)
+    call('ZREM', 'labproof:strays', path_of(entry))
+  end
   call('ZADD', 'labproof:blobs', now(), digest)
 end
 
@@ -122,7 +146,7 @@ function operations.missing()
   local missing, time = {}, now()
   while at < #ARGV do
     local digest = take()
-    if call('EXISTS', 'labproof:blob:' .. digest) == 1 then
+    if has_blob(digest) then
       call('ZADD', 'labproof:blobs', time, digest)
     else
       missing[#missing + 1] = digest
@@ -135,17 +159,51 @@ function operations.takes_writes()
   return not redis.pcall('SET', 'labproof:nothing', '', 'PX', 1).err
 end
 
+function operations.files_identity()
+  write_even_if_full()
+  call('HSETNX', 'labproof:files', 'identity', take())
+  return call('HGET', 'labproof:files', 'identity')
+end
+
+function operations.use_files()
+  write_even_if_full()
+  call('HSET', 'labproof:files', 'location', take())
+  call('SET', 'labproof:format', take())
+end
+
+function operations.expect_file()
+  write_even_if_full()
+  call('ZADD', 'labproof:strays', now(), take())
+end
+
+-- Gives a part and the size of the whole, or the blob's entry in labproof:filed.
 function operations.read()
-  local key = 'labproof:blob:' .. take()
-  return call('EXISTS', key) == 1 and {call('GETRANGE', key, take(), take()), call('STRLEN', key)}
+  local digest = take()
+  local key = 'labproof:blob:' .. digest
+  if call('EXISTS', key) == 0 then return call('HGET', 'labproof:filed', digest) end
+  return {call('GETRANGE', key, take(), take()), call('STRLEN', key)}
+end
+
+function operations.expire()
+  write_even_if_full()
+  local cutoff = tonumber(take())
+  while at < #ARGV do
+    local digest = take()
+    if unused_since(digest, cutoff) then call('ZADD', 'labproof:blobs', 0, digest) end
+  end
 end
 
 function operations.sweep()
   local cutoff, dropped = tonumber(take()), 0
   while at < #ARGV do
     local digest = take()
-    if tonumber(call('ZSCORE', 'labproof:blobs', digest) or math.huge) <= cutoff then
+    if unused_since(digest, cutoff) then
       dropped = dropped + call('UNLINK', 'labproof:blob:' .. digest)
+      local entry = call('HGET', 'labproof:filed', digest)
+      if entry then
+        dropped = dropped + call('HDEL', 'labproof:filed', digest)
+        call('ZADD', 'labproof:strays', 0, path_of(entry))
+      end
       call('ZREM', 'labproof:blobs', digest)
     end
   end

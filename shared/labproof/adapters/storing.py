@@ -9,10 +9,10 @@ FORMAT = 1
 OUTBOX_BATCH = 256
 
 
-def check_format(where: str, found: int) -> None:
-    if found > FORMAT:
+def check_format(where: str, found: int, newest: int = FORMAT) -> None:
+    if found > newest:
         raise LabproofError(
-            f"the data in {where} has format {found}, and this labproof reads up to {FORMAT}; "
+            f"the data in {where} has format {found}, and this labproof reads up to {newest}; "
             "upgrade labproof"
         )
 
