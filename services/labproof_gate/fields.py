@@ -40,6 +40,7 @@ ENTRY_KEYS: Mapping[str, tuple[str, ...]] = {
     "interfaces": ("name",),
     "addresses": ("ip", "prefix_length"),
     "vlans": ("id",),
+    "neighbors": ("address", "interface"),
     "netns": ("name",),
     "vrfs": ("name",),
     "route_tables": ("name",),
@@ -54,6 +55,11 @@ _LISTS: set[_Position] = {
     *(("spec", key) for key in ENTRY_KEYS),
     (*_INTERFACE, "ipv4", "addresses"),
     (*_INTERFACE, "ipv6", "addresses"),
+    *(
+        (*routing, *position)
+        for routing in (("spec", "routing"), ("spec", "vrfs", "routing"))
+        for position in (("bgp", "neighbors"), ("ospf", "interfaces"), ("ospf6", "interfaces"))
+    ),
 }
 
 
@@ -136,9 +142,12 @@ def _pruned(mapping: _Document, position: _Position) -> _Document:
     return kept
 
 
-def _entries(list_name: str, entries: list[_Document], position: _Position) -> dict[str, _Entry]:
+def _entries(
+    list_name: str, entries: list[_Document | str], position: _Position
+) -> dict[str, _Entry]:
     found: dict[str, _Entry] = {}
-    for number, entry in enumerate(entries, 1):
+    for number, written in enumerate(entries, 1):
+        entry = {"name": written} if isinstance(written, str) else written
         rest = {key: value for key, value in entry.items() if key not in ENTRY_KEYS[list_name]}
         name = entry_of(list_name, entry)
         found[f"{name}#{number}" if name in found else name] = _Entry(_pruned(rest, position))

@@ -14,6 +14,7 @@ from labproof.trees import Tree
 from labproof_gate.attachments import Attachments, changed_attachments
 from labproof_gate.fields import NAME, changed_fields
 from labproof_network.changeset import Action, Change, Changeset, State, compare
+from labproof_network.forwarding.network import Network
 from labproof_network.inventory import (
     Device,
     Element,
@@ -82,6 +83,11 @@ class InventoryChange:
     changeset: Changeset
     devices: Sequence[TouchedDevice]
     """In the order of their names."""
+
+    @cached_property
+    def network(self) -> Network:
+        """The model of the head, which has that of the base."""
+        return Network(self.head, base=Network(self.base))
 
 
 def compare_inventories(

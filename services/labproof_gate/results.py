@@ -82,8 +82,10 @@ def problems(task: GateTask, verdict: Verdict, only: Outcome | None = None) -> I
 def _what_was_found(result: AssertionResult) -> str:
     if flag := re.search(r"NOT_CONTAINS ([a-z]+)$", result.assertion):
         return f"but it is marked {flag[1]}"
-    if result.operator == "NOT_CONTAINS" or result.assertion.startswith("stdout $[?!@["):
+    if result.operator.startswith("NOT_") or result.assertion.startswith("stdout $[?!"):
         return "but is not"
+    if result.found == "no such text":
+        return "but the device does not show that"
     return "found nothing" if result.found.startswith("nothing") else f"found {result.found}"
 
 

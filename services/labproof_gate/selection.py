@@ -10,6 +10,7 @@ from labproof.formats.actions import device_access
 from labproof.formats.plaintext import first_few
 from labproof.formats.plan import Plan, Selector
 from labproof.lab import DeviceInfo, Want
+from labproof.platforms import find_platform
 from labproof_gate.checks import NoCheckError, check_of
 from labproof_gate.cover import Cover, Need, assess
 from labproof_gate.inventories import InventoryChange, TouchedDevice
@@ -58,6 +59,7 @@ class TaskSelection:
     ) -> None:
         self._gate_id, self._request, self._procedures = gate_id, request, procedures
         self._touched, self._changed = change.devices, bool(change.changeset.changes)
+        self._change = change
         self._runs: list[LabTask] = []
         self._wanted: set[str] = set()
         self._caveats: list[str] = []
@@ -94,7 +96,7 @@ class TaskSelection:
             if not (device.change or device.fields) or is_untested(self._request.untested, device):
                 continue
             try:
-                check = check_of(device, _in_lab(device, devices))
+                check = check_of(device, info := _in_lab(device, devices), self._change)
             except NoCheckError as error:
                 self._no_check[device.element] = str(error)
                 continue
@@ -104,7 +106,13 @@ class TaskSelection:
             cover = Cover(task=id, title="a generated check", by="check", fields=check.fields)
             self._covers[device.element].append(cover)
             cause = "it changed" if device.change else "it has a changed link or adapter"
-            why = f"{cause}, and is a Linux device in the Landscape"
+            platform = find_platform(info.platform if info else None)
+            kind = (
+                f"runs {platform.name}"
+                if platform and platform.command_line
+                else "is a Linux device"
+            )
+            why = f"{cause}, and {kind} in the Landscape"
             yield CheckTask(id=id, name=device.name, why=why, plan=check.file.digest)
 
     def _choose_plans(self, lab: LabDescription, devices: _LabDevices) -> Iterator[PlanTask]:

@@ -62,8 +62,8 @@ class Hub(ExitStack):
         )
         return self
 
-    def add(self, name, script):
-        """Gives the device's namespace, and its entry for a Landscape."""
+    def add(self, name, script, login=()):
+        """Gives the device's namespace, and its entry for a Landscape. `login` goes before sshd."""
         n = self._count = self._count + 1
         device = Namespace(self, [*self.namespace.enter, "unshare", "-n"])
         self.namespace.sh(
@@ -75,5 +75,5 @@ class Hub(ExitStack):
         # sshd must not take itself for root where it cannot become another user.
         ids = [f"--map-user={os.getuid()}", f"--map-group={os.getgid()}"]
         prefix = device.enter + ([] if _IS_ROOT else ["unshare", *ids])
-        sshd = Sshd(self._folder / name, host=f"10.78.{n}.2", port=2222, prefix=prefix)
+        sshd = Sshd(self._folder / name, host=f"10.78.{n}.2", port=2222, prefix=[*prefix, *login])
         return device, self.enter_context(sshd).device(name)

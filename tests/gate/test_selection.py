@@ -190,8 +190,8 @@ def test_an_untested_device_is_not_checked():
         ({"action": "delete"}, {}, "deleted"),
         ({}, {"skip": True}, "says to skip it"),
         ({}, {"extensions": ["power"]}, "no SSH"),
-        ({}, {"platform": "windows"}, "not Linux"),
-        ({"kind": "switch"}, {}, "platform: linux"),
+        ({}, {"platform": "windows"}, "checks are written for linux"),
+        ({"kind": "switch"}, {}, "gives its platform"),
         ({}, None, "does not declare it"),
     ],
 )

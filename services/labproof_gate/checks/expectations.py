@@ -5,6 +5,8 @@ from typing import Literal
 
 from labproof_network.inventory import Address, Interface, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.interfaces import VlanConfig
+from labproof_network.inventory.schema.protocols import Neighbor
 from labproof_network.inventory.schema.routing import PolicyRule
 
 MAIN_TABLE = 254
@@ -156,6 +158,11 @@ class RoutePattern:
     vrf: str | None = None
     netns: str | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """It has none of what only Linux has: a numbered table, a namespace or a metric."""
+        return self.table == MAIN_TABLE and not self.netns and not self.metric
+
     def __str__(self) -> str:
         table = None if self.table == MAIN_TABLE else self.table
         words = {"via": self.via, "dev": self.dev, "metric": self.metric}
@@ -211,3 +218,82 @@ class Rule(Expectation):
         if self.present:
             return f"the {rule} should be installed"
         return f"the old {rule} should be gone"
+
+
+@dataclass(frozen=True)
+class Vlan(Expectation):
+    id: int
+    present: bool = True
+
+    def __str__(self) -> str:
+        return f"VLAN {self.id} should be {'active' if self.present else 'gone'}"
+
+
+@dataclass(frozen=True)
+class PortVlans(InterfaceExpectation):
+    """A switch port's mode, and exactly its VLANs."""
+
+    vlan: VlanConfig
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} should be set to {self.vlan}"
+
+
+@dataclass(frozen=True)
+class Svi(InterfaceExpectation):
+    vlan: int
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} should be the interface of VLAN {self.vlan}"
+
+
+@dataclass(frozen=True)
+class RunsOspf(InterfaceExpectation):
+    version: int
+    area: str
+
+    def __str__(self) -> str:
+        return f"{self.interface.name} should run OSPF for IPv{self.version} in area {self.area}"
+
+
+@dataclass(frozen=True)
+class OspfNeighbor(InterfaceExpectation):
+    """`address` and `router_id` are None where the inventory does not give them."""
+
+    version: int
+    name: str
+    address: IPAddress | None
+    router_id: str | None
+    may_be_two_way: bool
+    """Where several routers share a subnet, only the designated ones become fully adjacent."""
+
+    def __str__(self) -> str:
+        return f"{self.name} should be an OSPF neighbour on {self.interface.name}"
+
+
+@dataclass(frozen=True)
+class BgpSession(Expectation):
+    neighbor: Neighbor
+    own_asn: int
+    vrf: str | None
+    state: Literal["established", "shut down", "gone"]
+    router_id: str | None = None
+
+    def __str__(self) -> str:
+        where = f" in {self.vrf}" if self.vrf else ""
+        peer = f" (AS {self.neighbor.remote_asn})" if self.state == "established" else ""
+        return f"the BGP session with {self.neighbor}{peer}{where} should be {self.state}"
+
+
+@dataclass(frozen=True)
+class LearnedRoute(Expectation):
+    """The model expects it. One of its next hops is enough, since routers break ties their way."""
+
+    protocol: str
+    hops: tuple[RoutePattern, ...]
+    """Each has a `via` or, where the next hop is a link-local address, only a `dev`."""
+
+    def __str__(self) -> str:
+        hops = " or ".join(str(hop.via or hop.dev) for hop in self.hops)
+        where = RoutePattern(self.hops[0].prefix, vrf=self.hops[0].vrf)
+        return f"{where} should be learned by {self.protocol.upper()}, via {hops}"

@@ -8,16 +8,18 @@ from labproof.errors import InputError
 from labproof.formats.plans import PlanFile, parse_plan
 from labproof.lab import DeviceInfo
 from labproof.platforms import find_platform
-from labproof_gate.checks import linux
+from labproof_gate.checks import frr, ios, junos, linux
 from labproof_gate.checks.expectations import Expectation
 from labproof_gate.checks.interfaces import InterfaceExpectations
+from labproof_gate.checks.protocols import declared_protocols, modelled_protocols
 from labproof_gate.checks.renderer import Query, Renderer
 from labproof_gate.checks.routing import routing_expectations
+from labproof_gate.checks.switching import vlan_expectations
 from labproof_gate.fields import HARDWARE, NAME, declared_fields
-from labproof_gate.inventories import TouchedDevice
+from labproof_gate.inventories import InventoryChange, TouchedDevice
 from labproof_network.inventory import Device
 
-RENDERERS = (linux.RENDERER,)
+RENDERERS = (linux.RENDERER, frr.RENDERER, *ios.RENDERERS, junos.RENDERER)
 
 _LINUX_UNLESS_SAID = ("server", "computer")
 
@@ -33,7 +35,10 @@ class Check:
     """The changed fields that it asserts."""
 
 
-def check_of(touched: TouchedDevice, info: DeviceInfo | None) -> Check:
+def check_of(
+    touched: TouchedDevice, info: DeviceInfo | None, change: InventoryChange | None = None
+) -> Check:
+    """With the whole `change`, it also has the neighbours and routes that the model expects."""
     if not isinstance(device := touched.element, Device):
         raise NoCheckError(f"no check can read a {device.kind}")
     info = _reachable(touched, info)
@@ -41,9 +46,13 @@ def check_of(touched: TouchedDevice, info: DeviceInfo | None) -> Check:
     # A device that was replaced has to show all that it declares.
     declared = set() if HARDWARE.isdisjoint(touched.fields) else set(declared_fields(device))
     expectations = _expectations(touched, device, {*touched.fields, *declared})
+    if change and device.spec.routing_instances:
+        expectations += modelled_protocols(device, change.network)
     try:
         queries = [(expectation, renderer.render(expectation)) for expectation in expectations]
         steps = [(str(expectation), query) for expectation, query in queries if query]
+        if not steps:
+            raise NoCheckError(f"nothing that it declares can be read on {info.platform}")
         file = _as_plan(f"{device.name} matches the inventory"[-200:], info.name, steps)
     except (InputError, ValueError) as error:
         raise NoCheckError(f"no check can be written for it: {error}") from None
@@ -72,11 +81,12 @@ def _renderer_for(device: Device, info: DeviceInfo) -> Renderer:
     if not info.platform and device.kind in _LINUX_UNLESS_SAID:
         return linux.RENDERER
     if not info.platform:
-        raise NoCheckError(f"a {device.kind} is checked only if the Landscape has platform: linux")
+        raise NoCheckError(f"a {device.kind} is checked only if the Landscape gives its platform")
     platform = find_platform(info.platform)
     if renderer := next((each for each in RENDERERS if each.platform == platform), None):
         return renderer
-    raise NoCheckError(f"its platform is {info.platform}, not Linux")
+    known = ", ".join(each.platform.name for each in RENDERERS)
+    raise NoCheckError(f"its platform is {info.platform}, and checks are written for {known}")
 
 
 def _expectations(
@@ -89,6 +99,8 @@ def _expectations(
         *interfaces.declared(),
         *interfaces.recabled(touched.attachments),
         *routing_expectations(before, device),
+        *vlan_expectations(before, device),
+        *declared_protocols(before, device),
         *interfaces.removed(),
     )
     return [each for each in found if each.always or any(path in changed for path in each.fields)]

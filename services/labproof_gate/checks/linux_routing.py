@@ -22,6 +22,11 @@ def render(expectation: expect.Expectation) -> Query | None:
             return _with_next_hops_shown(route, some(_show(route), *_conditions(route, live=True)))
         case expect.RouteGone(route=route):
             return _with_next_hops_shown(route, none(_show(route), *_conditions(route, live=False)))
+        case expect.LearnedRoute(hops=hops):
+            ways = (_learned_hop(hop, at) for hop in hops for at in ("@", "@.nh_info"))
+            among = " || ".join(_learned_hop(hop, "@") for hop in hops)
+            found = some(_show(hops[0]), f"({' || '.join(ways)} || @.nexthops[?{among}])")
+            return _with_next_hops_shown(hops[0], found)
         case expect.NextHopGone(via=via, netns=netns):
             # As text, because a kernel without next hop objects prints no JSON, and fails.
             quoted = json.dumps(f'"{via}"')
@@ -64,6 +69,10 @@ def _hop(route: RoutePattern, at: str, live: bool) -> str:
     conditions += [f'{at}.dev=="{checked(route.dev)}"'] if route.dev else []
     conditions += [f'!{at}.flags[?@=="dead"]'] if live else []
     return " && ".join(conditions)
+
+
+def _learned_hop(hop: RoutePattern, at: str) -> str:
+    return f'{at}.gateway=="{hop.via}"' if hop.via else f'{at}.dev=="{checked(hop.dev or "")}"'
 
 
 def _with_next_hops_shown(route: RoutePattern, asked: Query) -> Query:
