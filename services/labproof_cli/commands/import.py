@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -46,12 +46,13 @@ def configs(options: GlobalOptions, folder: str, out: Path, as_json: bool) -> No
         raise InputError(f"{Path(folder, path)}: {problem}")
     if (imported := import_configurations(tree)) is None:
         raise InputError(f"{folder} holds no configuration of FRR, Cisco IOS or Arista EOS")
+    if out.resolve().is_relative_to(Path(folder).resolve()):
+        imported.notes.append(f"`-i {folder}` reads this YAML from now on, not the configurations")
     finish(options, imported, out, as_json)
 
 
 def finish(options: GlobalOptions, imported: "Imported", out: Path, as_json: bool) -> None:
     """Write the inventory, and say what is in it and what is not."""
-    from labproof.formats.plaintext import counted
     from labproof_network.sources.output import loaded, summary, write_folder
 
     inventory = loaded(imported)
@@ -59,12 +60,21 @@ def finish(options: GlobalOptions, imported: "Imported", out: Path, as_json: boo
     report = summary(imported, inventory)
     if as_json:
         click.echo(json.dumps(report, indent=2))
-        return
+    else:
+        _print(report, out, bool(options.verbose))
+    if not report["devices"]:
+        options.comment("no device was imported")
+        raise SystemExit(1)
+
+
+def _print(report: dict[str, Any], out: Path, is_whole: bool) -> None:
+    from labproof.formats.plaintext import counted
+
     devices, cables = counted(report["devices"], "device"), counted(report["cables"], "cable")
     addresses = f"{report['addresses']} address{'' if report['addresses'] == 1 else 'es'}"
     click.echo("\n".join([f"wrote {devices}, {cables} and {addresses} to {out}", *report["notes"]]))
     if listed := report["not_understood"]:
-        shown = listed if options.verbose else listed[:_MAX_LISTED]
+        shown = listed if is_whole else listed[:_MAX_LISTED]
         click.echo("\n  ".join([f"not understood ({len(listed)}):", *shown]))
         if len(shown) < len(listed):
             click.echo(f"  and {len(listed) - len(shown)} more, which -v or --json lists")

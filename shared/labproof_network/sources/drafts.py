@@ -14,6 +14,7 @@ INFERRED = "labproof/inferred"
 """The label of a cable or a switch that no file states."""
 UNSUPPORTED = "labproof/unsupported"
 """The label of a device whose configuration cannot be read. Its value is the platform."""
+UNKNOWN_PLATFORM = "unknown"
 
 
 class LineIn(int):

@@ -14,6 +14,7 @@ _KEYWORD = re.compile(
       | [a-z]+auth | md5 | sha-?\d* | hmac | encrypted | encryption | pwd | pass | pin | cak
       | (?<!match[ ])(?<!set[ ])(?<!send-)(?<!bgp-)(?<!large-)community(?!-list)(?:-string|-map)?
       | snmp(?:-server)? | rocommunity | rwcommunity | chat-script | username | user
+      | environment | cli[ ]command | exec
     )(?=[ =:,"'])
     | ://(?=[^/\s]*@)
     """,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from labproof_network.inventory import FileTree, folder_tree, is_relevant, load
 from labproof_network.inventory.ignore import Ignores
-from labproof_network.inventory.trees import CONFIG_FILE, is_document, is_hidden, is_imported
+from labproof_network.inventory.trees import is_document, is_hidden, is_imported
 
 if TYPE_CHECKING:
     from .drafts import Imported
@@ -21,7 +21,7 @@ ReadFile = Callable[[str], bytes | None]
 FILE_SOURCES: dict[str, str] = {}
 
 _OUR_FORMAT = re.compile(rb"apiVersion[^a-z]+(?:netviz|labproof)")
-_DEVICE = re.compile(rb"\bkind\W+(?:switch|router|firewall|hub|computer|server)\b")
+_DEVICE = re.compile(rb'(?m)(?:^kind|"kind"): *"?(?:switch|router|firewall|hub|computer|server)\b')
 _NEVER_A_CONFIGURATION = re.compile(
     r"\.(?:md|rst|adoc|html?|css|js|pyc?|ipynb|sh|j2|toml|ini|lock|ya?ml|csv|xlsx?|docx?|pdf|png"
     r"|jpe?g|gif|svg|dot|drawio|sarif|zip|gz|tar|db|bak|orig|swp|pem|key|crt|pub)$|~$"
@@ -68,7 +68,7 @@ def folder_with_configurations(path: Path) -> FileTree:
 def source_in(tree: FileTree, read: ReadFile) -> Source:
     """`tree` has every file of a folder. If it is one file, `read` gives those around it.
 
-    A folder whose YAML declares a device is never anything but that.
+    A folder whose YAML declares any element is never anything but that. Test suites are none.
     """
     if tree.only:
         for ending, module in FILE_SOURCES.items():
@@ -83,7 +83,7 @@ def source_in(tree: FileTree, read: ReadFile) -> Source:
     documents = _documents(tree)
     contents = zip(documents, tree.read(documents), strict=True)
     ours = _keeping(tree, {path for path, data in contents if _OUR_FORMAT.search(_ascii(data))})
-    return Source(tree) if load(ours).nodes else Source(ours, imported)
+    return Source(tree) if load(ours).elements else Source(ours, imported)
 
 
 def import_configurations(tree: FileTree) -> "Imported | None":
@@ -123,7 +123,8 @@ def _ascii(data: bytes) -> bytes:
 
 def _keeping(tree: FileTree, documents: set[str]) -> FileTree:
     """Other YAML beside configurations, such as a playbook, may hold secrets and is left out."""
-    kept = {*documents, CONFIG_FILE}
+    settings = (p for p in tree.ids if is_relevant(p) and not (is_document(p) or is_imported(p)))
+    kept = {*documents, *settings}
     return tree._replace(ids={path: id for path, id in tree.ids.items() if path in kept})
 
 

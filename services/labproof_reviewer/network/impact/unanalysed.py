@@ -15,6 +15,7 @@ from labproof_network.inventory.schema.routing import PolicyRule
 from ..findings import Problem
 from .change import NetworkChange
 from .uncertain_routing import uncertain_routing
+from .unsupported import beside_unsupported
 from .wording import listed
 
 _NAMED = 4
@@ -45,6 +46,7 @@ def unanalysed_edits(change: NetworkChange) -> Iterator[Problem]:
         )
         yield Problem(edits[0].element, edits[0].path, message, what, [e.element for e in edits])
     yield from _lines_not_understood(change)
+    yield from beside_unsupported(change)
     yield from uncertain_routing(change)
 
 

@@ -6,12 +6,14 @@ from html import escape
 
 from labproof import __version__
 from labproof.formats.markdown import code, link, text, url
-from labproof.formats.plaintext import counted, one_line, shorten
+from labproof.formats.plaintext import counted, first_few, one_line, shorten
+from labproof_network.sources.drafts import INFERRED
 from labproof_reviewer.network.drawing.focus import summarise
 from labproof_reviewer.network.drawing.graph import Graph
 from labproof_reviewer.network.drawing.mermaid import as_mermaid
 from labproof_reviewer.network.drawing.style import SUMMARY
 from labproof_reviewer.network.findings import SEVERITIES
+from labproof_reviewer.network.impact.unsupported import unsupported_devices
 from labproof_reviewer.network.review.causes import Group, group_by_cause
 from labproof_reviewer.network.review.comment_changes import changes_section
 from labproof_reviewer.network.review.comment_findings import findings_section
@@ -111,6 +113,11 @@ def _notes(review: Review) -> Iterator[str]:
             f"⚠️ The base does not load ({counted(len(review.base.inventory.errors), 'error')}). "
             "Whatever its rejected documents declared is counted as an addition."
         )
+    if inferred := sum(INFERRED in cable.metadata.labels for cable in review.head.inventory.cables):
+        yield f"Links that no file gives are inferred from shared subnets ({inferred:,})."
+    if unread := unsupported_devices(review.head.inventory):
+        files = first_few([code(device.file) for device in unread], 5)
+        yield f"⚠️ **Unsupported**, and so left out of the analysis: {files}."
     if settings.behind:
         yield (
             f"⚠️ This branch is **{counted(settings.behind, 'commit')} behind** "

@@ -7,6 +7,7 @@ from functools import cache
 from labproof_network.graphs import Components, loops
 from labproof_network.inventory import Inventory, Node, Port
 from labproof_network.inventory.schema.interfaces import AGGREGATES
+from labproof_network.sources.drafts import INFERRED
 
 from ..findings import Problem, rule
 from .grouping import clashes, grouped
@@ -140,7 +141,8 @@ def idle_interface(inventory: Inventory) -> Iterator[Problem]:
             continue
         if (radio := interface.wireless) and radio.role == "ap":
             continue
-        if port not in carriers and port.owner.kind != "hub":
+        is_bare = port.owner.kind == "hub" or INFERRED in port.owner.metadata.labels
+        if port not in carriers and not is_bare:
             yield on_port(port, f"{port} has no address and no VLAN; configure it or disable it")
 
 

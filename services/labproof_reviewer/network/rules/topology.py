@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from labproof_network.inventory import Inventory, PatchPanel, Port, Prefix
 from labproof_network.inventory.schema.interfaces import CABLEABLE
+from labproof_network.sources.drafts import UNSUPPORTED
 from labproof_network.topology import Topology
 
 from ..findings import Problem, rule
@@ -21,7 +22,10 @@ def orphan_device(inventory: Inventory) -> Iterator[Problem]:
     linked = {end.owner for link in inventory.links for end in link.ends}
     linked.update(inventory.hosts.values())
     for device in inventory.devices:
-        if device not in linked:
+        if platform := device.metadata.labels.get(UNSUPPORTED):
+            message = f"{device.file} is unsupported (platform: {platform}), so it has no links"
+            yield Problem(device, (), f"{message}; list it in .netvizignore to leave it out")
+        elif device not in linked:
             yield Problem(
                 device, (), f"{device} has no cable and no adapter, so nothing reaches it"
             )

@@ -12,10 +12,9 @@ from labproof.errors import SourceError
 from labproof.formats.text import decode
 
 from ..drafts import Draft, Stated, Text, as_name
-from ..secrets import redact
 from .commands.words import family_of
 from .iptables import read_iptables
-from .listing import fingerprint
+from .listing import without_secrets
 
 T = TypeVar("T")
 
@@ -107,9 +106,8 @@ def _interface(name: str, interface: _HostInterface, text: str, file: str) -> St
 
 def _others(fields: dict[str, Any], known: Any, within: str, text: str) -> Iterator[Text]:
     for key in sorted(fields.keys() - known.__struct_encode_fields__):
-        shown, secret = redact(f"{within}{key}: {json.dumps(fields[key], sort_keys=True)}")
-        short = shown if len(shown) <= 300 else f"{shown[:300]}... #{fingerprint(shown)}"
-        yield Text(short, _line_of(key, text), secret)
+        shown, secret = without_secrets(f"{within}{key}: {json.dumps(fields[key], sort_keys=True)}")
+        yield Text(shown, _line_of(key, text), secret)
 
 
 def _json(text: str, file: str) -> Any:

@@ -8,14 +8,13 @@ from labproof_network.inventory.places import stated_at
 from labproof_network.inventory.schema.formats import LABPROOF
 from labproof_network.inventory.schema.reading import InvalidError
 
-from ..drafts import UNSUPPORTED, Draft, Stated, Text, as_name, bare
+from ..drafts import UNKNOWN_PLATFORM, UNSUPPORTED, Draft, Stated, Text, as_name, bare
 from .dialects import DIALECTS, detect_platform, nearest_platform
 from .listing import fingerprint, frr_conf, not_understood
 from .parser import Fate, Parser
 from .spec import build_spec
 from .text import Line, command_lines
 
-UNKNOWN_PLATFORM = "unknown"
 _MAX_RUNS = 12
 _NAMED_BY_FOLDER = ("frr", "config", "running-config", "startup-config", "show_running-config")
 

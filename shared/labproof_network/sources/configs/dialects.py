@@ -45,18 +45,21 @@ _HEADINGS = {
 # Commands that only one platform has. The first match wins, so look-alikes come before IOS.
 _SIGNATURES = {
     "frr": r"frr (?:version|defaults) |service integrated-vtysh-config",
+    "f5": r"(?:ltm|net|sys) \S+ .*\{$",
     "vyos": r"set interfaces ethernet eth|ethernet eth\d+ \{",
     "srlinux": r"(?:set / ?)?(?:network-instance \S+|interface ethernet-\d+/\d+ [{sa])",
     "panos": r"set deviceconfig |<config ",
     "junos": r"(?:system|interfaces|protocols) \{|set (?:system|interfaces|protocols|version) ",
-    "nxos": r"feature (?:bgp|ospf|lacp|interface-vlan|vpc|lldp|hsrp|nxapi)|vdc \S+ id|vrf context ",
+    "nxos": r"feature (?:bgp|ospf|lacp|interface-vlan|vpc|lldp|hsrp|nxapi)|vdc \S+ id|vrf context "
+    r"|version \d+\.\d+\(\d+\)(?: Bios|[A-Z]\d|$)",
     "iosxr": r"ipv4 address \d|end-policy$|interface MgmtEth",
     "asa": r"(?:ASA|PIX|NGFW) Version |nameif \S+$",
     "fortios": r"config (?:system|firewall|router) \S+$",
     "routeros": r"/(?:interface|ip|system) \w",
     "huawei": r"sysname \S+$",
-    "f5": r"(?:ltm|net|sys) \S+ .*\{$",
     "extreme": r"configure (?:vlan|snmp) |ver \d+\.\d+\.\w+T\d",
+    "a10": r"slb (?:server|service-group|virtual-server) ",
+    "ironware": r"interface ve \d",
     "ifupdown": r"iface \S+",
     "eos": r"transceiver qsfp |service routing protocols model |no aaa root$|vrf instance "
     r"|daemon TerminAttr|management api |mlag configuration|interface Management\d"

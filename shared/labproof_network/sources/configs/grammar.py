@@ -56,6 +56,15 @@ Handler = Callable[..., Section | None]
 H = TypeVar("H", bound=Handler)
 
 
+class Harmless(NamedTuple):
+    """The handler of a command that cannot affect traffic."""
+
+    opens: "Mode | None"
+
+    def __call__(self, at: Cursor) -> Section | None:
+        return Section(self.opens, [Stated()]) if self.opens else None
+
+
 @dataclass
 class Command:
     pattern: str
@@ -96,8 +105,7 @@ class Mode:
 
     def harmless(self, *patterns: str, opens: "Mode | None" = None) -> None:
         """Commands that cannot affect traffic, whatever follows them, and their `no` forms."""
-        section = Section(opens, [Stated()]) if opens else None
-        self.command(f"(?:no )?(?:{'|'.join(patterns)})(?: .*)?")(lambda at, *_: section)
+        self.command(f"(?:no )?(?:{'|'.join(patterns)})(?: .*)?")(Harmless(opens))
 
     def find(self, text: str, dialect: str) -> tuple[Handler, tuple[str | None, ...]] | None:
         first = text.removeprefix("no ").partition(" ")[0]

@@ -113,8 +113,7 @@ def _wire(segments: list[list[_Member]]) -> Iterator[Draft]:
             port = as_name(socket)[-64:]
             interfaces.append(Stated(name=port, type="ethernet", vlan=vlans.get(end)))
             yield cable(ends[end].device.file, ends[end].line, socket, f"{name}:{port}", **metadata)
-    # Its ports are as bare as an unmanaged switch's, which no one can be asked to mend.
-    own_metadata = {"name": name, **metadata, "annotations": {"netviz/ignore": "W101"}}
+    own_metadata = {"name": name, **metadata}
     yield Draft(first.device.file, "switch", own_metadata, {"interfaces": interfaces}, first.line)
 
 

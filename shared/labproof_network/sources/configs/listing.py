@@ -10,10 +10,12 @@ from ..drafts import Stated, Text, bare
 from ..secrets import redact, redact_prose
 from .parser import Outcome, Parser
 from .spec.lists import LIST_KINDS, references
+from .text import Line
 
 _MAX_SHOWN = 300
-_ENTRY = re.compile(r"(?:(?:ip |ipv6 |bgp )?[a-z -]*list (?:\S+ ){1,2})?(?:permit|deny) ")
+_ENTRY = re.compile(r"(?:\d+ |((?:ip |ipv6 |bgp )?[a-z -]*list (?:\S+ ){1,2}))?(?:permit|deny) ")
 _NAMES_A_LIST = re.compile(r"list|map|access|filter|policy|match|group|acl|class")
+_NOT_FOR_THE_TWIN = re.compile(r"(?:^| )(?:description|remark|authentication|key chain)(?: |$)")
 
 
 def fingerprint(text: str) -> str:
@@ -23,15 +25,18 @@ def fingerprint(text: str) -> str:
 def not_understood(parser: Parser, spec: Stated) -> Iterator[Text]:
     """Each such line after its sections, with whatever else decides what it does."""
     doubts, ordinals = parser.settings.doubts, Counter[object]()
+    read = {outcome.line for outcome in parser.outcomes if outcome.fate == "read"}
+    yield from (Text(remark, 1) for remark in parser.settings.remarks)
     for outcome in parser.outcomes:
         line, remarks = outcome.line, []
         if entry := _ENTRY.match(line.text):
-            named = outcome.sections, re.sub("(?:permit|deny) $", "", entry[0])
+            named = outcome.sections, entry[1]
             ordinals[named] += 1
             remarks.append(f"entry {ordinals[named]}")
         if outcome.fate != "listed" and line.number not in doubts:
             continue
-        parts = [_redacted(each.text) for each in (*outcome.sections, line)]
+        parts = [(s.text, "") if s in read else without_secrets(s.text) for s in outcome.sections]
+        parts.append(without_secrets(line.text))
         remarks += filter(None, [doubts.get(line.number)])
         if not entry and _NAMES_A_LIST.search(line.text):
             remarks += _lists_named(parts[-1][0].split(), spec)
@@ -41,24 +46,26 @@ def not_understood(parser: Parser, spec: Stated) -> Iterator[Text]:
 
 def frr_conf(outcomes: list[Outcome]) -> str:
     """A line with a secret goes whole. Both ends of a session lose theirs, so they still agree."""
-    kept = [
-        " " * len(outcome.sections) + outcome.line.text
-        for outcome in outcomes
-        if outcome.fate != "undone"
-        and not any(_redacted(each.text)[1] for each in (*outcome.sections, outcome.line))
-        and not re.search(r"\b(?:description|remark|authentication)\b", outcome.line.text)
-    ]
+    kept: list[str] = []
+    dropped, open_depths = set[Line](), list[int]()
+    for outcome in outcomes:
+        line, depth = outcome.line, len(outcome.sections)
+        has_secret = outcome.fate != "read" and redact(line.text)[1]
+        is_wanted = outcome.fate != "undone" and not _NOT_FOR_THE_TWIN.search(line.text)
+        if has_secret or not is_wanted or not dropped.isdisjoint(outcome.sections):
+            dropped.add(line)
+            continue
+        while open_depths and open_depths[-1] >= depth:
+            kept.append(" " * open_depths.pop() + "exit")
+        kept.append(" " * depth + line.text)
+        if outcome.opens_section:
+            open_depths.append(depth)
     return "".join(f"{line}\n" for line in kept)
 
 
-def _redacted(text: str) -> tuple[str, str]:
-    if text.startswith("description "):
-        return redact_prose(text)[:_MAX_SHOWN], ""
-    if text.startswith(("hostname ", "interface ", "route-map ", "router ", "vrf ")):
-        text = text.replace(" ", "\0", 1).replace(
-            " ", "\0", 1
-        )  # A name such as `key` is no keyword.
-    shown, secret = (part.replace("\0", " ") for part in redact(text))
+def without_secrets(text: str) -> tuple[str, str]:
+    """What may be shown of a line, cut to a length, and the secret that it had."""
+    shown, secret = (redact_prose(text), "") if text.startswith("description ") else redact(text)
     if len(shown) > _MAX_SHOWN:
         shown = f"{shown[:_MAX_SHOWN]}... #{fingerprint(shown)}"
     return shown, secret

@@ -1,17 +1,18 @@
 """Runs a configuration's lines through the tables, and records what became of each."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from . import commands
 from .dialects import Dialect
-from .grammar import HARMLESS, UNKNOWN, Cursor, Handler, Section
+from .grammar import HARMLESS, UNKNOWN, Cursor, Handler, Harmless, Section
 from .settings import Settings
 from .text import Line
 
-Fate = Literal["read", "listed", "undone"]
+Fate = Literal["read", "harmless", "listed", "undone"]
 
 _MAX_LINE = 4096
 _MAX_DEPTH = 8
@@ -32,6 +33,7 @@ class Outcome(NamedTuple):
     line: Line
     sections: tuple[Line, ...]
     fate: Fate
+    opens_section: bool
 
 
 @dataclass
@@ -55,6 +57,7 @@ class Parser:
         self._overruled = overruled
         self._stack = [_Frame(Section(commands.ROOT, [self.settings.system]), (), -1)]
         self._is_indented = False
+        self._earlier: defaultdict[tuple[str, ...], list[Line]] = defaultdict(list)
 
     def run(self, lines: list[Line]) -> None:
         self._is_indented = len({line.indent for line in lines} - {None}) > 1
@@ -81,7 +84,9 @@ class Parser:
         del self._stack[depth + 1 :]
         frame = self._stack[depth]
         fate, opened = self._apply(line, frame, command)
-        self.outcomes.append(Outcome(line, frame.heading, fate))
+        is_section = opened is not None and opened.mode is not UNKNOWN
+        self.outcomes.append(Outcome(line, frame.heading, fate, is_section))
+        self._earlier[_key(frame, line.text)].append(line)
         if line.indent is not None:
             indent = frame.child_indent = line.indent
         else:
@@ -131,9 +136,9 @@ class Parser:
             self._overruled[line.number] = "undone"
             return "undone", unknown
         if section.mode is HARMLESS:
-            return "read", None
+            return "harmless", None
         if command is None:
-            return ("read", None) if self._undo(line, frame) else ("listed", unknown)
+            return ("undone", None) if self._undo(line, frame) else ("listed", unknown)
         handler, groups = command
         try:
             results = [
@@ -144,21 +149,23 @@ class Parser:
             return "listed", unknown
         opened = [result for result in results if result]
         inner = opened[0]._replace(scopes=[s for o in opened for s in o.scopes]) if opened else None
+        if isinstance(handler, Harmless):
+            return "harmless", inner
         return "listed" if section.is_doubtful or (inner and inner.is_doubtful) else "read", inner
 
     def _undo(self, line: Line, frame: _Frame) -> bool:
         """`no X` takes back the earlier lines of its section that start with X."""
         if not line.text.startswith("no ") or frame.section.mode is UNKNOWN:
             return False
-        start, within = f"{line.text[3:]} ", [each.text for each in frame.heading]
-        earlier = [
-            outcome.line.number
-            for outcome in self.outcomes
-            if f"{outcome.line.text} ".startswith(start)
-            and [each.text for each in outcome.sections] == within
-        ]
+        start = f"{line.text[3:]} "
+        alike = self._earlier[_key(frame, start)]
+        earlier = [each.number for each in alike if f"{each.text} ".startswith(start)]
         self._overruled.update(dict.fromkeys(earlier, "undone"))
         return bool(earlier or _CLEARS.fullmatch(line.text))
+
+
+def _key(frame: _Frame, text: str) -> tuple[str, ...]:
+    return (*(each.text for each in frame.heading), text.partition(" ")[0])
 
 
 def _spelled_out(text: str) -> str:

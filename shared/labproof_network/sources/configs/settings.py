@@ -23,6 +23,8 @@ class Settings:
     """Access lists, route maps and the like: by their key in a device's spec, then by name."""
     doubts: dict[int, str] = field(default_factory=dict)
     """Lines that were read and are still to be listed as not understood, each with why."""
+    remarks: list[str] = field(default_factory=list)
+    """What had to be assumed because a line is missing."""
 
     def doubt(self, line: int | None, reason: str = "") -> None:
         if line:

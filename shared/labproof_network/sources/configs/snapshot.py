@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from labproof.errors import SourceError
 from labproof_network.inventory.trees import MAX_FILE_BYTES, TOO_LARGE
 
-from ..drafts import UNSUPPORTED, Draft, Imported, Text, as_name
+from ..drafts import UNKNOWN_PLATFORM, UNSUPPORTED, Draft, Imported, Text, as_name
 from .assumptions import assume_adjacencies
 from .batfish import Edge, read_edges, read_host
 from .cabling import add_cables
-from .device import UNKNOWN_PLATFORM, name_from_path, read_configuration
+from .device import name_from_path, read_configuration
 from .text import decode_configuration
 
 _TOPOLOGY = "layer1_topology.json"

@@ -4,6 +4,7 @@ from ..grammar import GLOBAL, VRF, Cursor
 from .words import address, is_address, options, prefix
 
 _DISCARDS = ("null0", "blackhole", "reject")
+_OPTIONS = ("tag", "vrf", "table", "label", "color", "nexthop-vrf", "segments", "weight")
 
 
 @GLOBAL.command(r"ip(?:v6)? route (?:vrf <word> )?(?:(\S+/\d+)|([0-9.]+) ([0-9.]+)) <rest>")
@@ -15,7 +16,7 @@ def _route(at: Cursor, vrf: str | None, cidr: str | None, ip: str, mask: str, re
         _leave_by(at._replace(scope=route), words.pop(0))
     if words and is_address(words[0]):
         route["via"] = address(words.pop(0))
-        if at.dialect == "frr" and words and words[0][0].isalpha() and len(words) % 2:
+        if at.dialect == "frr" and words and not (words[0].isdigit() or words[0] in _OPTIONS):
             _leave_by(at._replace(scope=route), words.pop(0))
     if words and words[0].isdigit():
         route["distance"] = int(words.pop(0))

@@ -32,7 +32,10 @@ class Interfaces:
         if not settings.interfaces:
             settings.interface("lo" if self._dialect == "frr" else "Loopback0", None)
         every = settings.interfaces.values()
-        self._has_switching = any(s.get("switchport") or _has(s, _SWITCHING) for s in every)
+        self._has_switching = any(
+            s.get("switchport") or _has(s, _SWITCHING) or s["name"].startswith("Vlan")
+            for s in every
+        )
         self.switch_ports = {stated["name"] for stated in every if self._switches(stated)}
         self.forwarding = self._forwarding()
         self._existing = self._existing_vlans()
@@ -60,6 +63,10 @@ class Interfaces:
         )
         routes = has_routed_port or settings.ospf or settings.bgp or settings.routes
         default = dialect.routes_ipv4 and bool(routes or not self.switch_ports)
+        if default and self.switch_ports and "routes_ipv4" not in settings.system:
+            settings.remarks.append(
+                "with no `ip routing` line, this is taken to route; a switch would not"
+            )
         forwarding = Stated(ipv4=default, ipv6=dialect.routes_ipv6)
         for family in ("ipv4", "ipv6"):
             if (key := f"routes_{family}") in settings.system:
