@@ -64,7 +64,7 @@ _LABELLED = re.compile(r"([^=/:?]+)=(.*)", re.DOTALL)
 @click.option(
     "--disable", metavar="RULE", multiple=True, help="Silence a rule on both sides. Repeatable."
 )
-@click.option("--no-impact", is_flag=True, help="Leave out the impact rules, LP001 to LP006.")
+@click.option("--no-impact", is_flag=True, help="Leave out the impact rules, LP001 to LP012.")
 @click.option(
     "--max-changes",
     type=click.IntRange(min=1),

@@ -1,1 +1,1 @@
-"""Compares the networks of two sides, for rules LP001 to LP006. Start at `assessment`."""
+"""Compares the networks of two sides, for rules LP001 to LP011. Start at `assessment`."""

@@ -1,6 +1,7 @@
 """Firewall rules and access lists, as chains that split a set of flows."""
 
 from collections.abc import Sequence
+from operator import getitem
 from typing import Literal, NamedTuple
 
 from labproof_network.inventory import Device, Port
@@ -56,6 +57,9 @@ class Entry(NamedTuple):
         return space.everything - selected if self.is_inverted else selected
 
 
+_Hooked = tuple[FilterRule, tuple[str, ...], Entry]
+
+
 class Chain:
     """Entries in order, of which the first that matches decides. The last matches everything."""
 
@@ -95,16 +99,27 @@ class Chain:
 def _candidates(entries: Sequence[Entry], packets: PacketSet, view: View) -> list[Entry]:
     """Leaves out the entries that some field alone rules out, which are most of a long chain."""
     present = [view.values(packets, field) for field in FIELDS] if len(entries) > 1 else []
+    # Many rules share an address or a port, which is then looked up once.
+    meets = [_Meeting(values) for values in present]
     found = []
     for entry in entries:
-        for wanted, values in zip(entry.match, present, strict=False):
-            if wanted is not None and not entry.is_inverted and not meet(wanted, values):
-                break
-        else:
+        if entry.is_inverted or all(map(getitem, meets, entry.match)):
             found.append(entry)
             if entry.match == ANY and entry.mark is None and not entry.is_inverted:
                 break
     return found
+
+
+class _Meeting(dict[Ranges | None, bool]):
+    """Whether some ranges meet the values that a field has."""
+
+    def __init__(self, values: Ranges) -> None:
+        super().__init__({None: True})
+        self._values = values
+
+    def __missing__(self, ranges: Ranges) -> bool:
+        found = self[ranges] = meet(ranges, self._values)
+        return found
 
 
 def _resolve(
@@ -143,6 +158,7 @@ class Filters:
         self.sets_marks = any(rule.mark for rule in rules)
         self.reads_state = any(rule.ct_state for rule in rules)
         self._chains: dict[object, Chain] = {}
+        self._states: dict[Tracking, list[_Hooked]] = {}
 
     def zone(self, port: Port | None) -> str | None:
         return self._zones.get(port.name) if port else None
@@ -174,21 +190,32 @@ class Filters:
             self._chains[name, is_reply] = Chain([*entries, last])
         return self._chains[name, is_reply]
 
+    def _in_state(self, tracking: Tracking) -> list[_Hooked]:
+        """The rules that can match in a state, up to one that decides every packet."""
+        if tracking not in self._states:
+            found = self._states[tracking] = []
+            for index, rule, hooks, match in self._rules:
+                origin = Origin(self._device, ("spec", "firewall", "rules", index))
+                tracked, accepts = _tracked(match, rule, tracking), rule.action == "accept"
+                if tracked is not NO_MATCH or rule.invert:
+                    entry = Entry(tracked, accepts, origin, rule, rule.invert, rule.mark)
+                    found.append((rule, hooks, entry))
+                limits = rule.src_zone, rule.dst_zone, rule.iif, rule.oif, rule.invert, rule.mark
+                if tracked == ANY and not any(limits):
+                    break
+        return self._states[tracking]
+
     def _entries(
         self, hook: Hook, iif: Port | None, oif: Port | None, tracking: Tracking
     ) -> list[Entry]:
         sources = None, LOCAL_ZONE, self.zone(iif)
         targets = None, LOCAL_ZONE, self.zone(oif)
         inward, outward = (None, iif and iif.name), (None, oif and oif.name)
-        entries = []
-        for index, rule, hooks, match in self._rules:
-            if rule.src_zone in sources and rule.dst_zone in targets and hook in hooks:
-                fits = rule.iif in inward and rule.oif in outward
-                tracked = _tracked(match, rule, tracking) if fits else NO_MATCH
-                if tracked is not NO_MATCH or rule.invert:
-                    origin = Origin(self._device, ("spec", "firewall", "rules", index))
-                    accepts = rule.action == "accept"
-                    entries.append(Entry(tracked, accepts, origin, rule, rule.invert, rule.mark))
+        entries = [
+            entry if rule.iif in inward and rule.oif in outward else entry._replace(match=NO_MATCH)
+            for rule, hooks, entry in self._in_state(tracking)
+            if rule.src_zone in sources and rule.dst_zone in targets and hook in hooks
+        ]
         default = f"default_{hook}"
         accepts = getattr(self._device.spec.firewall, default) == "accept"
         return [*entries, Entry(ANY, accepts, Origin(self._device, ("spec", "firewall", default)))]

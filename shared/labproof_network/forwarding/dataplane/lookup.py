@@ -102,9 +102,18 @@ class Lookups:
             if (hit := atoms & wanted) == wanted:
                 return [(packets, route)], nothing
             if hit:
-                found.append((view.bound_for(packets, self.ranges(hit)), route))
+                found.append((self._bound_for(packets, view, hit, wanted), route))
                 unrouted ^= hit
-        return found, view.bound_for(packets, self.ranges(unrouted))
+        return found, self._bound_for(packets, view, unrouted, wanted)
+
+    def _bound_for(
+        self, packets: PacketSet, view: View, atoms: PrefixSet, among: PrefixSet
+    ) -> PacketSet:
+        """A leaf sends all but a few prefixes one way, and those few are quicker to list."""
+        others = among ^ atoms
+        if others.bit_count() < atoms.bit_count():
+            return packets - view.bound_for(packets, self.ranges(others))
+        return view.bound_for(packets, self.ranges(atoms))
 
     def _atoms_of(self, ranges: Ranges) -> PrefixSet:
         if ranges not in self._atoms:

@@ -120,6 +120,7 @@ class PacketSpace:
         self.everything = PacketSet(self, _LEAF, (), ())
         self._nodes: dict[object, PacketSet] = {}
         self._fields: dict[tuple[int, Ranges], PacketSet] = {}
+        self._boxes: dict[tuple[Ranges | None, ...], PacketSet] = {}
         self._projections: dict[tuple[PacketSet, tuple[int, ...]], PacketSet] = {}
         self._both: _Memo = {}
         self._either: _Memo = {}
@@ -130,6 +131,7 @@ class PacketSpace:
         """Forgets what it has worked out. Sets refer to their space, which delays their freeing."""
         for memo in (self._fields, self._projections, self._both, self._either, self._without):
             memo.clear()
+        self._boxes.clear()
         self._nodes.clear()
 
     def of(self, field: int, ranges: Ranges) -> PacketSet:
@@ -139,10 +141,12 @@ class PacketSpace:
 
     def box(self, fields: Sequence[Ranges | None]) -> PacketSet:
         """The packets within some ranges in every field. None takes any value."""
-        box = self.everything
-        for field in reversed(range(len(fields))):
-            if (ranges := fields[field]) is not None:
-                box = self._limited(field, ranges, box)
+        if (box := self._boxes.get(key := tuple(fields))) is None:
+            box = self.everything
+            for field in reversed(range(len(fields))):
+                if (ranges := fields[field]) is not None:
+                    box = self._limited(field, ranges, box)
+            self._boxes[key] = box
         return box
 
     def union(self, sets: Iterable[PacketSet]) -> PacketSet:

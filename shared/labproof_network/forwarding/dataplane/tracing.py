@@ -122,14 +122,22 @@ class Tracer:
         start = self._start
         if isinstance(end, Drop):
             # An unlisted sender is on that link, even where the model knows of nobody else there.
-            is_sender = end.port is start.ingress and end.next_hop is None and end.view == REPLY
-            if end.reason == "unanswered" and end.port and is_sender:
+            is_on_link = end.reason == "unanswered" and end.next_hop is None and end.view == REPLY
+            if (
+                is_on_link
+                and end.port
+                and start.ingress
+                and self._share_link(end.port, start.ingress)
+            ):
                 return Arrival("subnet", end.instance, Via(end.port), end.view, (), start.mtu)
             return end
         is_home = end.at == "device" and end.instance == start.instance
         if end.view == REPLY and (is_home if start.is_own else end.at != "device"):
             return end
         return Drop("unrecognised", end.instance, end.view)
+
+    def _share_link(self, a: Port, b: Port) -> bool:
+        return a is b or self._routing.links.hears(a, b, self._packet.source.version)
 
     def _paths(
         self, visit: Visit, ingress: Port | None, hops: tuple[Hop, ...], seen: tuple[object, ...]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from labproof_network.forwarding.dataplane import Drop
 from labproof_network.forwarding.dataplane.comparison import Comparison, FlowChange
 from labproof_network.forwarding.dataplane.headers import Match, protocol_ranges
 from labproof_network.forwarding.dataplane.packets import PacketSet, Range, Ranges, merged, points
@@ -43,13 +44,22 @@ class Intent:
             yield flows
             # Who cannot be reached cannot be answered, so parting two hosts stops both ways.
             is_blocked = drop and drop.reason == "filtered" and not drop.view.is_reply
-            if not (assertion.protocol or is_blocked):
+            if not (assertion.protocol or (drop and is_blocked and self._is_edited(drop))):
                 yield changed.bound_for(sources) & space.box(Match(src=targets))
         elif flows and not assertion.protocol and assertion in self._stated_before:
             # It held with the traffic that the pair had, and does not ask for any more.
             yield changed.comparison.strangers(changed.only(flows))
         else:
             yield flows
+
+    def _is_edited(self, drop: Drop) -> bool:
+        """Whether the filters of the head's device are not the base's."""
+        new = drop.instance.host
+        old = self._change.base.elements.get(new.name)
+        keys = ("firewall", "zones", "access_lists")
+        return not old or any(
+            getattr(old.spec, key, None) != getattr(new.spec, key) for key in keys
+        )
 
     def _ends(self, statement: _Statement, comparison: Comparison) -> tuple[Ranges, Ranges]:
         key = id(statement), comparison.family

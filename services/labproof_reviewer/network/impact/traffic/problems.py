@@ -143,11 +143,12 @@ def _shared(endpoints: Sequence[Endpoint], side: _Side) -> float:
     return sum(each in side for each in endpoints) / len(endpoints)
 
 
-def _weight(side: _Side) -> tuple[bool, bool, int]:
-    """The internet is greater than any private network, however few of its hosts are listed."""
+def _weight(side: _Side) -> tuple[bool, bool, int, int]:
+    """Many subnets are greater than one, and the internet than any private network."""
+    subnets = {each.holdings[0][1].network for each in side if each.holdings}
     private = PRIVATE[4] + PRIVATE[6]
     is_public = not any(e.kind != "outside" and meet(e.addresses, private) for e in side)
-    return any(each.kind == "outside" for each in side), is_public, len(side)
+    return any(each.kind == "outside" for each in side), is_public, len(subnets), len(side)
 
 
 def _victims(senders: _Side, receivers: _Side, *, is_two_way: bool) -> list[Element]:
