@@ -1,5 +1,6 @@
 import pytest
 
+from labproof_network.forwarding.routing.bgp.speaker import Speaker
 from labproof_network.forwarding.routing.policy import patterns
 from tests.network.routing.lab import Lab
 
@@ -220,6 +221,17 @@ def test_ebgp_beats_ospf_and_ospf_beats_ibgp(backbone):
     backbone.stub("d", "10.255.0.1/32")
     routes = backbone.model().routes("c")
     assert [routes[p].protocol for p in ("10.255.0.1/32", "10.0.1.0/24")] == ["bgp", "ospf"]
+
+
+def test_a_ring_converges_in_a_few_sweeps_whatever_its_length(monkeypatch):
+    names = [f"r{number}" for number in range(24)]
+    links = " ".join(f"{names[number - 1]}-{name}" for number, name in enumerate(names))
+    lab, decisions, decide = Lab(" ".join(names)), [], Speaker.decide
+    lab.links(links)
+    lab.peer(links)
+    monkeypatch.setattr(Speaker, "decide", lambda self: decisions.append(self) or decide(self))
+    assert lab.model().ports("r0", "10.255.0.13/32") == "r1 r23"
+    assert len(decisions) <= 5 * len(names)
 
 
 def dispute_wheel():

@@ -162,6 +162,15 @@ def test_a_tunnel_is_up_while_its_outer_traffic_is_delivered(sites):
     assert sites.model(base).ports("b", FAR) is None
 
 
+def test_an_unnumbered_next_hop_is_still_answered_once_a_tunnel_is_up(sites):
+    sites.router("d")
+    sites.link("b", "d")
+    for near, far in ("bd", "db"):
+        sites.port(f"{near}:{far}")["ipv4"] = None
+        sites.bgp(near, neighbors=[{"interface": far, "remote_asn": "external"}])
+    assert sites.model().answer("d", "10.9.0.0/30") == "held b"
+
+
 def test_a_tunnel_that_routes_its_own_outer_traffic_never_settles(sites):
     sites.static("b", "10.0.2.0/24", via="10.9.0.2")
     sites.static("c", "10.0.1.0/24", via="10.9.0.1")

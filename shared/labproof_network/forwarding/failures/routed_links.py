@@ -96,7 +96,7 @@ class RoutedLinks:
             yield from (p for d in links.domains(via.port) for p in self._routers.get(d, ()))
             return
         yield from links.answer(via.port, via.ip).ports
-        yield from (p for p in links.holders(via.ip) if links.hears(via.port, p, via.ip.version))
+        yield from links.holders_near(via.port, via.ip)
 
     @cached_property
     def _used(self) -> dict[Port, Use]:

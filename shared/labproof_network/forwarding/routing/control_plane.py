@@ -76,6 +76,7 @@ class Routing:
         )
         self._underlay: Underlay = Underlay(tunnel_endpoints, base._underlay if base else None)
         self._tables: dict[tuple[RoutingInstance, str], Table] = {}
+        self._link_locals: dict[IPAddress, Port] = {}
         self._own_routes: dict[RoutingInstance, list[Group]] = {}
         self.prefixes: PrefixIndex = PrefixIndex(
             _prefixes(topology.inventory), base.prefixes if base else None
@@ -194,7 +195,9 @@ class Routing:
 
     def _link_state(self) -> LinkState:
         down = self._underlay.down
-        return LinkState(self._topology, self._layer2, self._carriers, self._undeclared, down)
+        return LinkState(
+            self._topology, self._layer2, self._carriers, self._undeclared, down, self._link_locals
+        )
 
     def _converge(self) -> list[Origin]:
         blamed: dict[Origin, None] = {}

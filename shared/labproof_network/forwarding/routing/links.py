@@ -83,7 +83,10 @@ class Carriers:
 
 
 class LinkState:
-    """The network's links while the tunnel ends in `down` carry nothing."""
+    """The network's links while the tunnel ends in `down` carry nothing.
+
+    `link_locals` gathers the derived link-local addresses, which outlive any one state.
+    """
 
     def __init__(
         self,
@@ -92,6 +95,7 @@ class LinkState:
         carriers: Carriers,
         undeclared: UndeclaredAddresses,
         down: Collection[Port],
+        link_locals: dict[IPAddress, Port],
     ) -> None:
         self._topology = topology
         self._layer2 = layer2
@@ -100,7 +104,8 @@ class LinkState:
         self._down = down
         self._domains: dict[Port, tuple[Relay, ...]] = {}
         self._addresses: dict[RoutingInstance, list[tuple[Port, Address]]] = {}
-        self._link_locals: dict[IPAddress, Port] = {}
+        self._link_locals = link_locals
+        self._holders_by_domain: dict[IPAddress, dict[Relay, list[Port]]] = {}
         self._answers: dict[tuple[Port, IPAddress], Answer] = {}
 
     def instance(self, port: Port, family: int) -> RoutingInstance:
@@ -121,11 +126,10 @@ class LinkState:
     def owner(self, instance: RoutingInstance, ip: IPAddress) -> Port | None:
         """The interface by which the address is the instance's own. It needs no carrier."""
         for port in self.holders(ip):
-            if self._is_standby(port, ip):
-                continue
             config = ip_config(port, ip.version)
             is_enabled = port.interface.enabled and config is not None and config.enabled
-            if is_enabled and self.instance(port, ip.version) == instance:
+            is_own = is_enabled and self.instance(port, ip.version) == instance
+            if is_own and not self._is_standby(port, ip):
                 return port
         return None
 
@@ -137,6 +141,17 @@ class LinkState:
         if self._link_locals and ip in self._link_locals:
             holders.append(self._link_locals[ip])
         return holders
+
+    def holders_near(self, port: Port, ip: IPAddress) -> list[Port]:
+        """The holders that the port hears. Every rack may hold the same gateway address."""
+        if ip not in self._holders_by_domain:
+            by_domain = self._holders_by_domain[ip] = {}
+            for each in self.holders(ip):
+                for domain in self.domains(each) if self.is_up(each, ip.version) else ():
+                    by_domain.setdefault(domain, []).append(each)
+        by_domain = self._holders_by_domain[ip]
+        near = (each for domain in self.domains(port) for each in by_domain.get(domain, ()))
+        return [each for each in dict.fromkeys(near) if each is not port]
 
     def link_local(self, port: Port) -> IPAddress:
         """The port's link-local address. If it declares none, one is derived from its name."""
@@ -177,8 +192,9 @@ class LinkState:
 
     def _ask(self, port: Port, ip: IPAddress) -> Answer:
         family = ip.version
-        heard = (each for each in self.holders(ip) if self.hears(port, each, family))
-        if held := tuple(each for each in heard if not self._is_standby(each, ip)):
+        if held := tuple(
+            each for each in self.holders_near(port, ip) if not self._is_standby(each, ip)
+        ):
             return Answer("held", held)
         if ip == UNDECLARED_NEIGHBOR:
             return Answer("outside")
@@ -211,7 +227,7 @@ class LinkState:
             own = [a.value for a in each.interface.addresses if a.ip.version == ip.version]
             return int(ip) in own, priorities[each], max(own, default=0)
 
-        rivals = (each for each in priorities if self.hears(port, each, ip.version))
+        rivals = (each for each in self.holders_near(port, ip) if each in priorities)
         return not self.is_up(port, ip.version) or any(rank(each) > rank(port) for each in rivals)
 
     def _far_end(self, port: Port) -> Port | None:

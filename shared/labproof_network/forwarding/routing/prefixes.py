@@ -25,6 +25,7 @@ class PrefixIndex:
         self._prefixes = list(dict.fromkeys([*(base or DEFAULT.values()), *prefixes]))
         self._numbers = {prefix: number for number, prefix in enumerate(self._prefixes)}
         self._within: dict[Prefix, PrefixSet] = {}
+        self._covering: dict[tuple[int, int], list[Prefix]] = {}
 
     def __len__(self) -> int:
         return len(self._prefixes)
@@ -58,17 +59,19 @@ class PrefixIndex:
     def of_lengths(self, lengths: range) -> PrefixSet:
         return sum(each for length, each in self._by_length.items() if length in lengths)
 
-    def covering(self, ip: IPAddress) -> Iterator[Prefix]:
+    def covering(self, ip: IPAddress) -> list[Prefix]:
         """The prefixes that hold the address, longest first."""
-        version, value = ip.version, int(ip)
-        for length in self._lengths[version]:
-            host_bits = ADDRESS_BITS[version] - length
-            prefix = Prefix(version, value >> host_bits << host_bits, length)
-            if prefix in self._numbers:
-                yield prefix
+        key = version, value = ip.version, int(ip)
+        if key not in self._covering:
+            bits = ADDRESS_BITS[version]
+            around = (
+                Prefix(version, value >> bits - n << bits - n, n) for n in self._lengths[version]
+            )
+            self._covering[key] = [prefix for prefix in around if prefix in self._numbers]
+        return self._covering[key]
 
     def atom(self, ip: IPAddress) -> PrefixSet:
-        return self.bit(next(self.covering(ip)))
+        return self.bit(self.covering(ip)[0])
 
     def ranges(self, atoms: PrefixSet) -> list[tuple[int, int, int]]:
         """The addresses of some atoms, as sorted ranges: version, first and last."""

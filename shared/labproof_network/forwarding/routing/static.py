@@ -7,9 +7,9 @@ from labproof_network.inventory.schema import routing as schema
 from labproof_network.inventory.schema.addresses import IPAddress, family_of
 
 from ..layer3 import RoutingInstance
-from .prefixes import DEFAULT, PrefixSet
+from .prefixes import DEFAULT
 from .process import RoutingState
-from .tables import CONNECTED, STATIC, Group, Origin, Route, Table, Via, in_order
+from .tables import CONNECTED, STATIC, Group, Origin, Route, Via, in_order
 from .undeclared import ip_config
 
 MAIN = "main"
@@ -44,13 +44,11 @@ def static_routes(state: RoutingState, instance: RoutingInstance, table: str) ->
             yield _installed(route, vias, origin), state.prefixes.bit(route.prefix)
 
 
-def resolve(table: Table, ip: IPAddress, among: PrefixSet = -1) -> Route | None:
-    """The route to a next hop, with `ip` filled in where it is on the link."""
-    match = table.lookup(ip, among)
-    if match is None:
-        return None
-    route = match[1]
-    return route._replace(vias=in_order(Via(port, hop or ip) for port, hop in route.vias))
+def toward(route: Route, ip: IPAddress) -> tuple[Via, ...]:
+    """The way to a next hop by the route that matches it, with `ip` filled in if it is on-link."""
+    if all(via.ip is not None for via in route.vias):
+        return route.vias
+    return in_order(Via(port, hop or ip) for port, hop in route.vias)
 
 
 class RecursiveRoutes:
@@ -78,9 +76,9 @@ def recursive_routes(state: RoutingState, instance: RoutingInstance, table: str)
             continue
         bit = state.prefixes.bit(route.prefix)
         unusable = state.prefixes.bit(DEFAULT[instance.family]) | (bit if table == MAIN else 0)
-        found = resolve(state.table(instance), route.via, ~unusable)
+        found = state.table(instance).lookup(route.via, ~unusable)
         if found and not state.links.owner(instance, route.via):
-            yield _installed(route, found.vias, origin), bit
+            yield _installed(route, toward(found[1], route.via), origin), bit
 
 
 def routes_of(host: Node) -> tuple[schema.Route, ...]:

@@ -125,10 +125,8 @@ def overlay(sets: Iterable[tuple[T, PrefixSet]]) -> list[tuple[tuple[T, ...], Pr
 
 def in_order(vias: Iterable[Via]) -> tuple[Via, ...]:
     """Without repeats, and sorted so that equal routes compare equal."""
-    distinct = tuple(dict.fromkeys(vias))
-    if len(distinct) < 2:
-        return distinct
-    return tuple(sorted(distinct, key=lambda via: (int(via.ip or 0), via.port.name)))
+    distinct = {(int(via.ip or 0), via.port.name): via for via in vias}
+    return tuple(distinct[key] for key in sorted(distinct))
 
 
 def _rank(group: Group) -> tuple[int, int, int]:

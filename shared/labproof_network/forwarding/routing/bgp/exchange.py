@@ -59,9 +59,16 @@ def received(
     filters = policy.prefix_list_in, policy.as_path_list_in, policy.route_map_in
     if speaker.bgp.ebgp_requires_policy and not (is_internal or any(filters)):
         return
+    cluster = _cluster(speaker)
+    is_plain = speaker.bgp.multipath_relax and not (
+        any(filters) or policy.allowas_in or session.neighbor.local_as
+    )
     for advert in adverts:
         attributes = advert.attributes
-        if attributes.originator == speaker.router_id or _cluster(speaker) in attributes.clusters:
+        if attributes.originator == speaker.router_id or cluster in attributes.clusters:
+            continue
+        if is_plain and not attributes.communities:
+            yield advert
             continue
         for loop_free in _checked_for_loops(advert, session, policy):
             for each in _filtered(loop_free, maps, *filters):
@@ -120,7 +127,11 @@ def _for_external(best: Best, speaker: SpeakerConfig, group: UpdateGroup) -> Adv
 
 
 def _for_internal(best: Best, speaker: SpeakerConfig, group: UpdateGroup) -> Advert | None:
-    advert, session = best.path.advert.only(best.prefixes), best.path.session
+    session = best.path.session
+    is_reflected = best.is_from_client or group.policy.route_reflector_client
+    if session and session.is_internal and not is_reflected:
+        return None
+    advert = best.path.advert.only(best.prefixes)
     a = advert.attributes
     if "no-advertise" in a.communities:
         return None
@@ -132,8 +143,6 @@ def _for_internal(best: Best, speaker: SpeakerConfig, group: UpdateGroup) -> Adv
     if not session.is_internal:
         next_hop = None if group.policy.next_hop_self else next_hop
         return advert.changed(next_hop=next_hop, is_loop_checked=False)
-    if not (best.is_from_client or group.policy.route_reflector_client):
-        return None
     originator = a.originator or (session.peer.speaker.router_id if session.peer else None)
     clusters = (_cluster(speaker), *a.clusters)
     return advert.changed(

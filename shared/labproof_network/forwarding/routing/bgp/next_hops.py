@@ -8,7 +8,7 @@ from ...layer3 import RoutingInstance
 from ..links import UNDECLARED_NEIGHBOR, LinkState
 from ..prefixes import PrefixSet
 from ..process import RoutingState
-from ..static import resolve
+from ..static import toward
 from ..tables import Via
 from ..undeclared import ip_config
 from .neighbors import Session
@@ -23,16 +23,15 @@ class Resolution(NamedTuple):
 
 
 def resolved(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> Resolution | None:
-    table = state.table(instance)
-    match, route = table.lookup(ip), resolve(table, ip)
-    if not (match and route) or ip.version != instance.family or state.links.owner(instance, ip):
+    match = state.table(instance).lookup(ip)
+    if match is None or (match[1].protocol == "connected" and state.links.owner(instance, ip)):
         return None
-    length = match[0].length
+    length, route = match[0].length, match[1]
     # An equal prefix is harmless only if BGP cannot displace the route that resolves the next hop.
     shortest = length + (route.protocol in ("connected", "static"))
     covering = state.prefixes.covering(ip)
     circular = (p for p in covering if p.length >= shortest or not p.host_bits)
-    return Resolution(route.vias, route.metric, state.prefixes.set_of(circular))
+    return Resolution(toward(route, ip), route.metric, state.prefixes.set_of(circular))
 
 
 def sender_address(session: Session, family: int, links: LinkState) -> IPAddress | None:

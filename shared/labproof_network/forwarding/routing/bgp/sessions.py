@@ -105,7 +105,7 @@ def _stated_source(session: Session, family: int) -> IPAddress | None:
 
 def _is_longest(port: Port | None, ip: IPAddress, state: RoutingState) -> bool:
     """Whether no route anywhere is more specific than the interface's subnet."""
-    longest = next(state.prefixes.covering(ip))
+    longest = state.prefixes.covering(ip)[0]
     return port is not None and any(each.network == longest for each in port.interface.addresses)
 
 

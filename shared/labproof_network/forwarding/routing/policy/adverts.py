@@ -65,6 +65,7 @@ def merged(adverts: list[Advert]) -> list[Advert]:
     """Joins those with the same attributes. They must share no prefix."""
     alike: dict[Attributes, dict[AsPaths, PrefixSet]] = {}
     for attributes, prefixes, paths in adverts:
+        paths = paths.narrowed(prefixes)
         trees = alike.setdefault(attributes, {})
         trees[paths] = trees.get(paths, 0) | prefixes
     return [
