@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Protocol
 
 from labproof_network.inventory import Inventory, Node, Port, Prefix, Tunnel
+from labproof_network.inventory.schema.addresses import IPAddress
 from labproof_network.topology import Topology
 from labproof_network.topology.layer2 import Layer2
 
