@@ -1,5 +1,6 @@
 """A lab device as a target, reached through the landscape agent under the run's lease."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -17,10 +18,14 @@ _ALL_OUTPUT_BYTES = 64 * 1024 * 1024
 _LEAST_OUTPUT_BYTES = 1024 * 1024
 
 
-def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "LeasedDevice"]:
+def output_limit(devices: int) -> int:
     """They may all print at once, so the more there are, the less is kept of each."""
+    return min(MAX_OUTPUT_BYTES, max(_LEAST_OUTPUT_BYTES, _ALL_OUTPUT_BYTES // devices))
+
+
+def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "LeasedDevice"]:
     names = lease.info.devices
-    limit = min(MAX_OUTPUT_BYTES, max(_LEAST_OUTPUT_BYTES, _ALL_OUTPUT_BYTES // len(names)))
+    limit = output_limit(len(names))
     return {name: LeasedDevice(name, lease, blobs, limit) for name in names}
 
 
@@ -39,6 +44,11 @@ class LeasedDevice:
     async def perform(self, action: actions.Action, timeout: float, key: str) -> Observation:
         if isinstance(action, actions.FindFile):
             return await self._find(action.path, timeout, key)
+        if isinstance(action, actions.Serial) and action.send_break:
+            order: lab.Action = lab.Invoke(extension="serial", name="send_break", timeout=timeout)
+            seen = await replace(self, credential=None)._act(order, f"{key}.break")
+            if seen.error or (action.send is None and not action.expects):
+                return seen
         order = self._translate(action, timeout)
         if isinstance(order, lab.Run) and isinstance(action, actions.Shell) and action.stdin:
             stdin = await lab.Content.of(action.stdin.encode(), self.blobs)
@@ -58,7 +68,21 @@ class LeasedDevice:
                 return lab.Wait(timeout=timeout)
             case actions.Serial():
                 line = None if action.send is None else f"{action.send}\r"
-                return lab.Serial(send=line, expect=action.expect, timeout=timeout)
+                pattern = action.expect_regex or "|".join(map(re.escape, action.expect_any))
+                return lab.Serial(
+                    send=line, expect=pattern or action.expect, regex=bool(pattern), timeout=timeout
+                )
+            case actions.UBootShell(command=command):
+                return lab.Invoke(
+                    extension="serial",
+                    name="run_uboot",
+                    arguments={"command": command},
+                    timeout=timeout,
+                )
+            case actions.Reboot():
+                return lab.Reboot(
+                    command=action.command, shell=action.shell, until=action.until, timeout=timeout
+                )
             case actions.SerialShell():
                 return lab.Serial(run=action.command, timeout=timeout)
             case actions.GetFile():

@@ -15,6 +15,7 @@ from labproof.ports import Blobs
 from labproof.runs.targets import Targets
 from labproof.tasks import cancel
 from labproof_executor.binding import bind
+from labproof_executor.consoles import Consoles
 from labproof_executor.devices import LeasedDevice
 from labproof_executor.hints import Hints
 from labproof_executor.host import Host
@@ -89,6 +90,7 @@ class Engine:
     blobs: Blobs
     hints: Hints
     captured: CapturedValues
+    consoles: Consoles
 
     async def perform(self, step: Step, cancelled: asyncio.Future[None] | None) -> StepRecord:
         """Act and capture. If `cancelled` is done first, what is in flight is stopped."""
@@ -135,7 +137,9 @@ class Engine:
             for capture in step.evidence:
                 await gathered.add(capture, place, Observation(skipped=f"{place} {why}"))
             return
-        own = await self._do(step.action, step.id, gathered, place)
+        own = await self.consoles.watch(
+            step, place, self._do(step.action, step.id, gathered, place)
+        )
         await look_for_stop(step.stop_on, own)
         for capture in sorted(step.evidence, key=lambda capture: capture.action is not None):
             seen = (

@@ -54,7 +54,7 @@ class ItemWriter:
         if len(data) <= room and (text := _as_text(data)) is not None:
             return text, None
         [digest] = await self.blobs.put_blobs([data])
-        path = f"artifacts/{_file_name(name)}.{'bin' if _as_text(data) is None else 'txt'}"
+        path = f"artifacts/{file_name(name)}.{'bin' if _as_text(data) is None else 'txt'}"
         preview = data[: min(room, _PREVIEW_BYTES)].decode(errors="replace")
         return preview, Artifact(path=path, sha256=digest, bytes=len(data))
 
@@ -86,6 +86,6 @@ def _as_text(data: bytes) -> str | None:
         return None
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """A device's name may have anything in it, and two must not become one."""
     return re.sub(r"[^A-Za-z0-9@.-]", lambda match: f"_{ord(match[0]):x}_", name)

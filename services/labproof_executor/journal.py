@@ -162,13 +162,14 @@ class Journal:
         await self.job.commit(*effects, self.run.put(), event)
         self._note(entry, record)
 
-    async def seal(self, *also: Effect, cancelled: bool) -> None:
+    async def seal(self, *also: Effect, logs: dict[str, str], cancelled: bool) -> None:
+        """`logs` has the digests of the console logs' files, which are stored already."""
         run_id, path, finished_at = self.run.run_id, self.run.evidence_path, timestamp()
         ending = {"finished_at": finished_at, "cancelled": cancelled}
         summary = self._summary.model_copy(update=ending)
         report = [evidence_report.opening(summary), *self._report, evidence_report.closing(summary)]
         last = {SUMMARY_FILE: summary.encode(), REPORT_FILE: "".join(report).encode()}
-        digests = {name: digest_of(data) for name, data in last.items()}
+        digests = {name: digest_of(data) for name, data in last.items()} | logs
         seal = Seal(run_id=run_id, files=self._files | digests).encode()
         run = self.run.model_copy(update={**ending, "state": "sealed", "seal": digest_of(seal)})
         await self.job.finish(
@@ -190,7 +191,7 @@ class Journal:
             EvidenceCaptured(
                 run_id=run_id,
                 seal=digest_of(seal),
-                artifact_count=len(self._files) + len(last),
+                artifact_count=len(self._files) + len(digests),
                 evidence_path=path,
                 **scenario_ids(path, run.scenario),
             ),

@@ -13,6 +13,7 @@ from labproof.lab.client import Lease
 from labproof.lab.models import LeaseInfo
 from labproof.tasks import background, first
 from labproof.twins import bus_of
+from labproof_executor.consoles import Consoles
 from labproof_executor.devices import leased_devices
 from labproof_executor.engine import CANCELLED, Engine
 from labproof_executor.hints import Hints
@@ -41,6 +42,7 @@ class Runner:
         await watcher.look()
         async with background(watcher.keep()), self._leased(watcher) as lease:
             devices = leased_devices(lease, store) if lease else {}
+            consoles = Consoles(lease, progress.targets)
             with Host.open(self.environment, progress.exports, store) as host:
                 hints = Hints.from_environment()
                 engine = Engine(
@@ -51,9 +53,13 @@ class Runner:
                     store,
                     hints,
                     journal.captured,
+                    consoles,
                 )
-                await self._run_steps(engine, watcher.cancelled)
-        await journal.seal(*watcher.leftovers(), cancelled=watcher.cancelled.done())
+                taken_over = bool(journal.has_acted or journal.run.current_step)
+                async with consoles.recording(taken_over=taken_over):
+                    await self._run_steps(engine, watcher.cancelled)
+        logs = await consoles.save(store)
+        await journal.seal(*watcher.leftovers(), logs=logs, cancelled=watcher.cancelled.done())
 
     async def _run_steps(self, engine: Engine, cancelled: asyncio.Future[None]) -> None:
         journal, job, steps = self.journal, self.journal.job, self.journal.remaining
@@ -68,6 +74,7 @@ class Runner:
                     job.checkpoint()
                     await journal.intend(step)
                 record = await engine.perform(step, None if step.phase == "cleanup" else cancelled)
+            await engine.consoles.end_step(step)
             goes_on = not (job.stopping.is_set() or cancelled.done() or self._lease_error)
             await journal.record(step, record, engine.host.exports, following if goes_on else None)
 

@@ -13,7 +13,7 @@ from labproof_landscape.errors import DeviceError, DeviceTimeoutError, LinkLostE
 from labproof_landscape.results import Result
 
 # A container shares its host's boot id, so the start time of the first process counts too.
-_READ_BOOT = "cat /proc/sys/kernel/random/boot_id /proc/1/stat"
+_READ_BOOT = "cat /proc/sys/kernel/random/boot_id; cat /proc/1/stat"
 _BOOT_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _INIT_STARTED = re.compile(r"(?m)^1 \(.*\)(?: \S+){19} (\d+) ")
 _READ_SECONDS = 5
@@ -27,7 +27,8 @@ class DeviceReboot:
     def __init__(self, device: LandscapeDevice, action: Reboot, result: Result) -> None:
         self._device, self._action, self._result = device, action, result
         self._until = action.until or ("ssh" if "ssh" in device.extensions else "console")
-        self._is_typed = not action.power and (
+        self._by_power = action.command is None
+        self._is_typed = not self._by_power and (
             action.shell == "uboot" or device.extension_for("commands") == "serial"
         )
         # The action's own deadline comes first, and says how far the reboot got.
@@ -47,15 +48,14 @@ class DeviceReboot:
 
     async def _over_ssh(self) -> None:
         ssh, credential = self._device.ssh, self._action.credential
-        if not (self._action.power or self._is_typed):
+        if not (self._by_power or self._is_typed):
             await ssh.wait_until_reachable(timeout=self._timeout, credential=credential)
         before = None if self._is_typed else await self._boot_of(ssh)
         self._lacking = "was not seen to go down"
         order = asyncio.create_task(self._order())
         try:
-            await first(self._ssh_gone(), _failure_of(order))
-            self._saw("went down: SSH stopped answering")
-            if self._action.power or self._is_typed:
+            await first(self._ssh_gone(), self._boot_gone(before), _failure_of(order))
+            if self._by_power or self._is_typed:
                 await order
             # With its link cut first, stopping the command cannot kill the shutdown.
             await ssh.powering(False)
@@ -70,18 +70,25 @@ class DeviceReboot:
     async def _ssh_gone(self) -> None:
         while True:
             try:
-                return await self._device.ssh.wait_until_down(
+                await self._device.ssh.wait_until_down(
                     timeout=self._timeout, credential=self._action.credential
                 )
+                return self._saw("went down: SSH stopped answering")
             except UntrustedError:
                 raise
             except DeviceError:  # A system that is shutting down refuses logins.
                 await asyncio.sleep(_RETRY_SECONDS)
 
+    async def _boot_gone(self, before: str | None) -> None:
+        """A virtual machine can be back between two tries to log in."""
+        while not before or await self._boot_of(self._device.ssh) in (None, before):
+            await asyncio.sleep(_RETRY_SECONDS * 2)
+        self._saw("went down: its boot has ended")
+
     async def _on_console(self) -> None:
         device, action, serial = self._device, self._action, self._device.serial
         before = None
-        if self._until == "console" and not (action.power or action.shell == "uboot"):
+        if self._until == "console" and not (self._by_power or action.shell == "uboot"):
             runner = device.capability("commands")
             if runner is serial:
                 await serial.login(credential=action.credential, timeout=self._timeout)
@@ -93,7 +100,7 @@ class DeviceReboot:
             self._lacking = "was not seen to go down: its console printed no boot banner"
             # Watched while the order is under way: a countdown may be shorter than a slow outlet.
             await first(self._console_returns(), _failure_of(order))
-            if action.power:
+            if self._by_power:
                 await order
             if "ssh" in device.extensions:
                 await device.ssh.powering(False)
@@ -117,7 +124,7 @@ class DeviceReboot:
 
     async def _order(self) -> None:
         device, action = self._device, self._action
-        if action.power:
+        if action.command is None:
             await device.capability("power").cycle(timeout=self._timeout)
         elif self._is_typed:
             await device.serial.enter(
@@ -127,20 +134,18 @@ class DeviceReboot:
                 timeout=self._timeout,
             )
         else:
-            await self._run_command()
+            await self._run_command(action.command)
 
-    async def _run_command(self) -> None:
+    async def _run_command(self, command: str) -> None:
         device, action = self._device, self._action
         with suppress(LinkLostError):
             done = await device.capability("commands").run_cmd(
-                action.command, timeout=self._timeout, credential=action.credential
+                command, timeout=self._timeout, credential=action.credential
             )
             # A shutdown may kill the very command that began it.
             if done.exit_code and done.exit_code < _KILLED:
                 said = " ".join((done.stderr or done.stdout)[:200].decode(errors="replace").split())
-                raise DeviceError(
-                    f"{action.command!r} exited {done.exit_code} on {device.name}: {said}"
-                )
+                raise DeviceError(f"{command!r} exited {done.exit_code} on {device.name}: {said}")
 
     async def _has_booted(self, runner: CommandRunner, before: str | None) -> bool:
         """Where the device tells one boot from another, an outage alone is no reboot."""

@@ -22,6 +22,8 @@ from labproof_landscape.power.readback import SETTLE_SECONDS, confirm
 from labproof_landscape.reboot import DeviceReboot
 from labproof_landscape.results import Result
 
+_GRACE_SECONDS = 0.1
+
 
 @dataclass
 class ActionContext:
@@ -130,7 +132,9 @@ async def _invoke(action: Invoke, context: ActionContext) -> None:
     if action.credential:
         supplied["credential"] = action.credential
     try:
-        async with asyncio.timeout(action.timeout) as deadline:
+        # A method that takes the timeout can say more about it, so it goes first.
+        grace = _GRACE_SECONDS if "timeout" in supplied else 0
+        async with asyncio.timeout(action.timeout + grace) as deadline:
             value = await method(*action.positional, **action.arguments, **supplied)
     except TimeoutError:
         if not deadline.expired():

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import shlex
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -30,7 +31,8 @@ from labproof_landscape.serial.ports import Port
 from labproof_landscape.serial.uboot import UBoot, UBootCommand, UBootSettings
 
 _CONTINUATION = re.compile(rb"> ")
-_BOOT_BANNER = r"U-Boot (SPL |TPL )?\d{4}\.|Hit any key to stop|Linux version \d|Booting Linux"
+# Not U-Boot's first line, which its `version` command prints too.
+_BOOT_BANNER = r"U-Boot [ST]PL \d|\nDRAM: |Hit any key to stop|Linux version \d|Booting Linux"
 
 _Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
 
@@ -147,7 +149,13 @@ class SerialExtension(Extension, CommandRunner):
     ) -> Result:
         """Stop the countdown if need be, and run each line until one exits non-zero."""
         lines, result = UBootCommand.each_of(command), into or Result(self._masker)
-        async with self._within(timeout, "running the U-Boot command"), self._typing:
+        began = time.monotonic()
+        try:
+            await self.stop_autoboot(timeout=timeout)
+        except DeviceTimeoutError as error:
+            raise DeviceError(f"the command was not seen to start: {error}") from None
+        left = round(timeout - (time.monotonic() - began), 2)
+        async with self._within(left, "running the command"), self._typing:
             await self._uboot.reach_prompt()
             for line in lines:
                 try:

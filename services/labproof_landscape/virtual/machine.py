@@ -5,6 +5,7 @@ import copy
 import hashlib
 import itertools
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,6 +39,7 @@ class Machine:
             parent = interfaces.get(interface.parent or "")
             interface.mac = interface.mac or (parent and parent.mac) or self._mac(interface.name)
         self.files = {"/etc/hostname": f"{self.name}\n".encode(), "/etc/os-release": _OS_RELEASE}
+        self._new_boot_id()
         self.processes: dict[int, asyncio.Task[Any]] = {}
         self.on_print: Callable[[bytes], None] = lambda _: None
         self.on_halt: list[Callable[[], None]] = []
@@ -83,7 +85,11 @@ class Machine:
             listener()
         self.files = {path: data for path, data in self.files.items() if path[:5] != "/tmp/"}
 
+    def _new_boot_id(self) -> None:
+        self.files["/proc/sys/kernel/random/boot_id"] = f"{uuid.uuid4()}\n".encode()
+
     async def _boot(self) -> None:
+        self._new_boot_id()
         self.booted_at = time.monotonic()
         banner = f"\r\nlabproof virtual firmware: booting {self.name}"
         for line in (banner, *self.kernel_log(), "Started OpenSSH server.", ""):

@@ -84,7 +84,7 @@ def _records_no_output(action: Action, assertion: Assertion) -> bool:
     if isinstance(action, Http):
         return action.method == "HEAD" and assertion.field != "headers"
     if isinstance(action, Serial):
-        return not action.expect
+        return not action.expects
     return isinstance(action, Sleep | WaitForSsh | PutFile)
 
 

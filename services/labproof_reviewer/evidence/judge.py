@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from labproof.formats import required
-from labproof.formats.actions import Poll, Power, Serial, WaitForSsh
+from labproof.formats.actions import Poll, Power, Reboot, Serial, WaitForSsh
 from labproof.formats.assertions import Assertion
 from labproof.formats.captures import CapturedValues
 from labproof.formats.evidence import PLAN_FILE, SUMMARY_FILE, Item, StepRecord, Summary
@@ -20,6 +20,7 @@ from labproof.formats.verdict import (
     worst,
 )
 from labproof_reviewer.evidence.binding import bind
+from labproof_reviewer.evidence.consoles import ConsoleVerdict, judge_consoles
 from labproof_reviewer.evidence.doubts import Source, weigh
 from labproof_reviewer.evidence.findings import Finding, clip, expectation, holds, unknown
 from labproof_reviewer.evidence.misreadings import misreading
@@ -35,15 +36,16 @@ _Ruling = tuple[Outcome, str]
 async def judge(run: SealedRun, decisions: Sequence[Decision] = ()) -> Verdict:
     plan = await run.load(Plan, PLAN_FILE)
     summary = await run.load(Summary, SUMMARY_FILE)
-    steps = []
+    steps, consoles = [], ConsoleVerdict()
     if plan:
         standing = {each.assertion: each for each in decisions if each.seal == run.digest}
-        steps = await _Bench(run, plan, standing).judge_steps()
+        consoles = await judge_consoles(run, plan)
+        steps = await _Bench(run, plan, standing, consoles).judge_steps()
     await run.check_the_rest()
     if run.problems or not (plan and summary):
         ruling: _Ruling = "INCONCLUSIVE", "; ".join(run.problems.values())
     else:
-        ruling = _rule_on_run(plan, summary, steps)
+        ruling = _rule_on_run(plan, summary, steps, consoles)
     return Verdict(
         run_id=run.seal.run_id,
         scenario=plan.name if plan else summary.scenario if summary else "unknown",
@@ -55,7 +57,9 @@ async def judge(run: SealedRun, decisions: Sequence[Decision] = ()) -> Verdict:
     )
 
 
-def _rule_on_run(plan: Plan, summary: Summary, steps: Sequence[StepVerdict]) -> _Ruling:
+def _rule_on_run(
+    plan: Plan, summary: Summary, steps: Sequence[StepVerdict], consoles: ConsoleVerdict
+) -> _Ruling:
     prerequisites = {step.id for step in plan.steps if step.phase == "prerequisite"}
     for step in steps:
         if step.step_id in prerequisites and step.verdict in ("FAIL", "INCONCLUSIVE"):
@@ -63,16 +67,20 @@ def _rule_on_run(plan: Plan, summary: Summary, steps: Sequence[StepVerdict]) -> 
     outcome = worst(step.verdict for step in steps if step.verdict)
     if summary.cancelled and outcome != "FAIL":
         return "INCONCLUSIVE", "the run was cancelled"
-    if all(assertion.step in prerequisites for assertion in plan.assertions):
+    asserts = any(assertion.step not in prerequisites for assertion in plan.assertions)
+    if not (asserts or consoles.saw_output or consoles.objections):
         return "INCONCLUSIVE", "the plan has no assertion, so it proves nothing"
     culprits = [step for step in steps if step.verdict == outcome != "PASS"]
     if culprits:
         others = f" (and {len(culprits) - 1} more)" if len(culprits) > 1 else ""
         return outcome, f"{culprits[0].step_id}{others}: {culprits[0].reason}"
     held = sum(len(step.assertions) for step in steps if step.step_id not in prerequisites)
+    if not asserts:
+        return "PASS", consoles.summary
     if not held:
         return "INCONCLUSIVE", "every step with an assertion was skipped"
-    return "PASS", "its one assertion holds" if held == 1 else f"all {held:,} assertions hold"
+    reason = "its one assertion holds" if held == 1 else f"all {held:,} assertions hold"
+    return "PASS", f"{reason}, and {consoles.summary}" if consoles.summary else reason
 
 
 @dataclass
@@ -80,6 +88,7 @@ class _Bench:
     run: SealedRun
     plan: Plan
     decisions: dict[str, Decision]
+    consoles: ConsoleVerdict
     _owners: dict[str, Step] = field(init=False)
     _asserted: dict[str, set[str | None]] = field(init=False)
     _captured: CapturedValues = field(init=False)
@@ -107,6 +116,9 @@ class _Bench:
             rulings = [(result.verdict, str(result)) for result in results]
             rulings = [*self._flaws(step, assertions, record), *rulings]
             rulings += [("INCONCLUSIVE", why) for why in await self._captured.take(step, record)]
+        objections = self.consoles.objections.get(step.id, [])
+        results += objections
+        rulings = [*((result.verdict, str(result)) for result in objections), *rulings]
         outcome = worst(verdict for verdict, _ in rulings) if rulings else None
         reason = next((why for verdict, why in rulings if verdict == outcome != "PASS"), "")
         remarks = [_remark(step, record, outcome) if record else ""]
@@ -205,7 +217,7 @@ def _stops(
 
 def _gaps(step: Step, assertions: Sequence[Assertion], record: StepRecord) -> Iterator[_Ruling]:
     """Evidence that is not whole, unless an assertion is there to say what that means."""
-    waits = isinstance(step.action, Poll | WaitForSsh | Serial)
+    waits = isinstance(step.action, Poll | WaitForSsh | Serial | Reboot)
     for capture in step.evidence:
         fields = {each.field for each in assertions if each.item == capture.id}
         if not (items := record.items(capture.id)):

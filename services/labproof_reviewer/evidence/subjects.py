@@ -12,6 +12,7 @@ from labproof.formats.assertions import (
     Assertion,
 )
 from labproof.formats.evidence import Item
+from labproof.formats.terminal import visible, without_colours
 from labproof_reviewer.evidence.doubts import claims_absence, disguise
 from labproof_reviewer.evidence.findings import Finding, clip, holds, unknown
 from labproof_reviewer.evidence.operators import Text, on_text, on_values
@@ -44,6 +45,8 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
         finding = await asyncio.to_thread(_on_streams, assertion, known)
     else:
         finding = _on_streams(assertion, known)
+    if fields[0] in _STREAMS:
+        finding = await _without_escapes(assertion, item, known, finding)
     if finding.verdict == "PASS" and claims_absence(assertion):
         if item.from_console and len(fields) == 1:
             return await _on_both_streams(assertion, item, run, finding)
@@ -51,6 +54,17 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
         if why := await asyncio.to_thread(disguise, assertion, text.value, masked=masked):
             return unknown(why, finding.excerpt)
     return finding
+
+
+async def _without_escapes(
+    assertion: Assertion, item: Item, texts: list[Text], finding: Finding
+) -> Finding:
+    """A text is there if it is there with colour codes or without, and absent only from both."""
+    if (finding.verdict == "PASS") != claims_absence(assertion):
+        return finding
+    strip = visible if item.from_console else without_colours
+    plain = [text._replace(value=strip(text.value)) for text in texts]
+    return finding if plain == texts else await asyncio.to_thread(_on_streams, assertion, plain)
 
 
 def _on_streams(assertion: Assertion, texts: list[Text]) -> Finding:

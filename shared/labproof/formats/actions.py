@@ -105,13 +105,26 @@ class Serial(_Action):
     kind: Literal["serial"] = "serial"
     send: str | None = None
     expect: str | None = None
+    expect_any: list[str] = Field(default_factory=list, description="Wait for one of these texts.")
+    expect_regex: str | None = None
+    send_break: bool = Field(False, description="Before anything is sent.")
 
     access = "serial"
-    text_fields = ("expect",)
+    text_fields = ("expect", "expect_any")
+
+    @property
+    def expects(self) -> bool:
+        return bool(self.expect or self.expect_any or self.expect_regex)
 
     def __str__(self) -> str:
-        parts = {"send": self.send, "expect": self.expect}
-        return "serial " + ", ".join(f"{k} {v!r}" for k, v in parts.items() if v is not None)
+        parts = {
+            "send": self.send,
+            "expect": self.expect,
+            "expect any of": self.expect_any or None,
+            "expect a match for": self.expect_regex,
+        }
+        said = (f"{key} {value!r}" for key, value in parts.items() if value is not None)
+        return "serial " + ", ".join(["break", *said] if self.send_break else said)
 
 
 class SerialShell(_Action):
@@ -123,6 +136,29 @@ class SerialShell(_Action):
 
     def __str__(self) -> str:
         return f"serial run: {self.command}"
+
+
+class UBootShell(_Action):
+    kind: Literal["uboot"] = "uboot"
+    command: str
+
+    access = "serial"
+
+    def __str__(self) -> str:
+        return f"U-Boot: {self.command}"
+
+
+class Reboot(_Action):
+    kind: Literal["reboot"] = "reboot"
+    command: str | None = Field(None, description="Without one, the outlet is cycled.")
+    shell: Literal["posix", "uboot"] = "posix"
+    until: Literal["ssh", "console", "uboot"] | None = None
+
+    access = "ssh"
+
+    def __str__(self) -> str:
+        how = "a power cycle" if self.command is None else repr(self.command)
+        return f"reboot by {how}" + (f", until {self.until}" if self.until else "")
 
 
 class PutFile(_Action):
@@ -221,6 +257,8 @@ Action = Annotated[
     | Power
     | Serial
     | SerialShell
+    | UBootShell
+    | Reboot
     | PutFile
     | GetFile
     | FindFile

@@ -141,6 +141,7 @@ class Procedure(Versioned):
 class Plan(Procedure):
     assertions: list[Assertion] = Field(default_factory=list)
     optional: list[StepId] = Field(default_factory=list, description="Skipping these is no fault.")
+    fail_on: list[str] = Field(default_factory=list, description="What no console may print.")
 
     def encode(self) -> bytes:
         """The bytes whose digest names the plan. A field added later leaves them as they are."""

@@ -2,10 +2,8 @@
 
 import re
 
-ESCAPE = (
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-~]|[78=>c])"
-    r"|[\x00-\x07\x0e-\x1a\x1c-\x1f\x7f]"
-)
+_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-~]|[78=>c])"
+ESCAPE = rf"{_SEQUENCE}|[\x00-\x07\x0e-\x1a\x1c-\x1f\x7f]"
 """An escape sequence, such as a colour code, or a control character that shows nothing."""
 
 KERNEL_LINE = r"(?:<\d>)?\[ *\d+\.\d{3,6}\][^\n]*\n"
@@ -20,11 +18,13 @@ def visible(text: str) -> str:
     return _ESCAPE.sub("", text)
 
 
-def readings(printed: bytes) -> list[str]:
-    """The ways to read a console, each with the same lines as the one before or fewer.
+def without_colours(text: str) -> str:
+    """Only escape sequences go. Off a terminal, any other control character is data."""
+    return re.sub(_SEQUENCE, "", text)
 
-    As a person sees it; as it was sent; and with what a kernel line cut in two joined again.
-    """
+
+def readings(printed: bytes) -> list[str]:
+    """Output as a person sees it, as it was sent, and with what a kernel line split rejoined."""
     sent = printed.decode(errors="replace")
     seen = _RETURNS.sub("\n", visible(sent))
     return list(dict.fromkeys([seen, sent, _KERNEL_LINE.sub("", seen)]))

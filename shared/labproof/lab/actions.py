@@ -107,9 +107,8 @@ class Reboot(_Action):
     """Order a reboot, and see the device go down and come back. `stdout` says what was seen."""
 
     kind: Literal["reboot"] = "reboot"
-    command: str = "reboot"
+    command: str | None = Field("reboot", description="Without one, the outlet is cycled.")
     shell: Literal["posix", "uboot"] = "posix"
-    power: bool = Field(False, description="Cycle the outlet, and run no command.")
     until: Literal["ssh", "console", "uboot"] | None = Field(
         None, description="What must answer again: SSH if the device has it, else the console."
     )

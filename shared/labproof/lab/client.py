@@ -151,22 +151,22 @@ class Lease:
 
     async def console_log(self, device: str) -> bytes:
         """What the device's console has printed since the lease began: the last 4 MiB."""
-        piece = await self._read_console(device, 0, 0)
+        piece = await self.read_console(device, 0, 0)
         log, end = bytearray(piece.data), piece.end
         while piece.data and (offset := piece.offset + len(piece.data)) < end:
-            piece = await self._read_console(device, offset, 0)
+            piece = await self.read_console(device, offset, 0)
             log += piece.data
         return bytes(log)
 
     async def watch_console(self, device: str) -> AsyncIterator[calls.ConsoleOutput]:
         """The console from the start of the lease, as it comes."""
-        piece = await self._read_console(device, 0, 0)
+        piece = await self.read_console(device, 0, 0)
         while True:
             yield piece
             capture = piece.capture
-            piece = await self._read_console(device, piece.offset + len(piece.data), _HOLD)
+            piece = await self.read_console(device, piece.offset + len(piece.data), _HOLD)
             if piece.capture != capture:
-                piece = await self._read_console(device, 0, 0)
+                piece = await self.read_console(device, 0, 0)
 
     async def lost(self) -> str:
         """Wait until the lease is taken away, and say why."""
@@ -180,7 +180,8 @@ class Lease:
         self.abandon()
         await self._lab.release(self.fence)
 
-    async def _read_console(self, device: str, offset: int, hold: float) -> calls.ConsoleOutput:
+    async def read_console(self, device: str, offset: int, hold: float) -> calls.ConsoleOutput:
+        """A piece from `offset` on. If there is none yet, wait up to `hold` seconds for one."""
         question = calls.ReadConsole(fence=self.fence, device=device, offset=offset, hold=hold)
         return await self._ask(calls.CONSOLE, question, device)
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from labproof.errors import InputError, SourceError
-from labproof.formats.actions import Action, Poll, Shell, device_access
+from labproof.formats.actions import Action, Poll, Reboot, Shell, device_access
 from labproof.formats.plan import Procedure, Selector, Step
 from labproof.formats.suggest import did_you_mean
 from labproof.lab.models import DeviceInfo, Want
@@ -25,6 +25,7 @@ class Targets(Message):
     """Device names, by the selector's text."""
     skipped: list[str]
     dialects: dict[str, Dialect] = Field(default_factory=dict, description="Of those not posix.")
+    consoles: list[str] = Field(default_factory=list, description="Those in use that have one.")
 
     def of(self, step: Step) -> list[str]:
         return self.matches[str(step.device)] if step.device else []
@@ -58,6 +59,14 @@ def resolve(procedure: Procedure, devices: Sequence[DeviceInfo], source: str) ->
         matches={key: [device.name for device in found] for key, found in matches.items()},
         skipped=sorted({d.name for found in matches.values() for d in found if d.skip}),
         dialects={name: dialect for name, dialect in dialects.items() if dialect != "posix"},
+        consoles=sorted(
+            {
+                d.name
+                for ds in matches.values()
+                for d in ds
+                if "serial" in d.extensions and not d.skip
+            }
+        ),
     )
 
 
@@ -85,6 +94,8 @@ def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
         # An agent of the first release tells no shell, and would pass over both in silence.
         if device.shell is None and (needs_sudo or step.secrets):
             return f"{step.id} needs sudo or secrets; upgrade the agent that serves {device.name}"
+        if isinstance(step.action, Reboot) and (need := _reboot_lacks(step.action, device)):
+            return f"{step.id} needs {need}, which the Landscape does not give {device.name}"
         if needs_sudo and device.shell != "posix":
             return f"{step.id} needs sudo, and {device.name} has no Unix shell"
     for action in step.actions:
@@ -96,8 +107,16 @@ def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
     return None
 
 
+def _reboot_lacks(reboot: Reboot, device: DeviceInfo) -> str | None:
+    if reboot.command is None and not device.extension_for("power"):
+        return "power"
+    until = reboot.until or ("ssh" if "ssh" in device.extensions else "console")
+    needs = {"ssh" if until == "ssh" else "serial", *(["serial"] * (reboot.shell == "uboot"))}
+    return min(needs - set(device.extensions), default=None)
+
+
 def _can_take(device: DeviceInfo, action: Action) -> bool:
-    if device_access(action) in device.extensions:
+    if isinstance(action, Reboot) or device_access(action) in device.extensions:
         return True
     extension = device.extension_for(action.capability) if action.capability else None
     # Of the steps that run a command, a console takes only `run`.

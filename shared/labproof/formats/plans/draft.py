@@ -50,6 +50,7 @@ class Draft:
     description: str = ""
     variables: dict[str, str] = field(default_factory=dict)
     optional: list[str] = field(default_factory=list)
+    fail_on: list[str] = field(default_factory=list)
     tags: Sequence[str] = ()
     variant: str = ""
     """The plan's place in its matrix."""
@@ -106,6 +107,7 @@ class Draft:
             steps=steps,
             assertions=self._assertions(steps),
             optional=self.optional,
+            fail_on=list(dict.fromkeys(self.fail_on)),
         )
 
     @property

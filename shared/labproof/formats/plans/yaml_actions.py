@@ -7,7 +7,14 @@ from labproof.formats import actions
 from labproof.formats.actions import Action
 from labproof.formats.plan import Capture
 from labproof.formats.plans.context import Context
-from labproof.formats.plans.yaml_schema import EvidenceSpec, HttpSpec, PutSpec, StepSpec
+from labproof.formats.plans.yaml_schema import (
+    EvidenceSpec,
+    HttpSpec,
+    PutSpec,
+    RebootSpec,
+    SerialSpec,
+    StepSpec,
+)
 from labproof.ids import digest_of
 
 
@@ -23,16 +30,37 @@ def action_of(step: StepSpec, context: Context, folder: str) -> Action:
         return actions.WaitForSsh() if step.wait == "ssh" else actions.Sleep(seconds=step.wait)
     if step.power:
         return actions.Power(switch=step.power)
-    if step.serial and step.serial.run:
-        return actions.SerialShell(command=step.serial.run)
+    if step.reboot:
+        return _reboot(step.reboot)
     if step.serial:
-        return actions.Serial(send=step.serial.send, expect=step.serial.expect)
+        return _serial(step.serial)
     if step.invoke:
         extension, _, name = step.invoke.rpartition(".")
         return actions.Invoke(extension=extension, name=name, arguments=step.arguments or {})
     if step.put:
         return _put(step.put, context, folder)
     return _http(step.http) if step.http else actions.GetFile(path=str(step.get))
+
+
+def _serial(serial: SerialSpec) -> Action:
+    if serial.run:
+        kind = actions.UBootShell if serial.shell == "uboot" else actions.SerialShell
+        return kind(command=serial.run)
+    texts = serial.expect or []
+    return actions.Serial(
+        send_break=serial.send_break,
+        send=serial.send,
+        expect=texts[0] if len(texts) == 1 and not serial.regex else None,
+        expect_any=texts if len(texts) > 1 else [],
+        expect_regex=texts[0] if serial.regex else None,
+    )
+
+
+def _reboot(reboot: RebootSpec) -> actions.Reboot:
+    command = reboot.run or ("reset" if reboot.shell == "uboot" else "reboot")
+    return actions.Reboot(
+        command=None if reboot.power else command, shell=reboot.shell, until=reboot.until
+    )
 
 
 def _put(put: PutSpec, context: Context, folder: str) -> actions.PutFile:

@@ -102,6 +102,9 @@ class _Reader:
             self._refuse_taken_name(place, ["secrets", name])
         place = replace(place.under(source.spec), secrets={**place.secrets, **source.spec.secrets})
         self._places.append(place)
+        if any(VARIABLE.search(pattern) for pattern in source.spec.fail_on):
+            raise source.document.error(["fail_on"], "fail_on can read only vars and the matrix")
+        self.draft.fail_on += source.spec.fail_on
         return place
 
     def _add_section(self, place: _Place, section: str, prefix: str) -> None:

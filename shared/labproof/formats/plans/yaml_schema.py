@@ -43,6 +43,25 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _console_pattern(pattern: str) -> None:
+    try:
+        re.compile(_pattern(pattern).encode())
+    except re.error as error:
+        raise ValueError(f"{pattern!r} cannot be matched on a console: {error}") from None
+
+
+def _reboot(value: object) -> object:
+    """`true`, `power` or a command stands for the mapping that says so."""
+    if isinstance(value, dict):
+        return value
+    word = str(value).lower()
+    if word in ("false", "no", "off"):
+        raise ValueError("give true, power, a command or a mapping; or leave the step out")
+    if word in ("true", "yes", "on"):
+        return {}
+    return {"power": True} if word == "power" else {"run": value}
+
+
 def _name(name: str) -> str:
     if not re.fullmatch(NAME, name):
         raise ValueError(f"{name!r} is not a name; use letters, digits and _, as in db_password")
@@ -133,16 +152,44 @@ class DeviceSpec(_Spec):
 
 
 class SerialSpec(_Spec):
-    """Use the console: send a line, wait for text, do both, or run a command."""
+    """Use the console: send a break or a line and wait for text, or run a command."""
 
+    send_break: bool = Field(False, alias="break")
     send: str | None = None
-    expect: Text | None = None
+    expect: Annotated[list[Text], Field(min_length=1), _ONE_OR_MORE] | None = Field(
+        None, description="A text, or several of which any will do."
+    )
+    regex: bool = Field(False, description="expect is one regular expression.")
     run: Text | None = None
+    shell: Literal["posix", "uboot"] = Field("posix", description="What reads run.")
 
     @model_validator(mode="after")
     def _is_one_use(self) -> Self:
-        if (self.run is None) == (self.send is None and self.expect is None):
-            raise ValueError("give send, expect or both, or else run")
+        if (self.run is None) == (self.send is None and not (self.expect or self.send_break)):
+            raise ValueError("give send, expect or both, or else run; a break goes before send")
+        if self.shell != "posix" and not self.run:
+            raise ValueError("shell goes only with run")
+        if self.regex:
+            if len(self.expect or ()) != 1:
+                raise ValueError("regex needs one expect; join several patterns with |")
+            _console_pattern("".join(self.expect or ()))
+        return self
+
+
+class RebootSpec(_Spec):
+    """Reboot the device, and see it go down and come back."""
+
+    run: Text | None = Field(None, description="The command, if not reboot, or U-Boot's reset.")
+    shell: Literal["posix", "uboot"] = Field("posix", description="What reads the command.")
+    power: bool = Field(False, description="Cycle the outlet instead.")
+    until: Literal["ssh", "console", "uboot"] | None = Field(
+        None, description="What must answer again: SSH if the device has it, else the console."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_means(self) -> Self:
+        if self.power and (self.run or self.shell != "posix"):
+            raise ValueError("power takes no run or shell; give a command or power, not both")
         return self
 
 
@@ -175,6 +222,9 @@ class HttpSpec(_Spec):
 
 
 Device = Annotated[DeviceSpec, _shorthand("name", DeviceSpec)]
+Reboot = Annotated[
+    RebootSpec, BeforeValidator(_reboot, json_schema_input_type=Literal[True] | str | RebootSpec)
+]
 Request = Annotated[HttpSpec, _shorthand("url", HttpSpec)]
 
 
@@ -196,7 +246,19 @@ _OF_AN_INCLUDE = {"include", "arguments", "device", "timeout", "required", "desc
 class StepSpec(_Spec):
     """One action, its evidence, and what must be true of that."""
 
-    choices = ("run", "until", "wait", "power", "serial", "put", "get", "http", "invoke", "include")
+    choices = (
+        "run",
+        "until",
+        "wait",
+        "power",
+        "reboot",
+        "serial",
+        "put",
+        "get",
+        "http",
+        "invoke",
+        "include",
+    )
 
     description: str = ""
     device: Device | None = Field(None, description="null is the executor's own host.")
@@ -205,6 +267,7 @@ class StepSpec(_Spec):
     every: Duration | None = Field(None, description="The pause between tries of until.")
     wait: Annotated[Literal["ssh"] | float, BeforeValidator(_wait), _NUMBER_OR_TEXT] | None = None
     power: Literal["on", "off", "cycle", "status"] | None = None
+    reboot: Reboot | None = None
     serial: SerialSpec | None = None
     put: PutSpec | None = None
     get: Text | None = Field(None, description="The path of a file to keep as evidence.")
@@ -272,6 +335,7 @@ class PlanSpec(_Spec):
     required: bool | None = Field(None, description="For the steps that do not say.")
     device: Device | None = Field(None, description="For the steps that name none.")
     timeout: Duration | None = Field(None, description="For the steps that give none.")
+    fail_on: Patterns = Field(default_factory=list, description="What no console may print.")
     prerequisites: Steps = Field(default_factory=list)
     steps: list[StepSpec] = Field(min_length=1)
     cleanup: Steps = Field(default_factory=list)
