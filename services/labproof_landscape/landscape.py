@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from difflib import get_close_matches
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from labproof.errors import InputError
-from labproof.formats.suggest import did_you_mean
 from labproof.lab import Want
 from labproof_landscape.cli.extension import attach_command_line
 from labproof_landscape.coordinators import COORDINATORS, Coordinator
@@ -23,6 +24,9 @@ from labproof_landscape.declaration.fields import DeviceFields
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.plugins import Plugins, installed_plugins
 from labproof_landscape.site import Site
+
+_MISSPELT = 0.85
+"""How like a known deviceType another must be, to count as a slip for it."""
 
 
 class Landscape:
@@ -52,9 +56,11 @@ class Landscape:
         return self._devices[name]
 
     def select(self, **wanted: Any) -> list[LandscapeDevice]:
-        """The devices that are not skipped and fit a role, group, platform and features."""
+        """The devices that can be used and fit a role, group, platform and features."""
         want = Want.model_validate(wanted, extra="forbid")
-        return [d for d in self.devices if not d.skip and want.matches(d.describe())]
+        return [
+            d for d in self.devices if not (d.skip or d.unsupported) and want.matches(d.describe())
+        ]
 
     def devices_by_role(self, role: str) -> list[LandscapeDevice]:
         return self.select(role=role)
@@ -91,7 +97,7 @@ def load_landscape(
     keys = Credentials(Path(credentials) if credentials else beside if beside.exists() else None)
     site = Site(root.folder, service_entries(root), keys)
     for entry in device_entries(root):
-        name = _name_of(entry)
+        name = _name_of(entry, site.devices)
         if other := site.devices.get(name):
             raise entry["name"].error(
                 f"the name {name!r} is already used by the device on line {other.line}; "
@@ -105,14 +111,18 @@ def load_landscape(
     return landscape
 
 
-def _name_of(entry: Entry) -> str:
+def _name_of(entry: Entry, taken: Container[str]) -> str:
     fields = entry.parse(DeviceFields)
     if fields.name:
         return fields.name
     port = entry.data.get("port")
     place = [part for part in (fields.host, None if port == 22 else port) if part]
     parts = [fields.device_type.rpartition("/")[2], *(place or [fields.features.get("serial")])]
-    return re.sub(r"[^\w.]+", "-", "-".join(str(part) for part in parts if part)).strip("-")
+    name = re.sub(r"[^\w.]+", "-", "-".join(str(part) for part in parts if part)).strip("-")
+    if any(parts[1:]):
+        return name
+    # Nothing that labproof reads tells such devices apart, so they are numbered.
+    return next(n for n in chain([name], (f"{name}-{at}" for at in count(2))) if n not in taken)
 
 
 def _build(name: str, site: Site, plugins: Plugins) -> LandscapeDevice:
@@ -120,8 +130,7 @@ def _build(name: str, site: Site, plugins: Plugins) -> LandscapeDevice:
     device_type = entry.parse(DeviceFields).device_type
     coordinators: dict[str, type[Coordinator]] = COORDINATORS | plugins.device_types
     if device_type not in coordinators:
-        hint = did_you_mean(device_type, coordinators) or f"; use one of {', '.join(coordinators)}"
-        raise entry["deviceType"].error(f"unknown deviceType {device_type!r}{hint}")
+        return _unsupported(LandscapeDevice(name, entry, site, {}), list(coordinators))
     coordinator = coordinators[device_type]()
     subclasses = [cls for kind, cls in plugins.device_classes if kind in ("all", device_type)]
     device = _combined([*subclasses, coordinator.device_class])(name, entry, site, plugins.features)
@@ -129,6 +138,16 @@ def _build(name: str, site: Site, plugins: Plugins) -> LandscapeDevice:
     coordinator.attach_primary(device)
     device.attach_features()
     attach_command_line(device)
+    return device
+
+
+def _unsupported(device: LandscapeDevice, known: list[str]) -> LandscapeDevice:
+    """A Landscape may be shared with other tools, so only a slip of the pen fails the file."""
+    problem = f"unknown deviceType {device.device_type!r}"
+    close = get_close_matches(device.device_type.lower(), known, n=1, cutoff=_MISSPELT)
+    if close and not device.skip:
+        raise device.entry["deviceType"].error(f"{problem}; did you mean {close[0]!r}?")
+    device.unsupported = f"{problem}; install its plugin, or use one of {', '.join(known)}"
     return device
 
 

@@ -157,8 +157,7 @@ async def test_the_cooling_plugin_works_once_installed(tmp_path, monkeypatch):
         wheel.extractall(tmp_path / "site")
     (tmp_path / "hwmon").mkdir()
     (path := tmp_path / "landscape.yaml").write_text((source / "landscape.yaml").read_text())
-    with pytest.raises(InputError, match="unknown deviceType 'cooling/chiller'"):
-        load_landscape(path)
+    assert "unknown deviceType 'cooling/chiller'" in load_landscape(path).devices[1].unsupported
 
     monkeypatch.syspath_prepend(tmp_path / "site")
     gpu, chiller = load_landscape(path).devices

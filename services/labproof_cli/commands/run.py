@@ -18,6 +18,18 @@ from labproof_cli.runs import options
 @options.evidence_dir_option
 @options.junit_option
 @options.json_option
+@click.option("--tag", "tags", multiple=True, help="Run only the plans that have one of these.")
+@click.option("--skip-tag", "skip_tags", multiple=True, help="Leave out the plans that have it.")
+@click.option(
+    "--failed", is_flag=True, help="Leave out each plan whose last run in --evidence-dir passed."
+)
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 16),
+    default=1,
+    help="Run this many plans at once, if they share no device.",
+)
 @click.option("--dry-run", is_flag=True, help="Check the plans and print what would happen.")
 @click.option(
     "--lease", metavar="NAME", envvar="LABPROOF_LEASE", help="Borrow the devices from this lease."
@@ -30,19 +42,27 @@ def command(
     /,
     plans: tuple[Path, ...],
     variables: dict[str, str],
+    tags: tuple[str, ...],
+    skip_tags: tuple[str, ...],
+    failed: bool,
     dry_run: bool,
     twin: bool,
     **settings: Any,
 ) -> None:
     """Run acceptance plans and have their evidence judged.
 
-    A PLAN is a YAML plan, a Markdown test plan or a Markdown scenario. Exits 0 for PASS, 1 for
-    FAIL, 2 for unusable input, and 3 for PARTIAL or INCONCLUSIVE.
+    A PLAN is a YAML plan, a Markdown test plan, a Markdown scenario or a folder of them. Exits 0
+    for PASS, 1 for FAIL, 2 for unusable input, and 3 for PARTIAL or INCONCLUSIVE.
     """
     import asyncio
 
-    from labproof.formats.plans import read_plans
+    from labproof_cli.runs import display, selection
     from labproof_cli.runs.batch import Batch
 
-    batch = Batch(read_plans(plans, variables), twin=ctx.obj if twin else None, **settings)
+    files = selection.by_tags(selection.find_plans(plans, variables), tags, skip_tags)
+    if failed:
+        files = selection.not_passed(files, settings["evidence_dir"])
+    for file in files:
+        display.warn_of_typed_passwords(file)
+    batch = Batch(files, twin=ctx.obj if twin else None, **settings)
     ctx.exit(asyncio.run(batch.dry_run() if dry_run else batch.run()))

@@ -11,6 +11,7 @@ from labproof_cli.lab.session import LabSession, note
 from labproof_cli.lab.tables import show_json, show_table
 
 _PROBES_AT_ONCE = 32
+_COMMANDS = {True: "run", False: "fail", None: "not tried"}
 
 
 async def list_devices(session: LabSession, as_json: bool) -> int:
@@ -19,6 +20,8 @@ async def list_devices(session: LabSession, as_json: bool) -> int:
     devices = list(filter(session.selector.matches, found))
     for problem in session.local.credential_problems() if session.local else ():
         note(f"warning: {problem}")
+    for device in (device for device in devices if device.unsupported and not device.skip):
+        note(f"warning: {device.name} cannot be used: {device.unsupported}")
     if as_json:
         show_json([device.model_dump(mode="json") for device in devices])
     else:
@@ -36,7 +39,7 @@ async def check(session: LabSession, as_json: bool) -> int:
 
     async with session.open(leasing=False) as lab:
         devices = await session.choose(lab, required=False)
-        for device in devices if session.local else ():
+        for device in (d for d in devices if session.local and not d.unsupported):
             assert session.local
             for credential in session.local.device(device.name).credentials.all()[:1]:
                 credential.verify()
@@ -46,10 +49,16 @@ async def check(session: LabSession, as_json: bool) -> int:
         show_json([{"name": device.name, **health.model_dump()} for device, health in found])
     else:
         rows = [
-            (device.name, health.state, _power(device, health), "; ".join(health.problems))
+            (
+                device.name,
+                health.state,
+                _COMMANDS[health.commands],
+                _power(device, health),
+                "; ".join(health.problems),
+            )
             for device, health in found
         ]
-        show_table(("NAME", "HEALTH", "POWER", "PROBLEMS"), rows)
+        show_table(("NAME", "HEALTH", "COMMANDS", "POWER", "PROBLEMS"), rows)
     return int(any(health.problems for health in healths))
 
 
@@ -85,7 +94,9 @@ async def _trust(lab: Lab, device: DeviceInfo, fingerprint: str | None, replace:
 
 
 def _row(device: DeviceInfo) -> list[str | None]:
-    health = "skipped" if device.skip else device.health.state
+    health = (
+        "skipped" if device.skip else "unsupported" if device.unsupported else device.health.state
+    )
     return [
         device.name,
         device.device_type + (" (virtual)" if device.features.get("virtual") is True else ""),

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +23,12 @@ from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.tasks import background
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.runs import display
+from labproof_cli.runs.schedule import run_side_by_side
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import open_client, run_services, services_for
 
 _AGENT_PATIENCE = 5
-_LANDSCAPE = Path("landscape.yaml")
+_LANDSCAPE, _CREDENTIALS = Path("landscape.yaml"), Path("credentials.yaml")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Batch:
     junit: Path | None
     as_json: bool
     lease: str | None
+    jobs: int = 1
     twin: GlobalOptions | None = None
     """These name the inventory whose twin is the lab."""
 
@@ -55,17 +57,21 @@ class Batch:
         return 0
 
     async def run(self) -> int:
-        verdicts: list[Verdict] = []
+        verdicts: dict[int, Verdict] = {}
         async with self._client(keep=True) as client:
-            await self._targets(client)
+            devices = [targets.active for targets in await self._targets(client)]
             self._write_junit(verdicts)
             stop = stop_event()
+
+            async def run(index: int) -> None:
+                verdicts[index] = await self._run_one(Runs(client), self.files[index], stop)
+                self._write_junit(verdicts)
+
             async with background(_acknowledge(stop)):
-                for file in self.files:
-                    if not stop.is_set():
-                        verdicts.append(await self._run_one(Runs(client), file, stop))
-                        self._write_junit(verdicts)
-        outcomes = [verdict.verdict for verdict in verdicts]
+                await run_side_by_side(devices, run, self.jobs, stop)
+        outcomes = [verdict.verdict for verdict in verdicts.values()]
+        if len(self.files) > 1 and not self.as_json:
+            display.show_tally(outcomes, len(self.files))
         if len(verdicts) < len(self.files):
             outcomes.append("INCONCLUSIVE")
         return EXIT_CODES[worst(outcomes)]
@@ -79,11 +85,22 @@ class Batch:
                 lab = twin_landscape(self.twin, remote=self.remote)
                 services = services_for(await stack.enter_async_context(lab))
             else:
-                services = [] if self.remote else run_services(self._lab_file(), self.credentials)
+                services = [] if self.remote else run_services(*self._lab_files())
             yield await stack.enter_async_context(open_client(self.remote, services, keep=keep))
 
+    @property
+    def _reads_secrets(self) -> bool:
+        return any(step.secrets for file in self.files for step in file.plan.steps)
+
+    def _lab_files(self) -> tuple[Path | None, Path | None]:
+        """Local steps need no Landscape to read secrets, only the credentials."""
+        if landscape := self._lab_file():
+            return landscape, self.credentials
+        usual = _CREDENTIALS if _CREDENTIALS.exists() else None
+        return None, (self.credentials or usual) if self._reads_secrets else None
+
     def _lab_file(self) -> Path | None:
-        wanted = any(needs_devices(file.plan) for file in self.files)
+        wanted = self._reads_secrets or any(needs_devices(file.plan) for file in self.files)
         return self.landscape or (_LANDSCAPE if wanted and _LANDSCAPE.exists() else None)
 
     async def _targets(self, client: Client) -> list[Targets]:
@@ -96,14 +113,18 @@ class Batch:
         return [resolve(file.plan, devices, file.source) for file in self.files]
 
     async def _run_one(self, runs: Runs, file: PlanFile, stop: asyncio.Event) -> Verdict:
-        listener = display.show_waiting if self.as_json else display.RunProgress(file.plan)
+        # The steps of several plans at once would be too mixed up to follow.
+        is_quiet = self.as_json or min(self.jobs, len(self.files)) > 1
+        listener = display.show_waiting if is_quiet else display.RunProgress(file.plan)
         verdict = await runs.run(
             file, self.evidence_dir.absolute(), lease=self.lease, on_event=listener, cancel=stop
         )
         folder = self.evidence_dir / verdict.run_id
         if self.as_json:
             facts = verdict.model_dump(include={"run_id", "scenario", "verdict", "reason", "seal"})
-            click.echo(json.dumps({**facts, "evidence_dir": str(folder.absolute())}))
+            click.echo(
+                json.dumps({**facts, "source": file.source, "evidence_dir": str(folder.absolute())})
+            )
         else:
             display.show_verdict(verdict, every_step=False)
             click.echo(f"Evidence: {folder}\nReport:   {folder / HTML_FILE}")
@@ -111,12 +132,17 @@ class Batch:
                 click.echo(f"Settle it with: labproof judge {folder} --accept (or --reject)")
         return verdict
 
-    def _write_junit(self, verdicts: Sequence[Verdict]) -> None:
+    def _write_junit(self, verdicts: Mapping[int, Verdict]) -> None:
         """From the start, so that a bad path is found early and an old result never stands."""
         if self.junit:
             unproved = [junit.Case("run", "error", "the plan has not run to a verdict")]
-            rest = (junit.Suite(file.plan.name, unproved) for file in self.files[len(verdicts) :])
-            write_junit(self.junit, [*map(junit.Suite.of, verdicts), *rest])
+            suites = [
+                junit.Suite.of(verdicts[at])
+                if at in verdicts
+                else junit.Suite(file.plan.name, unproved)
+                for at, file in enumerate(self.files)
+            ]
+            write_junit(self.junit, suites)
 
 
 async def _acknowledge(stop: asyncio.Event) -> None:

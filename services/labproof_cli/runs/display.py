@@ -1,14 +1,16 @@
 """Plans, progress and verdicts in a terminal. What a device printed can never steer it."""
 
+import re
 import textwrap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import click
 
 from labproof.events import Envelope
 from labproof.events.testrun import RunStarted, RunStep, RunWaiting
-from labproof.formats.actions import Prose
+from labproof.formats.actions import Poll, Prose, Shell
 from labproof.formats.junit import printable
 from labproof.formats.plaintext import first_few
 from labproof.formats.plan import Plan, Step
@@ -19,6 +21,9 @@ from labproof.runs.targets import Targets
 _COLOURS = {"PASS": "green", "FAIL": "red", "PARTIAL": "yellow", "INCONCLUSIVE": "yellow"}
 _SHOWN_RESULTS = 10
 _SHOWN_DEVICES = 6
+_PIPED_TO_SUDO = re.compile(
+    r"(?:echo|printf)\b[^|\n]{1,200}\| *sudo +(?:-\w+ +){0,5}(?:-\w*S|--stdin)"
+)
 
 
 def styled(outcome: Outcome | str, width: int = 0) -> str:
@@ -71,6 +76,20 @@ def show_verdict(verdict: Verdict, *, every_step: bool) -> None:
     click.echo(f"{styled(verdict.verdict)} {clean(verdict.scenario)}: {clean(verdict.reason)}")
 
 
+def show_tally(outcomes: Sequence[Outcome], plans: int) -> None:
+    counts = [f"{count} {styled(outcome)}" for outcome, count in Counter(outcomes).most_common()]
+    counts += [f"{plans - len(outcomes)} not run"] * (plans > len(outcomes))
+    click.echo(f"{plans} plans: {', '.join(counts)}")
+
+
+def warn_of_typed_passwords(file: PlanFile) -> None:
+    for step in file.plan.steps:
+        if not step.secrets and _PIPED_TO_SUDO.search(str(step.action)):
+            where = clean(f"{file.source}:{step.line}")
+            advice = "a password in a plan is kept in its evidence; write sudo: true instead"
+            _say(f"warning: {where}: {advice}", err=True)
+
+
 def show_dry_run(file: PlanFile, targets: Targets) -> None:
     click.echo(f"{click.style(clean(file.plan.name), bold=True)} (digest {file.digest})")
     for step in file.plan.steps:
@@ -106,7 +125,8 @@ def _title(step: Step) -> str:
 def _where(step: Step, targets: Targets) -> str:
     names = [f"{name} (skipped)" if name in targets.skipped else name for name in targets.of(step)]
     place = f"on {first_few(names, _SHOWN_DEVICES)}" if names else "on the executor's host"
-    return f"{place}, within {step.timeout:g}s"
+    login = f" as {step.credential}" if step.credential else ""
+    return f"{place}{login}, within {step.timeout:g}s{', required' * step.required}"
 
 
 def _action_lines(step: Step) -> Iterator[str]:
@@ -116,6 +136,11 @@ def _action_lines(step: Step) -> Iterator[str]:
         yield f"not executable: {step.action.reason}"
     else:
         yield str(step.action)
+    if isinstance(step.action, Shell | Poll) and step.action.stdin:
+        yield f"stdin: {step.action.stdin!r}"
+    yield from (f"{name} is the secret of {of}" for name, of in step.secrets.items())
+    yield from (f"stop on /{pattern}/" for pattern in step.stop_on)
+    yield from (f"capture {name}: {source}" for name, source in step.captures.items())
     for item in step.evidence:
         if isinstance(item.action, Prose):
             yield f"{item.id} cannot be captured: {item.action.reason}"

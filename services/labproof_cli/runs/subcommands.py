@@ -14,12 +14,12 @@ from labproof import settings
 from labproof.errors import InputError
 from labproof.formats.evidence import timestamp
 from labproof.formats.plaintext import counted
-from labproof.formats.plans import read_plans
 from labproof.formats.verdict import Outcome
 from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runs.records import RunInfo
 from labproof_cli.runs.display import clean, step_lines, styled
+from labproof_cli.runs.selection import find_plans
 from labproof_cli.wiring import open_client, run_services
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -105,7 +105,7 @@ async def approve(
     runs: Runs, plans: Sequence[str], variables: Mapping[str, str], revoke: bool
 ) -> None:
     digests = [plan for plan in plans if re.fullmatch("[0-9a-f]{64}", plan)]
-    files = read_plans([Path(plan) for plan in plans if plan not in digests], variables)
+    files = find_plans([Path(plan) for plan in plans if plan not in digests], variables)
     digests += [await runs.upload(file) for file in files]
     for digest in digests:
         if revoke:

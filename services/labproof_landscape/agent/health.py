@@ -10,18 +10,29 @@ from labproof.lab import Health
 from labproof.lab.models import PowerState
 from labproof_landscape.agent.directory import DeviceDirectory
 from labproof_landscape.device import LandscapeDevice
+from labproof_landscape.errors import DeviceError
 
 _PROBE_SECONDS = 15
+_COMMAND_SECONDS = 12
 _AT_ONCE = 8
+_WORD = "labproof-probe"
 
 
-async def probe(device: LandscapeDevice, *, console: bool) -> Health:
-    """`up` if the primary extension works. A console admits one client, so it may be spared."""
+async def probe(device: LandscapeDevice, *, console: bool, commands: bool = False) -> Health:
+    """`up` if the primary extension works. A console admits one client, so it may be spared.
+
+    With `commands`, a command must run as well. None is typed on a console: a probe has no lease.
+    """
+    if device.unsupported:
+        problem = f"{device.name} cannot be used: {device.unsupported}"
+        return Health(problems=[problem], probed_at=now_ms())
+    runner = device.extension_for("commands") if commands else None
+    ran: bool | None = None
     problems: dict[str, str] = {}
     power: PowerState = "unknown"
 
     async def check(name: str) -> None:
-        nonlocal power
+        nonlocal power, ran
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 if name == "power":
@@ -29,6 +40,10 @@ async def probe(device: LandscapeDevice, *, console: bool) -> Health:
                 elif name == device.extension_for("power"):
                     power = await device.capability("power").status()
                 await device.hooked()[name].check()
+                if name == runner != "serial":
+                    ran = False
+                    await _try_a_command(device)
+                    ran = True
         except TimeoutError:
             problems[name] = f"{name} of {device.name} did not answer in {_PROBE_SECONDS} s"
         except LabproofError as error:
@@ -41,8 +56,27 @@ async def probe(device: LandscapeDevice, *, console: bool) -> Health:
         state="unknown" if primary not in names else "down" if primary in problems else "up",
         power=power,
         problems=[problems[name] for name in names if name in problems],
+        commands=ran,
         probed_at=now_ms(),
     )
+
+
+async def _try_a_command(device: LandscapeDevice) -> None:
+    """A shell must print what it is told to. A forced command or a menu does not."""
+    has_shell = device.shell != "none"
+    command = f"echo {_WORD}" if has_shell else "show version"
+    result = await device.capability("commands").run_cmd(command, timeout=_COMMAND_SECONDS)
+    if has_shell:
+        ran = result.exit_code == 0 and _WORD in map(str.strip, result.text.splitlines())
+    else:
+        # Not every command line has this command, and to reject it is also to answer.
+        ran = result.exit_code is not None and bool(result.stdout or result.stderr)
+    if not ran:
+        said = " ".join((result.stderr or result.stdout).decode(errors="replace").split())
+        raise DeviceError(
+            f"{device.name} takes a login, but `{command}` exited {result.exit_code} and printed "
+            f"{said[:200]!r}; check its platform and shell, and the account"
+        )
 
 
 class HealthMonitor:
@@ -50,7 +84,7 @@ class HealthMonitor:
         self._directory = directory
 
     async def probe_and_publish(self, device: LandscapeDevice) -> Health:
-        health = await probe(device, console=True)
+        health = await probe(device, console=True, commands=True)
         await self._directory.publish(self._note(device.name, health))
         return health
 
@@ -59,11 +93,16 @@ class HealthMonitor:
         slots = asyncio.Semaphore(_AT_ONCE)
 
         async def visit(device: LandscapeDevice) -> None:
+            # A login alone must not turn a device whose commands fail into one that is up.
+            failing = self._directory.own[device.name].health.commands is False
             async with slots:
-                health = await probe(device, console=False)
+                health = await probe(device, console=False, commands=failing)
             before = self._directory.own[device.name].health
             event = self._note(device.name, health)
-            if before.model_copy(update={"probed_at": health.probed_at}) != health:
+            if (
+                before.model_copy(update=health.model_dump(include={"probed_at", "commands"}))
+                != health
+            ):
                 await self._directory.publish(event)
 
         await asyncio.gather(*map(visit, devices))
@@ -80,4 +119,4 @@ class HealthMonitor:
     def _note(self, name: str, health: Health) -> DeviceProbed:
         own = self._directory.own
         own[name] = own[name].model_copy(update={"health": health})
-        return DeviceProbed(device=name, **health.model_dump(exclude={"probed_at"}))
+        return DeviceProbed(device=name, **health.model_dump(exclude={"probed_at", "commands"}))

@@ -20,6 +20,12 @@ class _Fields(Declared):
     service_type: Word = Field(validation_alias=AliasChoices(*_TYPE_KEYS))
 
 
+class _ConcentratorFields(_Fields):
+    """An entry of a pod's `serial` list, which says what it is by standing there."""
+
+    service_type: Word = Field("network/tcpserial", validation_alias=AliasChoices(*_TYPE_KEYS))
+
+
 @dataclass(frozen=True)
 class Service:
     name: str
@@ -60,7 +66,7 @@ class ServiceReference:
 def read_services(entries: Iterable[Entry], credentials: Credentials) -> dict[str, Service]:
     services: dict[str, Service] = {}
     for entry in entries:
-        fields = entry.parse(_Fields)
+        fields = entry.parse(_ConcentratorFields if entry.path[1] == "serial" else _Fields)
         if other := services.get(fields.name):
             raise entry["name"].error(
                 f"the service {fields.name!r} is already declared on line {other.entry.line}"

@@ -86,6 +86,10 @@ class Extraction(Message):
     path: str | None = None
     pattern: str | None = None
 
+    def __str__(self) -> str:
+        pattern = self.pattern and f'MATCHES "{self.pattern}"'
+        return " ".join(filter(None, (f"{self.item}.{self.field}", self.path, pattern)))
+
 
 @dataclass(frozen=True)
 class Scope:

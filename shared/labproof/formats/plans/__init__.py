@@ -15,7 +15,7 @@ from labproof.formats.suggest import did_you_mean
 from labproof.formats.text import decode, read_bytes
 from labproof.ids import digest_of
 
-__all__ = ["PlanFile", "parse_plan", "parse_plans", "read_plan", "read_plans", "read_variants"]
+__all__ = ["PlanFile", "parse_plan", "parse_plans", "read_plan", "read_variants"]
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,6 @@ def read_variants(
         return data
 
     return parse_plans(read_bytes(path, MAX_PLAN_BYTES), str(path), variables, read_file)
-
-
-def read_plans(paths: Sequence[Path], variables: Mapping[str, str]) -> list[PlanFile]:
-    files = [file for path in paths for file in read_variants(path, variables)]
-    check_declared(variables, files)
-    return files
 
 
 def check_declared(variables: Mapping[str, str], files: Sequence[PlanFile]) -> None:
