@@ -51,8 +51,9 @@ def executor(
     keep_megabytes: float | None = None,
     landscape: "Landscape | None" = None,
 ) -> Service:
-    """The secrets of `landscape` are masked in what local steps print."""
+    """The secrets of `landscape` can be read by local steps, and are masked in what they print."""
     from labproof_executor import service
+    from labproof_executor.host import no_secrets
     from labproof_executor.retention import RunRetention
 
     def mask(data: bytes) -> bytes:
@@ -67,6 +68,7 @@ def executor(
         allow_local_shell=allow_local_shell,
         mask=mask,
         retention=RunRetention(keep_days, keep_megabytes) if keep_days or keep_megabytes else None,
+        secrets=landscape.site.credentials.secret if landscape else no_secrets,
     )
     return Service(roles.EXECUTOR, parts)
 
@@ -116,10 +118,13 @@ def run_services(
     landscape: Path | None = None, credentials: Path | None = None, *, evidence_only: bool = True
 ) -> list[Service]:
     """What an embedded run needs. The agent is first, so that it outlasts the executor."""
-    if landscape is None:
+    if landscape is None and credentials is None:
         return [reviewer(evidence_only=evidence_only), executor(embedded=True)]
-    from labproof_landscape import load_landscape
+    from labproof_landscape import Landscape, load_landscape
 
+    if landscape is None:
+        local = executor(embedded=True, landscape=Landscape.empty(credentials))
+        return [reviewer(evidence_only=evidence_only), local]
     return services_for(load_landscape(landscape, credentials), evidence_only=evidence_only)
 
 

@@ -57,6 +57,22 @@ async def test_a_successor_has_the_setups_exports(embedded, tmp_path):
     assert (await task).output("cleanup-1")["stdout"] == "bye big world\n"
 
 
+async def test_a_successor_has_the_captured_values_and_stops_as_required(embedded, tmp_path):
+    rig = await Rig(embedded, tmp_path).start(claim_seconds=1)
+    plan = plan_of(
+        {"run": "echo 'a b'", "capture": {"v": "stdout"}},
+        {"run": f"touch {tmp_path}/begun; sleep 300", "required": True},
+        {"run": "true", "assert": OK},
+        cleanup=[{"run": "echo ${{ v }}"}],
+    )
+    task = await rig.begin(plan, until=tmp_path / "begun")
+    await rig.executor.abort()
+    await rig.add_executor()
+    result = await task
+    assert result.statuses == ["captured", "interrupted", "skipped", "captured"]
+    assert result.output("cleanup-1")["stdout"] == "a b\n"
+
+
 async def test_a_stopping_executor_hands_over_between_steps(embedded, tmp_path, sshd):
     rig = await Rig(embedded, tmp_path).start(finish_seconds=0, hand_over_seconds=30)
     await rig.add_lab([sshd.device("dut-1")])

@@ -6,7 +6,11 @@ from pathlib import Path
 import pytest
 
 from labproof.errors import InputError
+from labproof.lab import Want
+from labproof.runs.targets import resolve
 from labproof_landscape import load_landscape
+from labproof_landscape.errors import DeviceError
+from tests.executor.rig import plan_of
 
 CREDENTIALS = """\
 credentials:
@@ -29,6 +33,24 @@ def read(tmp_path):
         return load_landscape(tmp_path / "lab.yaml", **options)
 
     return read
+
+
+async def test_a_device_of_another_tools_type_is_refused_only_when_used(read):
+    players = "    - {deviceType: network/upnp, upnp: {USN: x}, role: r, credentials: [root]}\n" * 2
+    rest = "  serial:\n    - {name: con, host: 127.0.0.1}"
+    lab = read(players + device("role: r, features: {serial: 'con: 7001'}"), rest)
+    infos = [each.describe() for each in lab.devices]
+    assert [(i.name, i.extensions) for i in infos] == [
+        ("upnp", []),
+        ("upnp-2", []),
+        ("a", ["ssh", "serial"]),
+    ]
+    assert [each.name for each in lab.select(role="r")] == ["a"]
+    assert Want(role="r").candidates(infos) == infos[2:]
+    with pytest.raises(DeviceError, match="upnp cannot be used: unknown deviceType 'network/upnp'"):
+        lab.device("upnp").capability("commands")
+    with pytest.raises(InputError, match="STEP-1 cannot use upnp: unknown deviceType"):
+        resolve(plan_of({"run": "x"}, device={"role": "r"}).plan, infos, "plan.yaml")
 
 
 def device(more="", name="a"):

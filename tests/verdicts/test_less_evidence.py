@@ -17,14 +17,16 @@ TEXTS = st.lists(
 PATTERNS = ["^ok$", r"ok\b", r"\Aok", r"ok\Z", r"\A(?![\s\S]*FATAL)", r"ok\s*\Z", r"^\d$", "^$"]
 ON_TEXT = [
     *(f'{op} "{v}"' for op in ("CONTAINS", "NOT_CONTAINS", "EQUALS") for v in ("ok", "FATAL", "1")),
-    *(f'MATCHES "{pattern}"' for pattern in PATTERNS),
+    *(f'{op} "{pattern}"' for op in ("MATCHES", "NOT_MATCHES") for pattern in PATTERNS),
+    *(f"{path}{op} 1" for op in ("LT", "LTE", "GT", "GTE") for path in ("", "$[*] ")),
+    "$[*] NOT_MATCHES 0",
     *('EQUALS ""', "NOT_EMPTY", "EXISTS", "COUNT_GTE 2", "$ EQUALS 1", "$[*] NOT_CONTAINS 0"),
     r'CONTAINS "ok\nay"',
 ]
 KINDS = {
     "run": (
         ["stdout", "stderr", "output"],
-        ["exit_code EQUALS 0", "exit_code EQUALS 1", "timed_out EQUALS false"],
+        ["exit_code EQUALS 0", "exit_code EQUALS 1", "exit_code LT 2", "timed_out EQUALS false"],
         {"stdout": TEXTS, "stderr": TEXTS, "exit_code": st.sampled_from([0, 0, 1, 127])},
     ),
     "get": (
@@ -34,7 +36,7 @@ KINDS = {
     ),
     "http": (
         ["body"],
-        ["status EQUALS 200", "status NOT_CONTAINS 5"],
+        ["status EQUALS 200", "status NOT_CONTAINS 5", "status LT 300"],
         {"body": TEXTS, "status_code": st.sampled_from([200, 500])},
     ),
 }
@@ -57,7 +59,8 @@ def steps(draw):
             del less[name]
     lost = [{"status": "interrupted", "error": "lost"}, {"status": "skipped", "skipped": "off"}]
     less |= draw(st.sampled_from([{}] * 6 + lost))
-    return {kind: "http://127.0.0.1/", "assert": assertions}, whole, less
+    step = {kind: "http://127.0.0.1/", "assert": assertions, "required": draw(st.booleans())}
+    return step, whole, less
 
 
 def verdict_of(folder):
@@ -73,12 +76,31 @@ def cut(assertion, whole, kept):
 @given(st.lists(steps(), min_size=1, max_size=2))
 @example(cut(r'stdout MATCHES "\A(?![\s\S]*FATAL)"', printed("ok FATAL"), "ok"))
 @example(cut('output MATCHES "^ok$"', printed("okay", stderr="1"), "ok"))
+@example([({"run": "x", "assert": "stdout NOT_MATCHES a"}, printed(exit_code=127), {"stdout": ""})])
+@example(cut("stdout LTE 1", printed("10"), "1"))
+@example(cut("stdout NOT_MATCHES FATAL", printed("ok FATAL"), "ok"))
 def test_evidence_that_was_recorded_with_a_part_lost(run):
     plan, whole, less = zip(*run, strict=True)
     with tempfile.TemporaryDirectory() as folder:
         before = verdict_of(sealed(Path(folder), {"steps": plan}, *whole))
         after = verdict_of(sealed(Path(folder), {"steps": plan}, *less))
     assert before == "PASS" or after != "PASS"
+
+
+@settings(max_examples=80)
+@given(
+    st.sampled_from(["stdout", "stdout $[0]", r"stdout MATCHES \d+"]),
+    st.sampled_from(["EQUALS", "CONTAINS", "NOT_CONTAINS", "NOT_MATCHES", "LT", "GTE"]),
+    st.sampled_from(["10", "[10]", "ok 10"]),
+    st.sampled_from(["1", "5", "10"]),
+    st.integers(0, 5),
+)
+def test_a_value_that_was_captured_from_cut_output(source, operator, first, second, kept):
+    capture = {"run": "x", "capture": {"v": source}}
+    plan = {"steps": [capture, {"run": "y", "assert": f"stdout {operator} ${{{{ v }}}}"}]}
+    less = printed(first[:kept], truncated=["stdout"])
+    with tempfile.TemporaryDirectory() as folder:
+        assert verdict_of(sealed(Path(folder), plan, less, printed(second))) == "INCONCLUSIVE"
 
 
 @settings(max_examples=60)

@@ -66,6 +66,12 @@ def _hidden_match(assertion: Assertion, text: str, *, masked: bool) -> str | Non
     return None
 
 
+def lacks_status(item: Item) -> bool:
+    """Whether a command has no exit code, or a response no status."""
+    is_file = item.type in ("file_content", "file_exists")
+    return not is_file and item.exit_code is None and item.status_code is None
+
+
 def _unobserved(assertion: Assertion, item: Item, action: Action) -> str | None:
     if assertion.field not in SCALAR_FIELDS and _records_no_output(action, assertion):
         fix = "; add expect" if isinstance(action, Serial) else ""
@@ -100,6 +106,8 @@ def _vacuous(assertion: Assertion, item: Item, source: Source) -> str | None:
     if item.left_open:
         return "a background job still holds the output; redirect both of its streams, or wait"
     code, status = item.exit_code, item.status_code
+    if lacks_status(item):
+        return "how it ended was not recorded"
     if code and "exit_code" not in source.asserted:
         only_complained = item.stderr and not item.stdout and assertion.field != "stderr"
         if code >= min(_NOT_STARTED) or only_complained:

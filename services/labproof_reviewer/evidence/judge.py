@@ -21,7 +21,7 @@ from labproof.formats.verdict import (
 )
 from labproof_reviewer.evidence.binding import bind
 from labproof_reviewer.evidence.consoles import ConsoleVerdict, judge_consoles
-from labproof_reviewer.evidence.doubts import Source, weigh
+from labproof_reviewer.evidence.doubts import Source, lacks_status, weigh
 from labproof_reviewer.evidence.findings import Finding, clip, expectation, holds, unknown
 from labproof_reviewer.evidence.misreadings import misreading
 from labproof_reviewer.evidence.sealed import SealedRun
@@ -211,6 +211,8 @@ def _stops(
         why = required.stop(item) or (None if is_foreseen else required.bad_status(item))
         if why:
             yield "FAIL", f"a required step failed: {required.on_device(item, why)}"
+        elif lacks_status(item) and not (item.error or item.skipped):
+            yield "INCONCLUSIVE", "it is required, and how it ended was not recorded"
         elif step.stop_on and (item.truncated or item.left_open):
             yield "INCONCLUSIVE", "a stop pattern may be in the output that was not seen"
 

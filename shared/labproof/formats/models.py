@@ -60,8 +60,9 @@ def _describe_key(location: KeyPath, schema: dict[str, Any]) -> str:
         return f"unknown key {key!r}{did_you_mean(key, places.get(here, ()))}"
     nearest = [place for place in homes if place == here[: len(place)]][-1:]
     nearest = nearest or [place for place in homes if place[:-1] == here] or homes
-    names = (f"under {'.'.join(place)}" if place else "at the top level" for place in nearest[:3])
-    return f"{key!r} does not belong here; it goes {' or '.join(names)}, so check its indentation"
+    names = ", ".join(".".join(place) for place in nearest[:3] if place)
+    where = f"under {names}" if all(nearest) else "at the top level"
+    return f"{key!r} does not belong here; it goes {where}, so check its indentation"
 
 
 def _keys_by_place(schema: dict[str, Any]) -> dict[tuple[str, ...], list[str]]:
