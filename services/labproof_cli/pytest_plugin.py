@@ -23,6 +23,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "lab(name, role, group, platform, features): which device lab_device leases"
     )
+    # pytest resets the filters for each test, and with them the one that labproof_landscape sets.
+    config.addinivalue_line("filterwarnings", r"ignore:.*\bdeprecated\b::asyncssh\.")
 
 
 @pytest.fixture(scope="session")
