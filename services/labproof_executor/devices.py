@@ -1,5 +1,6 @@
 """A lab device as a target, reached through the landscape agent under the run's lease."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -23,10 +24,12 @@ def output_limit(devices: int) -> int:
     return min(MAX_OUTPUT_BYTES, max(_LEAST_OUTPUT_BYTES, _ALL_OUTPUT_BYTES // devices))
 
 
-def leased_devices(lease: lab.Lease, blobs: Blobs) -> dict[str, "LeasedDevice"]:
+def leased_devices(
+    lease: lab.Lease, blobs: Blobs, templates: Mapping[str, str]
+) -> dict[str, "LeasedDevice"]:
     names = lease.info.devices
     limit = output_limit(len(names))
-    return {name: LeasedDevice(name, lease, blobs, limit) for name in names}
+    return {name: LeasedDevice(name, lease, blobs, limit, templates.get(name)) for name in names}
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class LeasedDevice:
     lease: lab.Lease
     blobs: Blobs
     limit: int
+    templates: str | None = None
     credential: str | None = None
     secrets: Mapping[str, str] = field(default_factory=dict)
 
@@ -54,6 +58,10 @@ class LeasedDevice:
             stdin = await lab.Content.of(action.stdin.encode(), self.blobs)
             order = order.model_copy(update={"stdin": stdin})
         seen = await self._act(order, key)
+        if isinstance(action, actions.Shell) and action.parse and self.templates:
+            from labproof_executor.parsing import add_parsed  # slow to import, and seldom needed
+
+            await asyncio.to_thread(add_parsed, seen, self.templates, action.command)
         return _as_file(seen, action.path) if isinstance(action, actions.GetFile) else seen
 
     def _translate(self, action: actions.Action, timeout: float) -> lab.Action:
@@ -91,6 +99,10 @@ class LeasedDevice:
             case actions.PutFile():
                 path, content = _from_home(action.path), lab.Content(digest=action.sha256)
                 return lab.PutFile(path=path, content=content, mode=action.mode, timeout=timeout)
+            case actions.Configure(lines=lines):
+                return lab.Invoke(
+                    extension="cli", name="configure", arguments={"lines": lines}, timeout=timeout
+                )
             case actions.Invoke(extension=extension, name=name, arguments=arguments):
                 return lab.Invoke(
                     extension=extension, name=name, arguments=arguments, timeout=timeout

@@ -41,6 +41,7 @@ class ItemWriter:
         fields |= _present(
             left_open=seen.left_open,
             from_console=seen.from_console,
+            parse_problem=seen.parse_problem,
             timed_out=seen.timed_out,
             attempts=seen.attempts,
             error=seen.error,
@@ -72,7 +73,9 @@ def _outputs(kind: EvidenceType, seen: Observation) -> dict[str, Output]:
         return {}
     if name := _OUTPUT_FIELD.get(kind):
         return {name: seen.output}
-    return {"stdout": seen.output, "stderr": seen.stderr}
+    return {"stdout": seen.output, "stderr": seen.stderr} | (
+        {"parsed": seen.parsed} if seen.parsed else {}
+    )
 
 
 def _present(**fields: object) -> dict[str, object]:

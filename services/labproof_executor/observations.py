@@ -23,6 +23,8 @@ class Observation:
     output: Output | None = None
     stderr: Output = field(default_factory=Output)
     exit_code: int | None = None
+    parsed: Output | None = None
+    parse_problem: str | None = None
     exists: bool | None = None
     status_code: int | None = None
     headers: dict[str, str] | None = None

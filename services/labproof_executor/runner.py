@@ -41,7 +41,7 @@ class Runner:
         watcher = CancelWatcher(job, asyncio.get_running_loop().create_future())
         await watcher.look()
         async with background(watcher.keep()), self._leased(watcher) as lease:
-            devices = leased_devices(lease, store) if lease else {}
+            devices = leased_devices(lease, store, progress.targets.templates) if lease else {}
             consoles = Consoles(lease, progress.targets)
             with Host.open(self.environment, progress.exports, store) as host:
                 hints = Hints.from_environment()

@@ -79,6 +79,10 @@ class CliDriver(CommandRunner):
             into.exit_code = 0 if accepted else REJECTED
         return into
 
+    @property
+    def is_busy(self) -> bool:
+        return self._typing.locked()
+
     def close(self) -> None:
         session, self._session = self._session, None
         if session:

@@ -42,6 +42,12 @@ class CliExtension(Extension):
         result = into or Result(driver.masker)
         return await driver.configure(text, timeout=timeout, credential=credential, into=result)
 
+    async def lease_began(self) -> None:
+        """One lease may follow another with no gap, or share the device with it."""
+        for driver in self._drivers:
+            if not driver.is_busy:
+                driver.close()
+
     async def lease_ended(self) -> None:
         await self.close()
 

@@ -34,7 +34,7 @@ def weigh(finding: Finding, assertion: Assertion, item: Item, source: Source) ->
     """The finding, or INCONCLUSIVE with the reason why it cannot be believed."""
     if finding.verdict == "INCONCLUSIVE":
         return finding
-    why = _unobserved(assertion, item, source.action)
+    why = _unobserved(assertion, item, source.action) or _unparsed(finding, assertion, item)
     if not why and finding.verdict == "PASS":
         why = _vacuous(assertion, item, source)
     return unknown(f"no evidence: {why}", finding.excerpt) if why else finding
@@ -82,6 +82,22 @@ def _unobserved(assertion: Assertion, item: Item, action: Action) -> str | None:
         if not is_about_order and assertion.value != "unknown":
             return "the outlet's state could not be read"
     return None
+
+
+def _unparsed(finding: Finding, assertion: Assertion, item: Item) -> str | None:
+    """Of output that was understood in part, only a value that was found proves anything."""
+    if assertion.field != "parsed" or assertion.operator == "HUMAN_REVIEW":
+        return None
+    if assertion.operator in ("EQUALS", *COMPARISONS) and assertion.path:
+        is_about_every_row = (
+            assertion.path.startswith(("$[*]", "$.*", "$..")) or assertion.path == "$"
+        )
+        rests_on_the_rest = (
+            is_about_every_row if finding.verdict == "PASS" else finding.found.startswith("nothing")
+        )
+    else:
+        rests_on_the_rest = claims_absence(assertion) == (finding.verdict == "PASS")
+    return item.parse_problem if rests_on_the_rest else None
 
 
 def _records_no_output(action: Action, assertion: Assertion) -> bool:

@@ -34,8 +34,7 @@ async def examine(assertion: Assertion, item: Item, run: SealedRun) -> Finding:
         return unknown(lacking) if vacuous else holds(False, f"that {lacking}")
     texts = [await _text(item, field, run) for field in fields]
     if not (known := [text for text in texts if text is not None]) or len(known) < len(texts):
-        lack = "is not as it was sealed" if item.artifacts else "was not recorded"
-        return unknown(f"no evidence: {item.error or f'{fields[0]} {lack}'}")
+        return unknown(f"no evidence: {_why_missing(item, fields[0])}")
     text = _joined(known)
     if item.error and not item.timed_out and not text.value:
         return unknown(f"no evidence: {item.error}")
@@ -65,6 +64,13 @@ async def _without_escapes(
     strip = visible if item.from_console else without_colours
     plain = [text._replace(value=strip(text.value)) for text in texts]
     return finding if plain == texts else await asyncio.to_thread(_on_streams, assertion, plain)
+
+
+def _why_missing(item: Item, field: str) -> str:
+    if field == "parsed" and item.parsed is None:
+        return item.error or item.parse_problem or "the step lacks parse: true"
+    lack = "is not as it was sealed" if item.artifacts else "was not recorded"
+    return item.error or f"{field} {lack}"
 
 
 def _on_streams(assertion: Assertion, texts: list[Text]) -> Finding:

@@ -43,6 +43,7 @@ class Shell(_Action):
     exports: bool = Field(False, description="What it exports reaches later local steps.")
     stdin: str | None = None
     sudo: bool = False
+    parse: bool = Field(False, description="Also record a switch's output as JSON.")
 
     access = "ssh"
     capability = "commands"
@@ -71,6 +72,18 @@ class Poll(_Action):
 
     def __str__(self) -> str:
         return f"every {self.every:g}s until it exits 0: {self.attempt}"
+
+
+class Configure(_Action):
+    """Lines for a switch's configuration mode. Its output is the difference that they made."""
+
+    kind: Literal["configure"] = "configure"
+    lines: str
+
+    access = "cli"
+
+    def __str__(self) -> str:
+        return f"configure: {self.lines.strip()}"
 
 
 class Sleep(_Action):
@@ -252,6 +265,7 @@ class Prose(_Action):
 Action = Annotated[
     Shell
     | Poll
+    | Configure
     | Sleep
     | WaitForSsh
     | Power

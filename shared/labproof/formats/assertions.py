@@ -34,7 +34,7 @@ LATER_OPERATORS = ("NOT_MATCHES", *COMPARISONS)
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 
 FIELDS: dict[EvidenceType, tuple[str, ...]] = {
-    "command_output": ("stdout", "stderr", "exit_code", "timed_out"),
+    "command_output": ("stdout", "stderr", "exit_code", "timed_out", "parsed"),
     "state_snapshot": ("stdout", "stderr", "exit_code", "timed_out"),
     "file_content": ("content", "exists", "timed_out"),
     "file_exists": ("exists", "timed_out"),

@@ -60,6 +60,8 @@ class Item(Message):
     status_code: int | None = None
     headers: dict[str, str] | None = None
     body: str | None = None
+    parsed: str | None = Field(None, description="`stdout` as JSON, with `parse`.")
+    parse_problem: str | None = Field(None, description="Why `parsed` is missing, or a part.")
     timed_out: bool = False
     truncated: list[str] = Field(default_factory=list, description="Fields that may lack a part.")
     masked: list[str] = Field(default_factory=list, description="Fields that had a secret in them.")
@@ -73,7 +75,7 @@ class Item(Message):
 
     @property
     def texts(self) -> dict[str, str]:
-        fields = ("stdout", "stderr", "content", "body")
+        fields = ("stdout", "stderr", "content", "body", "parsed")
         return {name: text for name in fields if (text := getattr(self, name)) is not None}
 
 

@@ -11,6 +11,7 @@ from labproof.formats.plan import Procedure, Selector, Step
 from labproof.formats.suggest import did_you_mean
 from labproof.lab.models import DeviceInfo, Want
 from labproof.messages import Message
+from labproof.platforms import find_platform
 
 _MAX_PROBLEMS = 10
 
@@ -25,6 +26,9 @@ class Targets(Message):
     """Device names, by the selector's text."""
     skipped: list[str]
     dialects: dict[str, Dialect] = Field(default_factory=dict, description="Of those not posix.")
+    templates: dict[str, str] = Field(
+        default_factory=dict, description="Their ntc-templates names."
+    )
     consoles: list[str] = Field(default_factory=list, description="Those in use that have one.")
 
     def of(self, step: Step) -> list[str]:
@@ -59,6 +63,9 @@ def resolve(procedure: Procedure, devices: Sequence[DeviceInfo], source: str) ->
         matches={key: [device.name for device in found] for key, found in matches.items()},
         skipped=sorted({d.name for found in matches.values() for d in found if d.skip}),
         dialects={name: dialect for name, dialect in dialects.items() if dialect != "posix"},
+        templates={
+            d.name: name for found in matches.values() for d in found if (name := _templates(d))
+        },
         consoles=sorted(
             {
                 d.name
@@ -86,6 +93,11 @@ def _dialect(device: DeviceInfo) -> Dialect:
     return "console" if device.extension_for("commands") == "serial" else "posix"
 
 
+def _templates(device: DeviceInfo) -> str | None:
+    platform = find_platform(device.platform) if device.shell == "none" else None
+    return platform.command_line.templates if platform and platform.command_line else None
+
+
 def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
     needs_sudo = isinstance(step.action, Shell | Poll) and step.action.sudo
     for device in (device for device in devices if not device.skip):
@@ -98,6 +110,8 @@ def _lack(step: Step, devices: Sequence[DeviceInfo]) -> str | None:
             return f"{step.id} needs {need}, which the Landscape does not give {device.name}"
         if needs_sudo and device.shell != "posix":
             return f"{step.id} needs sudo, and {device.name} has no Unix shell"
+        if isinstance(step.action, Shell) and step.action.parse and not _templates(device):
+            return f"{step.id} cannot parse: the platform of {device.name} has no templates"
     for action in step.actions:
         if not (access := device_access(action)):
             continue

@@ -21,7 +21,9 @@ from labproof.ids import digest_of
 def action_of(step: StepSpec, context: Context, folder: str) -> Action:
     """`folder` is that of the step's file, from the plan's."""
     if step.run:
-        return actions.Shell(command=step.run, stdin=step.stdin, sudo=step.sudo)
+        return actions.Shell(command=step.run, stdin=step.stdin, sudo=step.sudo, parse=step.parse)
+    if config := step.config:
+        return actions.Configure(lines=config if isinstance(config, str) else "\n".join(config))
     if step.until:
         return actions.Poll(
             command=step.until, every=step.every or 1, stdin=step.stdin, sudo=step.sudo

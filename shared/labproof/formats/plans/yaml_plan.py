@@ -228,6 +228,8 @@ def _problem(step: StepSpec, action: Action, place: _Place, prefix: str) -> str 
         return None
     if device_access(action) and not isinstance(action, _ALSO_ON_HOST):
         return f"{action} needs a device; add device: NAME"
+    if step.parse:
+        return "parse needs a switch or router; add device: NAME"
     if step.sudo or step.credential:
         return "sudo and credential need a device; add device: NAME"
     if "device" in VARIABLE.findall(repr(step)):

@@ -257,6 +257,7 @@ class StepSpec(_Spec):
         "get",
         "http",
         "invoke",
+        "config",
         "include",
     )
 
@@ -278,6 +279,10 @@ class StepSpec(_Spec):
     arguments: dict[str, JsonValue] | None = Field(
         None, alias="with", description="For invoke, or the variables of include."
     )
+    config: Text | Annotated[list[Text], Field(min_length=1)] | None = Field(
+        None, description="Lines for a switch's configuration mode."
+    )
+    parse: bool = Field(False, description="Also record the output of run as JSON, in parsed.")
     include: Text | None = Field(None, description="A YAML file whose steps stand here.")
     stdin: Scalar | None = Field(None, description="The input of run or until.")
     sudo: bool = Field(False, description="Run it as root, with the credential's password.")
@@ -301,6 +306,8 @@ class StepSpec(_Spec):
             raise ValueError("with goes only with invoke or include")
         if (self.stdin is not None or self.sudo) and not (self.run or self.until):
             raise ValueError("stdin and sudo go only with run or until")
+        if self.parse and not self.run:
+            raise ValueError("parse goes only with run")
         if self.stop_on and self.required is False:
             raise ValueError("a step with stop_on is required; leave out required: false")
         if self.include and self.model_fields_set - _OF_AN_INCLUDE:
