@@ -97,6 +97,12 @@ async def test_bgp_with_policy_an_unnumbered_link_an_undeclared_peer_and_an_own_
         assert "localpref 250" in route
         assert "Community: 65001:7" in route
 
+        # The session is down for longer than the daemons must be quiet, and the twin waits for it.
+        shut = "vtysh -c configure -c 'router bgp' -c '{}neighbor 10.0.3.1 shutdown'".format
+        await shell(twin, "own", f"{shut('')}; (sleep 5; {shut('no ')}) > /dev/null 2>&1 &")
+        await twin.settle()
+        assert (await probe(twin, "b", "c")).delivered
+
         await shell(twin, "core", "kill -9 $(cat /run/frr/bgpd.pid)")
         with pytest.raises(
             UnconvergedError, match=r"(?s)core: its bgpd does not answer.*show ip route"

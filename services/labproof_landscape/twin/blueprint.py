@@ -15,7 +15,6 @@ LOG_GROUP = 7
 
 HELLO_SECONDS = 1
 OSPF_DEAD_SECONDS = 4
-BGP_HOLD_SECONDS = 6
 
 Node = tuple[str, str]
 """A bridge or a NIC, as the name of its stack and its own."""
@@ -57,6 +56,15 @@ class Listener(Struct):
     address: str | None = None
 
 
+class Session(Struct):
+    """A BGP session that both ends are set up for, so only the network can keep it down."""
+
+    peer: str
+    """As FRR calls it: an address, or a NIC."""
+    source: str | None
+    nic: str | None
+
+
 class Stack(Struct):
     """One network namespace: a device, one of its VRFs or netns, or a stand-in."""
 
@@ -79,6 +87,7 @@ class Stack(Struct):
     """The destinations that it translates to those. A rule that names none gives an empty one."""
     daemons: list[str] = []
     frr_conf: str = ""
+    sessions: list[Session] = []
     has_static_default: bool = False
     listeners: list[Listener] = []
 

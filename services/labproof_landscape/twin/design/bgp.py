@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from labproof_landscape.twin.blueprint import BGP_HOLD_SECONDS, HELLO_SECONDS, Stack
+from labproof_landscape.twin.blueprint import HELLO_SECONDS, Session, Stack
 from labproof_landscape.twin.design.draft import Draft, addresses_of
 from labproof_landscape.twin.design.ospf import redistribution
 from labproof_landscape.twin.design.route_maps import Policies
@@ -18,6 +18,9 @@ _ONLY_DEFAULT = [
     *("route-map default6 permit 1", " match ipv6 address prefix-list default", "exit"),
 ]
 _LAST_RESORT_PREPENDS = 32
+_HOLD_SECONDS = 9
+_HOLD_SECONDS_ON_A_WIRE = 45
+"""There the carrier tells of a failure, and a short hold time would only trip on a busy machine."""
 
 
 def bgp_of(draft: Draft, stack: Stack) -> Bgp | None:
@@ -39,12 +42,43 @@ def prepare_link(stack: Stack, peer: Neighbor) -> None:
             enable_ipv6(nic)
 
 
-def peer_timers(peer: str) -> list[str]:
+def peer_timers(peer: str, hold: int = _HOLD_SECONDS) -> list[str]:
     return [
-        f" neighbor {peer} timers {HELLO_SECONDS} {BGP_HOLD_SECONDS}",
+        f" neighbor {peer} timers {HELLO_SECONDS} {hold}",
         f" neighbor {peer} timers connect 1",
         f" neighbor {peer} advertisement-interval 0",
     ]
+
+
+def watched_session(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor, word: str) -> list[str]:
+    """Gives its timers. If it ought to come up, the supervisor waits for it."""
+    port = draft.link_to(stack, peer.address) if peer.address and not peer.interface else None
+    nic = draft.nics[port][1].name if port else draft.nic_name(stack, peer.interface)
+    beside = [n for n in draft.wired.neighbours((stack.name, nic or "")) if n[0] != stack.name]
+    if peer.interface or not peer.address:
+        source, theirs = None, [name for name, _ in beside]
+    else:
+        source = _source(draft, stack, peer, peer.address)
+        theirs = [draft.nics[port][0].name for port in draft.holders.get(peer.address, ())]
+    if any(_is_mutual(draft, stack, bgp, peer, draft.blueprint.stacks[name]) for name in theirs):
+        address = None if isinstance(source, str | None) else str(source)
+        stack.sessions.append(Session(word, address, nic if peer.interface else None))
+    is_wire = [name for name, _ in beside] == theirs
+    is_wire &= draft.wired.bridges.isdisjoint(draft.wired.of((stack.name, nic or "")))
+    return peer_timers(word, _HOLD_SECONDS_ON_A_WIRE if is_wire else _HOLD_SECONDS)
+
+
+def _is_mutual(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor, other: Stack) -> bool:
+    if not (theirs := bgp_of(draft, other)):
+        return False
+    return any(
+        (_holds(draft, stack, back.address) if peer.address else not back.address)
+        and not (peer.shutdown or back.shutdown or (peer.passive and back.passive))
+        and peer.accepts(bgp.asn, back.local_as.asn if back.local_as else theirs.asn)
+        and back.accepts(theirs.asn, peer.local_as.asn if peer.local_as else bgp.asn)
+        and peer.families.keys() & back.families.keys()
+        for back in theirs.neighbors
+    )
 
 
 def bgp_lines(
@@ -66,7 +100,7 @@ def bgp_lines(
         if word and not _holds(draft, stack, peer.address):
             peers[word] = peer
             yield from (f" neighbor {word} {line}" for line in _session(draft, stack, bgp, peer))
-            yield from peer_timers(word)
+            yield from watched_session(draft, stack, bgp, peer, word)
     for version in (4, 6):
         yield f" address-family ipv{version} unicast"
         yield from _announcements(bgp, version, policies)

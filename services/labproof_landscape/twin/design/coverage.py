@@ -39,7 +39,7 @@ def note_what_is_never_built(draft: Draft) -> None:
             draft.replaced(device, "spec.interfaces", "a radio link is a wire")
     for pdu in draft.inventory.pdus:
         draft.left_out(pdu, "", "each device has a power switch of its own")
-    wires, segments = draft.blueprint.wires, draft.segments()
+    wires, segments = draft.blueprint.wires, draft.wired
     for number, wire in enumerate(wires):
         is_trunk = segments.bridges >= {wire.a.node, wire.b.node}
         if wire.enabled and is_trunk and number not in segments.forwarding:

@@ -78,6 +78,11 @@ class Draft:
         wires = self.blueprint.wires
         return Segments(self.blueprint, (n for n, wire in enumerate(wires) if wire.enabled))
 
+    @cached_property
+    def wired(self) -> Segments:
+        """The segments once every wire is laid."""
+        return self.segments()
+
     def replaced(self, element: Element | str, field: str, reason: str) -> None:
         self._note("replaced", element, field, reason)
 

@@ -32,7 +32,6 @@ def add_routing(draft: Draft, outside: Mapping[IPAddress, Stack]) -> None:
                 if not entry.passive:
                     default = "broadcast" if name in own else None
                     stated[process.version][draft.node(port)] = entry.network_type or default
-    segments = draft.segments()
     for number, stack in enumerate(stacks):
         if stack.name in own:
             _run_own_config(draft, stack, own[stack.name], processes[stack.name])
@@ -46,7 +45,7 @@ def add_routing(draft: Draft, outside: Mapping[IPAddress, Stack]) -> None:
         policies, router_id = Policies(draft, stack), _router_id(draft, stack, number)
         for process in running:
             types = {
-                port: ospf.network_type(draft.node(port), segments, stated[process.version])
+                port: ospf.network_type(draft.node(port), draft.wired, stated[process.version])
                 for port in process.interfaces
             }
             lines += ospf.ospf_lines(draft, process, router_id, types, policies)
@@ -118,7 +117,7 @@ def _timers(draft: Draft, stack: Stack, processes: list[ospf.Process]) -> Iterat
         for peer in speaker.neighbors:
             bgp.prepare_link(stack, peer)
             if word := bgp.peer_word(draft, stack, peer):
-                yield from bgp.peer_timers(word)
+                yield from bgp.watched_session(draft, stack, speaker, peer, word)
 
 
 def _answer_undeclared_neighbours(

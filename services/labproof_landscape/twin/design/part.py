@@ -24,7 +24,7 @@ def keep_part(draft: Draft, focus: Collection[str]) -> bool:
     is_small = len({stack.device for stack in stacks.values()}) <= limits.WHOLE_DEVICES
     if not focus or (is_small and len(routers) <= limits.WHOLE_ROUTERS):
         return False
-    segments = draft.segments()
+    segments = draft.wired
     wanted = {name for name, stack in stacks.items() if stack.device in focus}
     graph = _graph(stacks.values(), segments)
     near = routers
@@ -167,6 +167,13 @@ def _remove(draft: Draft, names: Collection[str]) -> None:
     used = {end.stack for wire in wires for end in (wire.a, wire.b)}
     for name in set(names) - used:
         blueprint.stacks.pop(name, None)
+    for stack in blueprint.stacks.values():
+        loose = (
+            {w.a.name for w in wires if w.a.stack == stack.name and w.b.stack == OFFSTAGE}
+            if stack.sessions
+            else ()
+        )
+        stack.sessions = [session for session in stack.sessions if session.nic not in loose]
     for shared in blueprint.shared_addresses:
         shared.holders = [holder for holder in shared.holders if holder in nics]
     for tunnel in blueprint.tunnels:

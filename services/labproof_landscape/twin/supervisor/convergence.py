@@ -4,12 +4,12 @@ import asyncio
 import json
 import socket
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from labproof_landscape.twin.blueprint import HELLO_SECONDS, OSPF_DEAD_SECONDS, Stack
+from labproof_landscape.twin.blueprint import HELLO_SECONDS, OSPF_DEAD_SECONDS, Session, Stack
 from labproof_landscape.twin.protocol import Convergence
 from labproof_landscape.twin.supervisor.container import Container
 from labproof_landscape.twin.supervisor.namespace import Namespace
@@ -20,6 +20,8 @@ _QUIET_SECONDS_WITH_A_PEER_DOWN = 3.5 * HELLO_SECONDS
 _QUIET_POLLS = 3
 """A starved daemon is quiet too, so each must also have answered this often."""
 _POLL_SECONDS = 0.25
+_SESSION_PATIENCE_SECONDS = 40
+"""After this, a session that is still down is taken to be down for a reason of FRR's own."""
 _ANSWER_SECONDS = 10
 _ROUTE_GROUPS = 0x40 | 0x400
 _MOST_EVIDENCE = 8
@@ -31,6 +33,9 @@ _EVIDENCE = {
 }
 
 
+CanConnect = Callable[[Sequence[tuple[str, Session]]], Awaitable[list[bool]]]
+
+
 @dataclass
 class _Reading:
     """What the daemons of one stack say."""
@@ -38,6 +43,7 @@ class _Reading:
     peers: dict[str, object] = field(default_factory=dict)
     busy: list[str] = field(default_factory=list)
     has_peer_down: bool = False
+    sessions_down: set[str] = field(default_factory=set)
     heard: dict[str, int] = field(default_factory=dict)
     """Counts that rise while a peer is alive."""
 
@@ -57,12 +63,15 @@ class RoutingWatch:
         """The stacks whose routes have changed since the last call."""
         return [name for name, monitor in self._monitors.items() if _drain(monitor)]
 
-    async def converge(self, timeout: float, is_on: Callable[[Stack], bool]) -> Convergence:
+    async def converge(
+        self, timeout: float, is_on: Callable[[Stack], bool], can_connect: CanConnect
+    ) -> Convergence:
         names = [name for name, stack in self._routers.items() if is_on(stack)]
         deadline = time.monotonic() + timeout
         first: dict[str, _Reading] = {}
         restless: dict[str, str] = {}
         since, polls = 0.0, 0
+        patience = time.monotonic() + _SESSION_PATIENCE_SECONDS
         while names:
             readings = dict(zip(names, await asyncio.gather(*map(self._read, names)), strict=True))
             moving = dict.fromkeys(self.changed(), "its routes keep changing")
@@ -75,11 +84,30 @@ class RoutingWatch:
             if moving:
                 first, restless, since, polls = readings, moving, now, 0
             elif polls >= _QUIET_POLLS and _is_settled(first, readings, now - since):
-                break
+                late = await self._late_sessions(readings, can_connect) if now < patience else {}
+                if not late:
+                    break
+                restless, since, polls = late, now, 0
             if now > deadline:
                 return await self._failure(restless)
             await asyncio.sleep(_POLL_SECONDS)
         return Convergence([])
+
+    async def _late_sessions(
+        self, readings: Mapping[str, _Reading], can_connect: CanConnect
+    ) -> dict[str, str]:
+        """bgpd is quiet while it backs off from a session that it lost, or has yet to find."""
+        down = [
+            (name, session)
+            for name, reading in readings.items()
+            for session in self._routers[name].sessions
+            if session.peer in reading.sessions_down
+        ]
+        return {
+            name: f"its BGP session with {session.peer} has yet to come up"
+            for (name, session), is_due in zip(down, await can_connect(down), strict=True)
+            if is_due
+        }
 
     async def _read(self, name: str) -> _Reading:
         reading = _Reading()
@@ -150,21 +178,23 @@ def _adjacency(reading: _Reading, peer: str, state: str, seconds_left: float) ->
 
 
 def _bgp_peers(answer: dict[str, Any], reading: _Reading) -> None:
-    for peer, entry in _bgp_entries(answer):
+    for family, name, entry in _bgp_entries(answer):
+        peer = f"{family} {name}"
         if entry["state"] == "Established":
             reading.peers[peer] = entry.get("pfxRcd"), entry.get("pfxSnt")
             reading.heard[peer] = entry["msgRcvd"]
         else:
             reading.has_peer_down |= "Admin" not in entry["state"]
+            reading.sessions_down.add(name)
     for family, summary in answer.items():
         if isinstance(summary, dict):
             reading.peers[family] = summary.get("tableVersion")
 
 
-def _bgp_entries(answer: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _bgp_entries(answer: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
     for family, summary in answer.items():
         if isinstance(summary, dict):
-            yield from ((f"{family} {peer}", e) for peer, e in summary.get("peers", {}).items())
+            yield from ((family, peer, e) for peer, e in summary.get("peers", {}).items())
 
 
 def _only_answers(answer: dict[str, Any], reading: _Reading) -> None:

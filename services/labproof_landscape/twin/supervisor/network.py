@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import permutations, product
 
 from labproof_landscape.twin import limits
-from labproof_landscape.twin.blueprint import Blueprint, Stack, Tunnel, TunnelEnd
+from labproof_landscape.twin.blueprint import Blueprint, Session, Stack, Tunnel, TunnelEnd
 from labproof_landscape.twin.machine import NeighbourTable, TwinError
-from labproof_landscape.twin.protocol import Convergence, Path, Probe, SendProbes, Switch
+from labproof_landscape.twin.protocol import TCP, Convergence, Path, Probe, SendProbes, Switch
 from labproof_landscape.twin.supervisor.container import Container
 from labproof_landscape.twin.supervisor.convergence import RoutingWatch
 from labproof_landscape.twin.supervisor.links import Links
@@ -16,6 +16,7 @@ from labproof_landscape.twin.supervisor.listeners import listen
 from labproof_landscape.twin.supervisor.prober import Prober
 
 _PROBE_TRIES = 3
+_BGP_PORT = 179
 
 
 class Network:
@@ -61,7 +62,8 @@ class Network:
         """Routes decide which tunnels are up, and tunnels carry routes."""
         deadline = time.monotonic() + timeout
         while True:
-            result = await self._routing.converge(deadline - time.monotonic(), self._is_on)
+            left = deadline - time.monotonic()
+            result = await self._routing.converge(left, self._is_on, self._can_connect)
             self._is_converged = not result.problems
             if result.problems:
                 return result
@@ -94,6 +96,18 @@ class Network:
     async def _settle(self) -> None:
         if problems := (await self.converge(limits.CONVERGENCE_SECONDS)).problems:
             raise TwinError(f"routing has not converged: {'; '.join(problems[:5])}")
+
+    async def _can_connect(self, sessions: Sequence[tuple[str, Session]]) -> list[bool]:
+        probes = [
+            Probe(name, s.source, s.peer, TCP, _BGP_PORT) for name, s in sessions if not s.nic
+        ]
+        found = iter(await self._prober.run(probes))
+        return [
+            self._links.is_up((name, session.nic))
+            if session.nic
+            else all(path.listening for path in next(found))
+            for name, session in sessions
+        ]
 
     def _is_on(self, stack: Stack) -> bool:
         return stack.device not in self.powered_off
