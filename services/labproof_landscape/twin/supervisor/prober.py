@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import json
 import random
 import socket
 from collections import defaultdict
@@ -16,13 +15,11 @@ from msgspec.structs import replace
 from labproof_landscape.twin.blueprint import Blueprint
 from labproof_landscape.twin.protocol import ICMP, TCP, Hop, Path, Probe
 from labproof_landscape.twin.supervisor import packets
+from labproof_landscape.twin.supervisor.branches import Branches, Exploration
 from labproof_landscape.twin.supervisor.capture import Capture, Journey
 from labproof_landscape.twin.supervisor.links import NEIGHBOUR_RETRY_SECONDS, Links
 from labproof_landscape.twin.supervisor.packets import Datagram, IPAddress
 
-_ROUNDS_PER_CHOICE = 12
-"""A branch of a router with n choices is missed once in (n / (n - 1)) ** (12 n) times."""
-_MOST_ROUNDS = 400
 _AT_ONCE = 32
 _REFUSALS = {
     errno.ENETUNREACH: "{stack} has no route to {destination}",
@@ -36,6 +33,7 @@ _REFUSALS = {
 @dataclass
 class _Attempt:
     probe: Probe
+    source: IPAddress | None = None
     request: Journey = field(default_factory=Journey)
     reply: Journey = field(default_factory=Journey)
 
@@ -46,7 +44,6 @@ class Prober:
         self._capture = Capture(blueprint.stacks, links.namespaces)
         self._chance = random.Random(0)
         self._source_ports = cycle(range(32768, 61000))
-        self._choices: dict[str, int] = {}
         self._holders: dict[IPAddress, set[str]] = defaultdict(set)
         for stack in self._stacks.values():
             for address in (address for nic in stack.nics for address in nic.addresses):
@@ -67,61 +64,44 @@ class Prober:
 
     async def run(self, probes: Sequence[Probe]) -> list[list[Path]]:
         """A loss counts only if it shows again, after ARP has had its next try."""
-        self._choices.clear()
-        found = await self._explore(probes, until_lost=True)
+        branches = Branches(self._stacks, self._links)
+        found = await self._explore(probes, branches, until_lost=True)
         if doubted := [n for n, paths in enumerate(found) if not all(p.works for p in paths)]:
             await asyncio.sleep(1.25 * NEIGHBOUR_RETRY_SECONDS)
-            again = await self._explore([probes[number] for number in doubted], until_lost=False)
+            again = await self._explore([probes[n] for n in doubted], branches, until_lost=False)
             for number, paths in zip(doubted, again, strict=True):
                 found[number] = paths
         return found
 
-    async def _explore(self, probes: Sequence[Probe], *, until_lost: bool) -> list[list[Path]]:
-        found: list[dict[Path, None]] = [{} for _ in probes]
-        rounds, done = [1] * len(probes), 0
-        while open_ := [number for number, wanted in enumerate(rounds) if wanted > done]:
-            self._shuffle()
+    async def _explore(
+        self, probes: Sequence[Probe], branches: Branches, *, until_lost: bool
+    ) -> list[list[Path]]:
+        found, done = [Exploration() for _ in probes], 0
+        while open_ := [number for number, each in enumerate(found) if each.rounds > done]:
+            self._shuffle(branches)
             for start in range(0, len(open_), _AT_ONCE):
-                numbers = open_[start : start + _AT_ONCE]
-                for number, path in zip(
-                    numbers, self._send([probes[n] for n in numbers]), strict=True
-                ):
-                    if path not in found[number]:
-                        found[number][path] = None
-                        rounds[number] = max(rounds[number], await self._rounds_for(path))
+                attempts = {n: _Attempt(probes[n]) for n in open_[start : start + _AT_ONCE]}
+                self._send(list(attempts.values()))
+                for number, attempt in attempts.items():
+                    if (path := self._path(attempt)) not in found[number].paths:
+                        destination = ip_address(attempt.probe.destination)
+                        ends = attempt.source or destination, destination
+                        await branches.add(found[number], path, ends)
                     if until_lost and not path.works:
-                        rounds[number] = 0
+                        found[number].rounds = 0
                 await asyncio.sleep(0)
             done += 1
-        return [list(paths) for paths in found]
+        return [list(each.paths) for each in found]
 
-    def _shuffle(self) -> None:
+    def _shuffle(self, branches: Branches) -> None:
         """Source ports alone would leave ICMP on one path, and make all routers choose alike."""
         with self._capture.watching():
             self._links.shuffle_rivals(self._chance)
-        for name, choices in self._choices.items():
-            if choices > 1:
-                seed = self._chance.randrange(1, 2**31)
-                self._links.namespaces[name].set({"ipv4/fib_multipath_hash_seed": seed})
+        for name in branches.choosers:
+            seed = self._chance.randrange(1, 2**31)
+            self._links.namespaces[name].set({"ipv4/fib_multipath_hash_seed": seed})
 
-    async def _rounds_for(self, path: Path) -> int:
-        names = {hop.stack for hop in (*path.hops, *path.reply_hops)}
-        for name in names - self._choices.keys():
-            self._choices[name] = await self._count_choices(name)
-        most = max(self._choices[name] for name in names)
-        return 1 if most == 1 else min(_ROUNDS_PER_CHOICE * most, _MOST_ROUNDS)
-
-    async def _count_choices(self, name: str) -> int:
-        stack = self._stacks[name]
-        counts = [len(route.next_hops) for route in stack.routes]
-        counts += [len(nics) for _, nics in self._links.rivals if name in dict(nics)]
-        for version in ("-4", "-6") if stack.daemons else ():
-            routes = await self._links.namespaces[name].run(["ip", version, "-json", "route"])
-            counts += [len(route.get("nexthops", ())) for route in json.loads(routes or "[]")]
-        return max([1, *counts])
-
-    def _send(self, probes: Sequence[Probe]) -> list[Path]:
-        attempts = [_Attempt(probe) for probe in probes]
+    def _send(self, attempts: Sequence[_Attempt]) -> None:
         self._capture.journeys.clear()
         with self._capture.watching():
             for attempt in attempts:
@@ -133,7 +113,6 @@ class Prober:
                 if arrival and probe.needs_reply and probe.protocol not in (ICMP, TCP):
                     self._emit(arrival[0], arrival[1].echoed(), attempt.reply)
                     self._capture.read()
-        return list(map(self._path, attempts))
 
     def _request(self, attempt: _Attempt) -> None:
         probe, destination = attempt.probe, ip_address(attempt.probe.destination)
@@ -144,7 +123,7 @@ class Prober:
             return
         token = self._chance.randrange(2**31)
         ports = probe.source_port or next(self._source_ports), probe.port
-        source = source or ip_address(probe.source or "")
+        source = attempt.source = source or ip_address(probe.source or "")
         datagram = packets.request(source, destination, probe.protocol, ports, token, probe.size)
         for stack in (probe.stack, *self._holders[destination], *self._translated_to):
             self._capture.expect(stack, destination.version, datagram.protocol)
