@@ -167,13 +167,9 @@ def _remove(draft: Draft, names: Collection[str]) -> None:
     used = {end.stack for wire in wires for end in (wire.a, wire.b)}
     for name in set(names) - used:
         blueprint.stacks.pop(name, None)
-    for stack in blueprint.stacks.values():
-        loose = (
-            {w.a.name for w in wires if w.a.stack == stack.name and w.b.stack == OFFSTAGE}
-            if stack.sessions
-            else ()
-        )
-        stack.sessions = [session for session in stack.sessions if session.nic not in loose]
+    unplugged = {wire.a.node for wire in wires if wire.b.stack == OFFSTAGE}
+    for name, stack in blueprint.stacks.items():
+        stack.sessions = [each for each in stack.sessions if (name, each.nic) not in unplugged]
     for shared in blueprint.shared_addresses:
         shared.holders = [holder for holder in shared.holders if holder in nics]
     for tunnel in blueprint.tunnels:
