@@ -115,12 +115,15 @@ class DeviceReboot:
 
     async def _console_returns(self) -> None:
         serial = self._device.serial
-        await serial.wait_for_boot(timeout=self._timeout)
+        await serial.wait_for_boot(power_on_after=self._began if self._by_power else None)
         self._saw("went down: the console shows a new boot")
         if self._until == "uboot":
             await serial.stop_autoboot(timeout=self._timeout)
-        else:
-            await serial.login(credential=self._action.credential, timeout=self._timeout)
+            return
+        await serial.login(credential=self._action.credential, timeout=self._timeout)
+        # A boot that fails ends at the boot loader's prompt, which looks like a shell's.
+        if not serial.cli and (await serial.run_cmd("true", timeout=self._timeout)).exit_code:
+            raise DeviceError(f"{self._device.name} stopped at a prompt that is no Unix shell's")
 
     async def _order(self) -> None:
         device, action = self._device, self._action

@@ -66,10 +66,13 @@ async def test_uboot_in_a_plan(rig, tmp_path):
             {"reboot": {"shell": "uboot", "until": "uboot"}, "assert": "stdout CONTAINS came back"},
             uboot("printenv a", "exit_code EQUALS 1"),
             {"reboot": {"run": "version", "shell": "uboot", "until": "uboot"}, "timeout": 1},
+            {"serial": {"break": True}, "assert": OK},
+            {"reboot": "power"},
             device="board",
         )
     verdicts = [step.verdict for step in result.verdict.steps]
-    assert verdicts == [None, "PASS", None, None, "PASS", "PASS", "FAIL"], result.verdict
+    assert verdicts == [None, "PASS", None, None, "PASS", "PASS", "FAIL", "PASS", "INCONCLUSIVE"]
+    assert "no Unix shell" in result.verdict.steps[-1].reason
     assert "was not seen to go down" in result.verdict.reason
     [log] = result.read("consoles")["logs"]
     printed = (result.folder / log["file"]["path"]).read_bytes()

@@ -7,16 +7,13 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from typing import Annotated
-
-from pydantic import Field
 
 from labproof.errors import InputError
+from labproof.tasks import Bell
 from labproof_landscape.actions import action
 from labproof_landscape.capabilities import CommandRunner
 from labproof_landscape.declaration.credentials import Keyring
 from labproof_landscape.declaration.entries import Entry
-from labproof_landscape.declaration.fields import Declared
 from labproof_landscape.errors import DeviceError, DeviceTimeoutError, NoCommandLineError
 from labproof_landscape.extension import Extension
 from labproof_landscape.masking import Masker
@@ -28,20 +25,12 @@ from labproof_landscape.serial.keyboard import INTERRUPT, Keyboard
 from labproof_landscape.serial.login import Login
 from labproof_landscape.serial.noise import Pattern, find, timed_pattern, without_noise
 from labproof_landscape.serial.ports import Port
-from labproof_landscape.serial.uboot import UBoot, UBootCommand, UBootSettings
+from labproof_landscape.serial.settings import ConsoleSettings
+from labproof_landscape.serial.uboot import UBoot, UBootCommand
 
 _CONTINUATION = re.compile(rb"> ")
-# Not U-Boot's first line, which its `version` command prints too.
-_BOOT_BANNER = r"U-Boot [ST]PL \d|\nDRAM: |Hit any key to stop|Linux version \d|Booting Linux"
 
 _Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
-
-
-class _Settings(Declared):
-    prompt: re.Pattern[str] = re.compile(r"[#$>%]")
-    char_delay: Annotated[float, Field(ge=0, le=1)] = 0
-    boot_banner: re.Pattern[str] = re.compile(_BOOT_BANNER)
-    uboot: UBootSettings = UBootSettings()
 
 
 class SerialExtension(Extension, CommandRunner):
@@ -50,18 +39,15 @@ class SerialExtension(Extension, CommandRunner):
     def __init__(
         self, device: str, port: Port, entry: Entry, credentials: Keyring, masker: Masker
     ) -> None:
-        settings = entry.parse(_Settings)
+        settings = ConsoleSettings.of(entry)
         self._device = device
         self.console = Console(device, port, masker)
         self._masker = masker
         self._keyboard = Keyboard(self.console, settings.char_delay)
-        prompt = _at_the_end(settings.prompt, entry["prompt"])
-        self._login = Login(self.console, self._keyboard, credentials, prompt)
-        try:
-            self._uboot = UBoot(self.console, self._keyboard, self._login, settings.uboot)
-            self._boot_banner = timed_pattern(settings.boot_banner)
-        except InputError as error:
-            raise entry.error(str(error)) from None
+        self._login = Login(self.console, self._keyboard, credentials, settings.prompt)
+        self._uboot = UBoot(self.console, self._keyboard, self._login, settings)
+        self._boot_banner = settings.boot_banner
+        self._power_on, self._power_on_at = Bell(), 0.0
         self._typing = asyncio.Lock()
         self._start = self._cursor = 0
         self._in_use = False
@@ -194,15 +180,16 @@ class SerialExtension(Extension, CommandRunner):
             await self._keyboard.enter(line.encode())
             self._cursor, self._echo = self.console.end, Echo()
 
-    async def wait_for_boot(self, *, timeout: float) -> None:
-        """Until the console prints a boot banner that is newer than this call."""
+    async def wait_for_boot(self, *, power_on_after: float | None = None) -> None:
+        """Until a boot banner that follows this call, or else a power-on after the given time."""
         await self._open()
-        start = self.console.end
-        async with asyncio.timeout(timeout):
-            # The port may go and come with the board, so a lost connection is waited out.
-            while not (span := find(self._boot_banner, self.console.raw(start))):
-                await self.console.news()
-                start = max(start, self.console.first)
+        while power_on_after and self._power_on_at < power_on_after:
+            await self._power_on.wait()
+        start = self._login.since if power_on_after else self.console.end
+        # The port may go and come with the board, so a lost connection is waited out.
+        while not (span := find(self._boot_banner, self.console.raw(start))):
+            start = max(start, self.console.end - LOOK_BACK)
+            await self.console.news()
         self._cursor = self._login.since = start + span[0]
         self._login.booting, self._echo = True, Echo()
 
@@ -219,6 +206,9 @@ class SerialExtension(Extension, CommandRunner):
         self._cursor = self._login.since = self.console.end
         self._login.booting, self._echo = on, Echo()
         self.console.expect_port()
+        if on:
+            self._power_on_at = time.monotonic()
+            self._power_on.ring()
 
     async def check(self) -> None:
         try:
@@ -310,10 +300,3 @@ def _for_bytes(wanted: _Wanted) -> Pattern:
     if isinstance(wanted, re.Pattern):
         return timed_pattern(wanted)
     return re.compile(re.escape(wanted.encode() if isinstance(wanted, str) else wanted))
-
-
-def _at_the_end(prompt: re.Pattern[str], place: Entry) -> Pattern:
-    try:
-        return timed_pattern(prompt, within=rb"(?:%s)[ \t]*\Z")
-    except InputError as error:
-        raise place.error(f"prompt: {error}") from None

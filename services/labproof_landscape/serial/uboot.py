@@ -7,15 +7,13 @@ import secrets
 import shlex
 
 from labproof.errors import InputError
-from labproof_landscape.declaration.fields import Declared
 from labproof_landscape.errors import DeviceError, LinkLostError
 from labproof_landscape.serial.console import LOOK_BACK, Console
 from labproof_landscape.serial.keyboard import ENTER, INTERRUPT, Keyboard
 from labproof_landscape.serial.login import LOGIN_PROMPT, Login
-from labproof_landscape.serial.noise import find, timed_pattern, without_noise
+from labproof_landscape.serial.noise import find, without_noise
+from labproof_landscape.serial.settings import ConsoleSettings
 
-# The last choice is a tick of the countdown, for a port that appeared too late for the words.
-_AUTOBOOT = r"(?i)(stop|abort|interrupt) autoboot|autoboot(ing)? in \d|\x08\x08\x08 ?[1-9]"
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _COMMENT = re.compile(r"(^|[\s;&|])#")
 _SETTLE_SECONDS = 0.03
@@ -23,12 +21,6 @@ _NUDGE_SECONDS, _BOOT_QUIET_SECONDS = 0.5, 5.0
 # Output can end as a prompt does, so a prompt with no exit code before it must stand this long.
 _STRAY_PROMPT_SECONDS = 1.0
 _RESTART_HINT = "for one that boots or resets, use send and expect, or a reboot step"
-
-
-class UBootSettings(Declared):
-    prompt: re.Pattern[str] = re.compile(r"[>#] ")
-    autoboot: re.Pattern[str] = re.compile(_AUTOBOOT)
-    interrupt: str = " "
 
 
 class UBootCommand:
@@ -63,12 +55,11 @@ class UBootCommand:
 
 class UBoot:
     def __init__(
-        self, console: Console, keyboard: Keyboard, login: Login, settings: UBootSettings
+        self, console: Console, keyboard: Keyboard, login: Login, settings: ConsoleSettings
     ) -> None:
         self._console, self._keyboard, self._login = console, keyboard, login
-        self._prompt = timed_pattern(settings.prompt, within=rb"(?:%s)[ \t]*\Z")
-        self._autoboot = timed_pattern(settings.autoboot)
-        self._interrupt = settings.interrupt.encode()
+        self._prompt, self._autoboot = settings.uboot_prompt, settings.autoboot
+        self._interrupt = settings.interrupt
         self._idle_at = -1
         """The console's end when U-Boot last stood at its prompt."""
 
