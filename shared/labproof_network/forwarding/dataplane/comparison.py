@@ -22,6 +22,7 @@ from .packets import (
     meet,
     merged,
     points,
+    size,
 )
 from .pairing import Pairing
 from .plane import DataPlane
@@ -188,6 +189,15 @@ class Comparison:
         silenced = answered.keep(DST, SRC) - self._pairs(two_way, change, by_address)
         return (flows - self._pairs(left, change, by_address)) | (flows & silenced)
 
+    def served_otherwise(self, change: FlowChange) -> PacketSet:
+        """Those of some translated flows whose sender still gets there by another address."""
+        if change.delivery is None:
+            return self._space.nothing
+        working, nothing = self._all_between(change, 1).working, self._space.nothing
+        direct = working.get(None, nothing).where(DST, points([change.delivery]))
+        ways = direct | working.get(change.delivery, nothing)
+        return change.flows & ways.keep(SRC, PROTOCOL, DST_PORT, SRC_PORT)
+
     def strangers(self, change: FlowChange) -> PacketSet:
         """Those of some opened flows whose two endpoints had no traffic."""
         return change.flows - self._pairs(self._all_between(change, 0).working, change)
@@ -255,6 +265,9 @@ class Comparison:
         if not flows:
             return flows
         own = set(receivers).intersection(self.senders(change))
+        pairs = flows.keep(DST, SRC)
+        if delivery is None:
+            own = {e for e in own if size(e.addresses) > 1 or e.addresses[0] in pairs}
         targets = (each.addresses if delivery is None else None for each in own)
         boxes = (Match(to, each.addresses) for to, each in zip(targets, own, strict=True))
         return flows - self._space.union(map(self._space.box, boxes))

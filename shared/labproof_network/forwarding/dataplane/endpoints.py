@@ -166,10 +166,9 @@ class Endpoints:
 
     def _is_alone(self, router: Endpoint, holding: Holding) -> bool:
         """Another router with the very same address serves a copy of the subnet elsewhere."""
-        address = holding[1]
+        address, value = holding[1], holding[1].value
         return all(
-            other is router
-            or (other.kind == "router" and any(own == address for _, own in other.holdings))
+            other is router or (other.kind == "router" and overlaps(other.addresses, value, value))
             for other in self.holders(address.network.first, address.network.last)
         )
 

@@ -22,6 +22,7 @@ class Blame:
             if isinstance(old, Device) and isinstance(new, Device):
                 self.suspects += of_device(change, old, new)
         self._on = by_device(self.suspects)
+        self.edits_nat = any(each.topic == "nat" for each in self.suspects)
 
     def of_filter(self, changed: FlowChange) -> Iterator[tuple[FlowChange, list[Suspect]]]:
         """Splits flows that a filter blocks on one side among the edits of that filter.

@@ -30,11 +30,20 @@ class Harm(IntEnum):
     STOPPED = 4
 
 
-def harms(changed: FlowChange, *, by_filter: bool) -> Iterator[tuple[Harm, FlowChange]]:
-    """Splits stopped flows by the harm that their loss does."""
+def harms(
+    changed: FlowChange, *, by_filter: bool, by_nat: bool
+) -> Iterator[tuple[Harm, FlowChange]]:
+    """Splits stopped flows by the harm that their loss does.
+
+    A server that two firewalls publish loses only a firewall's address when that one is drained.
+    It is another matter if the change edits what is published, `by_nat`.
+    """
     comparison, nothing = changed.comparison, changed.flows.space.nothing
     services = _services(changed)
     routers = with_routers(changed) - services
+    if not (by_filter or by_nat):
+        published = changed.flows.where(DST, comparison.pairing.router_addresses)
+        routers |= comparison.served_otherwise(changed.only(published)) if published else nothing
     if by_filter:
         silent = changed.only(comparison.severed(changed, by_address=True))
         gone = comparison.severed(changed) | services | _outside(silent, is_most=True)

@@ -106,7 +106,7 @@ def _blamed(
     for changed, is_intended in changes:
         for part, suspects in blame.of_filter(changed):
             if suspects:
-                yield suspects, _casualties(part, by_filter=True), is_intended
+                yield suspects, _casualties(part, blame, by_filter=True), is_intended
                 continue
             # A new way to a router's own address is no news, unless a filter was edited for it.
             rest = part.without(with_routers(part)) if part.kind == "opened" else part
@@ -117,7 +117,7 @@ def _blamed(
                 routed[is_intended, rest.comparison, rest.delivery, rest.mtus, ending].append(rest)
     for number, (key, parts) in enumerate(routed.items()):
         whole = parts[0]._replace(flows=parts[0].flows.space.union(each.flows for each in parts))
-        casualties = _casualties(whole, by_filter=False)
+        casualties = _casualties(whole, blame, by_filter=False)
         suspects = blame.suspects
         if casualties and number < _MAX_TRACED:
             suspects = blame.of_path(casualties[0].example, is_about_size=whole.kind == "shrunk")
@@ -125,9 +125,10 @@ def _blamed(
             yield suspects, casualties, key[0]
 
 
-def _casualties(changed: FlowChange, *, by_filter: bool) -> list[Casualty]:
+def _casualties(changed: FlowChange, blame: Blame, *, by_filter: bool) -> list[Casualty]:
     if changed.kind == "stopped":
-        return [Casualty(part, harm) for harm, part in harms(changed, by_filter=by_filter)]
+        found = harms(changed, by_filter=by_filter, by_nat=blame.edits_nat)
+        return [Casualty(part, harm) for harm, part in found]
     routers = with_routers(changed)
     parts = (
         (changed.without(routers), Harm.NARROWED),
