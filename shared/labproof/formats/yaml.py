@@ -113,6 +113,44 @@ def load_document(text: str, source: str) -> Document:
     return documents[0]
 
 
+def skim_to(text: str, path: KeyPath) -> Position | None:
+    """Where a value of the first document starts, reading no further and building nothing.
+
+    None if the way there is not plain: a step is missing, merged in, or behind an alias.
+    """
+    events = yaml.parse(text, Loader=_Parser)
+    try:
+        event: Any = next(each for each in events if isinstance(each, yaml.NodeEvent))
+        for step in path:
+            if not isinstance(event, yaml.CollectionStartEvent):
+                return None
+            members, is_mapping = _skimmed(events), isinstance(event, yaml.MappingStartEvent)
+            for index, member in enumerate(members):
+                is_key = is_mapping and index % 2 == 0 and getattr(member, "value", None) == step
+                if is_key or (not is_mapping and index == step):
+                    event = next(members) if is_key else member
+                    break
+            else:
+                return None
+    except (StopIteration, yaml.YAMLError):
+        return None
+    mark = None if isinstance(event, yaml.AliasEvent) else event.start_mark
+    return Position(mark.line + 1, mark.column + 1) if mark else None
+
+
+def _skimmed(events: Iterator[Any]) -> Iterator[Any]:
+    """The first event of each member of the collection that has just started."""
+    depth = 0
+    for event in events:
+        if isinstance(event, yaml.CollectionEndEvent):
+            if (depth := depth - 1) < 0:
+                return
+            continue
+        if depth == 0:
+            yield event
+        depth += isinstance(event, yaml.CollectionStartEvent)
+
+
 def plain_scalar(text: str) -> Any:
     """The value of an unquoted scalar."""
     if text in _WORDS:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MAX_ALIASED_IN_FILE = 1_000_000
 
 _QUICK_DEPTH = 32
+_WORTH_SKIMMING = 20_000
 _DOCUMENT_START = re.compile(r"\n(?=---(?:[ \t\n]|\Z))")
 _RARE_SYNTAX = re.compile(
     # Characters that YAML forbids, or takes as tabs or line breaks.
@@ -81,6 +82,7 @@ class LocatedFile:
 
     def __init__(self, text: str) -> None:
         (_, self._first), *self._later = split(text)
+        self._is_first_question = True
 
     @cached_property
     def _leading(self) -> int:
@@ -88,6 +90,13 @@ class LocatedFile:
         return len(_documents_of(self._first, 0))
 
     def locate(self, index: int, path: Sequence[str | int]) -> tuple[int, int]:
+        # One finding in a firewall of thousands of rules is not worth building all of them.
+        may_skim, self._is_first_question = self._is_first_question and index == 0, False
+        if may_skim and len(self._first) > _WORTH_SKIMMING:
+            from labproof.formats.yaml import skim_to
+
+            if position := skim_to(self._first, tuple(path)):
+                return position
         if index < self._leading:
             return _documents_of(self._first, 0)[index].locate(path)
         lines_before, piece = self._later[index - self._leading]
