@@ -38,6 +38,14 @@ async def test_a_value_is_only_ever_text(rig, sshd, device):
     assert result.outcome == "PASS", result.verdict.reason
 
 
+async def test_colour_codes_are_no_part_of_a_value(rig):
+    result = await rig.run(
+        {"run": r"printf '\033[31mdown\033[0m'", "capture": {"v": "stdout"}},
+        {"run": "echo link down", "assert": "stdout NOT_CONTAINS ${{ v }}"},
+    )
+    assert result.outcome == "FAIL"
+
+
 async def test_each_device_reads_its_own_value(rig, sshd):
     await rig.add_lab([sshd.device(name=name, role="r") for name in ("a", "b")])
     result = await rig.run(

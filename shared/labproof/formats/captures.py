@@ -13,11 +13,12 @@ from typing import NamedTuple
 import orjson
 
 from labproof.formats.actions import Power
-from labproof.formats.assertions import SCALAR_FIELDS, Extraction
+from labproof.formats.assertions import FIELDS, SCALAR_FIELDS, Extraction
 from labproof.formats.evidence import FIRST_REDIRECT, Artifact, Item, StepRecord
 from labproof.formats.limits import MAX_CAPTURED_CHARACTERS
 from labproof.formats.patterns import search
 from labproof.formats.plan import Step
+from labproof.formats.terminal import visible, without_colours
 
 ReadArtifact = Callable[[Artifact], Awaitable[bytes | None]]
 
@@ -98,6 +99,8 @@ class CapturedValues:
             value = None if data is None else data.decode(errors="replace")
         if value is None:
             raise ValueError(f"{name} was not recorded")
+        if name in ("stdout", "stderr"):
+            return visible(value) if item.from_console else without_colours(value)
         return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -111,7 +114,7 @@ def _doubt(step: Step, name: str, item: Item) -> str | None:
         return item.error or f"{name} was truncated"
     if item.left_open:
         return "a background job still holds the output"
-    if name == "stdout" and item.exit_code != 0:
+    if "stdout" in FIELDS[item.type] and name != "stderr" and item.exit_code != 0:
         return f"the command exited {item.exit_code}; if that is expected, end it with || true"
     if name == "body" and (item.status_code or FIRST_REDIRECT) >= FIRST_REDIRECT:
         return f"the answer is HTTP {item.status_code}"
