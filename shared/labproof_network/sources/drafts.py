@@ -1,6 +1,7 @@
 """What every importer gives: documents whose values remember the lines that stated them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -142,6 +143,8 @@ def lines_in(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, int]]:
 
 def as_name(text: str, fallback: str = "unnamed") -> str:
     """The nearest that an element or a VRF may be called."""
+    letters = unicodedata.normalize("NFKD", text)
+    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
     name = re.sub(r"[^A-Za-z0-9]{2,}|[^A-Za-z0-9._-]", "-", text[:200]).strip("-._")
     return name or fallback
 

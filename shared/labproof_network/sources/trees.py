@@ -26,7 +26,7 @@ _NEVER_A_CONFIGURATION = re.compile(
     r"\.(?:md|rst|adoc|html?|css|js|pyc?|ipynb|sh|j2|toml|ini|lock|ya?ml|csv|xlsx?|docx?|pdf|png"
     r"|jpe?g|gif|svg|dot|drawio|sarif|zip|gz|tar|db|bak|orig|swp|pem|key|crt|pub)$|~$"
     r"|(?:^|/)(?:(?:readme|licen[cs]e|notice|copying|changelog|requirements)(?:\.txt)?"
-    r"|makefile|dockerfile|jenkinsfile|codeowners|daemons|vtysh\.conf)$|(?:^|/)CVS/",
+    r"|makefile|dockerfile|jenkinsfile|codeowners|vtysh\.conf)$|(?:^|/)CVS/",
     re.IGNORECASE,
 )
 

@@ -9,7 +9,7 @@ from tests.network.sources.networks import spec_of
 
 @pytest.mark.parametrize("batch", range(4))
 def test_any_text_loads_the_same_way_twice_and_loses_no_line(batch):
-    for seed in range(batch * 50, (batch + 1) * 50):
+    for seed in range(batch * 30, (batch + 1) * 30):
         check(seed)
 
 

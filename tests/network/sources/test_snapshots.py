@@ -91,6 +91,12 @@ def test_devices_that_share_a_hostname_are_named_after_their_files(tmp_path):
     assert "also configures a device called edge" in report["not_understood"][0]
 
 
+def test_a_daemon_that_is_switched_off_is_said(tmp_path):
+    report = imported(campus() | {"configs/core/daemons": "bgpd=yes\nospfd=no\n"}, tmp_path)
+    said = "configs/core/daemons:2: ospfd is not started, but the model runs it"
+    assert (report["devices"], report["not_understood"][1]) == (5, said)
+
+
 def test_hsrp_routers_meet_at_a_stand_in_switch(tmp_path):
     files = {"hosts/pc.json": host("pc", "10.0.0.9/24", "10.0.0.1")}
     for number, priority in ((2, 100), (3, 110)):

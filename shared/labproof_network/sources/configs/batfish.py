@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from ipaddress import ip_address, ip_interface
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -85,7 +86,7 @@ def read_host(file: str, files: Mapping[str, bytes]) -> tuple[Draft, str | None]
         spec["firewall"], unread = read_iptables(rules, decode(files[rules], rules), names)
         listed += unread
     spec["configuration"] = {"platform": "linux", "not_understood": listed}
-    metadata = {"name": as_name(host.hostname)}
+    metadata = {"name": as_name(host.hostname, as_name(PurePosixPath(file).stem))}
     return Draft(file, "server", metadata, spec, _line_of("hostname", text)), rules
 
 

@@ -56,7 +56,8 @@ Handler = Callable[..., Section | None]
 H = TypeVar("H", bound=Handler)
 
 
-class Harmless(NamedTuple):
+@dataclass
+class Harmless:
     """The handler of a command that cannot affect traffic."""
 
     opens: "Mode | None"
@@ -105,7 +106,8 @@ class Mode:
 
     def harmless(self, *patterns: str, opens: "Mode | None" = None) -> None:
         """Commands that cannot affect traffic, whatever follows them, and their `no` forms."""
-        self.command(f"(?:no )?(?:{'|'.join(patterns)})(?: .*)?")(Harmless(opens))
+        handler: Handler = Harmless(opens)
+        self.command(f"(?:no )?(?:{'|'.join(patterns)})(?: .*)?")(handler)
 
     def find(self, text: str, dialect: str) -> tuple[Handler, tuple[str | None, ...]] | None:
         first = text.removeprefix("no ").partition(" ")[0]

@@ -1,5 +1,6 @@
 """A folder of configurations, flat or laid out as a Batfish snapshot."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from ..drafts import UNKNOWN_PLATFORM, UNSUPPORTED, Draft, Imported, Text, as_na
 from .assumptions import assume_adjacencies
 from .batfish import Edge, read_edges, read_host
 from .cabling import add_cables
+from .daemons import DAEMONS_FILE, stopped_daemons
 from .device import name_from_path, read_configuration
 from .text import decode_configuration
 
@@ -38,7 +40,9 @@ def read_snapshot(files: Mapping[str, bytes]) -> Imported | None:
     devices = []
     for path in (path for path in files if path not in rule_files and path not in hosts):
         try:
-            devices += _devices_in(path, files[path], is_snapshot)
+            for device in _devices_in(path, files[path], is_snapshot):
+                _check_daemons(device, files)
+                devices.append(device)
         except SourceError as error:
             imported.problems.append(error)
     if all(map(_is_unrecognised, devices)) and not any(
@@ -55,6 +59,8 @@ def read_snapshot(files: Mapping[str, bytes]) -> Imported | None:
 def _devices_in(path: str, data: bytes, is_snapshot: bool) -> list[Draft]:
     if _UNREAD.match(path):
         return [read_configuration(path, data.hex(), UNKNOWN_PLATFORM)]
+    if posixpath.basename(path) == DAEMONS_FILE:
+        return []
     is_placed = path.startswith("configs/")
     if not is_placed and (
         path.endswith(".json") or path.startswith("iptables/") or b"\0\0" in data
@@ -65,6 +71,14 @@ def _devices_in(path: str, data: bytes, is_snapshot: bool) -> list[Draft]:
     if is_snapshot and not is_placed and not _is_recognised_in_part(data):
         return []
     return [read_configuration(path, decode_configuration(data, path))]
+
+
+def _check_daemons(device: Draft, files: Mapping[str, bytes]) -> None:
+    path = posixpath.join(posixpath.dirname(device.file), DAEMONS_FILE)
+    configuration = device.spec["configuration"]
+    if path in files and configuration["platform"] == "frr":
+        text = decode_configuration(files[path], path)
+        configuration["not_understood"] += stopped_daemons(device, path, text)
 
 
 def _is_recognised_in_part(data: bytes) -> bool:
