@@ -11,12 +11,6 @@ from labproof_network.inventory.places import SourceLines
 from labproof_network.inventory.schema.formats import LABPROOF
 from labproof_network.inventory.schema.reading import KeyPath
 
-INFERRED = "labproof/inferred"
-"""The label of a cable or a switch that no file states."""
-UNSUPPORTED = "labproof/unsupported"
-"""The label of a device whose configuration cannot be read. Its value is the platform."""
-UNKNOWN_PLATFORM = "unknown"
-
 
 class LineIn(int):
     """A line of another file than the draft's own, such as a host's iptables rules."""
@@ -143,8 +137,9 @@ def lines_in(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, int]]:
 
 def as_name(text: str, fallback: str = "unnamed") -> str:
     """The nearest that an element or a VRF may be called."""
-    letters = unicodedata.normalize("NFKD", text)
-    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
     name = re.sub(r"[^A-Za-z0-9]{2,}|[^A-Za-z0-9._-]", "-", text[:200]).strip("-._")
     return name or fallback
 

@@ -8,7 +8,8 @@ from labproof.errors import InputError
 from labproof_network.inventory import Element, Inventory, Node, load, memory_tree
 from labproof_network.inventory.writer import to_document, to_yaml
 
-from .drafts import INFERRED, UNSUPPORTED, Imported, Text
+from .drafts import Imported, Text
+from .labels import INFERRED, UNSUPPORTED
 from .packing import packed
 
 HEADER = "# Written by `labproof import`, which replaces this file when it runs again.\n"

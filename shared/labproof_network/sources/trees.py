@@ -22,12 +22,11 @@ FILE_SOURCES: dict[str, str] = {}
 
 _OUR_FORMAT = re.compile(rb"apiVersion[^a-z]+(?:netviz|labproof)")
 _DEVICE = re.compile(rb'(?m)(?:^kind|"kind"): *"?(?:switch|router|firewall|hub|computer|server)\b')
-_NEVER_A_CONFIGURATION = re.compile(
-    r"\.(?:md|rst|adoc|html?|css|js|pyc?|ipynb|sh|j2|toml|ini|lock|ya?ml|csv|xlsx?|docx?|pdf|png"
+_NEVER_A_CONFIGURATION = (
+    r"(?i)\.(?:md|rst|adoc|html?|css|js|pyc?|ipynb|sh|j2|toml|ini|lock|ya?ml|csv|xlsx?|docx?|pdf|png"
     r"|jpe?g|gif|svg|dot|drawio|sarif|zip|gz|tar|db|bak|orig|swp|pem|key|crt|pub)$|~$"
     r"|(?:^|/)(?:(?:readme|licen[cs]e|notice|copying|changelog|requirements)(?:\.txt)?"
-    r"|makefile|dockerfile|jenkinsfile|codeowners|vtysh\.conf)$|(?:^|/)CVS/",
-    re.IGNORECASE,
+    r"|makefile|dockerfile|jenkinsfile|codeowners|vtysh\.conf)$|(?:^|/)CVS/"
 )
 
 
@@ -96,7 +95,7 @@ def import_configurations(tree: FileTree) -> "Imported | None":
 
 
 def _may_be_a_configuration(path: str) -> bool:
-    return not (is_hidden(path) or is_imported(path) or _NEVER_A_CONFIGURATION.search(path))
+    return not (is_hidden(path) or is_imported(path) or re.search(_NEVER_A_CONFIGURATION, path))
 
 
 def _documents(tree: FileTree) -> list[str]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from labproof_network.sources.configs.dialects import DIALECTS
 from labproof_network.sources.configs.parser import Parser
 from labproof_network.sources.configs.snapshot import read_snapshot
-from labproof_network.sources.configs.text import command_lines
-from labproof_network.sources.drafts import UNSUPPORTED
+from labproof_network.sources.configs.text import command_lines, decode_configuration
+from labproof_network.sources.labels import UNSUPPORTED
 from labproof_network.sources.output import loaded
 from labproof_reviewer.network.config import Grading
 from labproof_reviewer.network.validation import validate
@@ -60,7 +60,7 @@ def check(seed, seeds=(EDGE, CORE, LEAF)):
     texts = {f"configs/r{n}": mutated(rng, seeds) for n in range(2)}
     # A command that nobody knows, wherever it stands, is listed or lies in a harmless section.
     marked = texts["configs/r0"].split("\n")
-    marked.insert(spot := rng.randrange(len(marked)), " " * rng.randrange(3) + MARKER)
+    marked.insert(rng.randrange(len(marked)), " " * rng.randrange(3) + MARKER)
     texts["configs/r0"] = "\n".join(marked)
     files = {path: text.encode() for path, text in texts.items()} | {"configs/r2": EDGE.encode()}
     imported = read_snapshot(files)
@@ -76,13 +76,13 @@ def check(seed, seeds=(EDGE, CORE, LEAF)):
         assert (platform in DIALECTS) != (UNSUPPORTED in draft.metadata.get("labels", ()))
     if "labels" in (first := imported.drafts[0]).metadata:
         return
-    lines = command_lines(texts["configs/r0"])
+    lines = command_lines(decode_configuration(files["configs/r0"], "r0"))
     parser = Parser(DIALECTS[first.spec["configuration"]["platform"]], {})
     parser.run(lines)
     fates = {outcome.line.number: outcome.fate for outcome in parser.outcomes}
     assert all(n in fates or text.startswith(("exit", "end", "quit")) for n, _, text in lines)
     said = {entry.line for entry in first.not_understood}
-    assert fates.get(spot + 1) != "read"
+    assert all(fates[number] != "read" for number, _, text in lines if text == MARKER)
     if "undone" not in fates.values():
         assert {number for number, fate in fates.items() if fate == "listed"} <= said
 

@@ -304,6 +304,23 @@ def test_no_takes_back_an_earlier_line():
     assert listed(spec) == ["no ip nat service sip"]
 
 
+def test_a_section_that_is_not_modelled_keeps_its_lines_without_indentation_too():
+    lines = [
+        *("router ospf 1", "router rip", "redistribute static"),
+        *("router bgp 1", "no bgp default ipv4-unicast", "neighbor 10.0.0.2 remote-as 2"),
+        *("address-family vpnv4", "neighbor 10.0.0.2 activate", "exit-address-family"),
+        "network 10.0.0.0",
+    ]
+    spec = spec_of("ios", "\n".join(lines))
+    ospf, bgp = spec["routing"].values()
+    assert not ospf["redistribute"] and not bgp["neighbors"][0]["ipv4"]["enabled"]
+    assert bgp["networks"] == [{"prefix": "10.0.0.0/8"}]
+    assert listed(spec)[1::2] == [
+        "router rip > redistribute static",
+        "router bgp 1 > address-family vpnv4 > neighbor 10.0.0.2 activate",
+    ]
+
+
 def test_a_value_that_the_schema_refuses_costs_only_its_line():
     spec = spec_of("ios", "interface Gi0/0\n mtu 7\n ip address 10.0.0.1 255.255.255.0")
     assert listed(spec) == ["interface Gi0/0 > mtu 7"]

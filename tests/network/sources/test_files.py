@@ -3,7 +3,7 @@
 import pytest
 
 from labproof_network.sources.configs.device import read_configuration
-from labproof_network.sources.drafts import UNSUPPORTED
+from labproof_network.sources.labels import UNSUPPORTED
 from tests.network.sources.networks import CORE, EDGE, JUNOS, LEAF, line_with, listed, spec_of
 
 ERASED = " --More-- " + "\b" * 9 + " " * 8 + "\b" * 9

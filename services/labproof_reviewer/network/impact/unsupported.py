@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from labproof_network.inventory import Device, Inventory
-from labproof_network.sources.drafts import UNKNOWN_PLATFORM, UNSUPPORTED
+from labproof_network.sources.labels import UNKNOWN_PLATFORM, UNSUPPORTED
 
 from ..findings import Problem
 from .change import NetworkChange

@@ -7,7 +7,7 @@ from html import escape
 from labproof import __version__
 from labproof.formats.markdown import code, link, text, url
 from labproof.formats.plaintext import counted, first_few, one_line, shorten
-from labproof_network.sources.drafts import INFERRED
+from labproof_network.sources.labels import INFERRED
 from labproof_reviewer.network.drawing.focus import summarise
 from labproof_reviewer.network.drawing.graph import Graph
 from labproof_reviewer.network.drawing.mermaid import as_mermaid

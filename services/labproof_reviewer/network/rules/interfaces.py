@@ -7,7 +7,7 @@ from functools import cache
 from labproof_network.graphs import Components, loops
 from labproof_network.inventory import Inventory, Node, Port
 from labproof_network.inventory.schema.interfaces import AGGREGATES
-from labproof_network.sources.drafts import INFERRED
+from labproof_network.sources.labels import INFERRED
 
 from ..findings import Problem, rule
 from .grouping import clashes, grouped

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from labproof_network.inventory import Inventory, PatchPanel, Port, Prefix
 from labproof_network.inventory.schema.interfaces import CABLEABLE
-from labproof_network.sources.drafts import UNSUPPORTED
+from labproof_network.sources.labels import UNSUPPORTED
 from labproof_network.topology import Topology
 
 from ..findings import Problem, rule

@@ -5,7 +5,8 @@ from typing import Any
 
 from labproof_network.inventory.schema.interfaces import CABLEABLE
 
-from ..drafts import UNSUPPORTED, Draft, Imported, Text, cable
+from ..drafts import Draft, Imported, Text, cable
+from ..labels import UNSUPPORTED
 from .batfish import Edge, End
 from .inference import infer_links
 from .names import interface_name

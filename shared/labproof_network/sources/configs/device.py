@@ -8,7 +8,8 @@ from labproof_network.inventory.places import stated_at
 from labproof_network.inventory.schema.formats import LABPROOF
 from labproof_network.inventory.schema.reading import InvalidError
 
-from ..drafts import UNKNOWN_PLATFORM, UNSUPPORTED, Draft, Stated, Text, as_name, bare
+from ..drafts import Draft, Stated, Text, as_name, bare
+from ..labels import UNKNOWN_PLATFORM, UNSUPPORTED
 from .dialects import DIALECTS, detect_platform, nearest_platform
 from .listing import fingerprint, frr_conf, not_understood
 from .parser import Fate, Parser

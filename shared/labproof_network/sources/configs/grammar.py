@@ -13,6 +13,10 @@ _PLACEHOLDERS = {"<word>": r"(\S+)", "<n>": r"([0-9]{1,10})", "<rest>": "(.+)", 
 _FIRST_WORD = re.compile(r"(?:<no>|no )?([a-z0-9-]+)(?: |$)")
 
 
+class UnknownSettingError(ValueError):
+    """Raised by a handler that has changed nothing yet, which saves reading the file again."""
+
+
 class Cursor(NamedTuple):
     """Where a command stands. `scope` is what its section configures, such as an interface."""
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from labproof_network.graphs import Components
 
-from ..drafts import INFERRED, Draft, Stated, as_name, cable
+from ..drafts import Draft, Stated, as_name, cable
+from ..labels import INFERRED
 from .spec.interfaces import addresses_of
 
 _Subnet = IPv4Network | IPv6Network

@@ -1,6 +1,7 @@
 """Interface names, which people and devices abbreviate."""
 
 import re
+from functools import lru_cache
 
 # Each type with its bandwidth in kbit/s. An abbreviation means the first that starts with it.
 _BANDWIDTHS = {
@@ -52,6 +53,7 @@ def default_bandwidth(name: str, platform: str) -> int:
     return _BANDWIDTHS.get(_prefix(name), 1_000_000) if platform == "ios" else _VETH_KBPS
 
 
+@lru_cache(maxsize=4096)
 def _prefix(name: str) -> str:
     parts = _PARTS.fullmatch(name)
     known = (full for full in _BANDWIDTHS if parts and full.lower().startswith(parts[1].lower()))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from . import commands
 from .dialects import Dialect
-from .grammar import HARMLESS, UNKNOWN, Cursor, Handler, Harmless, Section
+from .grammar import HARMLESS, UNKNOWN, Cursor, Handler, Harmless, Section, UnknownSettingError
 from .settings import Settings
 from .text import Line
 
@@ -144,6 +144,8 @@ class Parser:
             results = [
                 handler(Cursor(self.settings, s, line.number), *groups) for s in section.scopes
             ]
+        except UnknownSettingError:
+            return "listed", unknown
         except ValueError:
             self._overruled[line.number] = "listed"
             return "listed", unknown

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from labproof.errors import SourceError
 from labproof_network.inventory.trees import MAX_FILE_BYTES, TOO_LARGE
 
-from ..drafts import UNKNOWN_PLATFORM, UNSUPPORTED, Draft, Imported, Text, as_name
+from ..drafts import Draft, Imported, Text, as_name
+from ..labels import UNKNOWN_PLATFORM, UNSUPPORTED
 from .assumptions import assume_adjacencies
 from .batfish import Edge, read_edges, read_host
 from .cabling import add_cables

@@ -2,7 +2,8 @@
 
 from ...drafts import Stated
 from ...secrets import redact_prose
-from ..grammar import GLOBAL, Cursor, Mode, Section
+from ..grammar import GLOBAL, Cursor, Mode, Section, UnknownSettingError
+from .unmodelled import unmodelled_section
 from .words import address, asn, family_of, is_address, list_name, options, prefix
 
 # In these modes the scope is a view: a `speaker`, and the address `family` if one was entered.
@@ -66,6 +67,12 @@ def _speaker(at: Cursor) -> Cursor:
     return at._replace(scope=at.scope["speaker"])
 
 
+def _family(at: Cursor) -> str | None:
+    """Outside an address family, EOS means both, which is None, and the others IPv4."""
+    family: str | None = at.scope.get("family", None if at.dialect == "eos" else "ipv4")
+    return family
+
+
 @GLOBAL.command("router bgp <word>(?: vrf <word>)?")
 def _router(at: Cursor, number: str, vrf: str | None) -> Section:
     return _view(at, _ROUTER, at.settings.vrf(vrf, at.line), asn(number), None)
@@ -81,6 +88,9 @@ def _address_family(at: Cursor, family: str, vrf: str | None) -> Section:
     speaker = at.scope["speaker"]
     name = at.settings.vrf(vrf, at.line) if vrf else speaker.get("vrf")
     return _view(at, _FAMILY, name, speaker["asn"], family)
+
+
+_VRF.command("address-family .+")(unmodelled_section)
 
 
 @_VRF.command("rd <word>")
@@ -104,8 +114,7 @@ def _aggregate(at: Cursor, network: str, mask: str | None, rest: str | None) -> 
 
 @_ANY.command("redistribute (connected|static|ospf)6?(?: [0-9]+)?(?: <rest>)?")
 def _redistribute(at: Cursor, source: str, rest: str | None) -> None:
-    # Outside an address family, EOS means both and the others IPv4.
-    family = at.scope.get("family", None if at.dialect == "eos" else "ipv4")
+    family = _family(at)
     entry = at.new(source=source, family=family, **options(rest, route_map=str, metric=int))
     at.scope["speaker"].setdefault("redistribute", {})[source, family] = entry
 
@@ -145,18 +154,17 @@ def _unnumbered(at: Cursor, name: str, rest: str | None) -> None:
 )
 @_ANY.command("()neighbor <word> <rest>")
 def _neighbor(at: Cursor, no: str | None, name: str, rest: str) -> None:
-    peer = _speaker(at).within("peers", address(name) if is_address(name) else name)
-    text, family = (no or "") + rest, at.scope.get("family")
-    if found := _SESSION.find(text, at.dialect):
-        found[0](peer, *found[1])
-    elif found := _POLICY.find(text, at.dialect):
-        if family is None and at.dialect != "eos":
-            family = "ipv4"
-        policy = peer.within("policies", family)
-        policy.scope["family"] = family or (family_of(name) if is_address(name) else "ipv4")
-        found[0](policy, *found[1])
-    else:
-        raise ValueError("not a neighbour's setting that the model has")
+    text = (no or "") + rest
+    of_session = _SESSION.find(text, at.dialect)
+    if not (found := of_session or _POLICY.find(text, at.dialect)):
+        raise UnknownSettingError
+    target = _speaker(at).within("peers", address(name) if is_address(name) else name)
+    if not of_session:
+        family = _family(at)
+        target = target.within("policies", family)
+        target.scope["family"] = family or family_of(name)
+    handler, groups = found
+    handler(target, *groups)
 
 
 @_ROUTER.command("template peer-(session|policy) <word>", "ios")
@@ -209,5 +217,5 @@ def _filter(at: Cursor, keyword: str, name: str, direction: str) -> None:
 )
 def _of_the_speaker(at: Cursor, text: str) -> None:
     if not (found := _SPEAKER.find(text, at.dialect)):
-        raise ValueError("not a speaker's setting that the model has")
+        raise UnknownSettingError
     found[0](_speaker(at), *found[1])

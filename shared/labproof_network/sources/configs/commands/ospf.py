@@ -2,7 +2,7 @@
 
 from ipaddress import IPv4Address, IPv4Network
 
-from ..grammar import GLOBAL, INTERFACE, Cursor, Mode, Section
+from ..grammar import GLOBAL, INTERFACE, Cursor, Mode, Section, UnknownSettingError
 from ..names import interface_name
 from .words import address, options
 
@@ -72,7 +72,7 @@ def _default(at: Cursor, rest: str | None) -> None:
 @INTERFACE.command("<no>(ip|ipv6) ospf6? <rest>")
 def _on_interface(at: Cursor, no: str | None, keyword: str, rest: str) -> None:
     if not (found := _ON_INTERFACE.find((no or "") + rest, at.dialect)):
-        raise ValueError("not an OSPF setting that the model has")
+        raise UnknownSettingError
     handler, groups = found
     handler(at.within("ospf", "ipv6" if keyword == "ipv6" else "ipv4"), *groups)
 
