@@ -10,7 +10,8 @@ _UNMODELLED = Mode()
 
 
 @GLOBAL.command(
-    "(?:router|ipv6 router|class-map|policy-map|key chain|track|ip sla|object-group|pbr-map"
+    "(?:(?:ipv6 )?router(?! ospf6?(?: [0-9]+)?(?: vrf [^ ]+)?$)"
+    "|class-map|policy-map|key chain|track|ip sla|object-group|pbr-map"
     "|crypto (?:map|ikev2|keyring)|mlag configuration|ip dhcp pool)(?: .+)?"
 )
 def unmodelled_section(at: Cursor) -> Section:
