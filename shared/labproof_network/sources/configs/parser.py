@@ -73,8 +73,11 @@ class Parser:
         elif line.indent is not None and self._is_indented:
             while self._stack[-1].indent >= line.indent:
                 self._stack.pop()
-        elif len(self._stack) > 1:
-            self._stack.pop()
+        else:
+            # A line that is not known may open no section, so the one around it is left too.
+            while self._stack[-1].section.mode is UNKNOWN:
+                self._stack.pop()
+            del self._stack[max(len(self._stack) - 1, 1) :]
 
     def _take(self, line: Line) -> None:
         depths = list(self._candidates(line))
