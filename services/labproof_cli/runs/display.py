@@ -97,7 +97,9 @@ def show_dry_run(file: PlanFile, targets: Targets) -> None:
         checks = (f"assert {each.text}" for each in file.plan.assertions if each.step == step.id)
         for line in (*_action_lines(step), *checks):
             click.echo(textwrap.indent(clean(line), "      "))
-    if not file.plan.assertions:
+    for pattern in file.plan.fail_on:
+        click.echo(clean(f"  fail if a console prints /{pattern}/"))
+    if not (file.plan.assertions or file.plan.fail_on):
         click.echo("  The plan has no assertion, so its verdict would be INCONCLUSIVE.")
 
 
