@@ -29,6 +29,7 @@ mount --bind /run/group /etc/group
 ulimit -n 1024; mkdir /run/frr; ip -batch wiring
 for router in $ROUTERS; do (
     mkdir /etc/frr/$router /run/frr/$router; : > /etc/frr/$router/vtysh.conf
+    ip netns exec $router sh -c 'echo 999 > /proc/sys/net/ipv4/igmp_max_memberships'
     ip -n $router -batch $router.ip
     for daemon in zebra $DAEMON; do
         ip netns exec $router $daemon -d -N $router -u root -g root -P 0
@@ -41,6 +42,7 @@ for router in $ROUTERS; do
         sleep 0.1
     done
 done
+echo converged
 """
 
 
@@ -62,15 +64,15 @@ def _bare_seconds(blueprint: Blueprint, daemon: str) -> float:
             Path(folder, f"{name}.conf").write_text(stack.frr_conf)
         environment = {"PATH": PATH, "ROUTERS": " ".join(routers), "DAEMON": daemon}
         began = time.perf_counter()
-        subprocess.run(
+        with subprocess.Popen(
             ["unshare", "-Urnmpf", "--kill-child", "--mount-proc", "sh", "-ec", _BARE],
             cwd=folder,
             env=environment | {"RACKS": str(LEAVES)},
-            check=True,
-            capture_output=True,
-            timeout=300,
-        )
-        return time.perf_counter() - began
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as script:
+            assert b"converged\n" in script.stdout, "the bare script failed"
+            return time.perf_counter() - began
 
 
 def _kilobytes(path: str, *keys: str) -> int:

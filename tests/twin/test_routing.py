@@ -31,6 +31,10 @@ end
 
 async def test_ospf_takes_every_equal_path_and_routes_round_a_spine_that_loses_power():
     net = fabric(2, 2, 2, "ospf")
+    # More interfaces than Linux lets one socket join multicast groups on by default.
+    for number in range(21):
+        net.port(f"leaf1:spare{number}", f"10.0.9.{2 * number}/31")
+        net.spec("leaf1")["routing"]["ospf"]["interfaces"].insert(0, f"spare{number}")
     for leaf in (0, 1):
         net.lan6(f"leaf{leaf}", f"fd00:{leaf}", f"six{leaf}")
         net.spec(f"leaf{leaf}")["routing"]["ospf"]["interfaces"].append(f"six{leaf}")
