@@ -2,6 +2,7 @@
 
 import pytest
 
+from labproof_landscape.twin.design import design
 from tests.twin.networks import Net, access, probe, routes_of, shell, trunk, twin_of, two_ways
 
 
@@ -94,6 +95,26 @@ async def test_every_router_answers_for_an_undeclared_gateway_unless_only_the_he
     net.spec("near")["interfaces"][0]["ipv4"]["gateway"] = "10.0.1.254"
     async with twin_of(net, base=base) as twin:
         assert not (await probe(twin, "near", "far")).delivered
+
+
+async def test_routers_answer_for_a_link_local_gateway_that_none_declares():
+    net = _two_gateways(6)
+    for host in ("near", "far"):
+        net.spec(host)["interfaces"][0]["ipv6"]["gateway"] = "fe80::1"
+    async with twin_of(net) as twin:
+        assert (await probe(twin, "near", "far")).delivered
+
+
+def test_a_tunnel_is_presumed_up_only_if_neither_side_of_a_change_declares_its_network():
+    net = two_ways()
+    net.port("left:tun0", "10.9.0.1/30", type="tunnel")
+    net.port("right:tun0", "10.9.0.2/30", type="tunnel")
+    net.add("tunnel", "vpn", type="gre", endpoints=["left:tun0", "right:tun0"])
+    routed = net.load()
+    del net.spec("left")["interfaces"][0]["ipv4"]["gateway"]
+    for base, presumed in ((None, True), (routed, False)):
+        [tunnel] = design(net.load(), base=base)[0].tunnels
+        assert [end.is_presumed_up for end in tunnel.ends] == [presumed] * 2
 
 
 async def test_a_flow_that_fails_on_one_of_two_equal_paths_fails():

@@ -135,7 +135,8 @@ class TunnelEnd(Struct):
     nic: str | None
     outer_stack: str
     outer_addresses: list[str]
-    """Empty if the inventory does not declare the network that the tunnel runs over."""
+    is_presumed_up: bool = False
+    """The inventory does not declare the network that the tunnel runs over."""
 
 
 class Tunnel(Struct):

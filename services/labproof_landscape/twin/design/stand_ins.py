@@ -79,7 +79,8 @@ class StandIns:
 
     def _share(self, ip: IPAddress, ports: list[Port], *, elected: bool) -> None:
         subnets = (a.network for port in ports for a in addresses_of(port) if ip in a.network)
-        length = next(subnets, Prefix.around(ip, ip.max_prefixlen)).length
+        alone = 64 if ip.version == 6 and ip.is_link_local else ip.max_prefixlen
+        length = next((subnet.length for subnet in subnets), alone)
         holders = [self._draft.node(port) for port in ports]
         self._draft.blueprint.shared_addresses.append(
             SharedAddress(f"{ip}/{length}", holders, elected)
@@ -91,8 +92,7 @@ class StandIns:
         users: dict[tuple[IPAddress, Prefix], list[Port]] = defaultdict(list)
         for port in draft.nics:
             for ip in _next_hops(port):
-                subnet = next((a.network for a in addresses_of(port) if ip in a.network), None)
-                if subnet and ip not in self._taken and not ip.is_link_local:
+                if subnet := self._subnet_if_unheld(ip, port):
                     users[ip, subnet].append(port)
         mistakes = _Mistakes(draft.base)
         for (ip, subnet), ports in users.items():
@@ -106,10 +106,25 @@ class StandIns:
             ]
             if routers:
                 self._share(ip, routers, elected=False)
-            else:
+            elif ip in subnet:
                 port = max(ports, key=lambda p: (p.interface.enabled, _routes(p, ip.version)))
                 self.outside[ip] = self._attach(OUTSIDE, ip, subnet, port)
                 self._leading_outside.add(subnet)
+
+    def _subnet_if_unheld(self, ip: IPAddress, port: Port) -> Prefix | None:
+        """A link-local gateway goes with the port's first subnet, whose routers answer for it."""
+        subnets = [a.network for a in addresses_of(port) if a.ip.version == ip.version]
+        if not ip.is_link_local:
+            return next((s for s in subnets if ip in s and ip not in self._taken), None)
+        subnet = next((each for each in subnets if each in self._subnets), None)
+        if not subnet or all(ip != each.gateway for each in ip_settings(port)):
+            return None
+        held = (
+            held.ip
+            for each in self._subnets[subnet]
+            for held in (*each.interface.addresses, *each.interface.virtual_addresses)
+        )
+        return None if ip in held else subnet
 
     def _add_unlisted(self, subnet: Prefix, router: Port) -> None:
         kind = IPv4Address if subnet.version == 4 else IPv6Address

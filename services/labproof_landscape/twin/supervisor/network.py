@@ -29,7 +29,10 @@ class Network:
         self.powered_off: set[str] = set()
         self.cut: set[str] = set()
         self.tunnel_ends_down = {
-            end.name for tunnel in blueprint.tunnels for end in tunnel.ends if end.outer_addresses
+            end.name
+            for tunnel in blueprint.tunnels
+            for end in tunnel.ends
+            if not end.is_presumed_up
         }
         self._is_converged = False
 
@@ -135,7 +138,7 @@ class Network:
                     probe = Probe(a.outer_stack, source, target, tunnel.protocol, tunnel.port)
                     tries.append((a, b, probe))
         inside = {(end.stack, end.nic) for end in tunnel.ends if end.nic}
-        down = {end.name for end in tunnel.ends if end.outer_addresses}
+        down = {end.name for end in tunnel.ends if not end.is_presumed_up}
         found = await self._prober.run([probe for _, _, probe in tries])
         for (a, b, _), paths in zip(tries, found, strict=True):
             exits = {(hop.stack, hop.egress) for p in paths for hop in (*p.hops, *p.reply_hops)}
