@@ -83,7 +83,7 @@ class _View:
             cabled = (link.ports for link in self._inventory.cabling.get(port, ()) if link.ports)
             return next((ports[ports[0] is port] for ports in cabled), None)
         holdings = self._topology.holdings.get(neighbor.address) if neighbor.address else None
-        return holdings[-1][0] if holdings else None
+        return holdings[0][0] if holdings else None
 
     def power(self) -> None:
         self._add(self._inventory.pdus)

@@ -8,13 +8,14 @@ from labproof_network.inventory.schema.firewall import LOCAL_ZONE
 
 from ..routing import RoutingInstance, Via
 from ..routing.undeclared import ip_config
+from ..routing.walk import forwards
 from .filters import Chain, Filters, Hook, Tracking
 from .headers import View
 from .lookup import Decision
 from .nat import Connection, Translated, Translations
 from .packets import PacketSet, Ranges
 from .steps import Arrival, Drop, Event, Filtering, Reason, Routed, Step, Visit
-from .wires import Wires, forwards
+from .wires import Wires
 
 
 class Rules(NamedTuple):

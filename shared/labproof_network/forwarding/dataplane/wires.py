@@ -11,6 +11,7 @@ from labproof_network.topology.layer2 import Layer2
 
 from ..routing import Route, Routing, RoutingInstance, Via
 from ..routing.undeclared import ip_config
+from ..routing.walk import forwards
 from .endpoints import PRIVATE, UNICAST, Endpoints
 from .headers import ip_of
 from .lookup import Lookups
@@ -178,13 +179,6 @@ class Wires:
             )
             self._plain[port] = not asks and forwards(port, self._family)
         return self._plain[port]
-
-
-def forwards(port: Port, family: int) -> bool:
-    if config := ip_config(port, family):
-        return bool(config.forwarding)
-    device = getattr(port.owner.spec, "forwarding", None)
-    return bool(device and (device.ipv4 if family == 4 else device.ipv6))
 
 
 def hiding_devices(topology: Topology) -> set[str]:

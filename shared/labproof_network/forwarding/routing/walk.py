@@ -31,20 +31,20 @@ def _walk(
     links = state.links
     queue = [(start, True, 0)]
     seen = {(start, True)}
-    for instance, forwards, hops in queue:
+    for instance, may_forward, hops in queue:
         if links.owner(instance, ip):
             yield Ending(instance, "delivered"), hops
             continue
         match = state.table(instance).lookup(ip)
-        if not (forwards and match and match[1].vias):
-            yield Ending(instance, "no route" if forwards and not match else "dropped"), hops
+        if not (may_forward and match and match[1].vias):
+            yield Ending(instance, "no route" if may_forward and not match else "dropped"), hops
             continue
         for via in match[1].vias:
             answer = links.answer(via.port, via.ip or ip)
             if not answer.ports:
                 yield Ending(instance, "outside" if answer.kind == "outside" else "dropped"), hops
             for port in answer.ports:
-                step = links.instance(port, ip.version), _forwards(port, ip.version)
+                step = links.instance(port, ip.version), forwards(port, ip.version)
                 if step not in seen:
                     seen.add(step)
                     queue.append((*step, hops + 1))
@@ -65,7 +65,7 @@ def source_for(state: RoutingState, instance: RoutingInstance, ip: IPAddress) ->
     return best[1].ip if best else None
 
 
-def _forwards(port: Port, family: int) -> bool:
+def forwards(port: Port, family: int) -> bool:
     if config := ip_config(port, family):
         return bool(config.forwarding)
     device = getattr(port.owner.spec, "forwarding", None)
