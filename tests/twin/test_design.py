@@ -106,3 +106,7 @@ def test_any_names_become_distinct_ones_that_linux_takes(wanted):
     names = [draft.name("r1", name) for name in wanted]
     assert len({*names, "lo", "all"}) == len(names) + 2
     assert all(re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]{0,14}", name) for name in names)
+
+
+def test_a_long_name_keeps_its_numbers():
+    assert Draft(None, None).name("r1", "GigabitEthernet0/12.100") == "Gigabit0-12.100"

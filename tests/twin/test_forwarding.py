@@ -254,7 +254,9 @@ async def test_stand_ins_hold_the_outside_and_unlisted_machines_and_nothing_else
     net.lan("edge", "10.1.0", "pc")
     net.port("edge:wan", "203.0.113.2/30")
     net.port("edge:printers", "10.2.0.1/24")
+    net.lan("edge", "10.3.0", "outside")
     async with twin_of(net, addresses=["10.1.0.77"]) as twin:
+        await twin.power("outside", on=False)
         assert routes_of(await probe(twin, "pc", "198.51.100.7")) == {"pc edge outside"}
         assert routes_of(await probe(twin, "198.51.100.7", "10.2.0.33")) == {
             "outside edge unlisted"

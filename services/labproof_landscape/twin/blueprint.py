@@ -1,5 +1,6 @@
 """What the supervisor builds. Every name and text in here is checked, and safe to hand on."""
 
+from collections.abc import Container
 from typing import Literal
 
 from msgspec import Struct
@@ -90,6 +91,10 @@ class Stack(Struct):
     sessions: list[Session] = []
     has_static_default: bool = False
     listeners: list[Listener] = []
+
+    def is_part_of(self, devices: Container[str]) -> bool:
+        """A stand-in is not, though a device may be named `outside` too."""
+        return self.kind != STAND_IN and self.device in devices
 
     @property
     def is_router(self) -> bool:

@@ -36,7 +36,11 @@ class Draft:
         """A name for an interface that Linux, FRR and nftables all take, and that is free."""
         plain = re.sub(r"[^A-Za-z0-9._-]", "-", wanted)
         plain = plain if plain[0].isalpha() else f"p{plain}"
-        name, taken = plain[:_LONGEST_NAME], self._names[stack]
+        # The numbers at its end tell a long name from its neighbours.
+        stem = plain.rstrip("0123456789.-")
+        numbers = plain.removeprefix(stem)[-_LONGEST_NAME + 2 :]
+        name = plain = stem[: _LONGEST_NAME - len(numbers)] + numbers
+        taken = self._names[stack]
         suffixes = (f"_{number}" for number in count(len(taken) - len(_RESERVED_NAMES)))
         while name in taken:
             suffix = next(suffixes)

@@ -119,11 +119,9 @@ class StandIns:
         subnet = next((each for each in subnets if each in self._subnets), None)
         if not subnet or all(ip != each.gateway for each in ip_settings(port)):
             return None
-        held = (
-            held.ip
-            for each in self._subnets[subnet]
-            for held in (*each.interface.addresses, *each.interface.virtual_addresses)
-        )
+        interfaces = [each.interface for each in self._subnets[subnet]]
+        held = {address.ip for each in interfaces for address in each.addresses}
+        held.update(virtual.ip for each in interfaces for virtual in each.virtual_addresses)
         return None if ip in held else subnet
 
     def _add_unlisted(self, subnet: Prefix, router: Port) -> None:

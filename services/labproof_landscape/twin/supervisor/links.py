@@ -91,14 +91,14 @@ class Links:
             for number, wire in enumerate(wires)
             if wire.enabled
             and missing.isdisjoint(wire.needs)
-            and powered_off.isdisjoint(stacks[end.stack].device for end in (wire.a, wire.b))
+            and not any(stacks[end.stack].is_part_of(powered_off) for end in (wire.a, wire.b))
         }
         segments = Segments(self._blueprint, up)
         nics = {
             (stack, name)
             for stack, name in self._nics
             if segments.of((stack, name))
-            or (name == "lo" and stacks[stack].device not in powered_off)
+            or (name == "lo" and not stacks[stack].is_part_of(powered_off))
         }
         self.rivals, shared = [], set[tuple[Node, str]]()
         for address in self._blueprint.shared_addresses:

@@ -55,7 +55,7 @@ class Network:
             return
         off ^= {request.name}
         stacks = self._blueprint.stacks.values() if request.kind == "power" else ()
-        containers = [self._containers[s.name] for s in stacks if s.device == request.name]
+        containers = [self._containers[s.name] for s in stacks if s.is_part_of({request.name})]
         await asyncio.gather(*(container.stop() for container in containers))
         await self._update()
         if request.on:
@@ -113,7 +113,7 @@ class Network:
         ]
 
     def _is_on(self, stack: Stack) -> bool:
-        return stack.device not in self.powered_off
+        return not stack.is_part_of(self.powered_off)
 
     async def _update(self) -> None:
         self._is_converged = False
