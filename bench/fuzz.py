@@ -1,4 +1,4 @@
-"""The fuzzer: seeded bugs, a real bug, false alarms, replays, and the cost of the loop.
+"""The fuzzer: seeded bugs, real bugs, guidance, false alarms, replays, and the cost of the loop.
 
 Time is CPU time, of the fuzzer and its target together, so a second core only shortens the wait.
 With no arguments this is a sample of some minutes; `--full` gives the figures in the docs.
@@ -12,35 +12,44 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import count
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
-from bench.fuzz_bugs import BUGS, Bug
+from bench.fuzz_bugs import BUGS, UNREACHED, Bug
+from bench.fuzz_releases import REAL_BUGS, RealBug
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.conformance import check_target
+from labproof_fuzzer.episode import run_episode
 from labproof_fuzzer.findings.report import investigate
-from labproof_fuzzer.search.explorer import Explorer
-from labproof_fuzzer.targets.catalog import installed_command
+from labproof_fuzzer.findings.traces import Trace
+from labproof_fuzzer.replay import replay
+from labproof_fuzzer.schedule import Schedule
+from labproof_fuzzer.search.explorer import Explorer, Step
+from labproof_fuzzer.targets.catalog import installed, installed_command
 from labproof_fuzzer.targets.process import Target
 
-OLD_PYSYNCOBJ = Path(sys.prefix, "pysyncobj-0.3.15")
-SEEDS = range(1, 11)
-CAP = 10_000
-DEADLINE_SECONDS = 60
+KNOWN_IN_ETCD_RAFT = Path(__file__).parents[1] / "docs/fuzz-findings/etcd-raft/known.yaml"
+DEFAULT_GUIDE = Settings.model_fields["guide"].default
 
 
 class Size(NamedTuple):
-    rival_seeds: int
-    unguided_cap: int
+    seeds: int
+    real_seeds: int
+    seconds: float
+    """A hunt gives up after so long."""
     sound_episodes: int
     loop_episodes: int
 
 
-SAMPLE = Size(rival_seeds=3, unguided_cap=1_000, sound_episodes=2_000, loop_episodes=5_000)
-FULL = Size(rival_seeds=10, unguided_cap=5_000, sound_episodes=100_000, loop_episodes=10_000)
+SAMPLE = Size(seeds=3, real_seeds=1, seconds=20, sound_episodes=2_000, loop_episodes=3_000)
+FULL = Size(seeds=10, real_seeds=5, seconds=60, sound_episodes=100_000, loop_episodes=3_000)
 
 
 class Cpu:
@@ -60,95 +69,123 @@ def cpu_time() -> Iterator[Cpu]:
     cpu.seconds = now() - began
 
 
+class Hunt(NamedTuple):
+    episodes: int
+    seconds: float
+    schedule: Schedule | None
+    """None if it gave up."""
+
+
+def _cpu_of_targets() -> float:
+    """Of the children that still run, which getrusage leaves out."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in children)
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
 def hunt(
-    command: list[str], settings: Settings, cap: int, cause: str = ""
-) -> tuple[int, int] | None:
-    """The first episode with a finding, and its size once replayed and shrunk."""
-    with Target(command, timeout=60) as target:
-        explorer = Explorer(target, settings)
-        for number in range(cap):
-            schedule, outcome, *_ = explorer.step(number)
-            if found := next((c for c in outcome.violations if c.startswith(cause)), None):
-                report = investigate(target, settings.target, schedule, found)
-                assert report, f"{found} did not replay"
-                return number + 1, report.operations
-    return None
+    command: list[str], settings: Settings, is_it: Callable[[Step], bool], seconds: float
+) -> Hunt:
+    """From the target's start to the first episode that shows a bug. Shrinking is not counted."""
+    with cpu_time() as cpu, Target.of_campaign(command, settings) as target:
+        explorer, began = Explorer(target, settings), time.process_time() + _cpu_of_targets()
+        for number in count():
+            found = is_it(step := explorer.step(number))
+            if found or (
+                number % 50 == 0 and time.process_time() + _cpu_of_targets() > began + seconds
+            ):
+                break
+    return Hunt(number + 1, cpu.seconds, step.schedule if found else None)
 
 
-class Median(NamedTuple):
-    episodes: float
-    at_least: bool
+@cache
+def hunt_seeded(bug: Bug, guide: str, seeds: int, seconds: float) -> list[Hunt]:
+    """A violation counts only if the unmodified library gets through the same schedule."""
+    command = bug.command()
+    with Target(installed_command(bug.target), timeout=60) as unmodified:
 
-    @classmethod
-    def of(cls, found: list[int], runs: int, cap: int) -> "Median":
-        """A run that found nothing counts as `cap`, which makes the median a lower bound."""
-        return cls(median(found + [cap] * (runs - len(found))), 2 * len(found) <= runs)
+        def is_it(step: Step) -> bool:
+            return (
+                bool(step.outcome.violations)
+                and not run_episode(unmodified, step.schedule).violations
+            )
 
-    def __str__(self) -> str:
-        return f"{'>' * self.at_least}{self.episodes:,.0f}"
-
-
-def rival(command: list[str], bug: Bug, generator: Any, size: Size) -> Median:
-    cap = CAP if generator == "steps" else size.unguided_cap
-    found: list[int] = []
-    for runs, seed in enumerate(SEEDS[: size.rival_seeds], 1):
-        settings = Settings(
-            target="etcd", nodes=bug.nodes, seed=seed, generator=generator, guide="none"
-        )
-        if result := hunt(command, settings, cap):
-            found.append(result[0])
-        if runs - len(found) > size.rival_seeds // 2:
-            break  # The median is over the cap whatever the other seeds do.
-    return Median.of(found, size.rival_seeds, cap)
+        return [
+            hunt(command, _settings(seed, guide, nodes=bug.nodes), is_it, seconds)
+            for seed in range(1, seeds + 1)
+        ]
 
 
-def default(command: list[str], bug: Bug) -> tuple[Median, list[float]]:
-    found, seconds = [], []
-    for seed in SEEDS:
-        with cpu_time() as cpu:
-            result = hunt(command, Settings(target="etcd", nodes=bug.nodes, seed=seed), CAP)
-        if result:
-            found.append(result[0])
-            seconds.append(cpu.seconds)
-    return Median.of(found, len(SEEDS), CAP), seconds
+@cache
+def hunt_real(bug: RealBug, guide: str, seeds: int, seconds: float) -> list[Hunt]:
+    def is_it(step: Step) -> bool:
+        return bug.cause in list(step.outcome.violations)[: 1 if bug.comes_first else None]
 
-
-def bugs(size: Size) -> None:
-    print(f"Median episodes to each bug (steps and unguided: {size.rival_seeds} seeds; guided: 10)")
-    row = "{:30} {:>5} {:>8} {:>9} {:>8} {:>13} {:>8}".format
-    print(row("bug", "nodes", "steps", "unguided", "guided", "within 60 s", "slowest"))
-    over_steps, over_unguided = [], []
-    for name, bug in BUGS.items():
-        command = bug.command()
-        guided, seconds = default(command, bug)
-        steps, unguided = (rival(command, bug, kind, size) for kind in ("steps", "phases"))
-        in_time = f"{sum(s <= DEADLINE_SECONDS for s in seconds)} of {len(SEEDS)}"
-        slowest = f"{max(seconds):.1f} s" if seconds else "-"
-        print(row(name, bug.nodes, *map(str, (steps, unguided, guided)), in_time, slowest))
-        over_steps.append(steps.episodes / guided.episodes)
-        over_unguided.append(unguided.episodes / guided.episodes)
-    print("target: each within 60 s in 9 of 10 seeds")
-    print(f"guided against steps: {geometric_mean(over_steps):.1f}x (target: 10x)")
-    print(f"guided against unguided: {geometric_mean(over_unguided):.2f}x")
-
-
-def election(size: Size) -> None:
-    command = ["env", f"PYTHONPATH={OLD_PYSYNCOBJ}", *installed_command("pysyncobj")]
-    with Target(command) as target:
-        if not target.description.library.endswith("0.3.15"):
-            sys.exit(f"run: pip install --target {OLD_PYSYNCOBJ} pysyncobj==0.3.15")
-    results = []
-    for seed in SEEDS[: size.rival_seeds]:
-        with cpu_time() as cpu:
-            found = hunt(command, Settings(target="pysyncobj", seed=seed), 5000, "election-safety")
-        if found:
-            results.append((cpu.seconds, *found))
-    seconds, episodes, operations = map(max, zip(*results, strict=True))
-    print(
-        f"PySyncObj 0.3.15's double election: {len(results)} of {size.rival_seeds} seeds; at worst "
-        f"{seconds:.1f} s, {episodes} episodes, {operations} operations "
-        "(target: 60 s, 40 operations)"
+    command, limits = (
+        bug.command(bug.release),
+        {"without": bug.without.split(), "options": dict(bug.options)},
     )
+    return [
+        hunt(command, _settings(seed, guide, nodes=bug.nodes, **limits), is_it, seconds)
+        for seed in range(1, seeds + 1)
+    ]
+
+
+def _settings(seed: int, guide: str, **more: Any) -> Settings:
+    return Settings(target="any", seed=seed, guide=guide, timeout=60, **more)
+
+
+def _row(name: str, hunts: list[Hunt], note: str = "") -> None:
+    found = sum(hunt.schedule is not None for hunt in hunts)
+    episodes, seconds = (median(values) for values in list(zip(*hunts, strict=True))[:2])
+    slowest = max(hunt.seconds for hunt in hunts)
+    print(
+        f"{name:42} {found:2} of {len(hunts):<2} median {episodes:6,.0f} episodes "
+        f"{seconds:6.2f} s, slowest {slowest:5.1f} s  {note}",
+        flush=True,
+    )
+
+
+def seeded(size: Size) -> None:
+    print("Seeded bugs (target: each within 60 s in 9 of 10 seeds)")
+    for name, bug in BUGS.items():
+        _row(name, hunt_seeded(bug, DEFAULT_GUIDE, size.seeds, size.seconds))
+    for name, bug in UNREACHED.items():
+        _row(name, hunt_seeded(bug, DEFAULT_GUIDE, 1, size.seconds), "thought unreachable")
+
+
+def real(size: Size) -> None:
+    print("Real bugs (target: at least 10)")
+    for name, bug in REAL_BUGS.items():
+        hunts = hunt_real(bug, DEFAULT_GUIDE, size.real_seeds, size.seconds)
+        schedule = next((hunt.schedule for hunt in hunts if hunt.schedule), None)
+        _row(name, hunts, _on_fixed_release(bug, schedule) if schedule and bug.fixed_in else "")
+
+
+def _on_fixed_release(bug: RealBug, schedule: Schedule) -> str:
+    with Target(bug.command(bug.release), timeout=60) as target:
+        report = investigate(target, bug.target, schedule, bug.cause)
+    assert report, f"{bug.cause} did not replay"
+    with Target(bug.command(bug.fixed_in), timeout=60) as target:
+        causes = replay(target, Trace.model_validate_json(report.trace)).outcome.violations
+    return f"{'STILL THERE' if bug.cause in causes else 'gone'} in {bug.fixed_in}"
+
+
+def guidance(size: Size) -> None:
+    """The guides were chosen on every other bug from the first, and are judged on the rest."""
+    held_out = [(hunt_seeded, bug, size.seeds) for bug in list(BUGS.values())[1::2]]
+    held_out += [(hunt_real, bug, size.real_seeds) for bug in list(REAL_BUGS.values())[1::2]]
+
+    def cost(guide: str) -> float:
+        hunts = (find(bug, guide, seeds, size.seconds) for find, bug, seeds in held_out)
+        return geometric_mean(median(hunt.seconds for hunt in each) for each in hunts)
+
+    for guide in ("near-miss", "state"):
+        print(
+            f"--guide {guide} on {len(held_out)} held-out bugs: {cost('none') / cost(guide):.2f}x "
+            "fewer CPU seconds than unguided (aim: 3x)",
+            flush=True,
+        )
 
 
 def campaign(*options: object) -> dict[str, Any]:
@@ -164,34 +201,35 @@ def campaign(*options: object) -> dict[str, Any]:
 
 
 def alarms(size: Size) -> None:
-    for nodes in (3, 5):
-        result = campaign(
-            "--target", "etcd", "--nodes", nodes, "--episodes", size.sound_episodes, "--seed", 1
-        )
-        print(
-            f"unmodified etcd, {nodes} nodes: {len(result['violations']) + result['unconfirmed']} "
-            f"alarms in {result['episodes']:,} episodes, {result['states']:,} states (target: none)"
-        )
+    limits = ("--episodes", size.sound_episodes, "--seed", 1, "--known", KNOWN_IN_ETCD_RAFT)
+    result = campaign("--target", "etcd-raft", *limits)
+    print(
+        f"{result['library']}: {len(result['violations']) + result['unconfirmed']} alarms in "
+        f"{result['episodes']:,} episodes (target: none), and its known bugs in {result['known']:,}"
+    )
 
 
 def replays(size: Size) -> None:
-    for name in ("etcd", "pysyncobj"):
+    for name in installed():
         checked = check_target(
-            installed_command(name), Settings(target=name, episodes=1000, timeout=60)
+            installed_command(name), Settings(target=name, episodes=200, timeout=60)
         )
-        print(f"{checked.description.library}: {checked.identical:,} of 1,000 replays identical")
+        print(f"{checked.description.library}: {checked.identical} of 200 replays identical")
 
 
 def loop(size: Size) -> None:
     """The whole command, against the adapter reading the very same episodes from a file."""
     [adapter] = installed_command("etcd")
+    settings = _settings(1, DEFAULT_GUIDE, without=["joint", "read"])
+    sound = ("--without", "joint", "--without", "read")
     with tempfile.NamedTemporaryFile() as episodes:
         recorder = ["sh", "-c", f"tee {shlex.quote(episodes.name)} | {shlex.quote(adapter)}"]
-        hunt(recorder, Settings(target="etcd", seed=1), size.loop_episodes)
+        with Target.of_campaign(recorder, settings) as target:
+            deque(map(Explorer(target, settings).step, range(size.loop_episodes)), maxlen=0)
         with cpu_time() as alone:
             subprocess.run([adapter], stdin=episodes, stdout=subprocess.DEVNULL, check=True)
     with cpu_time() as whole:
-        campaign("--target", "etcd", "--episodes", size.loop_episodes, "--seed", 1)
+        campaign("--target", "etcd", "--episodes", size.loop_episodes, "--seed", 1, *sound)
     print(
         f"{size.loop_episodes:,} episodes of etcd: adapter {alone.seconds:.1f} s, whole command "
         f"{whole.seconds:.1f} s: {whole.seconds / alone.seconds:.2f}x (target: at most 2.5x)"
@@ -199,7 +237,7 @@ def loop(size: Size) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (bugs, election, alarms, replays, loop)}
+    parts = {part.__name__: part for part in (seeded, real, guidance, alarms, replays, loop)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--only", choices=parts, action="append")

@@ -133,11 +133,16 @@ def services_for(lab: "Landscape", *, evidence_only: bool = True, twins: int = 0
     return [agent, reviewer(evidence_only=evidence_only), executor(embedded=True, landscape=lab)]
 
 
-def gate_services(landscape: Path | None, credentials: Path | None, *, fuzz: bool) -> list[Service]:
-    """What an embedded gate needs, each service after those that it calls."""
+def gate_services(
+    landscape: Path | None, credentials: Path | None, *, fuzz: Mapping[str, list[str]] | None
+) -> list[Service]:
+    """What an embedded gate needs, each service after those that it calls.
+
+    With `fuzz` there is a fuzzer, which has these targets beside the installed ones.
+    """
     services = run_services(landscape, credentials, evidence_only=False)
-    if fuzz:
-        services.append(fuzzer(embedded=True))
+    if fuzz is not None:
+        services.append(fuzzer(embedded=True, programs=fuzz))
     return [*services, gate(embedded=True)]
 
 

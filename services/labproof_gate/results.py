@@ -32,10 +32,14 @@ async def of_campaign(task: GateTask, campaign: FuzzFinished, blobs: Blobs) -> E
     episodes = counted(campaign.episodes, "episode")
     if campaign.violations:
         return Ended(task.id, "FAIL", _first_of(list(findings(campaign))), result)
-    if campaign.status == "completed" and campaign.episodes:
+    if campaign.status == "completed" and campaign.episodes > campaign.known:
         reason = f"no violation in {episodes} and {counted(campaign.states, 'state')}"
+        if campaign.known:
+            reason += f", but for known findings in {campaign.known:,}"
         return Ended(task.id, "PASS", reason, result)
     reason = campaign.reason or f"it was {campaign.status} after {episodes}"
+    if campaign.known and campaign.known == campaign.episodes:
+        reason = f"every one of its {episodes} ran into a known finding"
     return Ended(task.id, "INCONCLUSIVE", shorten(reason, MAX_REASON), result)
 
 

@@ -4,11 +4,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from pydantic import ConfigDict
+
 from labproof.errors import InputError
-from labproof.events.fuzz import Finding
+from labproof.events.fuzz import Finding, KnownFinding
 from labproof.ports import Blobs
 
 FILE_NAMES = {"trace": "trace.json", "account": "account.md", "diagram": "diagram.svg"}
+
+
+class KnownEntry(KnownFinding):
+    """As a user writes it. A misspelt key would silently widen what it matches."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 def save_files(folder: Path, files: Mapping[str, bytes], flag: str = "--out") -> None:

@@ -11,7 +11,6 @@ from labproof.errors import DeniedError, LabproofError, NotFoundError, Unavailab
 from labproof.events import Envelope
 from labproof.events.fuzz import FuzzFinished
 from labproof.events.gate import (
-    ChosenCampaign,
     ChosenPlan,
     GateDecided,
     GateRequested,
@@ -77,7 +76,7 @@ class Gates:
             restore=refs.get(config.restore or ""),
             plans=tuple(ChosenPlan(**dict(refs[p.path]), when=p.when) for p in config.plans),
             untested=tuple(config.untested),
-            fuzz=tuple(ChosenCampaign(**dict(entry)) for entry in config.fuzz),
+            fuzz=tuple(entry.campaign() for entry in config.fuzz),
             timeout=config.timeout,
         )
         # Anyone but an operator must rely on the plans that an operator has approved. If there is

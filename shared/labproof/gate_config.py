@@ -9,12 +9,15 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from labproof.errors import InputError
+from labproof.events.fuzz import CHECKOUT_MARK, MAX_KNOWN
 from labproof.events.gate import DEFAULT_TIMEOUT, MAX_ENTRIES, ChosenCampaign, Label
+from labproof.findings import KnownEntry
 from labproof.formats.models import parse_model
 from labproof.formats.plans import PlanFile, check_declared, only, parse_plans, read_variants
 from labproof.formats.plans.draft import parse_seconds
 from labproof.formats.text import decode, read_text
 from labproof.formats.yaml import Document, KeyPath, load_document
+from labproof.ids import digest_of
 
 DEFAULT_LANDSCAPE = "landscape.yaml"
 _VERSION = 1
@@ -63,6 +66,13 @@ class FuzzEntry(ChosenCampaign):
 
     seconds: Annotated[float, BeforeValidator(parse_seconds)] | None = None
     when: _Patterns | None = None  # type: ignore[assignment]
+    known: tuple[KnownEntry, ...] = Field((), max_length=MAX_KNOWN)
+    source: _Path | None = None
+
+    def campaign(self) -> ChosenCampaign:
+        """A request holds no path. It gives a checkout a name that only an embedded fuzzer has."""
+        mark = f"{CHECKOUT_MARK}{digest_of(self.source.encode())[:6]}" if self.source else ""
+        return ChosenCampaign(**self.model_dump() | {"target": self.target + mark})
 
 
 class Config(_Strict):
@@ -143,7 +153,7 @@ def _with_plans(project: Project, read: Callable[[Path], Sequence[PlanFile]]) ->
     names = dict.fromkeys(name for _, name in _plan_paths(config))
     variants = {name: read(project.folder / name) for name in names}
     plans = {name: only(variants[name]) for name in (config.apply, config.restore) if name}
-    entries = []
+    entries: list[PlanEntry] = []
     for index, entry in enumerate(config.plans):
         for file in variants[entry.path]:
             name = f"{entry.path} {file.variant}" if file.variant else entry.path

@@ -13,7 +13,8 @@ from labproof.errors import InputError
 from labproof.events.fuzz import KnownFinding, Settings
 from labproof_fuzzer.episode import run_episode
 from labproof_fuzzer.findings.known import read_known, unknown_violations
-from labproof_fuzzer.findings.traces import Trace, read_trace
+from labproof_fuzzer.findings.traces import Trace, read_trace, traces_in
+from labproof_fuzzer.replay import replay
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.targets.catalog import installed_command
@@ -121,3 +122,17 @@ def test_a_folder_of_traces_is_a_regression_suite(tmp_path):
     shutil.rmtree(suite)
     suite.mkdir()
     assert "holds no trace" in fuzz("replay", suite).stderr
+
+
+@pytest.mark.parametrize(
+    "library", ["pysyncobj", pytest.param("etcd-raft", marks=pytest.mark.new_go)]
+)
+def test_each_report_in_the_docs_has_a_trace_that_shows_it_and_is_known(library):
+    docs = Path(__file__).parents[2] / "docs"
+    folder, reports = docs / "fuzz-findings" / library, (docs / "fuzz-findings.md").read_text()
+    known = read_known(folder / "known.yaml")
+    with Target(installed_command(library), timeout=60) as target:
+        for path in traces_in(folder):
+            assert f"`{path.name}`" in reports
+            assert (trace := read_trace(path)).cause in replay(target, trace).outcome.violations
+            assert replay(target, trace, known).report is None

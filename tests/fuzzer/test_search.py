@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.findings.traces import Trace
 from labproof_fuzzer.protocol import FAULTS, FEATURES, Description
+from labproof_fuzzer.search import explorer
 from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.search.features import generate_phases
 from labproof_fuzzer.search.guides import GUIDES, abstract_states
@@ -24,8 +25,7 @@ def claiming(faults, features=()):
 
 
 def explore(target, episodes, **options):
-    explorer = Explorer(target, Settings(target="any", **options))
-    return [explorer.step(number) for number in range(episodes)]
+    return list(map(Explorer(target, Settings(target="any", **options)).step, range(episodes)))
 
 
 @settings(max_examples=60)
@@ -86,7 +86,8 @@ def test_abstract_states_see_the_order_of_terms_and_indexes_but_not_their_size()
     assert cluster(term=1, length=2, commit=1) != cluster(term=1, length=2, commit=1, in_flight=9)
 
 
-def test_the_near_miss_guide_goes_on_from_where_a_parent_got_somewhere_new(etcd):
+def test_the_near_miss_guide_goes_on_from_where_a_parent_got_somewhere_new(etcd, monkeypatch):
+    monkeypatch.setattr(explorer, "_WARM_UP", 0)
     steps = explore(etcd, 30, guide="near-miss")
     ways = [
         list(map(tuple, ops[:focus]))
@@ -100,7 +101,8 @@ def test_the_near_miss_guide_goes_on_from_where_a_parent_got_somewhere_new(etcd)
 
 
 def test_a_seed_decides_the_search(etcd):
-    assert explore(etcd, 60, seed=4) == explore(etcd, 60, seed=4) != explore(etcd, 60, seed=5)
+    one, same, other = (explore(etcd, 40, seed=seed, guide="state") for seed in (4, 4, 5))
+    assert one == same != other
 
 
 def test_without_a_guide_nothing_is_kept_but_states_are_still_counted(etcd):

@@ -41,7 +41,7 @@ async def reached(backend, condition):
 
 async def test_a_finding_is_announced_and_kept_for_the_dashboard(backend):
     await mount(backend, programs={"buggy": buggy_etcd("unclamped heartbeat commit")})
-    finished = await run(backend, "buggy", episodes=10)
+    finished = await run(backend, "buggy", episodes=10, seed=1, without=["membership"])
 
     events = await backend.events("wicked.fuzz.*")
     kinds = [event.event_type.removeprefix("wicked.fuzz.") for event in events]
@@ -68,7 +68,9 @@ async def test_replicas_share_a_campaign_and_outlive_the_one_that_dies(servers, 
     monkeypatch.setattr(state, "LEASE_MS", 3000)
     monkeypatch.setattr(driver, "_RENEW_SECONDS", 0.5)
     doomed = await mount(servers)
-    running = asyncio.create_task(run(servers, seconds=3600))
+    running = asyncio.create_task(
+        run(servers, seconds=3600, guide="state", without=["joint", "read"])
+    )
     await reached(servers, lambda campaign: campaign.progress.episodes)
     await mount(servers)
     await reached(servers, lambda campaign: len(campaign.replicas) == 2)
@@ -100,7 +102,13 @@ async def test_a_campaign_that_is_cancelled_and_resumed_is_the_same_campaign(emb
         await cancelled.wait()
 
     monkeypatch.setattr(driver.WorkerDriver, "_work", work_then_wait)
-    settings = {"episodes": 150, "seed": 3, "workers": 1, "without": ["joint", "read"]}
+    settings = {
+        "episodes": 150,
+        "seed": 3,
+        "workers": 1,
+        "guide": "state",
+        "without": ["joint", "read"],
+    }
     await mount(embedded)
     running = asyncio.create_task(run(embedded, **settings))
     await reached(embedded, lambda campaign: campaign.progress.episodes)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -196,6 +197,25 @@ def test_a_campaigns_finding_fails_the_gate_and_is_saved(repository, gate_here):
     assert (done.exit_code, found["verdict"]) == (1, "FAIL")
     assert list(Path(found["evidence_dir"]).glob("*/trace.json"))
     assert found["problems"][0] in ElementTree.parse("junit.xml").find(".//failure").text
+
+
+def test_a_gate_fuzzes_the_checkout_that_it_runs_in_and_a_remote_one_does_not(
+    repository, gate_here
+):
+    shutil.copytree(f"{sys.prefix}/pysyncobj-0.3.15/pysyncobj", repository.folder / "pysyncobj")
+    campaign = {"target": "pysyncobj", "source": ".", "workers": 1}
+    known = [{"finding": "monotonic-term.restart", "needs": ["crash"]}]
+    repository.configure(
+        untested=["*"],
+        fuzz=[campaign | {"known": known, "episodes": 12, "without": ["snapshot", "membership"]}],
+    )
+    [found] = json.loads(gate_here("--json").stdout)["campaigns"]
+    assert found["verdict"] == "PASS"
+    assert "but for known findings in" in found["reason"]
+
+    done = gate_here("--remote")
+    assert done.exit_code == 2
+    assert "never build or run a checkout" in done.stderr
 
 
 def test_init_writes_a_project_that_works(tmp_path):

@@ -83,7 +83,7 @@ def command() -> None:
 @click.option(
     "--guide",
     type=click.Choice(["near-miss", "state", "trace", "none"]),
-    default="state",
+    default="none",
     show_default=True,
     help="What makes a schedule worth mutating.",
 )

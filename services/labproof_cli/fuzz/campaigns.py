@@ -50,8 +50,6 @@ class FuzzSession:
         elif options["episodes"] and options["workers"] is None and not self.remote:
             options["workers"] = 1
         settings = settings_for(self.target, options)
-        if self.corpus and settings.guide == "none":
-            raise InputError("--guide none keeps no schedules for --corpus; leave one of them out")
         return self._connected(partial(self._follow, new_id(), settings), settings.workers)
 
     def resume(self, campaign_id: str | None) -> int:

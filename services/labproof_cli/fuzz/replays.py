@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from labproof.events.fuzz import KnownFinding
+from labproof.events.fuzz import CHECKOUT_MARK, KnownFinding
 from labproof.findings import save_finding
 from labproof.formats.plaintext import counted
 from labproof_cli.fuzz.targets import name_of, require_installed, settings_for
@@ -34,7 +34,7 @@ class Replayer:
     def replay(self, path: Path, targets: ExitStack) -> Replay:
         """Each target is started once, and left to `targets` to stop."""
         trace = read_trace(path, self.nodes)
-        target = self.target or require_installed(trace.target)
+        target = self.target or require_installed(trace.target.partition(CHECKOUT_MARK)[0])
         if target not in self._running:
             command = command_for(target, self.source)
             self._running[target] = targets.enter_context(Target(command, self.timeout))

@@ -13,14 +13,13 @@ from labproof.errors import InputError, LabproofError
 from labproof.events.gate import GateRequested
 from labproof.events.review import Policy
 from labproof.formats.plaintext import one_line
-from labproof.formats.suggest import did_you_mean
 from labproof.formats.verdict import EXIT_CODES
 from labproof.gate_client import GateResult, Gates
 from labproof.gate_config import Project
 from labproof.ids import digest_of
 from labproof.tasks import first
 from labproof_cli.comparison import write
-from labproof_cli.gate import pull_requests
+from labproof_cli.gate import fuzzing, pull_requests
 from labproof_cli.gate.change import Change, read_change
 from labproof_cli.gate.progress import GateProgress
 from labproof_cli.gate.pull_requests import PullRequest
@@ -84,6 +83,8 @@ class GateSession:
 
     async def _gate(self, change: Change, interrupted: asyncio.Event) -> GateResult:
         project = change.project
+        if self.remote:
+            fuzzing.refuse_checkouts(project)
         services = [] if self.remote else self._services(project)
         if self.remote and (self.landscape or self.credentials):
             self.options.comment("warning: with --remote, the services use their own Landscape")
@@ -109,10 +110,8 @@ class GateSession:
     def _services(self, project: Project) -> list[Service]:
         landscape = self.landscape or project.landscape
         credentials = self.credentials or project.credentials
-        services = gate_services(landscape, credentials, fuzz=bool(project.config.fuzz))
-        if project.config.fuzz:
-            _check_fuzz_targets(project)
-        return services
+        fuzz = fuzzing.checkouts(project, build=not self.dry_run) if project.config.fuzz else None
+        return gate_services(landscape, credentials, fuzz=fuzz)
 
     def _change(self, project: Project) -> str | None:
         """One pull request may have several gates, which their titles tell apart."""
@@ -170,17 +169,6 @@ async def _cancel_on_signal(
         progress.say("cancelling; any cleanup and restore run first (Ctrl-\\ quits without)")
         await gates.cancel(request)
         signalled.clear()
-
-
-def _check_fuzz_targets(project: Project) -> None:
-    from labproof_fuzzer.targets.catalog import installed
-
-    names = installed()
-    for index, entry in enumerate(project.config.fuzz):
-        if entry.target not in names:
-            hint = did_you_mean(entry.target, names) or f"; there are {', '.join(names)}"
-            problem = f"no fuzz target is named {entry.target!r}{hint}"
-            raise project.document.error(["fuzz", index, "target"], problem)
 
 
 def _warn(text: str) -> None:

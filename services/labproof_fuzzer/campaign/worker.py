@@ -65,11 +65,12 @@ class _Worker:
     def __init__(self, first: Batch, stack: ExitStack) -> None:
         self._settings = settings = first.settings
         self._target = stack.enter_context(Target.of_campaign(first.command, settings))
-        seeds = []
         if folder := first.corpus_folder:
             seeds = load_corpus(folder, settings.nodes, self._target.description)
+            self._explorer = Explorer(self._target, settings, seeds)
             stack.callback(lambda: save_corpus(folder, settings, seeds + self._explorer.corpus()))
-        self._explorer = Explorer(self._target, settings, seeds)
+        else:
+            self._explorer = Explorer(self._target, settings)
         self._shrinking_seconds = (settings.seconds or math.inf) * _SHRINKING_SHARE
 
     def run(self, batch: Batch) -> BatchResult:

@@ -13,6 +13,7 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
 from labproof.events.fuzz import MAX_KNOWN, KnownFinding
+from labproof.findings import KnownEntry
 from labproof.formats.models import parse_model
 from labproof.formats.text import read_text
 from labproof.formats.yaml import load_document
@@ -23,15 +24,11 @@ from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.targets.process import Target
 
 
-class _Entry(KnownFinding):
-    model_config = ConfigDict(extra="forbid")
-
-
 class _KnownFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
-    known: list[_Entry] | None = Field(max_length=MAX_KNOWN)
+    known: list[KnownEntry] | None = Field(max_length=MAX_KNOWN)
 
 
 def read_known(path: Path) -> tuple[KnownFinding, ...]:

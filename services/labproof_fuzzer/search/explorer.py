@@ -23,6 +23,8 @@ MAX_STATES = 2_000_000
 
 _GENERATORS = {"phases": generate_phases, "steps": generate_steps}
 _RESEED_SHARE = 0.5
+_WARM_UP = 200
+"""Until so many episodes have run, a place that is new is not yet rare."""
 _CALM_EVERY = 32
 """The calm that proves progress costs several episodes, so only some end with one."""
 
@@ -55,9 +57,12 @@ class _Parent(NamedTuple):
 
 
 class Explorer:
-    def __init__(self, target: Target, settings: Settings, seeds: Sequence[Schedule] = ()) -> None:
-        """`seeds` are run as the first episodes."""
-        self._target, self._settings, self._seeds = target, settings, seeds
+    def __init__(
+        self, target: Target, settings: Settings, seeds: Sequence[Schedule] | None = None
+    ) -> None:
+        """`seeds` are run first. With them, even if none, a corpus is kept whatever the guide."""
+        self._target, self._settings, self._seeds = target, settings, seeds or ()
+        self._keeps = settings.guide != "none" or seeds is not None
         self._generator, self._guide = _GENERATORS[settings.generator], GUIDES[settings.guide]
         self._random = Random()
         self.coverage: set[int] = set()
@@ -81,7 +86,7 @@ class Explorer:
         self.coverage |= new_states
         kept = None
         # A schedule that fails would only breed the same failure.
-        if new_states and self._settings.guide != "none" and not outcome.violations:
+        if new_states and self._keeps and not outcome.violations:
             focus = min(max(map(visits.__getitem__, new_states)), len(schedule.ops))
             situation = _situation(outcome.events, focus)
             parent = _Parent(schedule.config, schedule.ops, focus, *situation)
@@ -95,11 +100,13 @@ class Explorer:
         random, nodes = self._random, self._settings.nodes
         random.seed(self._settings.seed << 64 | number)
         calm = 2 * nodes if number % _CALM_EVERY == _CALM_EVERY - 1 else 0
-        if not self._corpus or random.random() <= _RESEED_SHARE:
+        guide = self._settings.guide
+        is_unguided = guide == "none" or (guide == "near-miss" and number < _WARM_UP)
+        if is_unguided or not self._corpus or random.random() <= _RESEED_SHARE:
             options = self._target.description.options
             config = {name: random.choice(values) for name, values in options.items()}
             return Schedule(nodes, config, self._generate(), calm)
-        if self._settings.guide == "near-miss":
+        if guide == "near-miss":
             # The later a place was first reached, the rarer it is.
             parent = _Parent.decode(self._corpus[int(len(self._corpus) * random.random() ** 0.5)])
             return Schedule(nodes, parent.config, self._go_on_from(parent), calm)

@@ -48,7 +48,9 @@ class _SimulatedTransport(Transport):  # type: ignore[misc]
 
 
 class _Register(SyncObj):  # type: ignore[misc]
-    writes: tuple[int, ...] = ()
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.writes: tuple[int, ...] = ()  # A snapshot holds just what is set from here on.
 
     @replicated  # type: ignore[untyped-decorator]
     def put(self, write: int) -> None:

@@ -12,6 +12,8 @@ from labproof.messages import Digest, Identifier, Message
 MAX_NODES = 9
 MAX_KNOWN = 100
 DEFAULT_SECONDS = 60.0
+CHECKOUT_MARK = ".checkout-"
+"""Follows a target's name where a gate runs it on a checkout."""
 
 Option = bool | int | str
 Generator = Literal["phases", "steps"]
@@ -56,7 +58,7 @@ class Settings(Message):
     )
     seed: int = Field(0, ge=0, lt=2**53)
     generator: Generator = "phases"
-    guide: Guide = "state"
+    guide: Guide = "none"
     workers: int | None = Field(None, ge=1, description="At most so many, over all replicas.")
     fail_fast: bool = Field(False, description="End at the first finding.")
     timeout: float = Field(5, gt=0, le=300, description="Seconds before an episode is a hang.")
