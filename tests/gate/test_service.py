@@ -85,7 +85,8 @@ async def on_servers(lab, servers):
 
 async def test_one_verdict_covers_the_review_the_plans_and_a_campaign(on_both, run_log):
     await on_both.backend.mount("fuzzer", partial(fuzzer.parts, workers=1))
-    fuzz = [ChosenCampaign(target="pysyncobj", episodes=1, when=["web-*"])]
+    sound = {"without": ["snapshot", "membership"]}  # The library has real bugs in both.
+    fuzz = [ChosenCampaign(target="pysyncobj", episodes=1, when=["web-*"], **sound)]
     request = await on_both.request(**run_log.around(run_log.plan("test")), fuzz=fuzz)
     decided = await on_both.ask(request)
 
