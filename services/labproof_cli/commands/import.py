@@ -51,6 +51,18 @@ def configs(options: GlobalOptions, folder: str, out: Path, as_json: bool) -> No
     finish(options, imported, out, as_json)
 
 
+@command.command("containerlab")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@output_options()
+@click.pass_obj
+def containerlab(options: GlobalOptions, file: Path, out: Path, as_json: bool) -> None:
+    """Read a containerlab topology, and the configurations that it names."""
+    from labproof_network.sources.containerlab import read_file
+    from labproof_network.sources.trees import read_beside
+
+    finish(options, read_file(file.name, lambda name: read_beside(file, name)), out, as_json)
+
+
 def finish(options: GlobalOptions, imported: "Imported", out: Path, as_json: bool) -> None:
     """Write the inventory, and say what is in it and what is not."""
     from labproof_network.sources.output import loaded, summary, write_folder

@@ -22,6 +22,9 @@ class LineIn(int):
         self.file = file
         return self
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
 
 class Stated(dict[str, Any]):
     """A mapping that starts on `line`. `lines` has those of the keys that were stated elsewhere."""

@@ -37,9 +37,14 @@ def summary(imported: Imported, inventory: Inventory) -> dict[str, Any]:
         for draft in imported.drafts
         for entry in draft.not_understood
     ]
-    stand_ins = {INFERRED, UNSUPPORTED}
+    cabled = {end.owner for link in inventory.links for end in link.ends}
+    stand_ins = sum(
+        INFERRED in each.metadata.labels
+        or (UNSUPPORTED in each.metadata.labels and each not in cabled)
+        for each in inventory.devices
+    )
     return {
-        "devices": sum(stand_ins.isdisjoint(each.metadata.labels) for each in inventory.devices),
+        "devices": len(inventory.devices) - stand_ins,
         "cables": len(inventory.cables),
         "addresses": sum(len(port.interface.addresses) for port in inventory.ports),
         "not_understood": [*listed, *imported.left_out],

@@ -18,7 +18,7 @@ ReadFile = Callable[[str], bytes | None]
 """The content of a path, given from the inventory's folder. None if there is no such file."""
 
 # By the ending of its name, the module whose `read_file(name, read: ReadFile)` imports a file.
-FILE_SOURCES: dict[str, str] = {}
+FILE_SOURCES = dict.fromkeys((".clab.yml", ".clab.yaml"), "labproof_network.sources.containerlab")
 
 _OUR_FORMAT = re.compile(rb"apiVersion[^a-z]+(?:netviz|labproof)")
 _DEVICE = re.compile(rb'(?m)(?:^kind|"kind"): *"?(?:switch|router|firewall|hub|computer|server)\b')
@@ -53,7 +53,7 @@ def read_tree(path: Path) -> FileTree:
 def source_on_disk(path: Path) -> Source:
     tree = folder_tree(path)
     if tree.only:
-        return source_in(tree, lambda name: _read_beside(path, name))
+        return source_in(tree, lambda name: read_beside(path, name))
     if _plainly_declares_a_device(tree):
         return Source(tree)
     source = source_in(folder_with_configurations(path), lambda name: None)
@@ -127,8 +127,11 @@ def _keeping(tree: FileTree, documents: set[str]) -> FileTree:
     return tree._replace(ids={path: id for path, id in tree.ids.items() if path in kept})
 
 
-def _read_beside(file: Path, name: str) -> bytes | None:
+def read_beside(file: Path, name: str) -> bytes | None:
+    """A link out of the folder is not followed, or a change could have any file quoted."""
     try:
-        return path.read_bytes() if (path := file.parent / name).is_file() else None
-    except (OSError, ValueError):
+        path = (file.parent / name).resolve()
+        is_inside = name == file.name or path.is_relative_to(file.parent.resolve())
+        return path.read_bytes() if is_inside and path.is_file() else None
+    except (OSError, ValueError, RuntimeError):
         return None

@@ -22,7 +22,13 @@ def orphan_device(inventory: Inventory) -> Iterator[Problem]:
     linked = {end.owner for link in inventory.links for end in link.ends}
     linked.update(inventory.hosts.values())
     for device in inventory.devices:
-        if platform := device.metadata.labels.get(UNSUPPORTED):
+        platform = device.metadata.labels.get(UNSUPPORTED)
+        if platform and device in linked:
+            message = (
+                f"{device} is unsupported (platform: {platform}), so only its cables are known"
+            )
+            yield Problem(device, (), message)
+        elif platform:
             message = f"{device.file} is unsupported (platform: {platform}), so it has no links"
             yield Problem(device, (), f"{message}; list it in .netvizignore to leave it out")
         elif device not in linked:
