@@ -32,7 +32,9 @@ func (d *disk) InitialState() (savedState, confState, error) {
 
 func (d *disk) write(s snapshot, entries []entry, hard hardState, sync bool) {
 	if !raft.IsEmptySnap(s) {
-		must(d.ApplySnapshot(s))
+		if d.ApplySnapshot(s) != nil {
+			panic(badReady("a snapshot that is no newer than the stored one"))
+		}
 		d.members, sync = s.Metadata.ConfState, true
 	}
 	must(d.Append(entries))

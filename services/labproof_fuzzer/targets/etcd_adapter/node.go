@@ -173,6 +173,9 @@ func (n *node) observe(ready *raft.Ready) {
 
 func (n *node) append(entries []entry) {
 	for _, e := range entries {
+		if get(e.Index) <= n.offset || get(e.Index) > n.offset+uint64(len(n.log))+1 {
+			panic(badReady("an entry that does not join the log"))
+		}
 		n.log = append(n.log[:get(e.Index)-n.offset-1], [2]uint64{get(e.Term), writeIn(e)})
 	}
 }

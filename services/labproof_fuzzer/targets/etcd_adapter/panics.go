@@ -7,9 +7,15 @@ import (
 	"strings"
 )
 
+// A badReady is a Ready that cannot be stored: the adapter notices it, and the library is at fault.
+type badReady string
+
 // blame gives the event for a panic: "error" if the adapter's own code raised it, or else "panic".
 // It must be called while the panicking stack is still there.
 func blame(failure interface{}) (kind, text string) {
+	if problem, ok := failure.(badReady); ok {
+		return "panic", "a Ready holds " + string(problem)
+	}
 	callers := make([]uintptr, 40)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
 	text = fmt.Sprint(failure)
