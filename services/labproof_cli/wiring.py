@@ -134,13 +134,23 @@ def services_for(lab: "Landscape", *, evidence_only: bool = True, twins: int = 0
 
 
 def gate_services(
-    landscape: Path | None, credentials: Path | None, *, fuzz: Mapping[str, list[str]] | None
+    landscape: Path | None,
+    credentials: Path | None,
+    *,
+    fuzz: Mapping[str, list[str]] | None,
+    twin: bool = False,
 ) -> list[Service]:
     """What an embedded gate needs, each service after those that it calls.
 
     With `fuzz` there is a fuzzer, which has these targets beside the installed ones.
     """
-    services = run_services(landscape, credentials, evidence_only=False)
+    if twin:
+        from labproof_landscape import Landscape, load_landscape
+
+        lab = load_landscape(landscape, credentials) if landscape else Landscape.empty(credentials)
+        services = services_for(lab, evidence_only=False, twins=1)
+    else:
+        services = run_services(landscape, credentials, evidence_only=False)
     if fuzz is not None:
         services.append(fuzzer(embedded=True, programs=fuzz))
     return [*services, gate(embedded=True)]

@@ -22,6 +22,7 @@ _JUDGED_BY = {
 _MOST_WEAKENED = 6
 _MOST_ROWS = 100
 _WIDTH = 300
+_PATHS_WIDTH = 900
 
 
 def as_comment(title: str, summary: Summary, review: str) -> str:
@@ -63,9 +64,13 @@ def _tasks(summary: Summary, rows: int) -> Iterator[str]:
     if left_out := len(tasks) - len(shown):
         yield f"{counted(left_out, 'more result')} can be found in the JSON summary."
     for task in shown:
-        if len(task.problems) > 1:
-            lines = [f"- {_short_text(problem)}" for problem in task.problems[: rows // 4 + 1]]
-            heading = f"{counted(len(task.problems), 'problem')} in the {task.kind}"
+        # The outcome in the table is a run's first problem, but has no room for a flow's paths.
+        is_twins = task.kind in ("build", "probe")
+        if len(task.problems) > (0 if is_twins else 1):
+            width = _PATHS_WIDTH if is_twins else _WIDTH
+            lines = [f"- {text(shorten(line, width))}" for line in task.problems[: rows // 4 + 1]]
+            noun = "note" if is_twins and task.verdict == "PASS" else "problem"
+            heading = f"{counted(len(task.problems), noun)} in the {task.kind}"
             yield details(heading, "\n".join([f"{code(task.name)}, {code(task.id)}", "", *lines]))
 
 
@@ -73,7 +78,8 @@ def _row(task: TaskSummary) -> list[str]:
     result = f"{_ICONS[task.verdict]} {task.verdict}" if task.verdict else "not run"
     return [
         result,
-        f"{task.kind} {code(task.name)}",
+        f"{task.kind} {code(task.name)}"
+        + " on the twin" * ((task.kind, task.lab) == ("plan", "twin")),
         _short_text(task.why),
         _short_text(task.reason),
     ]

@@ -1,7 +1,7 @@
 """Which of a change's fields are covered, by what, and which are not."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Literal, Self
 
 from labproof.formats.plaintext import first_few
 from labproof.gates import MAX_FIELDS, Coverage
@@ -15,12 +15,14 @@ class Cover(Message):
 
     task: str
     title: str
-    by: Literal["check", "step", "when"]
-    """A generated check, a plan's step on the device, or only the plan's `when`."""
+    by: Literal["check", "probe", "step", "when"]
+    """A generated check, a twin's probes, a plan's step on the device, or only its `when`."""
     fields: tuple[str, ...] | None = None
     """None stands for all: what a plan tests is for its author to say."""
     lab_name: str | None = None
     """For a step, the device's name in the lab."""
+    on_twin: bool = False
+    """It then holds only for the fields that the twin built."""
 
 
 class Need(Message):
@@ -35,6 +37,19 @@ class Need(Message):
     no_check: str = ""
     """Why no check was generated."""
     covers: tuple[Cover, ...] = ()
+
+    def without_on_twin(self, unbuilt: Collection[str]) -> Self:
+        """No test on the twin covers a field that it did not build."""
+        if not unbuilt:
+            return self
+        built = tuple(path for path in self.fields if path not in unbuilt)
+        covers = [c.model_copy(update={"fields": built}) if c.on_twin else c for c in self.covers]
+        read = {path for c in covers if c.by == "check" for path in c.fields or ()}
+        left = [path for path in self.fields if path in unbuilt and path not in read]
+        why = f"the twin does not build {first_few(left, _MAX_NAMED)}"
+        why += f", and {self.no_check}" if self.no_check else ""
+        kept = tuple(cover for cover in covers if built or not cover.on_twin)
+        return self.model_copy(update={"covers": kept, "no_check": why})
 
 
 Objection = Callable[[Cover], str | None]

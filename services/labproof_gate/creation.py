@@ -47,6 +47,7 @@ def new_gate(job: Job[GateRequested]) -> Gate:
         deadline=now + round(request.timeout * 1000),
         timeout=request.timeout,
         dry_run=request.dry_run,
+        twin=request.twin,
         policy=request.options.policy,
         weakened=request.weakened,
         unread=request.unread,
@@ -66,7 +67,7 @@ async def uploads_of(request: GateRequested, blobs: Blobs) -> list[str]:
         if tree and tree.manifest:
             with suppress(InputError, NotFoundError):
                 found |= {tree.manifest, *(await tree.digests(blobs)).values()}
-    for plan in filter(None, (request.apply, *request.plans, request.restore)):
+    for plan in filter(None, (request.apply, *request.plans, *request.twin_plans, request.restore)):
         with suppress(InputError, NotFoundError):
             [data] = await blobs.get_blobs([plan.digest])
             found |= {plan.digest, *Procedure.decode(data, plan.path).file_digests()}

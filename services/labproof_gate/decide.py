@@ -4,14 +4,15 @@
                                           |          |           ^           |          ^
                                           +----------+-> stopping +-----------+----------+
 
-A lab is set up while `applying`, and torn down while `restoring`.
+A lab is set up while `applying`, and torn down while `restoring`. The labs are used one after the
+other, so a gate with a twin goes through `applying` and `testing` for each. It is `queued` only for
+the Landscape, which it leaves alone unless all has passed on the twins.
 
 A phase with nothing to do is passed over. The state says everything that is due: a task that
 becomes `running` is to be requested, and while `stopping` those that run are to be cancelled.
 """
 
 from collections.abc import Callable, Iterable
-from types import UnionType
 from typing import Any
 
 from labproof.events.gate import Kind, Phase, Stop
@@ -28,13 +29,13 @@ from labproof_gate.state import (
     Stopped,
 )
 from labproof_gate.tasks import (
-    CampaignTask,
+    BuildTask,
     CheckTask,
     GateTask,
     PlanTask,
-    SetUpTask,
     TearDownTask,
     TestTask,
+    is_on_twin,
 )
 
 CHECKS_AT_ONCE = 8
@@ -43,12 +44,13 @@ GRACE_SECONDS = 600
 
 _PHASE_OF: dict[Kind, Phase] = {
     "apply": "applying",
+    "build": "applying",
+    "probe": "testing",
     "check": "testing",
     "plan": "testing",
     "restore": "restoring",
     "campaign": "fuzzing",
 }
-_ALL_BUT_TEAR_DOWN = SetUpTask | TestTask | CampaignTask
 _DRY_RUN = Stop(cause="dry-run", reason="this was a dry run")
 _LEASE_EXPIRED = "it expired while the gate service was away"
 
@@ -88,7 +90,7 @@ def _scoped(gate: Gate, event: Scoped) -> Gate:
     gate = gate.but(needs=event.needs, note="", **found)
     if gate.dry_run:
         return _abort(gate, Stopped(_DRY_RUN, at=event.at))
-    return gate.but(phase="queued") if gate.needs_lease else _proceed(gate, event.at)
+    return _proceed(gate, event.at)
 
 
 def _queued(gate: Gate, event: Queued) -> Gate:
@@ -101,11 +103,15 @@ def _leased(gate: Gate, event: Leased) -> Gate:
 
 def _set_up_ended(gate: Gate, event: Ended) -> Gate:
     if event.verdict != "PASS":
-        gate = _skip(gate, TestTask, "the change was not applied")
+        lab = gate.lab
+        reason = "the change was not applied" if lab == "landscape" else "the twin is not ready"
+        gate = _skip(gate, lambda task: isinstance(task, TestTask) and task.lab == lab, reason)
     return _ended(gate, event)
 
 
 def _ended(gate: Gate, event: Ended) -> Gate:
+    if event.verdict != "PASS" and any(map(is_on_twin, gate.running.values())):
+        gate = _skip(gate, lambda task: task.lab == "landscape", "the twin did not pass")
     return _proceed(_record_end(gate, event), event.at)
 
 
@@ -117,19 +123,25 @@ def _cancelled(gate: Gate, event: Ended) -> Gate:
 
 
 def _abort(gate: Gate, event: Stopped) -> Gate:
-    """The lab has not been touched, so there is nothing to tear down."""
-    gate = _skip(_record_stop(gate, event), TearDownTask, event.stop.reason)
-    return _abandon(gate, event, event.stop.reason)
+    """Nothing runs that must clean up."""
+    return _abandon(_record_stop(gate, event), event, event.stop.reason)
 
 
 def _cancel_running(gate: Gate, event: Stopped) -> Gate:
+    if any(isinstance(task, BuildTask) for task in gate.running.values()):
+        return _abort(gate, event)
     return _record_stop(gate, event).but(phase="stopping", deadline=event.at + GRACE_SECONDS * 1000)
 
 
 def _record_stop(gate: Gate, event: Stopped) -> Gate:
-    """Start nothing more but the tear-down. The first cause stands."""
+    """Start nothing more but the tear-down of a lab that was used. The first cause stands."""
     stop = gate.stop or event.stop
-    return _skip(gate, _ALL_BUT_TEAR_DOWN, stop.reason).but(stop=stop, note=stop.reason)
+    used = {task.lab for task in gate.tasks_with("running", "done")}
+
+    def is_needless(task: GateTask) -> bool:
+        return not (isinstance(task, TearDownTask) and task.lab in used)
+
+    return _skip(gate, is_needless, stop.reason).but(stop=stop, note=stop.reason)
 
 
 def _abandon(gate: Gate, event: Event, reason: str = "it did not end in time") -> Gate:
@@ -174,6 +186,8 @@ TRANSITIONS: dict[Phase, _Row] = {
 
 def _proceed(gate: Gate, at: int) -> Gate:
     """Start what is next. Checks only read, so they go together; all else goes one at a time."""
+    if gate.needs_lease and gate.leased_at is None:
+        return gate.but(phase="queued")
     running = list(gate.running.values())
     for position, task in gate.pending():
         together = all(isinstance(other, CheckTask) for other in (task, *running))
@@ -197,12 +211,12 @@ def _start(gate: Gate, position: int, at: int) -> Gate:
 def _record_end(gate: Gate, event: Ended) -> Gate:
     [(position, task)] = (item for item in gate.running.items() if item[1].id == event.task_id)
     ending = {"verdict": event.verdict, "reason": event.reason, "result": event.result}
-    observed = {"observed": event.observed} if isinstance(task, PlanTask) else {}
-    return _update(gate, [position], status="done", ended_at=event.at, **ending, **observed)
+    facts = {"observed": event.observed} if isinstance(task, PlanTask) else event.facts
+    return _update(gate, [position], status="done", ended_at=event.at, **ending, **facts)
 
 
-def _skip(gate: Gate, kinds: type[GateTask] | UnionType, reason: str) -> Gate:
-    positions = [position for position, task in gate.pending() if isinstance(task, kinds)]
+def _skip(gate: Gate, which: Callable[[GateTask], bool], reason: str) -> Gate:
+    positions = [position for position, task in gate.pending() if which(task)]
     return _update(gate, positions, status="skipped", reason=reason)
 
 

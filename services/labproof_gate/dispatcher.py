@@ -17,9 +17,10 @@ from labproof.lab.lending import lease_proof
 from labproof.runs import calls
 from labproof.runtime import Job
 from labproof_gate import results
-from labproof_gate.records import Origin
+from labproof_gate.creation import gate_id_of
+from labproof_gate.records import Origin, find
 from labproof_gate.state import Ended, Gate
-from labproof_gate.tasks import CampaignTask, GateTask, ReviewTask, RunTask
+from labproof_gate.tasks import CampaignTask, GateTask, ProbeTask, ReviewTask, RunTask
 
 _MAX_REJECTION = 2000
 
@@ -81,20 +82,27 @@ class TaskDispatcher:
                 asked = self._job.payload
                 return ReviewRequested(base=asked.base, head=asked.head, options=asked.options)
             case RunTask():
-                lease = gate.lease_name if gate.wanted else None
+                twin = gate.twin_of(task.lab)
+                lease = gate.lease_name if twin or gate.wanted else None
                 proof = lease and lease_proof(self._origin.secret, task.id, task.plan)
                 return RunRequested(
-                    run_id=task.id, plan=task.plan, source=task.name, lease=lease, lease_proof=proof
+                    run_id=task.id,
+                    plan=task.plan,
+                    source=task.name,
+                    lease=lease,
+                    lease_proof=proof,
+                    twin=twin,
                 )
             case CampaignTask():
                 return FuzzRequested(**task.campaign.model_dump(), campaign_id=task.id)
+        raise AssertionError(f"no service takes a request for a {task.kind}")
 
     async def _as_ended(self, task: GateTask, event: Envelope) -> Ended | None:
         if event.holds(ReviewCompleted):
             return await results.of_review(task, event.read(ReviewCompleted), self._store)
         if event.holds(VerdictRecorded):
             try:
-                return await results.of_run(task, event.read(VerdictRecorded), self._store)
+                return await self._of_run(task, event.read(VerdictRecorded))
             except NotFoundError as error:  # Pruned before it was read. The restore must still run.
                 return Ended(task.id, "INCONCLUSIVE", f"its evidence is gone: {error}")
         if event.holds(FuzzFinished):
@@ -103,3 +111,11 @@ class TaskDispatcher:
             reason = shorten(event.read(RequestRejected).reason, _MAX_REJECTION)
             return Ended(task.id, "INCONCLUSIVE", reason)
         return None
+
+    async def _of_run(self, task: GateTask, run: VerdictRecorded) -> Ended:
+        if not isinstance(task, ProbeTask):
+            return await results.of_run(task, run, self._store)
+        gate = await find(self._store, gate_id_of(self._job))
+        before = (t for t in gate.tasks if isinstance(t, ProbeTask) and t.lab == "base-twin")
+        worked = {place for probe in before for place in probe.delivered}
+        return await results.of_probes(task, run, worked, self._store)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from labproof.formats.plaintext import counted, first_few
 from labproof.formats.verdict import Outcome, worst
 from labproof.gates import Coverage
-from labproof_gate.cover import Cover, assess
+from labproof_gate.cover import Cover, Need, assess
 from labproof_gate.state import Gate
-from labproof_gate.tasks import PlanTask, title_of
+from labproof_gate.tasks import BuildTask, PlanTask, title_of
 
 MAX_NAMED = 5
 """How many names a reason lists before it says how many more there are."""
@@ -37,7 +37,14 @@ def final_coverage(gate: Gate) -> tuple[Coverage, ...]:
             return f"{title_of(task)} skipped its steps on it"
         return None
 
-    return assess(gate.needs, objection)
+    builds = [task for task in gate.tasks if isinstance(task, BuildTask)]
+
+    def unbuilt(need: Need) -> set[str]:
+        if builds and need.action == "delete" and builds[0].lab != "base-twin":
+            return set(need.fields)
+        return {path for build in builds for path in build.unbuilt.get(need.device, ())}
+
+    return assess([need.without_on_twin(unbuilt(need)) for need in gate.needs], objection)
 
 
 def outcome(gate: Gate) -> tuple[Outcome, str]:
@@ -63,6 +70,7 @@ def _objections(gate: Gate) -> Iterator[tuple[Outcome, str]]:
 def _what_passed(gate: Gate) -> str:
     kinds = Counter(task.kind for task in gate.tasks_with("done"))
     tests = [counted(kinds[kind], kind) for kind in ("check", "plan", "campaign") if kinds[kind]]
+    tests[:0] = ["the twin's probes"] * bool(kinds["probe"])
     if not tests:
         return "the review passed, and the change calls for no test"
     return f"{', '.join(['the review', *tests[:-1]])} and {tests[-1]} passed"

@@ -14,14 +14,22 @@ from labproof.ports import UserBus
 from labproof.runs import calls
 from labproof.runs.targets import needs_devices, resolve
 from labproof_gate.labs.provider import LabDescription
-from labproof_gate.tasks import CampaignTask, CheckTask, GateTask, LabTask, RunTask
+from labproof_gate.tasks import (
+    CampaignTask,
+    CheckTask,
+    GateTask,
+    LabTask,
+    ProbeTask,
+    RunTask,
+    is_on_twin,
+)
 
 
 def require_devices(
     lab: LabDescription, runs: Sequence[LabTask], procedures: Mapping[str, Procedure]
 ) -> None:
     for task in runs:
-        if procedure := procedures.get(task.plan):
+        if procedure := procedures.get(task.plan or ""):
             if lab.unavailable and needs_devices(procedure):
                 raise InputError(f"{task.name} needs devices, but {lab.unavailable}")
             resolve(procedure, lab.devices, task.name)
@@ -45,11 +53,11 @@ async def require_service(bus: UserBus, service: str, patience: float) -> None:
 
 
 async def require_approval(bus: UserBus, tasks: Sequence[GateTask]) -> None:
-    """The gate allows the checks that it wrote itself. Other plans need an operator's approval."""
+    """The gate allows the plans that it wrote itself. Others need an operator's approval."""
     denials = []
     for task in tasks:
         match task:
-            case CheckTask():
+            case CheckTask() | ProbeTask():
                 await calls.ALLOW(bus, calls.Allow(run_id=task.id, plan=task.plan))
             case RunTask():
                 denials.append(await _denial(bus, task))
@@ -62,4 +70,7 @@ async def _denial(bus: UserBus, task: RunTask) -> str | None:
         await calls.CHECK(bus, RunRequested(run_id=task.id, plan=task.plan, source=task.name))
     except DeniedError as error:
         return str(error) if str(error).startswith(task.name) else f"{task.name}: {error}"
+    except InputError:
+        if not is_on_twin(task):  # The executor cannot find its devices before the twin is built.
+            raise
     return None

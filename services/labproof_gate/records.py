@@ -1,6 +1,6 @@
 """What the store keeps of gates."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from labproof.errors import NotFoundError
 from labproof.events.gate import Stop
@@ -9,7 +9,7 @@ from labproof.messages import Message
 from labproof.ports import Change, Put, Store
 from labproof.tables import Table
 from labproof_gate.state import Gate
-from labproof_gate.tasks import GateTask
+from labproof_gate.tasks import GateTask, ProbeTask
 
 KEEP_MS = 90 * 24 * 3600 * 1000
 
@@ -96,8 +96,9 @@ def _key(gate: Gate, position: int) -> str:
     return f"{gate.gate_id}/{position}"
 
 
-def _blobs_of(tasks: Iterable[GateTask]) -> list[str]:
-    return [digest for task in tasks for digest in (task.plan, task.result) if digest]
+def _blobs_of(tasks: Sequence[GateTask]) -> list[str]:
+    flows = [task.flows for task in tasks if isinstance(task, ProbeTask)]
+    return [digest for task in tasks for digest in (task.plan, task.result) if digest] + flows
 
 
 async def forget_old(store: Store, now: int) -> None:

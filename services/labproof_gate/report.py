@@ -13,7 +13,16 @@ from labproof.ports import Blobs
 from labproof_gate import results
 from labproof_gate.comment import as_comment
 from labproof_gate.state import Gate
-from labproof_gate.tasks import CampaignTask, GateTask, LabTask, RunTask, title_of
+from labproof_gate.tasks import (
+    BuildTask,
+    CampaignTask,
+    GateTask,
+    LabTask,
+    ProbeTask,
+    RunTask,
+    is_on_twin,
+    title_of,
+)
 
 _MAX_PROBLEMS = 50
 _COVERAGE: Mapping[str, Result] = {"covered": "passed", "untested": "skipped", "uncovered": "error"}
@@ -39,6 +48,7 @@ async def write_documents(gate: Gate, blobs: Blobs) -> Documents:
         campaigns=tuple(tasks[task.id] for task in gate.tasks if isinstance(task, CampaignTask)),
         uncovered=gate.uncovered,
         remarks=tuple(_remarks(gate)),
+        twin=gate.twin,
         policy=gate.policy,
         weakened=gate.weakened + (review.weakened if review else ()),
     )
@@ -49,7 +59,13 @@ async def write_documents(gate: Gate, blobs: Blobs) -> Documents:
 
 
 def _remarks(gate: Gate) -> Iterator[str]:
-    ran = {task.kind: task.verdict for task in gate.tasks_with("done")}
+    ran = {task.kind: task.verdict for task in gate.tasks_with("done") if not is_on_twin(task)}
+    on_twin = {task.verdict for task in gate.tasks if is_on_twin(task)}
+    if on_twin == {"PASS"} and ran.keys() & {"check", "plan"}:
+        yield "The flows were proved on the twin, before any real device was used."
+    elif on_twin == {"PASS"}:
+        what = "The change was" if gate.verdict == "PASS" else "What passed was"
+        yield f"{what} proved on the twin, not on real devices."
     if ran["review"] == "FAIL":
         yield "The review failed, so no device was touched."
     if "apply" not in ran and ran.keys() & {"check", "plan"}:
@@ -62,7 +78,9 @@ def _remarks(gate: Gate) -> Iterator[str]:
 
 async def _with_problems(task: GateTask, verdict: Verdict | None, blobs: Blobs) -> TaskSummary:
     problems: Iterator[str] = iter(())
-    if verdict:
+    if isinstance(task, BuildTask | ProbeTask):
+        problems = iter(task.findings)
+    elif verdict:
         problems = results.problems(task, verdict)
     elif isinstance(task, CampaignTask) and task.result:
         [data] = await blobs.get_blobs([task.result])

@@ -1,7 +1,7 @@
 """What the other services' answers mean to a gate."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from labproof.events.fuzz import FuzzFinished
 from labproof.events.review import ReviewCompleted
@@ -10,8 +10,11 @@ from labproof.formats.plaintext import counted, shorten
 from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
 from labproof.ports import Blobs
 from labproof_gate.deployment import carried_out
+from labproof_gate.probes.flows import FlowList
+from labproof_gate.probes.plan import read_answers
+from labproof_gate.probes.ruling import rule
 from labproof_gate.state import Ended
-from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, PlanTask, RestoreTask
+from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, PlanTask, ProbeTask, RestoreTask
 
 MAX_REASON = 400
 
@@ -53,6 +56,23 @@ async def of_run(task: GateTask, run: VerdictRecorded, blobs: Blobs) -> Ended:
         reason = shorten(reason, MAX_REASON)
     observed = _observed(verdict) if isinstance(task, PlanTask) else ()
     return Ended(task.id, outcome, reason, run.document, observed=observed)
+
+
+async def of_probes(
+    task: ProbeTask, run: VerdictRecorded, worked_before: Container[int], blobs: Blobs
+) -> Ended:
+    """The reviewer says whether all is as expected. The evidence says what else it is."""
+    verdict = await read_verdict(run.document, blobs)
+    if verdict.problems:
+        return Ended(task.id, "INCONCLUSIVE", shorten(verdict.reason, MAX_REASON), run.document)
+    flows = FlowList.decode((await blobs.get_blobs([task.flows]))[0], "the gate's flows")
+    answers = await read_answers(run.seal, blobs)
+    ruling = rule(flows, answers, is_head=task.lab == "twin", worked_before=worked_before)
+    outcome, reason = ruling.verdict, ruling.reason
+    if verdict.verdict == "INCONCLUSIVE" or (verdict.verdict != "PASS" and outcome == "PASS"):
+        outcome, reason = "INCONCLUSIVE", next(problems(task, verdict), verdict.reason)
+    facts = {"findings": ruling.findings, "delivered": ruling.delivered}
+    return Ended(task.id, outcome, shorten(reason, MAX_REASON), run.document, facts=facts)
 
 
 def _observed(verdict: Verdict) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from labproof_gate.records import STOPS, Origin, changes_to_advance, changes_to_
 from labproof_gate.report import write_documents
 from labproof_gate.scoping import scope
 from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
-from labproof_gate.tasks import GateTask, LabTask
+from labproof_gate.tasks import BuildTask, GateTask, LabTask
 from labproof_gate.timeouts import Timeouts
 
 _POLL_SECONDS = 0.2
@@ -103,7 +103,7 @@ class GateRunner:
         yield f"deadline {gate.deadline}", self._wait_for_deadline
         if gate.phase == "scoping":
             yield "scope", self._scope
-        if self._lock and (gate.phase == "scoping" or gate.needs_lab):
+        if self._lock and (gate.phase == "scoping" or gate.lab):
             yield "change lock", self._lock.hold
         for number, provider in enumerate(self._providers):
             if provider.is_needed(gate):
@@ -161,5 +161,7 @@ def _effects(dispatcher: TaskDispatcher, before: Gate | None, gate: Gate) -> lis
         effects.append(progress(note=gate.note))
     for task in moved.values():
         if task.status == "running":
-            effects += [progress(task=task), dispatcher.request(gate, task)]
+            effects.append(progress(task=task))
+            if not isinstance(task, BuildTask):  # Its lab's provider carries it out.
+                effects.append(dispatcher.request(gate, task))
     return effects

@@ -25,12 +25,15 @@ async def scope(
     timeouts: Timeouts,
 ) -> Scoped:
     request, bus, store = job.payload, job.ports.bus, job.ports.store
+    if request.twin_plans and not request.twin:
+        raise InputError("a request with twin_plans needs twin")
     change = await loader.load(request, await _affected(gate, store))
-    plans = filter(None, (request.apply, *request.plans, request.restore))
+    plans = filter(None, (request.apply, *request.plans, *request.twin_plans, request.restore))
     procedures = {plan.digest: await _plan(plan, store) for plan in plans}
     selection = TaskSelection(gate.gate_id, request, change, procedures)
     for provider in providers:
-        lab = await provider.describe(gate, change, procedures)
+        if not (lab := await provider.describe(gate, change, procedures)):
+            continue
         runs = await asyncio.to_thread(selection.add_lab, lab)
         preflight.require_devices(lab, runs, procedures)
     await store.put_blobs([plan.encode() for plan in selection.checks.values()])

@@ -1,7 +1,7 @@
 """Chooses the tasks that a change calls for, and notes what each of them is to cover."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from labproof.events.fuzz import Settings
@@ -9,15 +9,23 @@ from labproof.events.gate import GateRequested, task_id
 from labproof.formats.actions import device_access
 from labproof.formats.plaintext import first_few
 from labproof.formats.plan import Plan, Selector
-from labproof.lab import DeviceInfo, Want
+from labproof.lab import DeviceInfo
 from labproof.platforms import find_platform
 from labproof_gate.checks import NoCheckError, check_of
 from labproof_gate.cover import Cover, Need, assess
 from labproof_gate.inventories import InventoryChange, TouchedDevice
-from labproof_gate.labs.provider import LabDescription
+from labproof_gate.labs.provider import LabDescription, selected
 from labproof_gate.outcome import MAX_NAMED
 from labproof_gate.state import Scoped
-from labproof_gate.tasks import CampaignTask, CheckTask, LabTask, PlanTask, TestTask, title_of
+from labproof_gate.tasks import (
+    CampaignTask,
+    CheckTask,
+    LabTask,
+    PlanTask,
+    RunTask,
+    TestTask,
+    title_of,
+)
 from labproof_network.inventory import Device, Element, Pdu
 
 _LabDevices = Mapping[str, DeviceInfo]
@@ -71,10 +79,15 @@ class TaskSelection:
     def add_lab(self, lab: LabDescription) -> Sequence[LabTask]:
         """Choose what runs on it. With nothing to test or to put on it, it is left alone."""
         devices = {info.name: info for info in lab.devices}
-        tests: list[TestTask] = [*self._generate_checks(devices), *self._choose_plans(lab, devices)]
+        is_real = lab.name == "landscape"
+        tests: list[TestTask] = [
+            *(self._generate_checks(devices) if is_real else self._probes(lab))
+        ]
+        tests += self._choose_plans(lab, devices)
         runs: Sequence[LabTask] = ()
-        if tests or (self._changed and lab.set_up):
+        if tests or (is_real and self._changed and lab.set_up):
             runs = (*lab.set_up, *tests, *lab.tear_down)
+        if is_real and runs:
             self._wanted |= self._to_lease(runs, devices)
         self._runs += runs
         if lab.caveat:
@@ -90,6 +103,16 @@ class TaskSelection:
             wanted=tuple(sorted(self._wanted)),
             caveat=" ".join(self._caveats),
         )
+
+    def _probes(self, lab: LabDescription) -> Iterator[TestTask]:
+        """The head's twin answers for the change, as far as it turns out to have built it."""
+        if not lab.probes:
+            return
+        cover = Cover(task=lab.probes.id, title="the twin", by="probe", on_twin=True)
+        for device in self._touched if lab.name == "twin" else ():
+            if device.fields:
+                self._covers[device.element].append(cover)
+        yield lab.probes
 
     def _generate_checks(self, devices: _LabDevices) -> Iterator[CheckTask]:
         for device in self._touched:
@@ -120,9 +143,9 @@ class TaskSelection:
             if not (why := self._why_chosen(entry.when)):
                 continue
             id = task_id(self._gate_id, "plan", number)
-            task = PlanTask(id=id, name=entry.path, why=why, plan=entry.digest)
-            tested = _selected(_tested_by(self._procedures[entry.digest]), devices)
-            named = Cover(task=id, title=title_of(task), by="when")
+            task = PlanTask(id=id, name=entry.path, lab=lab.name, why=why, plan=entry.digest)
+            tested = selected(_tested_by(self._procedures[entry.digest]), devices)
+            named = Cover(task=id, title=title_of(task), by="when", on_twin=lab.name == "twin")
             for device in self._touched:
                 info, covers = _in_lab(device, devices), self._covers[device.element]
                 if info and info.name in tested:
@@ -154,8 +177,9 @@ class TaskSelection:
     def _to_lease(self, runs: Sequence[LabTask], devices: _LabDevices) -> set[str]:
         """A plan may reach the touched devices from the executor's shell, without naming them."""
         procedures = {**self._procedures, **self.checks}
-        steps = (step for run in runs for step in procedures[run.plan].steps)
-        names = _selected({step.device for step in steps if step.device}, devices)
+        plans = (procedures[run.plan] for run in runs if isinstance(run, RunTask))
+        steps = (step for plan in plans for step in plan.steps)
+        names = selected({step.device for step in steps if step.device}, devices)
         touched = (_in_lab(device, devices) for device in self._touched)
         return names | {info.name for info in touched if info and not info.skip}
 
@@ -188,12 +212,3 @@ def _tested_by(plan: Plan) -> set[Selector]:
         for item in step.evidence
         if step.device and item.id in asserted and device_access(item.action or step.action)
     }
-
-
-def _selected(selectors: Iterable[Selector], devices: _LabDevices) -> set[str]:
-    found: set[str] = set()
-    for selector in selectors:
-        want = Want(**selector.model_dump())
-        pool = [devices[want.name]] if want.name and want.name in devices else devices.values()
-        found.update(info.name for info in pool if want.matches(info) and not info.skip)
-    return found

@@ -16,6 +16,8 @@ from labproof.ids import now_ms
 from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.landscape import LandscapeProvider
+from labproof_gate.labs.provider import LabProvider
+from labproof_gate.labs.twin import twin_providers
 from labproof_gate.records import OVERVIEWS, STOPS, find, forget_old
 from labproof_gate.runner import run_gate
 from labproof_gate.timeouts import EMBEDDED, ON_SERVERS
@@ -29,7 +31,11 @@ def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> lis
     loader = InventoryLoader(store)
 
     async def run(job: Job[GateRequested]) -> None:
-        await run_gate(job, loader, [LandscapeProvider(job, timeouts)], timeouts)
+        providers: list[LabProvider] = [
+            *twin_providers(job, timeouts),
+            LandscapeProvider(job, timeouts),
+        ]
+        await run_gate(job, loader, providers, timeouts)
 
     async def list_gates(question: ListGates, caller: str) -> GatePage:
         limit = question.limit

@@ -8,18 +8,20 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr
 
-from labproof.events.gate import Stop
+from labproof.events.gate import LabName, Stop
 from labproof.events.review import Policy
 from labproof.formats.verdict import Outcome
 from labproof.gates import Coverage, Overview
 from labproof.ids import now_ms
+from labproof.messages import TwinRef
 from labproof_gate.cover import Need
-from labproof_gate.tasks import GateTask, LabTask
+from labproof_gate.tasks import BuildTask, GateTask, LabTask
 
 
 class Gate(Overview):
     timeout: float
     dry_run: bool = False
+    twin: bool = False
     policy: Policy = "head"
     weakened: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
@@ -31,7 +33,7 @@ class Gate(Overview):
     caveat: str = ""
     """What a reader must know about how the tasks were chosen."""
     wanted: tuple[str, ...] = ()
-    """The devices to lease; none again once the lease is lost."""
+    """The Landscape's devices to lease; none again once the lease is lost."""
     leased_at: int | None = None
 
     # Tasks start in their order. With these two, no event has to look at them all.
@@ -87,13 +89,20 @@ class Gate(Overview):
         return f"gate-{self.gate_id}"
 
     @property
-    def needs_lab(self) -> bool:
+    def lab(self) -> LabName | None:
+        """The one in use, or next to be. A gate has only one at a time."""
         unfinished = chain(self.running.values(), (task for _, task in self.pending()))
-        return any(isinstance(task, LabTask) for task in unfinished)
+        return next((task.lab for task in unfinished if isinstance(task, LabTask)), None)
+
+    def build_of(self, lab: LabName) -> BuildTask:
+        return next(task for task in self.tasks if isinstance(task, BuildTask) and task.lab == lab)
+
+    def twin_of(self, lab: LabName) -> TwinRef | None:
+        return None if lab == "landscape" else self.build_of(lab).twin
 
     @property
     def needs_lease(self) -> bool:
-        return bool(self.wanted) and self.needs_lab
+        return bool(self.wanted) and self.lab == "landscape"
 
     @property
     def uncovered(self) -> tuple[str, ...]:
@@ -117,6 +126,8 @@ class Ended(Event):
     result: str | None = None
     review_id: str | None = None
     observed: tuple[str, ...] = ()
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """Values for the fields that only this kind of task has."""
 
 
 @dataclass(frozen=True)

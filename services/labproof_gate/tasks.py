@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from labproof.events.fuzz import Settings
-from labproof.events.gate import Task
-from labproof.messages import Digest
+from labproof.events.gate import LabName, Task
+from labproof.messages import Digest, TwinRef
 
 
 class ReviewTask(Task):
@@ -22,7 +22,35 @@ class ReviewTask(Task):
 class RunTask(Task):
     """The executor runs a plan on a lab."""
 
+    lab: LabName = "landscape"
     plan: Digest
+
+
+class BuildTask(Task):
+    """A landscape agent builds the twin of one side of the change."""
+
+    kind: Literal["build"] = "build"
+    lab: LabName
+    focus: tuple[str, ...] = ()
+    """The devices that it must have, however large the network is."""
+    has_base: bool = False
+    """It is of a head whose base loads."""
+    twin: TwinRef | None = None
+    """This and the rest are known once it has ended."""
+    unbuilt: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """By device, the changed fields that would not show in this twin."""
+    findings: tuple[str, ...] = ()
+
+
+class ProbeTask(RunTask):
+    """A generated plan that sends flows through a twin."""
+
+    kind: Literal["probe"] = "probe"
+    flows: Digest
+    """A `FlowList`, which says what the model expects of each."""
+    delivered: tuple[int, ...] = ()
+    """Once it has ended, the places in that list of the flows that worked."""
+    findings: tuple[str, ...] = ()
 
 
 class ApplyTask(RunTask):
@@ -60,8 +88,8 @@ class CampaignTask(Task):
 
 # The state machine knows the tasks on a lab only by these three roles. A lab provider that brings
 # its own kind of task adds it to one of them.
-SetUpTask = ApplyTask
-TestTask = CheckTask | PlanTask
+SetUpTask = ApplyTask | BuildTask
+TestTask = CheckTask | PlanTask | ProbeTask
 TearDownTask = RestoreTask
 
 LabTask = SetUpTask | TestTask | TearDownTask
@@ -70,3 +98,7 @@ GateTask = Annotated[ReviewTask | LabTask | CampaignTask, Field(discriminator="k
 
 def title_of(task: Task) -> str:
     return "the review" if task.kind == "review" else f"{task.kind} {task.name}"
+
+
+def is_on_twin(task: Task) -> bool:
+    return task.lab not in (None, "landscape")

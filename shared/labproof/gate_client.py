@@ -65,6 +65,7 @@ class Gates:
             path: PlanRef(path=path, digest=await self._runs.upload(plan))
             for path, plan in project.plans.items()
         }
+        chosen = [(p.lab, ChosenPlan(**dict(refs[p.path]), when=p.when)) for p in config.plans]
         request = GateRequested(
             gate_id=gate_id,
             change=change,
@@ -74,7 +75,9 @@ class Gates:
             unread=_remarks(unread),
             apply=refs.get(config.apply or ""),
             restore=refs.get(config.restore or ""),
-            plans=tuple(ChosenPlan(**dict(refs[p.path]), when=p.when) for p in config.plans),
+            plans=tuple(plan for lab, plan in chosen if lab != "twin"),
+            twin=config.twin,
+            twin_plans=tuple(plan for lab, plan in chosen if lab == "twin"),
             untested=tuple(config.untested),
             fuzz=tuple(entry.campaign() for entry in config.fuzz),
             timeout=config.timeout,
@@ -139,9 +142,12 @@ class Gates:
                 finished = FuzzFinished.model_validate_json(await self._blob(task.result))
                 for finding in finished.violations:
                     await download_finding(self._client.blobs, finding, folder)
+            elif task.kind == "build":
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / "twin.json").write_bytes(await self._blob(task.result))
             else:
                 await self._runs.export(task.id, evidence_dir)
-        except LabproofError as error:  # The store still has it, and the verdict must not be lost.
+        except (LabproofError, OSError) as error:  # The store has it, and the verdict must stay.
             warn(f"the evidence of {task.id} was not saved here: {error}")
             return task
         return task.model_copy(update={"evidence_dir": str(folder.absolute())})
@@ -156,5 +162,6 @@ def _remarks(sentences: Sequence[str]) -> tuple[str, ...]:
 
 def _allowances(gate_id: str, request: GateRequested) -> Iterator[calls.Allow]:
     plans = {task_id(gate_id, "apply"): request.apply, task_id(gate_id, "restore"): request.restore}
-    plans |= {task_id(gate_id, "plan", n): plan for n, plan in enumerate(request.plans, 1)}
+    numbered = enumerate((*request.plans, *request.twin_plans), 1)
+    plans |= {task_id(gate_id, "plan", number): plan for number, plan in numbered}
     return (calls.Allow(run_id=id, plan=plan.digest) for id, plan in plans.items() if plan)

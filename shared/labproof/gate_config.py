@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StringConstraints
 
 from labproof.errors import InputError
 from labproof.events.fuzz import CHECKOUT_MARK, MAX_KNOWN
@@ -59,6 +59,8 @@ class _Strict(BaseModel):
 class PlanEntry(_Strict):
     path: _Path
     when: _Patterns | None = None
+    lab: Literal["twin", "landscape"] | None = None
+    """Left out, it is the twin if there is one. A `Project`'s entries all have it."""
 
 
 class FuzzEntry(ChosenCampaign):
@@ -81,6 +83,7 @@ class Config(_Strict):
     inventory: _Path
     landscape: _Path | None = None
     credentials: _Path | None = None
+    twin: StrictBool = False
     apply: _Path | None = None
     restore: _Path | None = None
     plans: Annotated[
@@ -174,6 +177,10 @@ def _parse(text: str, source: str, folder: Path) -> Project:
             if entry.when == []:
                 problem = "when is empty, so this would never run; leave it out to run it always"
                 raise document.error([key, index, "when"], problem)
+    for index, plan in enumerate(config.plans):
+        if plan.lab == "twin" and not config.twin:
+            raise document.error(["plans", index, "lab"], "this needs `twin: true`")
+        plan.lab = plan.lab or ("twin" if config.twin else "landscape")
     return Project(folder, config, document, {})
 
 

@@ -95,13 +95,14 @@ class Summary(Versioned):
     applied: bool = Field(description="False if the lab was tested as it stood, or not at all.")
     review_id: str | None
     review: review.Summary | None
-    plans: tuple[TaskSummary, ...] = Field(description="With apply, restore and the checks.")
+    plans: tuple[TaskSummary, ...] = Field(description="With all else that runs on a lab.")
     campaigns: tuple[TaskSummary, ...]
     devices: tuple[Coverage, ...]
     uncovered: tuple[str, ...]
     remarks: tuple[str, ...] = Field(description="What the verdict does not say of the lab.")
     policy: Policy = Field("head", description="Whose settings the gate went by.")
     weakened: tuple[str, ...] = Field((), description="How the change weakens its own gate.")
+    twin: bool = Field(False, description="Whether the gate was asked to use a twin.")
 
     def encode(self) -> bytes:
         return self.model_dump_json(by_alias=True, indent=2).encode() + b"\n"

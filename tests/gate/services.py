@@ -11,10 +11,10 @@ from labproof.ids import new_id
 from labproof.runs import calls
 from labproof.runs.requests import upload
 from labproof.trees import Tree
+from labproof_cli import wiring
 from labproof_executor import service as executor
 from labproof_gate import service as gate
 from labproof_landscape import Landscape, load_landscape
-from labproof_landscape import service as agent
 from labproof_reviewer import evidence_service, network_service
 from tests.gate.projects import BASE, HEAD
 from tests.support.waiting import eventually
@@ -25,9 +25,9 @@ class Services:
         self._policy = {"claim_seconds": claim_seconds, "finish_seconds": 0}
         self.backend, self.client, self.bus = backend, backend.client, backend.bus
 
-    async def start(self, lab=None):
+    async def start(self, lab=None, twins=0):
         landscape = load_landscape(lab.landscape, lab.credentials) if lab else Landscape.empty()
-        await self.backend.mount("landscape-agent", partial(agent.parts, landscape=landscape))
+        await self.backend.mount(*wiring.landscape_agent(landscape, embedded=True, twins=twins))
         await self.backend.mount(
             "reviewer", lambda p: [*network_service.parts(p), *evidence_service.parts(p)]
         )

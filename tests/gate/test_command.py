@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 
+from labproof.gate_config import read_project
 from labproof_cli.main import main
 from tests.gate.forges import READER, GitHub
 from tests.gate.projects import BASE, BROKEN_HEAD, HEAD, Repository, inventory, plan, server
@@ -222,9 +223,14 @@ def test_init_writes_a_project_that_works(tmp_path):
     assert CliRunner().invoke(main, ["init", str(tmp_path)]).exit_code == 0
     assert (tmp_path / "credentials.yaml").stat().st_mode & 0o077 == 0
     assert labproof("-i", "net", "validate", "--strict", cwd=tmp_path).returncode == 0
-    done = labproof("gate", "--from", "net", "--json", cwd=tmp_path)
-    assert json.loads(done.stdout)["reason"] == "the review and 1 plan passed", done.stderr
     assert labproof("validate", "--strict", cwd=tmp_path).returncode == 0
+    devices = shutil.copytree(tmp_path / "net", tmp_path / "before") / "devices.yaml"
+    (tmp_path / "net/devices.yaml").write_text(devices.read_text().replace("1500", "9000"))
+    done = labproof("gate", "--from", "before", "--json", cwd=tmp_path)
+    summary = json.loads(done.stdout)
+    assert summary["reason"] == "the review, the twin's probes and 1 plan passed", done.stderr
+    assert [device["status"] for device in summary["devices"]] == ["covered"] * 3
+    assert summary["remarks"] == ["The change was proved on the twin, not on real devices."]
 
 
 def test_init_keeps_credentials_and_evidence_out_of_git(repository):
@@ -241,6 +247,7 @@ def test_init_replaces_nothing(tmp_path):
     assert CliRunner().invoke(main, ["init", str(tmp_path)]).exit_code == 0
     assert [path.name for path in (tmp_path / "net").iterdir()] == ["real.yaml"]
     assert (tmp_path / "landscape.yaml").read_text() == "mine"
+    assert read_project(tmp_path / "labproof.yaml", {}).config.plans == []
     again = CliRunner().invoke(main, ["init", str(tmp_path)])
     assert again.exit_code == 2 and "exists already" in again.stderr
 

@@ -10,6 +10,8 @@ from labproof_gate.tasks import GateTask, ReviewTask
 
 CANCEL = Stopped(Stop(cause="cancelled", reason="cancelled"), at=5)
 EVERYTHING = ("apply", "check-1", "check-2", "plan-1", "plan-2", "restore", "campaign")
+ON_TWINS = ("build-base", "probe-base", "build-head", "probe-head", "plan-head")
+LABS = {"base": "base-twin", "head": "twin"}
 GRANTED = Leased(1, at=1)
 TASKS = TypeAdapter(GateTask)
 
@@ -21,8 +23,9 @@ def new_gate(**fields):
 
 
 def task_named(name):
-    kind = name.partition("-")[0]
-    work = {"campaign": {"target": "etcd"}} if kind == "campaign" else {"plan": "0" * 64}
+    kind, _, side = name.partition("-")
+    on_lab = {"plan": "0" * 64, "flows": "1" * 64, "lab": LABS.get(side, "landscape")}
+    work = {"campaign": {"target": "etcd"}} if kind == "campaign" else on_lab
     return TASKS.validate_python({"id": name, "kind": kind, "name": name, **work})
 
 
@@ -149,16 +152,42 @@ def test_a_dry_run_starts_nothing_and_never_passes():
     assert (gate.verdict, skipped(gate)) == ("INCONCLUSIVE", list(EVERYTHING))
 
 
+BUILDING = after(ended("review"), scoped(ON_TWINS + EVERYTHING))
+
+
+def test_the_landscape_is_leased_only_once_the_twin_has_passed():
+    gate = BUILDING
+    for name in ON_TWINS:
+        assert (running(gate), gate.needs_lease) == ([name], False)
+        gate = after(GRANTED, ended(name), gate=gate)
+    assert (gate.phase, gate.needs_lease) == ("queued", True)
+    assert running(after(GRANTED, gate=gate)) == ["apply"]
+
+
+def test_a_base_that_is_not_built_leaves_the_head_to_be_tried():
+    gate = after(ended("build-base", "INCONCLUSIVE"), gate=BUILDING)
+    assert running(gate) == ["build-head"]
+    assert skipped(gate) == ["probe-base", *EVERYTHING[:-1]]
+
+
+def test_a_cancel_drops_a_twin_that_is_being_built_and_restores_nothing():
+    gate = after(CANCEL, gate=BUILDING)
+    assert (gate.verdict, gate.reason) == ("INCONCLUSIVE", "cancelled")
+    assert "restore" in skipped(gate)
+
+
 VERDICTS = st.sampled_from(["PASS"] * 6 + ["FAIL", "PARTIAL", "INCONCLUSIVE"])
 UPSETS = st.sampled_from(
     [CANCEL, LeaseLost("revoked", at=3), Leased(7, at=7), Queued(("x",), at=3), None]
 )
-STRAYS = st.builds(ended, st.sampled_from(["review", *EVERYTHING]), VERDICTS)
+STRAYS = st.builds(ended, st.sampled_from(["review", *ON_TWINS, *EVERYTHING]), VERDICTS)
 
 
-@given(st.data(), st.sets(st.sampled_from(EVERYTHING)), st.booleans())
-def test_whatever_happens_the_promises_hold(data, chosen, uses_devices):
-    scope = scoped([n for n in EVERYTHING if n in chosen], ("dut-1",) * uses_devices)
+@given(st.data(), st.sets(st.sampled_from(EVERYTHING)), st.booleans(), st.sampled_from([5, 2, 0]))
+def test_whatever_happens_the_promises_hold(data, chosen, uses_devices, left_out):
+    on_twins = ON_TWINS[left_out:]
+    order = (*on_twins, *(name for name in EVERYTHING if name in chosen))
+    scope = scoped(order, ("dut-1",) * uses_devices)
     gate, started = new_gate(), []
     for _ in range(200):
         due = [st.builds(ended, st.just(name), VERDICTS) for name in running(gate)]
@@ -172,13 +201,21 @@ def test_whatever_happens_the_promises_hold(data, chosen, uses_devices):
         assert not gate.stop or set(fresh) <= {"restore"}
         if "restore" in fresh:
             assert running(gate) == ["restore"]
+        verdicts = {task.id: task.verdict for task in gate.tasks}
+        assert len({task.lab for task in gate.running.values()}) <= 1
+        if gate.needs_lease or any(task.lab == "landscape" for task in gate.running.values()):
+            assert all(verdicts[name] == "PASS" for name in on_twins)
+        for name in set(fresh) & set(on_twins):
+            assert "build" in name or verdicts[f"build-{name[-4:]}"] == "PASS"
         started += fresh
         if gate.phase == "decided":
             break
     assert gate.verdict and not list(gate.tasks_with("pending", "running"))
-    assert started == [name for name in EVERYTHING if name in started]
+    assert started == [name for name in order if name in started]
     assert not started or gate.tasks[0].verdict == "PASS"
-    if "restore" in chosen and set(started) - {"campaign"}:
+    if "restore" in chosen and set(started) - {"campaign", *on_twins}:
         assert "restore" in started
+    if started[-1:] == ["restore"] and chosen - {"restore", "campaign"}:
+        assert set(started) - {"restore", *on_twins}, "a lab that was never used was restored"
     all_passed = all(task.verdict == "PASS" for task in gate.tasks)
     assert (gate.verdict == "PASS") == (all_passed and not gate.stop)

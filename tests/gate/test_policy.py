@@ -8,6 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from labproof.errors import InputError
 from labproof.gate_config import read_stored_project
 from labproof_cli.gate.policy import under_base_policy
 from labproof_cli.gate.weakening import is_same, weakenings
@@ -166,3 +167,35 @@ def test_the_bases_policy_needs_a_base_that_has_one_that_reads(site):
     site.configure()
     assert "cannot use the settings of main" in site.gate("--policy", "base").stderr
     assert "cannot be read" in site.summary()["weakened"][0]
+
+
+ON_TWIN = {"path": "a.yaml", "when": ["db-*"], "lab": "twin"}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "told"),
+    [
+        ({"twin": True}, {}, "the twin is turned off"),
+        ({}, {"twin": True}, "a.yaml moves from the landscape to the twin"),
+        ({}, {"twin": True, "plans": [*SETTINGS["plans"], "idle.yaml"]}, "the twin is turned on"),
+        (
+            {"twin": True},
+            {"twin": True, "plans": [ON_TWIN | {"lab": "landscape"}]},
+            "a.yaml moves from the twin to the landscape",
+        ),
+    ],
+)
+def test_a_change_cannot_switch_the_twin_or_move_a_plan(base, head, told):
+    base, head = project(**base), project(**head)
+    assert any(line.startswith(told) for line in weakenings(base, head))
+    judged = under_base_policy(base, head).config
+    assert (judged.twin, judged.plans) == (base.config.twin, base.config.plans)
+
+
+def test_naming_the_lab_that_a_plan_has_anyway_weakens_nothing():
+    assert not list(weakenings(project(twin=True), project(twin=True, plans=[ON_TWIN])))
+
+
+def test_a_plan_on_the_twin_needs_one():
+    with pytest.raises(InputError, match="needs `twin: true`"):
+        project(plans=[ON_TWIN])

@@ -11,6 +11,7 @@ from labproof.formats.text import read_bytes
 
 _STARTER = Path(__file__).parent.parent / "gate" / "starter"
 _CONFIG, _CREDENTIALS = "labproof.yaml", "credentials.yaml"
+_PLAN_ENTRY = b"- path: plans/smoke.yaml"
 _NEXT = """
 Next:
   git add . && git commit -m "Gate changes with labproof"
@@ -30,17 +31,20 @@ def command(folder: Path) -> None:
         raise InputError(f"{folder / _CONFIG} exists already; edit it, or name another folder")
     for ignore_file, patterns in _IGNORE_FILES.items():
         _ignore(folder / ignore_file, patterns)
-    for name in list(_missing(folder)):
-        _append(folder / name, (_STARTER / name).read_bytes())
+    has_inventory = any((folder / "net").glob("*"))
+    for name in list(_missing(folder, has_inventory)):
+        data = (_STARTER / name).read_bytes()
+        if has_inventory:  # It lacks the example device that the plan names.
+            data = data.replace(_PLAN_ENTRY, b"# " + _PLAN_ENTRY)
+        _append(folder / name, data)
         click.echo(f"wrote {folder / name}")
     click.echo(_NEXT)
 
 
-def _missing(folder: Path) -> Iterator[Path]:
+def _missing(folder: Path, has_inventory: bool) -> Iterator[Path]:
     """labproof.yaml comes last, so that init can be run again after a failure."""
     names = sorted(path.relative_to(_STARTER) for path in _STARTER.rglob("*.yaml"))
     # Example devices must not slip into a real inventory.
-    has_inventory = any((folder / "net").glob("*"))
     for name in sorted(names, key=lambda name: name.name == _CONFIG):
         if not os.path.lexists(folder / name) and not (has_inventory and name.parts[0] == "net"):
             yield name

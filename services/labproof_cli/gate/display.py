@@ -40,6 +40,8 @@ def result(summary: Summary) -> Iterator[str]:
         verdict = styled(task.verdict) if task.verdict else "not run"
         several = len(task.problems) > 1 and task.verdict != "PASS"
         reason = counted(len(task.problems), "problem") if several else task.reason
+        if task.kind in ("build", "probe"):  # Their reason sums up what the lines say in full.
+            several, reason = True, task.reason
         yield f"{verdict}  {_named(task)}: {one_line(reason)}"
         yield from (f"    {one_line(line)}" for line in task.problems[:_SHOWN_PROBLEMS] * several)
         if task.evidence_dir:
@@ -64,7 +66,8 @@ def dry_run(summary: Summary, checks: Mapping[str, Procedure]) -> Iterator[str]:
 
 
 def _named(task: TaskSummary) -> str:
-    return one_line(f"{task.kind} {task.name}")
+    where = " on the twin" if (task.kind, task.lab) == ("plan", "twin") else ""
+    return one_line(f"{task.kind} {task.name}{where}")
 
 
 def _coverage(summary: Summary) -> Iterator[str]:

@@ -25,8 +25,13 @@ def under_base_policy(base: Project, head: Project) -> Project:
     if was.restore and (not restore or _is_weaker(files[restore], base.plans[was.restore])):
         restore = from_base(was.restore)
     plans = [entry.model_copy(update={"path": from_base(entry.path)}) for entry in was.plans]
+    kept = {(entry.path, entry.lab) for entry in now.plans}
+    left = {entry.path: entry.lab for entry in was.plans if (entry.path, entry.lab) not in kept}
     for entry in now.plans:
-        _add(entry, plans, files)
+        is_moved = left.get(entry.path, entry.lab) != entry.lab
+        # A twin covers fields, so a change cannot bring its own any more than take one away.
+        if not is_moved and (was.twin or entry.lab != "twin"):
+            _add(entry, plans, files)
     fuzz = [e for e in was.fuzz if not any(weakening.fuzzes_as_much(o, e) for o in now.fuzz)]
     untested = [
         pattern
@@ -37,6 +42,7 @@ def under_base_policy(base: Project, head: Project) -> Project:
     settings = {key: getattr(was, key) for key in others} | {
         "apply": now.apply or (was.apply and from_base(was.apply)),
         "restore": restore,
+        "twin": was.twin,
         "plans": plans,
         "untested": untested,
         "fuzz": now.fuzz + fuzz,

@@ -60,7 +60,8 @@ class GateSession:
         interrupted = asyncio.Event()
         found = asyncio.run(self._gate(change, interrupted))
         summary = found.summary
-        if summary.policy != self.policy or (change.unread and summary.verdict == "PASS"):
+        asked = self.policy, change.project.config.twin
+        if (summary.policy, summary.twin) != asked or (change.unread and summary.verdict == "PASS"):
             raise LabproofError(
                 "the gate service ignored part of the request; upgrade the services"
             )
@@ -111,7 +112,7 @@ class GateSession:
         landscape = self.landscape or project.landscape
         credentials = self.credentials or project.credentials
         fuzz = fuzzing.checkouts(project, build=not self.dry_run) if project.config.fuzz else None
-        return gate_services(landscape, credentials, fuzz=fuzz)
+        return gate_services(landscape, credentials, fuzz=fuzz, twin=project.config.twin)
 
     def _change(self, project: Project) -> str | None:
         """One pull request may have several gates, which their titles tell apart."""

@@ -9,7 +9,7 @@ from labproof.formats.plaintext import counted, first_few
 from labproof.formats.plan import Plan
 from labproof.gate_config import Config, FuzzEntry, PlanEntry, Project
 
-OWN_RULES = {"inventory", "apply", "restore", "plans", "untested", "fuzz", "timeout"}
+OWN_RULES = {"inventory", "apply", "restore", "plans", "untested", "fuzz", "timeout", "twin"}
 """The settings that are compared one by one. Of any other, the base's value is the sterner."""
 
 _WORDING = {"name", "description", "variables", "id", "line"}
@@ -20,6 +20,10 @@ def weakenings(base: Project, head: Project) -> Iterator[str]:
     was, now = base.config, head.config
     if added := [pattern for pattern in now.untested if not is_within(pattern, was.untested)]:
         yield f"untested gains {first_few(added, _MAX_NAMED)}"
+    if was.twin and not now.twin:
+        yield "the twin is turned off"
+    if now.twin and not was.twin:
+        yield "the twin is turned on, and covers changes that needed a test on the Landscape"
     for entry in was.plans:
         yield from _of_plan(entry, base, head)
     for key in ("apply", "restore"):
@@ -117,7 +121,9 @@ def _of_plan(entry: PlanEntry, base: Project, head: Project) -> Iterator[str]:
 def _of_heir(heir: PlanEntry, entry: PlanEntry, was: Plan, now: Plan) -> Iterator[str]:
     if not runs_as_often(heir.when, entry.when):
         yield f"{heir.path} runs only when {first_few(heir.when or (), _MAX_NAMED)}"
-    if not runs_alike(heir, entry):
+    if heir.lab != entry.lab:
+        yield f"{heir.path} moves from the {entry.lab} to the {heir.lab}"
+    elif not runs_alike(heir, entry):
         yield f"{heir.path} runs with other settings"
     yield from (f"{heir.path} {loss}" for loss in losses(was, now))
 

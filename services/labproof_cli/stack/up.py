@@ -1,5 +1,6 @@
 """What `up` does around the local stack: the lab, the signals, and telling the user."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
@@ -12,6 +13,8 @@ from labproof import roles, settings
 from labproof.tasks import first
 from labproof_cli.signals import stop_event
 from labproof_cli.stack import local
+
+_TWINS = 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Up:
     async def _start(self, stack: AsyncExitStack) -> None:
         stack.enter_context(local.exclusive_lock(self.folder))
         flags = {
-            roles.LANDSCAPE_AGENT: await self._lab_flags(stack),
+            roles.LANDSCAPE_AGENT: [*await self._lab_flags(stack), *_twin_flags()],
             roles.EXECUTOR: ["--allow-local-shell"] if self.allow_local_shell else [],
         }
         self._welcome(await stack.enter_async_context(local.running(self.folder, flags, _say)))
@@ -70,3 +73,17 @@ class Up:
 def _say(text: str) -> None:
     with suppress(OSError):  # The terminal may have gone, which is no reason to stop badly.
         click.echo(text, err=True)
+
+
+def _twin_flags() -> list[str]:
+    """A machine that cannot build twins still serves all else."""
+    from labproof_landscape.twin.machine import TwinError, check_machine
+
+    if "LABPROOF_TWINS" in os.environ:
+        return [f"--twins={os.environ['LABPROOF_TWINS']}"]
+    try:
+        check_machine()
+    except TwinError as error:
+        _say(f"Gates with `twin: true` will be inconclusive, because {error}")
+        return []
+    return [f"--twins={_TWINS}"]

@@ -1,15 +1,15 @@
 """What a gate needs of any lab."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from labproof.events.gate import ChosenPlan
-from labproof.formats.plan import Procedure
-from labproof.lab import DeviceInfo
+from labproof.events.gate import ChosenPlan, LabName
+from labproof.formats.plan import Procedure, Selector
+from labproof.lab import DeviceInfo, Want
 from labproof_gate.inventories import InventoryChange
 from labproof_gate.state import Event, Gate
-from labproof_gate.tasks import SetUpTask, TearDownTask
+from labproof_gate.tasks import ProbeTask, SetUpTask, TearDownTask
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,9 @@ class LabDescription:
     devices: Sequence[DeviceInfo]
     plans: Mapping[int, ChosenPlan]
     """The request's plans that belong on this lab, by their number in the request, from 1."""
+    name: LabName = "landscape"
+    probes: ProbeTask | None = None
+    """A twin's first test. It stands in place of the checks that real devices get."""
     set_up: Sequence[SetUpTask] = ()
     """Run before the tests. If one does not pass, the tests are skipped."""
     tear_down: Sequence[TearDownTask] = ()
@@ -38,8 +41,11 @@ class LabProvider(Protocol):
 
     async def describe(
         self, gate: Gate, change: InventoryChange, procedures: Mapping[str, Procedure]
-    ) -> LabDescription:
-        """Touches no device. `procedures` are the request's plans, by digest."""
+    ) -> LabDescription | None:
+        """Touches no device. `procedures` are the request's plans, by digest.
+
+        None if the lab has no part in this gate.
+        """
 
     def is_needed(self, gate: Gate) -> bool:
         """Whether the gate, in this state, must have the lab to itself."""
@@ -52,3 +58,13 @@ class LabProvider(Protocol):
 
     async def release(self) -> None:
         """Free the lab, if it is held."""
+
+
+def selected(selectors: Iterable[Selector], devices: Mapping[str, DeviceInfo]) -> set[str]:
+    """The names of the devices in service that any of a plan's selectors picks."""
+    found: set[str] = set()
+    for selector in selectors:
+        want = Want(**selector.model_dump())
+        pool = [devices[want.name]] if want.name and want.name in devices else devices.values()
+        found.update(info.name for info in pool if want.matches(info) and not info.skip)
+    return found

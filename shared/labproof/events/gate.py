@@ -38,7 +38,8 @@ Phase = Literal[
     "fuzzing",
     "decided",
 ]
-Kind = Literal["review", "apply", "check", "plan", "restore", "campaign"]
+Kind = Literal["review", "apply", "check", "plan", "restore", "campaign", "build", "probe"]
+LabName = Literal["base-twin", "twin", "landscape"]
 Cause = Literal["cancelled", "superseded", "deadline", "lease-lost", "refused", "dry-run"]
 
 
@@ -74,6 +75,11 @@ class GateRequested(Payload):
     apply: PlanRef | None = None
     restore: PlanRef | None = None
     plans: tuple[ChosenPlan, ...] = Field((), max_length=MAX_ENTRIES)
+    twin: bool = Field(False, description="Prove the change on a twin before the Landscape.")
+    # They are apart from `plans`, or a service that knows no twin would run them on real devices.
+    twin_plans: tuple[ChosenPlan, ...] = Field(
+        (), max_length=MAX_ENTRIES, description="With `twin`. They are numbered after `plans`."
+    )
     untested: Patterns = ()
     fuzz: tuple[ChosenCampaign, ...] = Field((), max_length=MAX_ENTRIES)
     timeout: Seconds = DEFAULT_TIMEOUT
@@ -90,6 +96,7 @@ class Task(Message):
     id: Identifier = Field(description="For a plan its run id, for a campaign its campaign id.")
     kind: Kind
     name: str
+    lab: LabName | None = Field(None, description="Where it runs, if it needs a lab.")
     why: str = ""
     status: Literal["pending", "running", "done", "skipped"] = "pending"
     verdict: Outcome | None = None
@@ -99,7 +106,7 @@ class Task(Message):
     plan: Digest | None = None
     campaign: Settings | None = None
     result: Digest | None = Field(
-        None, description="Its verdict.json, or the payload that ended the review or campaign."
+        None, description="Its verdict.json, or what ended the review, build or campaign."
     )
 
 

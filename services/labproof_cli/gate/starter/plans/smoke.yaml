@@ -1,8 +1,7 @@
 name: smoke
-# device: server-1   # With no device, the steps run on the machine that runs labproof.
+device: server-1   # In the twin, a network namespace with the inventory's addresses and routes.
 steps:
-  - description: The kernel says what it is
-    run: uname -s
+  - description: The server reaches its gateway
+    run: ping -c 1 -W 5 192.0.2.1
     assert:
       - exit_code EQUALS 0
-      - stdout NOT_EMPTY

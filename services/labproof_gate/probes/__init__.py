@@ -1,0 +1,1 @@
+"""The flows that a gate sends through its twins: which, how, and what the answers mean."""

@@ -1,0 +1,85 @@
+"""Which flows a gate probes, and what it makes of the answers. No twin is built."""
+
+import pytest
+
+from labproof.twins import FlowHop, FlowPath, FlowResult
+from labproof_gate.inventories import compare_inventories
+from labproof_gate.probes.choice import choose_flows
+from labproof_gate.probes.ruling import rule
+from tests.twin.networks import two_ways
+
+HTTPS = "left (10.1.0.10) to right (10.2.0.10), tcp/443"
+
+
+def blocking(protocol="tcp", **match):
+    net = two_ways()
+    net.spec("r2")["firewall"] = {"rules": [{"action": "drop", "protocol": protocol, **match}]}
+    return net
+
+
+def flows_of(head, is_warned=False):
+    return choose_flows(compare_inventories(two_ways().load(), head.load()), is_warned=is_warned)
+
+
+def answers(flows, is_head=True, **others):
+    """As the model expects, but for the flow named HTTPS."""
+    found = {}
+    for at, (_, chosen, side) in enumerate(flows.on(is_head)):
+        works = others.get("https", side.works) if chosen.title == HTTPS else side.works
+        hops = [FlowHop(device="left"), FlowHop(device="r1")]
+        path = FlowPath(delivered=False, arrived=False, reason="", hops=hops, reply_hops=[])
+        found[at] = FlowResult(flow=side.flow, delivered=works, reason="no route", paths=[path])
+    return found
+
+
+def rule_head(flows, **others):
+    before = rule(flows, answers(flows, is_head=False), is_head=False)
+    assert before.verdict == "PASS"
+    return rule(flows, answers(flows, **others), is_head=True, worked_before=before.delivered)
+
+
+def test_the_same_change_gives_the_same_flows_and_the_changed_ones_first():
+    flows = flows_of(blocking(dst_ports=[443]))
+    assert flows == flows_of(blocking(dst_ports=[443]))
+    assert (flows.flows[0].why, flows.flows[-1].why) == ("changed", "sampled")
+    assert all(each.after.flow.port == 443 for each in flows.flows if each.why == "changed")
+
+
+def test_a_loss_fails_unless_the_review_or_an_assertion_has_it():
+    head = blocking(dst_ports=[443])
+    assert rule_head(flows_of(head))[:2] == ("FAIL", f"lost: {HTTPS}")
+    assert rule_head(flows_of(head, is_warned=True)).verdict == "PASS"
+    said = {"assert": "not-reachable", "from": "left", "to": "right", "protocol": "tcp"}
+    head.add("testsuite", "intent", assertions=[said | {"port": 443}])
+    ruling = rule_head(flows_of(head))
+    assert ruling.verdict == "PASS"
+    assert any(line.startswith(f"lost as intended: {HTTPS}") for line in ruling.findings)
+
+
+def test_a_loss_that_the_model_does_not_foresee_fails_and_shows_both_paths():
+    ruling = rule_head(flows_of(two_ways(), is_warned=True), https=False)
+    assert ruling.verdict == "FAIL"
+    assert ruling.findings == (
+        f"lost: {HTTPS}: on the twin left > r1 (no route); "
+        "in the model left > r1 > r2 > right (delivered)",
+    )
+
+
+@pytest.mark.parametrize(("answer", "words"), [(True, "disagree"), (None, "not probed")])
+def test_a_flow_that_is_disputed_or_not_probed_is_inconclusive(answer, words):
+    ruling = rule_head(flows_of(blocking(dst_ports=[443]), is_warned=True), https=answer)
+    assert ruling.verdict == "INCONCLUSIVE" and words in ruling.reason
+
+
+def test_a_flow_that_never_worked_on_the_twin_is_not_the_change_s_loss():
+    flows = flows_of(two_ways())
+    assert rule(flows, answers(flows, https=False), is_head=True).verdict == "INCONCLUSIVE"
+
+
+def test_a_missing_answer_is_inconclusive():
+    assert rule(flows_of(two_ways()), {}, is_head=True).verdict == "INCONCLUSIVE"
+
+
+def test_a_changed_flow_that_no_probe_can_send_is_inconclusive():
+    ruling = rule_head(flows_of(blocking("sctp"), is_warned=True))
+    assert ruling.verdict == "INCONCLUSIVE" and "sctp" in ruling.reason
