@@ -83,7 +83,7 @@ class TaskDispatcher:
                 return ReviewRequested(base=asked.base, head=asked.head, options=asked.options)
             case RunTask():
                 twin = gate.twin_of(task.lab)
-                lease = gate.lease_name if twin or gate.wanted else None
+                lease = gate.twin_lease_name if twin else gate.lease_name if gate.wanted else None
                 proof = lease and lease_proof(self._origin.secret, task.id, task.plan)
                 return RunRequested(
                     run_id=task.id,

@@ -89,6 +89,15 @@ class Gate(Overview):
         return f"gate-{self.gate_id}"
 
     @property
+    def twin_lease_name(self) -> str:
+        """The Landscape has no lease of this name.
+
+        An executor of the first release knows no twin and would turn to real devices of the same
+        names. It is refused there, because each run on a twin names this lease.
+        """
+        return f"twin-{self.gate_id}"
+
+    @property
     def lab(self) -> LabName | None:
         """The one in use, or next to be. A gate has only one at a time."""
         unfinished = chain(self.running.values(), (task for _, task in self.pending()))

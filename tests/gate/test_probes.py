@@ -12,8 +12,8 @@ HTTPS = "left (10.1.0.10) to right (10.2.0.10), tcp/443"
 
 
 def blocking(protocol="tcp", **match):
-    net = two_ways()
-    net.spec("r2")["firewall"] = {"rules": [{"action": "drop", "protocol": protocol, **match}]}
+    net, dropping = two_ways(), {"priority": 1, "action": "drop", "protocol": protocol, **match}
+    net.spec("r2")["firewall"] = {"default_forward": "accept", "rules": [dropping]}
     return net
 
 
@@ -39,14 +39,14 @@ def rule_head(flows, **others):
 
 
 def test_the_same_change_gives_the_same_flows_and_the_changed_ones_first():
-    flows = flows_of(blocking(dst_ports=[443]))
-    assert flows == flows_of(blocking(dst_ports=[443]))
+    flows = flows_of(blocking(dst_ports=["443"]))
+    assert flows == flows_of(blocking(dst_ports=["443"]))
     assert (flows.flows[0].why, flows.flows[-1].why) == ("changed", "sampled")
     assert all(each.after.flow.port == 443 for each in flows.flows if each.why == "changed")
 
 
 def test_a_loss_fails_unless_the_review_or_an_assertion_has_it():
-    head = blocking(dst_ports=[443])
+    head = blocking(dst_ports=["443"])
     assert rule_head(flows_of(head))[:2] == ("FAIL", f"lost: {HTTPS}")
     assert rule_head(flows_of(head, is_warned=True)).verdict == "PASS"
     said = {"assert": "not-reachable", "from": "left", "to": "right", "protocol": "tcp"}
@@ -67,7 +67,7 @@ def test_a_loss_that_the_model_does_not_foresee_fails_and_shows_both_paths():
 
 @pytest.mark.parametrize(("answer", "words"), [(True, "disagree"), (None, "not probed")])
 def test_a_flow_that_is_disputed_or_not_probed_is_inconclusive(answer, words):
-    ruling = rule_head(flows_of(blocking(dst_ports=[443]), is_warned=True), https=answer)
+    ruling = rule_head(flows_of(blocking(dst_ports=["443"]), is_warned=True), https=answer)
     assert ruling.verdict == "INCONCLUSIVE" and words in ruling.reason
 
 

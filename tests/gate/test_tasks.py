@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
+from labproof_cli.gate.weakening import keeps
 from labproof_gate import tasks
 from labproof_gate.decide import decide
 from labproof_gate.state import Ended, Gate
@@ -20,7 +21,7 @@ def test_a_released_gate_opens_with_typed_tasks_and_loses_nothing():
     ]
     released, saved = json.loads(RELEASED), json.loads(gate.encode())
     for old, new in zip(released.pop("tasks"), saved["tasks"], strict=True):
-        assert old.items() <= new.items()
+        assert keeps(new, old)
     assert released.items() <= saved.items()
 
 

@@ -4,6 +4,7 @@ import json
 
 from labproof.events.gate import ChosenPlan
 from labproof.twins import TwinInfo
+from labproof_executor import admission, runner
 from labproof_gate.probes import choice
 from labproof_landscape.twin import hosting, limits
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
@@ -43,7 +44,8 @@ async def test_a_pipeline_proves_a_failover_on_the_twin_and_then_checks_the_real
     servers, tmp_path
 ):
     real = VirtualDevice("right", [Interface("eth0", ["10.2.0.10/24"])], gateway="10.2.0.1")
-    async with virtual_lab(tmp_path / "lab", [real]) as lab:
+    gateway = VirtualDevice("gateway", [Interface("eth0", ["10.2.0.1/24"])])
+    async with virtual_lab(tmp_path / "lab", [real, gateway]) as lab:
         services = await Services(servers, claim_seconds=15).start(lab, twins=1)
         summary = await summary_of(services, edited(), json.dumps({"steps": FAILOVER}))
     assert summary.reason == "the review, the twin's probes, 1 check and 1 plan passed"
@@ -130,6 +132,28 @@ async def test_another_replica_takes_over_the_twin(servers):
     await services.gate.stop()
     await services.start_gate()
     assert (await deciding).reason == "the review and 2 plans passed"
+
+
+async def test_an_executor_that_knows_no_twin_touches_no_real_device(
+    embedded, monkeypatch, tmp_path
+):
+    for module in (admission, runner):
+        monkeypatch.setattr(module, "bus_of", lambda bus, twin: bus)
+    real = VirtualDevice("left", [Interface("eth0", ["10.1.0.10/24"])])
+    async with virtual_lab(tmp_path / "lab", [real]) as lab:
+        services = await Services(embedded, claim_seconds=15).start(lab, twins=1)
+        summary = await summary_of(services, two_ways(), plan("true", "left"))
+    assert verdicts(summary) == [("build", "twin", "PASS"), ("plan", "twin", "INCONCLUSIVE")]
+    assert "lease" in summary.reason
+
+
+async def test_a_new_assertion_is_probed_although_no_element_changes(embedded):
+    head = two_ways()
+    head.add(
+        "testsuite", "web", assertions=[{"assert": "reachable", "from": "left", "to": "right"}]
+    )
+    summary = await summary_of(await Services(embedded, claim_seconds=15).start(twins=1), head)
+    assert summary.verdict == "PASS" and "3 asserted" in summary.plans[-1].reason
 
 
 async def test_a_plan_is_vetted_before_any_twin_is_built(embedded):

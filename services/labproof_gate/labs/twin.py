@@ -47,10 +47,12 @@ class _SharedFlows:
 
     def __init__(self, job: Job[GateRequested]) -> None:
         self._store = job.ports.store
+        self.is_change = job.payload.base != job.payload.head
+        """By its files, since a changeset leaves out the test suites."""
         self._flows: FlowList | None = None
 
     async def of(self, gate: Gate, change: InventoryChange) -> FlowList:
-        if not change.changeset.changes:
+        if not self.is_change:
             return FlowList(flows=())
         if self._flows is None:
             assert gate.review.result
@@ -89,7 +91,7 @@ class TwinProvider:
             focus=tuple(sorted(focus & devices.keys())),
             has_base=self._is_head and has_base(change),
         )
-        is_mute = self._is_head and change.changeset.changes and not flows.on(is_head=True)
+        is_mute = self._is_head and self._flows.is_change and not flows.on(is_head=True)
         return LabDescription(
             name=self._lab,
             devices=list(devices.values()),
@@ -161,7 +163,7 @@ class TwinProvider:
         origin = await ORIGINS.get(self._job.ports.store, gate.gate_id)
         assert origin, "a gate is stored with its origin"
         return LeaseRequest(
-            name=gate.lease_name,
+            name=gate.twin_lease_name,
             epoch=self._job.claim.epoch,
             holder=f"gate {gate.gate_id}",
             wants=[Want(count="all")],

@@ -80,6 +80,7 @@ function taskTable(gate) {
 
 function pathOf(task, gate) {
   if (task.kind === "review") return gate.review_id && `reviews/${gate.review_id}`;
+  if (task.kind === "build") return null;
   return task.started_at && `${task.kind === "campaign" ? "campaigns" : "runs"}/${task.id}`;
 }
 
