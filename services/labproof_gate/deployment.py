@@ -25,7 +25,7 @@ _Ruling = tuple[Outcome, str]
 
 
 async def carried_out(verdict: Verdict, seal: str, blobs: Blobs) -> _Ruling:
-    """For a run whose evidence is sound and whose assertions all hold."""
+    """For a run whose evidence is sound. Its assertions are for the reviewer to judge."""
     files = Seal.decode((await blobs.get_blobs([seal]))[0], SEAL_FILE).files
 
     async def read(name: str) -> bytes:

@@ -51,9 +51,11 @@ async def of_run(task: GateTask, run: VerdictRecorded, blobs: Blobs) -> Ended:
     outcome, reason = verdict.verdict, shorten(verdict.reason, MAX_REASON)
     if unmet := list(problems(task, verdict, only=outcome)):
         reason = _first_of(unmet)
-    if isinstance(task, ApplyTask | RestoreTask) and not verdict.problems and not _unmet(verdict):
-        outcome, reason = await carried_out(verdict, run.seal, blobs)
-        reason = shorten(reason, MAX_REASON)
+    if isinstance(task, ApplyTask | RestoreTask) and not verdict.problems:
+        done, how = await carried_out(verdict, run.seal, blobs)
+        # An action that failed is also why its assertions could not be judged.
+        if not _unmet(verdict) or (done, outcome) == ("FAIL", "INCONCLUSIVE"):
+            outcome, reason = done, shorten(how, MAX_REASON)
     observed = _observed(verdict) if isinstance(task, PlanTask) else ()
     return Ended(task.id, outcome, reason, run.document, observed=observed)
 

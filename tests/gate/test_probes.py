@@ -42,7 +42,7 @@ def test_the_same_change_gives_the_same_flows_and_the_changed_ones_first():
     flows = flows_of(blocking(dst_ports=["443"]))
     assert flows == flows_of(blocking(dst_ports=["443"]))
     assert (flows.flows[0].why, flows.flows[-1].why) == ("changed", "sampled")
-    assert all(each.after.flow.port == 443 for each in flows.flows if each.why == "changed")
+    assert HTTPS in [each.title for each in flows.flows if each.why == "changed"]
 
 
 def test_a_loss_fails_unless_the_review_or_an_assertion_has_it():

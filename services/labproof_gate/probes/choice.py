@@ -15,7 +15,7 @@ from labproof_gate.probes.flows import ChosenFlow, FlowList, Prediction, Why
 from labproof_network.forwarding.dataplane import DataPlane, Drop, Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.comparison import Example
 from labproof_network.forwarding.dataplane.difference import flow_changes
-from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, ip_of
+from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, CLIENT_PORTS, ip_of
 from labproof_network.forwarding.dataplane.packets import PacketSpace, TooComplexError, overlaps
 from labproof_network.forwarding.dataplane.pairing import Pairing
 from labproof_network.inventory import Node
@@ -194,6 +194,8 @@ class _FamilyChoice:
         if why == "sampled" and packet.source == packet.destination:
             return
         service = f"{packet.protocol}/{packet.port}" if packet.port else packet.protocol
+        if packet.source_port not in (None, CLIENT_PORT):
+            service += f" from port {packet.source_port}"
         title = f"{_name(source, packet.source)} to {_name(target, packet.destination)}, {service}"
         try:
             sides = _prediction(self._before, before), _prediction(self._after, after)
@@ -213,9 +215,12 @@ class _FamilyChoice:
     def _is_intended(self, source: Endpoint, target: Endpoint, packet: Packet) -> bool:
         """The review graded this loss and let it pass, or an assertion states it.
 
-        What only a router loses is never more than a warning.
+        A review never fails for what only a router loses, or a client with a server's port: a
+        filter on a port also stops the replies to those.
         """
-        if self._found.is_warned or "router" in (source.kind, target.kind):
+        port = packet.source_port or CLIENT_PORT
+        is_minor = "router" in (source.kind, target.kind) or not overlaps(CLIENT_PORTS, port, port)
+        if self._found.is_warned or is_minor:
             return True
         return any(each.excuses(source.node, target.node, packet) for each in self._found.claims)
 

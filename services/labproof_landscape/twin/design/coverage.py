@@ -25,7 +25,7 @@ FIELDS = [
 
 def tunnel_fields(draft: Draft) -> list[str]:
     """A gate names a tunnel's fields under the devices at its ends."""
-    keys = ("", ".type", ".endpoints", ".over", ".port", ".mtu")
+    keys = ("", *(f".spec.{key}" for key in ("type", "endpoints", "over", "port", "mtu")))
     tunnels = (t for side in (draft.inventory, draft.base) if side for t in side.tunnels)
     return sorted({f"tunnel.{tunnel.name}{key}" for tunnel in tunnels for key in keys})
 
