@@ -126,7 +126,8 @@ def _vacuous(assertion: Assertion, item: Item, source: Source) -> str | None:
         return "how it ended was not recorded"
     if code and "exit_code" not in source.asserted:
         only_complained = item.stderr and not item.stdout and assertion.field != "stderr"
-        if code >= min(_NOT_STARTED) or only_complained:
+        may_be_a_complaint = item.from_console and item.stdout
+        if code >= min(_NOT_STARTED) or only_complained or may_be_a_complaint:
             return f"the command exited {code}; if that is expected, assert its exit_code too"
     if status and status >= FIRST_REDIRECT and "status_code" not in source.asserted:
         return f"the answer is HTTP {status}; if that is expected, assert its status too"
