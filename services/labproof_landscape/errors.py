@@ -29,6 +29,10 @@ class NoCommandLineError(DeviceError):
     """A switch gives no terminal, or a Unix shell on it. The command has not been typed."""
 
 
+class UnixShellError(NoCommandLineError):
+    """The login starts a Unix shell."""
+
+
 class MissingFileError(DeviceError):
     """The device has no file at that path."""
 

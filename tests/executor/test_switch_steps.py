@@ -69,3 +69,17 @@ def test_other_output_is_never_an_empty_list(text):
         seen := Observation(output=Output(text.encode()), exit_code=0), "cisco_ios", "sh vlan"
     )
     assert seen.parse_problem
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+async def test_a_refusal_does_not_prove_that_something_is_absent(rig, tmp_path_factory, terminal):
+    absent = "stdout NOT_CONTAINS Active"
+    with frr_router(tmp_path_factory.mktemp("frr")) as server:
+        await rig.add_lab([server.device(platform="frr", terminal=terminal)])
+        result = await rig.run(
+            {"run": "show nonsense", "assert": absent},
+            {"run": "show nonsense", "assert": [absent, "exit_code EQUALS 1"]},
+            {"run": "show version", "assert": [absent, 'stderr EQUALS ""']},
+            device="dut-1",
+        )
+    assert [step.verdict for step in result.verdict.steps] == ["INCONCLUSIVE", "PASS", "PASS"]

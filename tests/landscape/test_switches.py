@@ -21,7 +21,7 @@ def router(tmp_path_factory):
 @pytest.fixture(params=["ssh", "console"])
 async def frr(request, router, load):
     if request.param == "ssh":
-        yield load(router.device(platform="frr")).device("dut-1")
+        yield load(router.device(platform="frr", terminal=True)).device("dut-1")
         return
     login = router.folder / "login"
     with on_a_console([*as_user_with(router.folder, login), login]) as port:
@@ -52,7 +52,7 @@ async def test_commands_and_configuration_on_vtysh(frr):
 
 
 async def test_what_is_typed_stays_text_and_secrets_stay_out(router, load):
-    device = load(router.device(platform="frr")).device("dut-1")
+    device = load(router.device(platform="frr", terminal=True)).device("dut-1")
     long = "why? " + "x" * 700
     assert (await device.ssh.run_cmd(long)).text == f"% Unknown command: {long}\n"
     together = await asyncio.gather(*(device.ssh.run_cmd(f"bad {n}") for n in range(20)))
@@ -67,8 +67,83 @@ async def test_what_is_typed_stays_text_and_secrets_stay_out(router, load):
     assert (late.exit_code, late.stderr[:19]) == (1, b"line 2 was not sent")
 
 
+async def test_vtysh_gives_its_own_status_on_an_exec_channel(router, load):
+    wrapped = router.folder / "login"
+    refusal = 'case "$2" in *odd) echo Not today; exit 1;; esac\nexec '
+    wrapped.write_text(wrapped.read_text().replace("exec ", refusal))
+    run = load(router.device(platform="frr")).device("dut-1").ssh.run_cmd
+    assert (await run("show odd")).exit_code == 1
+    assert (await run("show version")).exit_code == 0
+    assert (await run("configure\nno ip route 10.4.0.0/16 blackhole")).exit_code == 1
+
+
+async def test_a_forced_vtysh_is_typed_at(router, load, tmp_path):
+    prefix, forced = as_user_with(router.folder, "/bin/sh"), router.folder / "login"
+    with Sshd(tmp_path / "forced", prefix=prefix, options={"ForceCommand": forced}) as server:
+        refused = await load(server.device(platform="frr")).device("dut-1").ssh.run_cmd("bad")
+        assert (refused.exit_code, refused.text) == (1, "% Unknown command: bad\n")
+
+
+async def test_configuration_that_frr_answers_in_unknown_words_is_no_success(load, tmp_path):
+    mode = b"sw(config)#"
+    answers = {
+        b"enable": [b"sw#"],
+        b"show running-config": [b"hostname sw\r\n", b"sw#"],
+        b"configure terminal": [mode],
+        b"remark": [b"The route-map 'a' does not exist.\r\n", mode],
+        b"do show x": [b"anything\r\n", mode],
+        b"refused": [b"Configuring VLs over the backbone is not allowed\r\n", mode],
+        b"end": [b"sw#"],
+    }
+    server, entry, heard = await scripted(tmp_path / "switch", answers)
+    async with server:
+        lab = load(entry | {"platform": "frr", "terminal": True})
+        device, result = lab.device("dut-1"), Result(Masker())
+        assert (await device.cli.configure("remark\ndo show x")).exit_code == 0
+        with pytest.raises(DeviceError, match="not allowed', which may be a refusal"):
+            await device.cli.configure("refused\nnext", into=result)
+        with pytest.raises(DeviceError, match="may be a refusal"):
+            await device.ssh.run_cmd("configure terminal\nrefused\nnext")
+        await lab.close()
+    assert (result.exit_code, result.truncated, b"next" in heard) == (None, False, False)
+
+
+@pytest.mark.parametrize(
+    ("platform", "start", "end"),
+    [
+        ("ios", "banner motd ^C", "^C"),
+        ("nxos", "banner motd @Hi", "bye@"),
+        ("eos", "banner login", "EOF"),
+    ],
+)
+async def test_a_banner_of_several_lines(load, tmp_path, platform, start, end):
+    mode = b"sw(config)#"
+    answers = {
+        b"enable": [b"sw#"],
+        b"show running-config": [b"hostname sw\r\n", b"sw#"],
+        b"configure terminal": [mode],
+        start.encode(): [b"Enter TEXT message.\r\n", b"> " * (platform == "nxos")],
+        end.encode(): [mode],
+        b"end": [b"sw#"],
+    }
+    text = ["% Lost?", "", "sw#"]
+    server, entry, heard = await scripted(tmp_path / "switch", answers)
+    async with server:
+        lab = load(entry | {"platform": platform})
+        configure = lab.device("dut-1").cli.configure
+        with pytest.raises(InputError, match="banner on line 2 has no closing"):
+            await configure(["a", start, *text])
+        assert (await configure([start, *text, end, "next"], timeout=20)).exit_code == 0
+        assert heard[-8:-2] == [line.encode() for line in (start, *text, end, "next")]
+        answers[start.encode()] = [b"% Invalid input\r\n", mode]
+        assert (await configure([start, "reload", end])).exit_code == 1
+        await lab.close()
+    assert b"reload" not in heard
+
+
 async def test_a_session_that_ends_gives_no_exit_code_and_is_replaced(router, load):
-    ssh, result = load(router.device(platform="frr")).device("dut-1").ssh, Result(Masker())
+    ssh = load(router.device(platform="frr", terminal=True)).device("dut-1").ssh
+    result = Result(Masker())
     with pytest.raises(LinkLostError):
         await ssh.run_cmd("exit", into=result)
     assert (result.exit_code, result.truncated) == (None, True)
@@ -83,6 +158,7 @@ async def test_a_login_that_starts_a_unix_shell(router, load, tmp_path):
             server.device("a", platform="frr"), server.device("b", platform="frr", startCli=vtysh)
         )
         assert (await lab.device("a").ssh.run_cmd("exit 7")).exit_code == 7
+        assert (await lab.device("a").ssh.run_cmd("echo Error: none")).exit_code == 0
         with pytest.raises(DeviceError, match="set startCli"):
             await lab.device("a").cli.configure("hostname x")
         assert "FRRouting" in (await lab.device("b").ssh.run_cmd("show version")).text

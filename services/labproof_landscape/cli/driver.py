@@ -1,7 +1,6 @@
 """Runs commands and pushes configuration in a session that is kept between them."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from labproof.errors import InputError
 from labproof.platforms.command_lines import CommandLine
 from labproof_landscape.capabilities import CommandRunner
 from labproof_landscape.cli.difference import difference, without_secrets
+from labproof_landscape.cli.lines import numbered_lines
 from labproof_landscape.cli.session import Reply, Session
 from labproof_landscape.cli.terminal import Terminal
 from labproof_landscape.declaration.credentials import Keyring
@@ -18,7 +18,6 @@ from labproof_landscape.masking import Masker
 from labproof_landscape.results import OutputBuffer, Result
 
 REJECTED = 1
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 @dataclass
@@ -47,36 +46,38 @@ class CliDriver(CommandRunner):
         """Type each line, up to the first that is rejected. A line may answer a question."""
         if stdin:
             raise InputError(f"the command line of {self.title} takes no stdin; add lines instead")
-        lines = _lines(command if isinstance(command, str) else " ".join(command))
+        text = command if isinstance(command, str) else " ".join(command)
+        lines = numbered_lines(text, self.command_line)
         result = into or Result(self.masker)
         async with self._logged_in(timeout, credential, result) as session:
             try:
-                for line in lines:
+                for line in lines.values():
                     reply = await session.enter(line)
                     result.out.add(_encoded(reply.text))
-                    if reply.rejected:
+                    if reply.rejected or not reply.understood:
                         break
             finally:
                 if session.entered:
                     result.out.add(_encoded(session.unfinished))
             self._refuse_question(session)
-            result.exit_code = REJECTED if reply.rejected else 0
+        result.exit_code = self._exit_code(reply)
+        result.from_console |= reply.rejected
         return result
 
     async def configure(
         self, text: str, *, timeout: float, credential: str | None, into: Result
     ) -> Result:
         """`stdout` is the difference that it made, and `stderr` what the device said."""
-        lines = _lines(text)
+        lines = numbered_lines(text, self.command_line)
         async with self._logged_in(timeout, credential, into) as session:
             before = await self._configuration(session)
             said = await session.enter(self.command_line.configure)
             if session.prompt.wait != "configuration":
                 raise self._refusal(self.command_line.configure, said, session)
-            accepted = await self._push(session, lines, into.err)
+            last = await self._push(session, lines, into.err)
             await session.leave_configuration()
             _add_without_secrets(into.out, difference(before, await self._configuration(session)))
-            into.exit_code = 0 if accepted else REJECTED
+        into.exit_code = self._exit_code(last)
         return into
 
     @property
@@ -88,22 +89,30 @@ class CliDriver(CommandRunner):
         if session:
             session.terminal.close()
 
-    async def _push(self, session: Session, lines: list[str], said: OutputBuffer) -> bool:
-        commit = self.command_line.commit
-        for number, line in enumerate([*lines, *commit], 1):
-            place = f"line {number}" if number <= len(lines) else line
+    async def _push(self, session: Session, lines: dict[int, str], said: OutputBuffer) -> Reply:
+        """Gives the reply that decides the result."""
+        places = {f"line {number}": line for number, line in lines.items()}
+        for place, line in (places | {line: line for line in self.command_line.commit}).items():
             if session.prompt.wait in ("user", "privileged") and line.strip() not in ("", "end"):
                 said.add(f"{place} was not sent: configuration mode had ended\n".encode())
-                return False
+                return Reply("", rejected=True)
             if session.prompt.wait in ("user", "privileged"):
                 continue
             reply = await session.enter(line)
             if reply.text.strip():
                 _add_without_secrets(said, f"{place}: {reply.text.strip()}\n")
-            if reply.rejected:
-                return False
+            if reply.rejected or not reply.understood:
+                return reply
         self._refuse_question(session)
-        return self.command_line.committed in reply.text
+        return Reply(reply.text, rejected=self.command_line.committed not in reply.text)
+
+    def _exit_code(self, reply: Reply) -> int:
+        if not reply.understood:
+            raise DeviceError(
+                f"{self.title} said {self._last_words(reply.text)!r}, which may be a refusal, so "
+                "no more lines were sent"
+            )
+        return REJECTED if reply.rejected else 0
 
     async def _configuration(self, session: Session) -> str:
         reply = await session.enter(self.command_line.show_configuration)
@@ -176,16 +185,6 @@ class CliDriver(CommandRunner):
         return DeviceTimeoutError(
             f"the command on {self.title} timed out after {timeout:g} s; {fate}; {last}"
         )
-
-
-def _lines(text: str) -> list[str]:
-    lines = re.split(r"\r?\n", text.replace("\t", " ").removesuffix("\n").removesuffix("\r"))
-    if not text.strip():
-        raise InputError("there is no line to send")
-    for number, line in enumerate(lines, 1):
-        if key := _CONTROL.search(line):
-            raise InputError(f"line {number} has {key[0]!r}, which a command line takes for a key")
-    return lines
 
 
 def _encoded(text: str) -> bytes:

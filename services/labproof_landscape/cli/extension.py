@@ -5,6 +5,7 @@ from functools import partial
 
 from labproof.platforms import ShellName, find_platform
 from labproof_landscape.actions import action
+from labproof_landscape.cli.channels import SshChannels
 from labproof_landscape.cli.console import ConsoleTerminal
 from labproof_landscape.cli.driver import CliDriver
 from labproof_landscape.cli.terminal import Terminal
@@ -18,7 +19,7 @@ from labproof_landscape.ssh.extension import SshExtension
 
 class _Settings(Declared):
     shell: ShellName = "none"
-    terminal: bool = True
+    terminal: bool | None = None
     start_cli: Word | None = None
 
 
@@ -80,9 +81,10 @@ def attach_command_line(device: LandscapeDevice) -> None:
         return drivers[-1]
 
     if isinstance(ssh := extensions.get("ssh"), SshExtension):
-        ssh.rejects = command_line.rejects
-        if settings.terminal:
-            ssh.cli = driver(device.name, ssh.open_terminal)
+        terminal = None if settings.terminal is False else driver(device.name, ssh.open_terminal)
+        must_type = terminal and (settings.terminal or settings.start_cli)
+        probe = None if must_type else command_line.status_probe
+        ssh.cli = SshChannels(ssh, command_line, terminal, probe)
     if isinstance(serial := extensions.get("serial"), SerialExtension):
         serial.cli = driver(str(serial.console), partial(ConsoleTerminal.open, serial))
     if drivers and "cli" not in extensions:

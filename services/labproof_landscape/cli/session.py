@@ -7,7 +7,7 @@ from labproof.platforms.command_lines import CommandLine
 from labproof.ports import MAX_BLOB_BYTES
 from labproof_landscape.cli.screen import Prompt, as_text, before_prompt, end_of_echo, last_prompt
 from labproof_landscape.cli.terminal import Terminal
-from labproof_landscape.errors import DeviceError, NoCommandLineError
+from labproof_landscape.errors import DeviceError, UnixShellError
 
 _ENTER = b"\r"
 # A bare question mark asks for help. After Ctrl-V it is a character like any other.
@@ -21,6 +21,8 @@ _NUDGE_SECONDS = 3
 class Reply:
     text: str
     rejected: bool
+    understood: bool = True
+    """False if it is neither a known error nor known to mean that the line was accepted."""
 
 
 class Session:
@@ -45,7 +47,7 @@ class Session:
         if self.prompt.wait == "shell" and start_command:
             await self.enter(start_command)
         if self.prompt.wait == "shell":
-            raise NoCommandLineError(
+            raise UnixShellError(
                 f"{self._title} starts a Unix shell; set startCli in the Landscape to the command "
                 "that opens its command line, such as vtysh or cli"
             )
@@ -56,9 +58,30 @@ class Session:
             await self.enter(line)
 
     async def enter(self, line: str) -> Reply:
+        """Lines after the first are text that it takes with no prompt, such as a banner's."""
+        first, *block = line.split("\n")
+        configuring = self.prompt.wait == "configuration"
+        await self._type(first, first.encode().replace(b"?", _LITERAL_QUESTION_MARK))
+        if block and await self._takes_text():
+            for each in block:
+                await self._type(each, each.encode())
+        text = await self._until_prompt(_SETTLE_SECONDS)
+        self.entered = False
+        rejected = self._command_line.rejects(text)
+        understood = rejected or not configuring or self._command_line.accepts(first, text)
+        return Reply(text, rejected, understood)
+
+    async def leave_configuration(self) -> None:
+        for line in self._command_line.leave:
+            if self.prompt.wait == "configuration":
+                await self.enter(line)
+        if self.prompt.wait not in ("user", "privileged"):
+            raise DeviceError(f"{self._title} does not leave the prompt {self.prompt.text!r}")
+
+    async def _type(self, line: str, keys: bytes) -> None:
         """Enter is pressed only once the line has been echoed, so half a line never runs."""
         self._seen.clear()
-        await self.terminal.write(line.encode().replace(b"?", _LITERAL_QUESTION_MARK))
+        await self.terminal.write(keys)
         while self.prompt.wait != "password" and end_of_echo(line, self._seen) is None:
             await self._read()
         self._seen.clear()
@@ -67,16 +90,21 @@ class Session:
         while (end := self._seen.find(b"\n")) < 0:
             await self._read()
         del self._seen[: end + 1]
-        text = await self._until_prompt(_SETTLE_SECONDS)
-        self.entered = False
-        return Reply(text, self._command_line.rejects(text))
 
-    async def leave_configuration(self) -> None:
-        for line in self._command_line.leave:
-            if self.prompt.wait == "configuration":
-                await self.enter(line)
-        if self.prompt.wait not in ("user", "privileged"):
-            raise DeviceError(f"{self._title} does not leave the prompt {self.prompt.text!r}")
+    async def _takes_text(self) -> bool:
+        """If the prompt is back, the text would run as commands."""
+        while not self.unfinished.strip():
+            await self._read()
+        while await self._read_within(_SETTLE_SECONDS):
+            pass
+        prompt = last_prompt(self._seen, self._command_line)
+        if self._command_line.rejects(self.unfinished):
+            return False
+        if prompt and prompt.host in self._hosts:
+            raise DeviceError(
+                f"{self._title} shows its prompt where it should take a banner's text"
+            )
+        return True
 
     async def _greeting(self) -> None:
         self._seen.clear()

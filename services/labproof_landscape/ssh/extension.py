@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import asyncssh
@@ -16,7 +16,6 @@ from labproof_landscape.errors import (
     DeviceTimeoutError,
     LinkLostError,
     MissingFileError,
-    NoCommandLineError,
     UnreachableError,
     UntrustedError,
     cause_of,
@@ -48,9 +47,7 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
         self._slots = asyncio.Semaphore(MAX_COMMANDS)
         self._booting_until = 0.0
         self.cli: CommandRunner | None = None
-        """A switch's command line, at which commands are typed."""
-        self.rejects: Callable[[str], bool] | None = None
-        """Whether a switch's output is an error, which its exit status may not say."""
+        """A switch's command line, which takes the commands."""
 
     async def run_cmd(
         self,
@@ -62,13 +59,18 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
         into: Result | None = None,
     ) -> Result:
         """Run a command. A timeout or a cancellation kills it and all that it started."""
-        if self.cli and not stdin:
-            try:
-                return await self.cli.run_cmd(
-                    command, timeout=timeout, credential=credential, into=into
-                )
-            except NoCommandLineError:
-                self.cli = None
+        run = self.cli.run_cmd if self.cli else self.run_on_exec_channel
+        return await run(command, timeout=timeout, stdin=stdin, credential=credential, into=into)
+
+    async def run_on_exec_channel(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float = 60,
+        stdin: bytes = b"",
+        credential: str | None = None,
+        into: Result | None = None,
+    ) -> Result:
         if "\0" in (line := self._shell.line(command)):
             raise InputError("a command cannot hold a NUL character; pass such bytes as stdin")
         result = into or Result(self._masker)
@@ -87,8 +89,6 @@ class SshExtension(Extension, CommandRunner, FileTransfer):
             raise DeviceTimeoutError(
                 f"the command on {self._pool} timed out after {timeout:g} s; {running.fate}"
             ) from None
-        if self.rejects and result.exit_code == 0 and self.rejects(result.text):
-            result.exit_code = 1
         return result
 
     async def open_terminal(self, credential: str | None) -> SshTerminal:

@@ -3,12 +3,20 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Mode = Literal["user", "privileged", "configuration"]
 
 # Output may quote an error, as a log does. The command's own stands at its start or its end.
 _FIRST_LINES, _LAST_LINES, _EDGE_CHARACTERS = 3, 2, 4096
+_PRINTS = r"\s*(?:do|show|list|find)\b(?!-)"
+
+
+class StatusProbe(NamedTuple):
+    """A command that only reads, and a regular expression for a line of its answer."""
+
+    command: str
+    answer: str
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,30 @@ class CommandLine:
     leave: tuple[str, ...] = ("end",)
     """These leave configuration mode, and drop whatever is not committed."""
     show_configuration: str = "show running-config"
+    status_probe: StatusProbe | None = None
+    """If an exec channel gives each command's true status, this shows that the server has one."""
+    remarks: tuple[str, ...] | None = None
+    """If it accepts configuration in silence: the starts of the lines that it may print even so."""
+    text_block: str | None = None
+    """A regular expression for a line that text follows, with no prompts, as a banner's does.
+
+    The text ends with the line that has the group `delimiter` again, or else with `EOF`.
+    """
+
+    def accepts(self, line: str, output: str) -> bool:
+        """Whether what a line of configuration printed is known to leave it accepted."""
+        if self.remarks is None or re.match(_PRINTS, line):
+            return True
+        return all(map(self._is_known_remark, filter(str.strip, output.splitlines())))
 
     def rejects(self, output: str) -> bool:
         first = output[:_EDGE_CHARACTERS].strip().splitlines()[:_FIRST_LINES]
         last = output[-_EDGE_CHARACTERS:].strip().splitlines()[-_LAST_LINES:]
-        return any(re.match(error, line) for line in (*first, *last) for error in self.errors)
+        edges = (line for line in (*first, *last) if not self._is_known_remark(line))
+        return any(re.match(error, line) for line in edges for error in self.errors)
+
+    def _is_known_remark(self, line: str) -> bool:
+        return any(re.match(remark, line) for remark in self.remarks or ())
 
 
 _HOST = r"(?P<host>\w[\w.:/@-]{0,62})"
@@ -59,6 +86,7 @@ IOS = CommandLine(
     ),
     setup=("terminal length 0", "terminal width 511"),
     templates="cisco_ios",
+    text_block=r"\s*banner\s+[\w-]+\s+(?P<delimiter>\S)",
 )
 NX_OS = replace(
     IOS,
@@ -79,6 +107,7 @@ EOS = replace(
     },
     setup=("terminal length 0", "terminal width 32767"),
     templates="arista_eos",
+    text_block=r"\s*banner\s+(?:login|motd)\s*$",
 )
 FRR = replace(
     IOS,
@@ -90,13 +119,22 @@ FRR = replace(
     },
     errors=(
         _PERCENT,
-        r"(?:\w+ is not running|Unknown command|Failure to communicate|Error|Can't |Cannot )",
+        r"(?:\w+ is not running|Unknown command|Failure to communicate|Error|[Cc]an't |Cannot )",
         r"(?:BGP (?:is|instance is) already running|BGP instance name and AS number mismatch)",
         r"(?:Please |Must |Invalid |Malformed |There is already |Specify remote-as)",
         r"Warning: closing connection to ",
     ),
     setup=("no terminal paginate",),
     templates=None,
+    text_block=None,
+    status_probe=StatusProbe("show version", r"^FRRouting \d"),
+    remarks=(
+        r"(?i)%* ?(?:warning|note|info)\b(?!: closing connection)",
+        r"(?:This command is deprecated|Please, use |Please be aware |For this .* to take effect)",
+        r"The route-map '.*' does not exist",
+        r"(?:Graceful restart configuration changed|All BGP sessions will be reset)",
+        r"\d{4}/\d\d/\d\d [\d:.]+ ",
+    ),
 )
 _LOGIN_AT_HOST = r"(?P<host>\w[\w.@-]{0,126})"
 JUNOS = CommandLine(
