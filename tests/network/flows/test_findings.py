@@ -63,6 +63,64 @@ def test_an_intended_isolation_excuses_the_cut_link_too(site):
     assert site.traffic() == []
 
 
+@pytest.mark.parametrize("is_new", [False, True])
+@pytest.mark.parametrize(
+    "edit", [lambda s: s.remove_rule("hide"), lambda s: s.unroute("core1", "0.0.0.0/0")]
+)
+def test_an_isolation_that_held_already_does_not_excuse_the_way_out(site, edit, is_new):
+    for name in ("pc*", "erp", "plc"):
+        site.assert_that("not-reachable", "internet", name)
+    if not is_new:
+        site.commit()
+    edit(site)
+    assert {"pc1", "pc2", "erp"} <= site.impact().cut_off
+
+
+def test_a_rule_that_also_blocks_replies_needs_both_ways_stated(site):
+    site.add_rule(5, "drop", src="10.1.10.11/32", dst="10.2.10.0/24")
+    site.assert_that("not-reachable", "pc1", "till")
+    [finding] = site.traffic()
+    assert "from till to pc1: the reply is blocked on fw by rule 5" in finding
+    site.assert_that("not-reachable", "till", "pc1", protocol="tcp")
+    site.assert_that("not-reachable", "till", "pc1", protocol="icmp")
+    assert site.impact().cut_off == set()
+
+
+def one_router():
+    return Site(
+        router("r", a="10.1.0.1/24", b="10.2.0.1/24", wan="203.0.113.2/30"),
+        host("a", "10.1.0.10/24", "10.1.0.1"),
+        host("b", "10.2.0.10/24", "10.2.0.1"),
+        *cables("r:a=a:eth0 r:b=b:eth0"),
+    )
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda s: s.route("a", "10.2.0.0/24", "10.1.0.9"),
+        lambda s: s.add_port("a", port("docker0", ipv4=["10.2.0.200/16"])),
+        lambda s: s.port("a:eth0")["ipv4"].update(addresses=["10.1.0.10/8"]),
+    ],
+)
+def test_a_host_can_misroute_its_own_traffic_beside_a_silent_router(edit):
+    site = one_router()
+    site.route("r", "0.0.0.0/0", "203.0.113.1")
+    site.commit()
+    edit(site)
+    [finding] = site.traffic()
+    assert finding.startswith("LP007 error") and "nobody answers a:" in finding
+
+
+def test_a_router_s_gateway_declares_routing():
+    site = one_router()
+    site.port("r:wan")["ipv4"] = {"addresses": ["203.0.113.2/30"], "gateway": "203.0.113.1"}
+    site.commit()
+    site.shut("r:wan")
+    [finding] = site.traffic()
+    assert finding.startswith("LP007 error: shutting r:wan") and "the outside" in finding
+
+
 def test_stated_traffic_is_no_opening(site):
     site.add_rule(45, "accept", src_zone="dmz", dst_zone="wan", **tcp(80, 443))
     site.assert_that("reachable", "www", "internet", protocol="tcp", port=443)

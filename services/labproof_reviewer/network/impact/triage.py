@@ -72,10 +72,17 @@ def adds_paths(base: Inventory, head: Inventory) -> bool:
 
 
 def declares_forwarding(inventory: Inventory) -> bool:
-    return any(
-        spec.routes or spec.routing_policy or spec.firewall or spec.access_lists or learns_routes(d)
-        for d in inventory.devices
-        if (spec := d.spec)
+    return any(map(_declares_forwarding, inventory.devices))
+
+
+def _declares_forwarding(device: Device) -> bool:
+    """A router's `gateway` is a route of the network. A host's is only its way into it."""
+    spec = device.spec
+    if spec.routes or spec.routing_policy or spec.firewall or spec.access_lists:
+        return True
+    return learns_routes(device) or (
+        device.kind in ("router", "firewall")
+        and any(ip and ip.gateway for each in spec.interfaces for ip in (each.ipv4, each.ipv6))
     )
 
 

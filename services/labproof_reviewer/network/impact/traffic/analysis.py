@@ -12,7 +12,7 @@ from labproof_network.forwarding.dataplane.packets import (
     merged,
 )
 from labproof_network.forwarding.next_hops import learns_routes
-from labproof_network.inventory import Element, Node
+from labproof_network.inventory import Device, Element, Node
 
 from ...findings import Problem
 from ..change import NetworkChange
@@ -50,7 +50,7 @@ class TrafficAnalysis:
             space.release()
 
     def _analyse(self, space: PacketSpace) -> None:
-        change, intent = self._change, Intent(self._change)
+        change = self._change
         changes: dict[str, list[tuple[FlowChange, bool]]] = {
             "stopped": [],
             "opened": [],
@@ -58,9 +58,11 @@ class TrafficAnalysis:
         }
         for family in change.families:
             planes = change.before.dataplane(family), change.after.dataplane(family)
-            for found in flow_changes(space, planes, change.node_after, change.touched):
-                changed = self._proven(_of_interest(found))
-                stated = intent.excuses(changed) if changed.flows else changed.flows
+            found = flow_changes(space, planes, change.node_after, change.touched)
+            proven = [each for each in map(self._proven, map(_of_interest, found)) if each.flows]
+            intent = Intent(change, proven)
+            for changed in proven:
+                stated = intent.excuses(changed)
                 parts = (changed.only(stated), True), (changed.without(stated), False)
                 changes[changed.kind] += (part for part in parts if part[0].flows)
         spared = _spared(changes["stopped"])
@@ -86,14 +88,16 @@ class TrafficAnalysis:
         """Where routes are left unsaid, tables that lack them prove less than connectivity does.
 
         A datagram that nobody could answer got as far as it did by chance, and who hears whom on a
-        link is for LP001 to judge.
+        link is for LP001 to judge, unless a host's own routes sent the packet to that link.
         """
         drop, comparison = changed.drop, changed.comparison
         if not (changed.kind == "stopped" and drop and self._has_unsaid_router):
             return changed
-        if drop.reason == "unanswered" and drop.instance.host not in self._routers:
+        is_unheard = drop.reason == "unanswered" and drop.instance.host not in self._routers
+        if is_unheard and drop.instance.host not in self._rerouted:
             return changed.without(changed.flows)
-        if drop.reason in ("no route", "strayed") and comparison.planes[1].is_unsaid(drop.instance):
+        is_lost = drop.reason in ("no route", "strayed")
+        if is_unheard or (is_lost and comparison.planes[1].is_unsaid(drop.instance)):
             nothing = changed.flows.space.nothing
             answered = comparison.before.answered.get(changed.delivery, nothing)
             return changed.only(answered).without(with_routers(changed))
@@ -120,6 +124,17 @@ class TrafficAnalysis:
         return {self._change.node_after(e.node) for e in old if e.kind == "router" and e.node}
 
     @cached_property
+    def _rerouted(self) -> set[Device]:
+        """The head's devices with a static route or a subnet that they did not have."""
+        pairs = ((old, self._change.element_after(old)) for old in self._change.touched)
+        return {
+            new
+            for old, new in pairs
+            if isinstance(old, Device) and isinstance(new, Device)
+            if _own_routes(new) - _own_routes(old)
+        }
+
+    @cached_property
     def _has_unsaid_router(self) -> bool:
         return any(
             device.kind == "router" and plane.is_unsaid(instance)
@@ -133,6 +148,11 @@ class TrafficAnalysis:
         )
         message = f"what the change does to traffic is not analysed: {error}"
         return Problem(next(iter(edited or self._change.head.devices)), ("spec",), message, "flows")
+
+
+def _own_routes(device: Device) -> set[object]:
+    subnets = (address.network for each in device.spec.interfaces for address in each.addresses)
+    return {*subnets, *((route.prefix, route.via, route.dev) for route in device.spec.routes)}
 
 
 def _of_interest(changed: FlowChange) -> FlowChange:

@@ -1,6 +1,6 @@
 """The flows that the head's assertions say are meant to stop, or to pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +8,15 @@ from typing import NamedTuple
 from labproof_network.forwarding.dataplane import Drop
 from labproof_network.forwarding.dataplane.comparison import Comparison, FlowChange
 from labproof_network.forwarding.dataplane.headers import Match, protocol_ranges
-from labproof_network.forwarding.dataplane.packets import PacketSet, Range, Ranges, merged, points
+from labproof_network.forwarding.dataplane.packets import (
+    DST,
+    SRC,
+    PacketSet,
+    Range,
+    Ranges,
+    merged,
+    points,
+)
 from labproof_network.forwarding.dataplane.queries import held
 from labproof_network.inventory.schema.suites import Assertion
 from labproof_network.topology.selection import Endpoint, Selection, UnevaluableError
@@ -24,33 +32,64 @@ class _Statement(NamedTuple):
 
 
 class Intent:
-    def __init__(self, change: NetworkChange) -> None:
-        self._change = change
-        self._addresses: dict[tuple[int, int], tuple[Ranges, Ranges]] = {}
+    """`changes` are all the changed flows of one address family."""
+
+    def __init__(self, change: NetworkChange, changes: Sequence[FlowChange]) -> None:
+        self._change, self._changes = change, changes
+        self._addresses: dict[int, tuple[Ranges, Ranges]] = {}
+        self._parted: dict[int, set[tuple[Ranges, Ranges]]] = {}
 
     def excuses(self, changed: FlowChange) -> PacketSet:
         """Those of the flows that an assertion states."""
         wanted = {"stopped": "not-reachable", "opened": "reachable"}.get(changed.kind)
-        stated = (each for each in self._statements if each.assertion.assert_ == wanted)
-        return changed.flows.space.union(f for each in stated for f in self._stated(each, changed))
+        stated = [each for each in self._statements if each.assertion.assert_ == wanted]
+        parts = [self._stated(each, changed) for each in stated]
+        if changed.kind == "stopped" and not self._is_blocked_anew(changed):
+            whole = (each for each in stated if not each.assertion.protocol)
+            parts += (flows for each in whole for flows in self._ways_back(each, changed))
+        return changed.flows.space.union(parts)
 
-    def _stated(self, statement: _Statement, changed: FlowChange) -> Iterator[PacketSet]:
-        assertion, space, drop = statement.assertion, changed.flows.space, changed.drop
+    def _stated(self, statement: _Statement, changed: FlowChange) -> PacketSet:
+        assertion = statement.assertion
         sources, targets = self._ends(statement, changed.comparison)
         port = points([assertion.port]) if assertion.port else None
         match = Match(None, sources, protocol_ranges(assertion.protocol), port)
-        flows = changed.bound_for(targets) & space.box(match)
-        if changed.kind == "stopped":
-            yield flows
-            # Who cannot be reached cannot be answered, so parting two hosts stops both ways.
-            is_blocked = drop and drop.reason == "filtered" and not drop.view.is_reply
-            if not (assertion.protocol or (drop and is_blocked and self._is_edited(drop))):
-                yield changed.bound_for(sources) & space.box(Match(src=targets))
-        elif flows and not assertion.protocol and assertion in self._stated_before:
+        flows = changed.bound_for(targets) & changed.flows.space.box(match)
+        is_open_ended = changed.kind == "opened" and not assertion.protocol
+        if flows and is_open_ended and assertion in self._stated_before:
             # It held with the traffic that the pair had, and does not ask for any more.
-            yield changed.comparison.strangers(changed.only(flows))
-        else:
-            yield flows
+            return changed.comparison.strangers(changed.only(flows))
+        return flows
+
+    def _ways_back(self, statement: _Statement, changed: FlowChange) -> Iterator[PacketSet]:
+        """Who cannot be reached cannot be answered, so parting two hosts stops both ways.
+
+        An isolation that held already, as of a LAN from the internet, says nothing of the way back.
+        """
+        if id(statement) not in self._parted:
+            self._parted[id(statement)] = set(self._parted_by(statement))
+        parted = self._parted[id(statement)]
+        for sources, targets in parted:
+            yield changed.bound_for(sources).where(SRC, targets)
+        if parted:
+            # Datagrams that could never be answered go with the rest.
+            sources, targets = self._ends(statement, changed.comparison)
+            nothing = changed.flows.space.nothing
+            answered = changed.comparison.before.answered.get(changed.delivery, nothing)
+            yield changed.bound_for(sources).where(SRC, targets) - answered
+
+    def _parted_by(self, statement: _Statement) -> Iterator[tuple[Ranges, Ranges]]:
+        """The sources and targets between which this very change stops what is stated."""
+        for changed in self._changes:
+            if changed.kind == "stopped" and (flows := self._stated(statement, changed)):
+                for block in changed.only(flows).blocks():
+                    to = points([block.delivery]) if block.delivery else block.flows.values(DST)
+                    yield block.flows.values(SRC), to
+
+    def _is_blocked_anew(self, changed: FlowChange) -> bool:
+        """A filter can part two hosts one way only, so an edited one must say both ways."""
+        drop = changed.drop
+        return bool(drop and drop.reason == "filtered" and self._is_edited(drop))
 
     def _is_edited(self, drop: Drop) -> bool:
         """Whether the filters of the head's device are not the base's."""
@@ -62,7 +101,7 @@ class Intent:
         )
 
     def _ends(self, statement: _Statement, comparison: Comparison) -> tuple[Ranges, Ranges]:
-        key = id(statement), comparison.family
+        key = id(statement)
         if key not in self._addresses:
             sources, targets = (
                 merged(each for end in ends for each in _addresses(end, comparison))
