@@ -20,6 +20,11 @@ inputs:
   credentials:
     description: With no url, the path of the Landscape's credentials on this runner.
     default: ""
+  twin:
+    description: >-
+      Whether to set this runner up for twins, with sudo. With auto, a runner that GitHub hosts is
+      set up if there is no url and the config names the twin.
+    default: auto
   comment:
     description: Whether to post the comment on the pull request.
     default: "true"
@@ -62,6 +67,29 @@ runs:
           --constraint "$GITHUB_ACTION_PATH/requirements/runtime.txt"
         echo "program=$folder/venv/bin/labproof" >> "$GITHUB_OUTPUT"
         echo "results=$folder/results" >> "$GITHUB_OUTPUT"
+
+    - id: twin
+      name: Set up the twin
+      shell: bash
+      env:
+        TWIN: ${{ inputs.twin }}
+        URL: ${{ inputs.url }}
+        CONFIG: ${{ inputs.config }}
+      run: |
+        case "$TWIN" in
+          true) ;;
+          false) exit 0 ;;
+          auto)
+            [ -z "$URL" ] && [ "$RUNNER_OS/$RUNNER_ENVIRONMENT" = Linux/github-hosted ] || exit 0
+            grep -qsw twin -- "$CONFIG" || exit 0 ;;
+          *) echo "::error::The input 'twin' must be auto, true or false."; exit 2 ;;
+        esac
+        sudo apt-get update --quiet
+        sudo DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends \
+          bubblewrap frr iproute2 iputils-ping nftables traceroute
+        # Only Ubuntu has the first of these.
+        sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0 \
+          net.ipv4.neigh.default.gc_thresh3=65536 net.ipv6.neigh.default.gc_thresh3=65536
 
     - id: gate
       name: Gate the change

@@ -88,6 +88,21 @@ services:
     env_file: [deploy/site/access/landscape-agent.env, *storage]
     volumes: ["${LABPROOF_LAB:-./deploy/site/lab}:/lab:ro", *certificates]
 
+  # Builds the twins of gates. Docker's default profiles forbid the user namespaces that they are
+  # made of, so this agent has no Landscape and none of its credentials.
+  twin-agent:
+    <<: *service
+    profiles: [twin]
+    image: labproof-twin
+    build:
+      context: .
+      dockerfile: deploy/Dockerfile
+      args: {MORE_PACKAGES: bubblewrap frr iproute2 iputils-ping nftables traceroute}
+    command: [serve, landscape-agent, --twins, "4"]
+    env_file: [deploy/site/access/landscape-agent.env, *storage]
+    security_opt:
+      ["no-new-privileges:true", seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+
   gateway:
     <<: *service
     command: [serve, gateway]

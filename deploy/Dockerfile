@@ -1,8 +1,10 @@
 FROM python:3.11-slim-bookworm
 
 # Go and etcd's source are for the fuzzer's etcd target, and curl is for the health checks.
+ARG MORE_PACKAGES=""
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends curl golang-etcd-server-dev golang-go \
+        $MORE_PACKAGES \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /usr/src/labproof

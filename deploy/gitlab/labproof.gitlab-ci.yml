@@ -14,7 +14,7 @@ workflow:
 
 labproof-gate:
   stage: test
-  image: python:3.12
+  image: python:3.12-bookworm
   interruptible: true
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -23,7 +23,16 @@ labproof-gate:
     GIT_DEPTH: "0"
     LABPROOF_CONFIG: labproof.yaml
     LABPROOF_POLICY: base
+    LABPROOF_TWIN: auto
   before_script:
+    # What a twin needs. The runner must also allow user namespaces: see docs/pipelines.md.
+    - |
+      if [ "$LABPROOF_TWIN" = true ] || { [ "$LABPROOF_TWIN" = auto ] && [ -z "${LABPROOF_URL:-}" ] &&
+        grep -qsw twin -- "$LABPROOF_CONFIG"; }; then
+        apt-get update --quiet
+        DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends \
+          bubblewrap frr iproute2 iputils-ping nftables traceroute
+      fi
     - |
       : "${LABPROOF_SOURCE:?set it to git+https://HOST/labproof.git@TAG}"
       venv=$(mktemp -d)

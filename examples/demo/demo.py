@@ -1,4 +1,4 @@
-"""`make demo`: gate four pull requests against a small network and a lab of virtual devices."""
+"""`make demo`: gate pull requests on a twin, and on a lab of virtual devices."""
 
 import asyncio
 import json
@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,24 @@ class PullRequest:
     verdict: str
 
 
-PULL_REQUESTS = (
+ON_THE_TWIN = (
+    PullRequest(
+        "tidy-ospf",
+        "Takes the ERP's LAN out of OSPF. Every link stays up, and the shop loses its route.",
+        "FAIL",
+    ),
+    PullRequest(
+        "quieten-the-dsl",
+        "Makes the backup line passive. All works, until a plan cuts the fibre on the twin.",
+        "FAIL",
+    ),
+    PullRequest(
+        "raise-the-cost-of-dsl",
+        "Makes the backup line dearer. Real OSPF on the twin still fails over to it.",
+        "PASS",
+    ),
+)
+ON_THE_LAB = (
     PullRequest(
         "tidy-the-trunk",
         "Drops VLAN 20 from both ends of a trunk. The ends agree, so a linter would pass it.",
@@ -70,10 +88,18 @@ def open_pull_request(repository: Path, name: str) -> None:
     git(repository, "--no-pager", "diff", "--unified=0", "--no-prefix", "main")
 
 
-async def gate(repository: Path, landscape: Path, results: Path) -> str:
+def new_repository(site: str, folder: Path) -> Path:
+    repository = shutil.copytree(HERE / site, folder / site)
+    git(repository, "init", "--quiet", "--initial-branch", "main")
+    git(repository, "add", ".")
+    git(repository, "commit", "--quiet", "--message", "Describe the network")
+    return repository
+
+
+async def gate(repository: Path, results: Path, *options: str | Path) -> tuple[str, str]:
     """In a process of its own, as a pipeline runs it, while this one plays the devices."""
     summary = results / "summary.json"
-    flags = ["--from", "main", "--landscape", landscape, "--evidence-dir", results]
+    flags = ["--from", "main", *options, "--evidence-dir", results]
     flags += ["--output", results / "comment.md", "--summary-out", summary]
     results.mkdir(parents=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith("LABPROOF_")}
@@ -82,7 +108,22 @@ async def gate(repository: Path, landscape: Path, results: Path) -> str:
         sys.executable, "-m", "labproof_cli", "gate", *flags, cwd=repository, env=env
     )
     await process.wait()
-    return json.loads(summary.read_text())["verdict"] if summary.exists() else "no verdict"
+    found = json.loads(summary.read_text()) if summary.exists() else {}
+    return found.get("verdict", "no verdict"), found.get("reason", "")
+
+
+async def show(repository: Path, requests: Sequence[PullRequest], *options: str | Path) -> None:
+    for request in requests:
+        console.print()
+        console.rule(f"Pull request: {request.name}")
+        console.print(f"{request.story}\n")
+        open_pull_request(repository, request.name)
+        verdict, reason = await gate(repository, repository.parent / request.name, *options)
+        if "the twin cannot run here" in reason:
+            console.print("\nThe twin cannot run here, so the demo goes on without.", style="bold")
+            return
+        if verdict != request.verdict:
+            sys.exit(f"the demo expected {request.verdict}, and got {verdict}")
 
 
 def show_console_logs(results: Path) -> None:
@@ -96,22 +137,12 @@ async def main() -> None:
     make_data_dir(data_dir())
     folder = data_dir().resolve() / "demo"
     shutil.rmtree(folder, ignore_errors=True)
-    repository = shutil.copytree(HERE / "site", folder / "repository")
-    git(repository, "init", "--quiet", "--initial-branch", "main")
-    git(repository, "add", ".")
-    git(repository, "commit", "--quiet", "--message", "Describe the network")
-
+    console.print("A twin is the inventory, built of network namespaces and real routing daemons.")
+    await show(new_repository("wan", folder), ON_THE_TWIN)
     async with virtual_lab(folder / "lab", devices()) as lab:
-        console.print("The lab's devices are virtual: real SSH on loopback, to a simulated shell.")
-        for number, request in enumerate(PULL_REQUESTS, 1):
-            console.print()
-            console.rule(f"Pull request {number}: {request.name}")
-            console.print(f"{request.story}\n")
-            open_pull_request(repository, request.name)
-            verdict = await gate(repository, lab.landscape, results := folder / request.name)
-            if verdict != request.verdict:
-                sys.exit(f"the demo expected {request.verdict}, and got {verdict}")
-    show_console_logs(results)
+        console.print("\nThe lab's devices are virtual: real SSH, to a simulated shell.")
+        await show(new_repository("site", folder), ON_THE_LAB, "--landscape", lab.landscape)
+    show_console_logs(folder / ON_THE_LAB[-1].name)
     console.print(f"\nEach pull request's comment and evidence are in {folder}")
     console.print("Next: `make up` starts the services and the dashboard.")
 

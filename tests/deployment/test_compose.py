@@ -25,6 +25,7 @@ from tests.support.net import free_port
 from tests.support.servers import Process, RedisServer
 from tests.support.sshd import Sshd, write_lab
 from tests.support.waiting import wait_until
+from tests.twin.networks import two_ways
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
@@ -117,6 +118,18 @@ async def test_a_pipeline_runs_a_plan_over_tls_once_an_operator_approves_it(depl
                 pass
 
 
+async def test_a_pipeline_s_gate_is_proved_on_the_twin_agent(deployment, tmp_path):
+    (tmp_path / "labproof.yaml").write_text("{inventory: head, twin: true}")
+    for side, port in (("base", 443), ("head", 8443)):
+        net = two_ways()
+        net.spec("left")["services"] = [{"port": port}]
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "net.yaml").write_text(net.text)
+    env = deployment.env("pipeline")
+    done = await labproof_async("gate", "--remote", "--from", "base", cwd=tmp_path, env=env)
+    assert done.returncode == 0 and "proved on the twin" in done.stdout, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("tls", [False, True])
 def test_the_health_check_of_redis_holds_with_tls_and_without(deployment, tmp_path, tls):
     def is_healthy(port):
@@ -138,7 +151,7 @@ def test_every_container_sees_the_certificates(name):
 def test_compose_accepts_the_file(tmp_path):
     assert labproof("provision", tmp_path / "deploy/site").returncode == 0
     command = [f"{sys.prefix}/linters/bin/docker-compose", "--file", ROOT / "compose.yaml"]
-    command += ["--project-directory", tmp_path, "--profile", "lab", "config", "--services"]
+    command += ["--project-directory", tmp_path, "--profile", "*", "config", "--services"]
     checked = subprocess.run(command, capture_output=True, text=True)
     assert sorted(checked.stdout.split()) == sorted(SERVICES), checked.stderr
 

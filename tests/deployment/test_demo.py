@@ -12,6 +12,9 @@ def test_the_demo_shows_each_kind_of_proof(tmp_path):
     shown = subprocess.run([sys.executable, DEMO], cwd=tmp_path, capture_output=True, text=True)
     assert shown.returncode == 0, shown.stdout + shown.stderr
     for words in (
+        "LP007",
+        "FAIL  plan plans/failover.yaml on the twin",
+        "The change was proved on the twin",
         "LP001",
         "eth0 mtu should be 9000, found 1500",
         "campaign pysyncobj",

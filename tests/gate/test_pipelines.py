@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from labproof_cli.gate import pull_requests
+from labproof_landscape.twin import machine
 from tests.gate.forges import GitHub, GitLab
 from tests.gate.projects import Repository, plan
 
@@ -184,3 +185,34 @@ def test_a_branch_pipeline_finds_its_merge_request():
     env = {"CI_API_V4_URL": "http://127.0.0.1/api/v4", "CI_OPEN_MERGE_REQUESTS": "a/b!7,c/d!8"}
     found = pull_requests.current(env)
     assert (found.name, found.comments) == ("a/b!7", "projects/a%2Fb/merge_requests/7/notes")
+
+
+@pytest.mark.parametrize(
+    ("setting", "has_twin", "url", "is_set_up"),
+    [
+        ("auto", True, "", True),
+        ("auto", False, "", False),
+        ("auto", True, "http://127.0.0.1", False),
+        ("true", False, "", True),
+        ("false", True, "", False),
+    ],
+)
+def test_both_recipes_install_what_a_twin_needs(
+    repository, tmp_path, setting, has_twin, url, is_set_up
+):
+    repository.configure(**{"twin": True} if has_twin else {})
+    for name in ("sudo", "apt-get"):
+        (tmp_path / name).write_text('#!/bin/sh\necho "$@"')
+        (tmp_path / name).chmod(0o755)
+    path, inputs = f"{tmp_path}{os.pathsep}{PATH}", {"inputs.twin": setting, "inputs.url": url}
+    hosted = {"PATH": path, "RUNNER_OS": "Linux", "RUNNER_ENVIRONMENT": "github-hosted"}
+    env = JOB["variables"] | {"PATH": path, "LABPROOF_TWIN": setting, "LABPROOF_URL": url}
+    for done in (
+        run_step(repository, "twin", inputs, **hosted),
+        run(repository, "sh", "-ec", JOB["before_script"][0], **env),
+    ):
+        assert done.returncode == 0, done.stderr
+        missing = set(machine._PACKAGES.values()) - {"util-linux", *done.stdout.split()}
+        assert not missing if is_set_up else not done.stdout
+    own = run_step(repository, "twin", inputs, **hosted | {"RUNNER_ENVIRONMENT": "self-hosted"})
+    assert ("sysctl" in own.stdout) == (setting == "true")

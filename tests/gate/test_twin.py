@@ -6,7 +6,7 @@ from labproof.events.gate import ChosenPlan
 from labproof.twins import TwinInfo
 from labproof_executor import admission, runner
 from labproof_gate.probes import choice
-from labproof_landscape.twin import hosting, limits
+from labproof_landscape.twin import hosting, limits, machine
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from tests.gate.projects import plan
 from tests.gate.services import Services
@@ -112,6 +112,13 @@ async def test_a_twin_that_does_not_converge_leaves_the_state_of_its_daemons(emb
     summary = await services.summary(await services.ask(request.model_copy(update={"base": None})))
     assert verdicts(summary) == [("build", "twin", "INCONCLUSIVE"), ("probe", "twin", None)]
     assert TwinInfo.model_validate_json(await services.text(summary.plans[0].result)).daemons
+
+
+async def test_where_no_twin_can_run_the_gate_says_what_to_do(embedded, monkeypatch):
+    monkeypatch.setattr(machine, "has_program", lambda name: name != "nft")
+    summary = await summary_of(await Services(embedded).start(twins=1), edited())
+    assert summary.verdict == "INCONCLUSIVE"
+    assert "the twin cannot run here" in summary.reason and "install nftables" in summary.reason
 
 
 async def test_a_twin_that_is_lost_stops_the_gate(embedded, monkeypatch):

@@ -1,0 +1,3 @@
+inventory: net
+twin: true
+plans: [plans/failover.yaml]
