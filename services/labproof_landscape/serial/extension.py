@@ -23,14 +23,13 @@ from labproof_landscape.serial.echo import Echo
 from labproof_landscape.serial.framing import Frame
 from labproof_landscape.serial.keyboard import INTERRUPT, Keyboard
 from labproof_landscape.serial.login import Login
-from labproof_landscape.serial.noise import Pattern, find, timed_pattern, without_noise
+from labproof_landscape.serial.noise import find, without_noise
 from labproof_landscape.serial.ports import Port
+from labproof_landscape.serial.reader import Reader, Wanted
 from labproof_landscape.serial.settings import ConsoleSettings
 from labproof_landscape.serial.uboot import UBoot, UBootCommand
 
 _CONTINUATION = re.compile(rb"> ")
-
-_Wanted = str | bytes | re.Pattern[str] | re.Pattern[bytes]
 
 
 class SerialExtension(Extension, CommandRunner):
@@ -49,9 +48,9 @@ class SerialExtension(Extension, CommandRunner):
         self._boot_banner = settings.boot_banner
         self._power_on, self._power_on_at = Bell(), 0.0
         self._typing = asyncio.Lock()
-        self._start = self._cursor = 0
+        self._start = 0
         self._in_use = False
-        self._echo = Echo()
+        self._reader = Reader(self.console, self._login)
         self.cli: CommandRunner | None = None
         """A switch's command line, at which commands are typed."""
 
@@ -62,35 +61,36 @@ class SerialExtension(Extension, CommandRunner):
     async def write(self, data: str | bytes, *, timeout: float = 60) -> None:
         """Send the bytes as they are. The next `expect` reads on from here."""
         async with self._within(timeout, "sending"), self._typing:
-            self._cursor = self.console.end
-            self._echo = Echo(data.encode() if isinstance(data, str) else data, self._cursor)
-            self._echo = replace(self._echo, expected=await self._keyboard.send(self._echo.sent))
+            reader, sent = self._reader, data.encode() if isinstance(data, str) else data
+            reader.skip()
+            reader.echo = Echo(sent, reader.cursor)
+            reader.echo = replace(reader.echo, expected=await self._keyboard.send(sent))
 
     async def expect(
-        self, wanted: _Wanted, *, timeout: float = 60, into: Result | None = None
+        self, wanted: Wanted, *, timeout: float = 60, into: Result | None = None
     ) -> bytes:
         """Read on from the last match, write or power-on, up to the text or the pattern.
 
         The echo of a line that was written is neither matched nor returned.
         """
         text = wanted.pattern if isinstance(wanted, re.Pattern) else wanted
-        pattern = _for_bytes(wanted)
-        start, end = self._cursor, None
+        reader = self._reader
+        start, end = reader.cursor, None
         try:
             async with self._within(timeout, f"waiting for {text!r}"):
-                end = await self._find_answer(pattern, start)
+                await reader.read_until(wanted)
+                end = reader.cursor
         finally:
-            seen = self._without_echo(start, end or self.console.end)
+            seen = reader.without_echo(start, end or self.console.end)
             if into:
-                self._record(into, start, end or self.console.end, seen)
-        self._cursor = end
+                reader.record(into, start, end or self.console.end, seen)
         return seen
 
     async def login(self, *, credential: str | None = None, timeout: float = 60) -> None:
         """Get to a shell's prompt, logging in if the console asks for it."""
         async with self._within(timeout, "waiting for a login or shell prompt"), self._typing:
             await self._login.reach_shell(credential)
-            self._cursor, self._echo = self.console.end, Echo()
+            self._reader.skip()
 
     async def run_cmd(
         self,
@@ -147,11 +147,11 @@ class SerialExtension(Extension, CommandRunner):
                 try:
                     await self._uboot.run(line)
                 finally:
-                    self._cursor, self._echo = self.console.end, Echo()
+                    self._reader.skip()
                     if line.start is not None:
                         end = self.console.end if line.stop is None else line.stop
                         output = re.sub(rb"\r+\n", b"\n", self.console.masked(line.start, end))
-                        self._record(result, line.start, end, output)
+                        self._reader.record(result, line.start, end, output)
                 if line.exit_code:
                     break
         result.exit_code = line.exit_code
@@ -162,13 +162,13 @@ class SerialExtension(Extension, CommandRunner):
         """Get to U-Boot's prompt."""
         async with self._within(timeout, "waiting for U-Boot"), self._typing:
             await self._uboot.reach_prompt()
-            self._cursor, self._echo = self.console.end, Echo()
+            self._reader.skip()
 
     @action
     async def send_break(self, *, timeout: float = 60) -> None:
         """Hold the line low for a moment. The next `expect` reads on from here."""
         async with self._within(timeout, "sending a break"), self._typing:
-            self._cursor, self._echo = self.console.end, Echo()
+            self._reader.skip()
             await self.console.send_break()
 
     async def enter(
@@ -178,7 +178,7 @@ class SerialExtension(Extension, CommandRunner):
         async with self._within(timeout, "waiting for a prompt"), self._typing:
             await (self._uboot.reach_prompt() if uboot else self._login.reach_shell(credential))
             await self._keyboard.enter(line.encode())
-            self._cursor, self._echo = self.console.end, Echo()
+            self._reader.skip()
 
     async def wait_for_boot(self, *, power_on_after: float | None = None) -> None:
         """Until a boot banner that follows this call, or else a power-on after the given time."""
@@ -190,12 +190,12 @@ class SerialExtension(Extension, CommandRunner):
         while not (span := find(self._boot_banner, self.console.raw(start))):
             start = max(start, self.console.end - LOOK_BACK)
             await self.console.news()
-        self._cursor = self._login.since = start + span[0]
-        self._login.booting, self._echo = True, Echo()
+        self._login.since, self._login.booting = start + span[0], True
+        self._reader.skip(self._login.since)
 
     async def lease_began(self) -> None:
-        self._start = self._cursor = self.console.end
-        self._echo = Echo()
+        self._start = self.console.end
+        self._reader.skip()
         await self._open()
 
     async def lease_ended(self) -> None:
@@ -203,8 +203,8 @@ class SerialExtension(Extension, CommandRunner):
 
     async def powering(self, on: bool) -> None:
         await self._open()
-        self._cursor = self._login.since = self.console.end
-        self._login.booting, self._echo = on, Echo()
+        self._login.since, self._login.booting = self.console.end, on
+        self._reader.skip()
         self.console.expect_port()
         if on:
             self._power_on_at = time.monotonic()
@@ -244,59 +244,21 @@ class SerialExtension(Extension, CommandRunner):
                 f"{doing} on {self.console} timed out after {timeout:g} s; {last}"
             ) from None
 
-    async def _find(self, pattern: Pattern, start: int) -> tuple[int, int]:
-        while True:
-            start = max(start, self.console.first)
-            if span := find(pattern, self.console.raw(start)):
-                return start + span[0], start + span[1]
-            start = max(start, self.console.end - LOOK_BACK)
-            await self.console.news()
-            await self._login.connected()
-
-    async def _find_answer(self, pattern: Pattern, start: int) -> int:
-        """The end of the first match that is not in the echo of the last write."""
-        echo = self._echo
-        while echo.could_match(pattern) and echo.at >= self.console.first:
-            if span := echo.find_answer(pattern, self.console.raw(echo.at), start - echo.at):
-                return echo.at + span[1]
-            await self.console.news()
-            await self._login.connected()
-        return (await self._find(pattern, start))[1]
-
-    def _without_echo(self, start: int, end: int) -> bytes:
-        pieces, at = [], max(self._echo.at, self.console.first)
-        for first, last in self._echo.spans(self.console.raw(at)) if self._echo.sent else ():
-            pieces.append(self.console.masked(start, min(at + first, end)))
-            start = max(start, at + last)
-        return b"".join([*pieces, self.console.masked(start, end)])
-
-    def _record(self, result: Result, start: int, end: int, output: bytes) -> None:
-        had_secret = self.console.masked(start, end) != self.console.raw(start, end)
-        result.out.add_masked(output, had_secret=had_secret)
-        result.out.incomplete |= self.console.has_gap(start)
-        result.from_console = True
-
     async def _run(self, frame: Frame, result: Result) -> None:
-        typed_at, self._echo = self.console.end, Echo()
+        typed_at, self._reader.echo = self.console.end, Echo()
         *continued, last = frame.lines()
         for line in continued:
             await self._keyboard.enter(line)
-            await self._find(_CONTINUATION, self.console.end)
+            await self._reader.find(_CONTINUATION, self.console.end)
         await self._keyboard.enter(last)
-        _, start = await self._find(frame.begin, typed_at)
+        _, start = await self._reader.find(frame.begin, typed_at)
         frame.began, end = True, None
         try:
-            end, self._cursor = await self._find(frame.end, start)
-            ending = without_noise(self.console.raw(end, self._cursor) + b"\n")
+            end, self._reader.cursor = await self._reader.find(frame.end, start)
+            ending = without_noise(self.console.raw(end, self._reader.cursor) + b"\n")
             result.exit_code = int(re.findall(rb">(\d+)", ending)[0])
         finally:
             output, kernel = frame.split(self.console.masked(start, end or self.console.end))
-            self._record(result, start, end or self.console.end, output)
+            self._reader.record(result, start, end or self.console.end, output)
             result.out.lose(max(0, self.console.first - start))
             result.err.add(kernel)
-
-
-def _for_bytes(wanted: _Wanted) -> Pattern:
-    if isinstance(wanted, re.Pattern):
-        return timed_pattern(wanted)
-    return re.compile(re.escape(wanted.encode() if isinstance(wanted, str) else wanted))
