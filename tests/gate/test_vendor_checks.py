@@ -189,3 +189,12 @@ def test_nothing_is_concluded_from_another_layout(platform):
     """A prerequisite that is not met makes the check INCONCLUSIVE."""
     assert not unmet(platform, vlan(5), device(), "usual layout")
     assert len(unmet(platform, vlan(5), device(), "usual layout", lambda *_: "<vlans/>")) == 2
+
+
+@pytest.mark.parametrize(("platform", "name"), [(IOS, GI), (EOS, "Ethernet1"), (JUNOS, UNIT)])
+def test_an_answer_in_unknown_words_does_not_show_that_an_address_is_gone(platform, name):
+    """The address moves to another port, so only its old port is asked."""
+    base = port(name, "192.0.2.77/24")
+    head = device(interface(name), interface("other", "192.0.2.77/24"))
+    assert not unmet(platform, base, head, "gone")
+    assert unmet(platform, base, head, "gone", lambda *_: "Not now")

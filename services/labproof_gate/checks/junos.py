@@ -8,7 +8,7 @@ from labproof_gate.checks.renderer import Query, Renderer
 from labproof_gate.checks.show import NOTHING, Show, as_number, word
 from labproof_network.inventory import Address, Interface
 
-_INTERFACES = Show("show interfaces", "^Physical interface: ")
+_INTERFACES = Show("show interfaces", "^(?:Physical interface:| +Logical interface) ")
 _VLANS = Show("show vlans", rf"\bTag +Interfaces|{NOTHING}")
 _NOT_RUNNING = rf"not running|{NOTHING}"
 # A physical interface's MTU counts the Ethernet header, and a VLAN tag if it takes them.

@@ -25,7 +25,9 @@ class Show:
         return self._query(*(f'stdout MATCHES "{pattern}"' for pattern in patterns))
 
     def lacks(self, pattern: str) -> Query:
-        return self._query(f'stdout NOT_MATCHES "{pattern}"', "exit_code EQUALS 0")
+        """The prerequisite may have read another command, so this output must fit too."""
+        understood = f'stdout MATCHES "{self.layout}"'
+        return self._query(f'stdout NOT_MATCHES "{pattern}"', "exit_code EQUALS 0", understood)
 
     def _query(self, *assertions: str) -> Query:
         command = self.sample or self.command
