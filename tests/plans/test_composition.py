@@ -1,6 +1,7 @@
 """Includes, the matrix, and the bounds on what a plan file can grow to."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -199,3 +200,11 @@ def test_the_size_of_a_pattern():
     uuid = r"\w{8}-\w{4}-\w{4}-\w{4}-\w{12}"
     for pattern in (f"({uuid} ){{20}}", "a{0,9999999}", r"(\d{1,3}\.){3}\d+", r"[{]9999999\}"):
         assert compile_pattern(pattern).pattern == pattern
+
+
+@pytest.mark.parametrize("step", ["put: {from: pipe, to: x}", "include: pipe"])
+def test_a_named_pipe_is_not_waited_for(tmp_path, step):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "plan.yaml").write_text(f"steps:\n- {step}")
+    with pytest.raises(InputError, match="is a named pipe"):
+        read_plan(tmp_path / "plan.yaml")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -47,12 +48,21 @@ def read_variants(
     """A plan for each combination of the matrix. `used` gains the files it includes or puts."""
 
     def read_file(name: str) -> bytes:
-        data = read_bytes(path.parent / name, MAX_BLOB_BYTES)
+        if _is_pipe(file := path.parent / name):
+            raise SourceError(str(file), "is a named pipe, which may never end; give a file")
+        data = read_bytes(file, MAX_BLOB_BYTES)
         if used is not None:
-            used.add((path.parent / name).resolve())
+            used.add(file.resolve())
         return data
 
     return parse_plans(read_bytes(path, MAX_PLAN_BYTES), str(path), variables, read_file)
+
+
+def _is_pipe(file: Path) -> bool:
+    """If it cannot be told, reading the file says why."""
+    with suppress(OSError):
+        return file.is_fifo()
+    return False
 
 
 def check_declared(variables: Mapping[str, str], files: Sequence[PlanFile]) -> None:
