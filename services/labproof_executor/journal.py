@@ -16,6 +16,7 @@ from labproof.events.testrun import (
 )
 from labproof.formats import evidence_report
 from labproof.formats.captures import CapturedValues
+from labproof.formats.console_logs import console_logs_among
 from labproof.formats.evidence import (
     PLAN_FILE,
     REPORT_FILE,
@@ -167,7 +168,8 @@ class Journal:
         run_id, path, finished_at = self.run.run_id, self.run.evidence_path, timestamp()
         ending = {"finished_at": finished_at, "cancelled": cancelled}
         summary = self._summary.model_copy(update=ending)
-        report = [evidence_report.opening(summary), *self._report, evidence_report.closing(summary)]
+        closing = evidence_report.closing(summary, console_logs_among(logs))
+        report = [evidence_report.opening(summary), *self._report, closing]
         last = {SUMMARY_FILE: summary.encode(), REPORT_FILE: "".join(report).encode()}
         digests = {name: digest_of(data) for name, data in last.items()} | logs
         seal = Seal(run_id=run_id, files=self._files | digests).encode()

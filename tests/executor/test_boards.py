@@ -84,6 +84,8 @@ async def test_a_bug_that_no_step_read_fails_the_run(rig, wired):
     assert [step.verdict for step in result.verdict.steps] == ["PASS", "FAIL", "PASS"]
     assert "BUG: unable to handle page fault" in result.verdict.reason
     assert (result.folder / "console-dut-1.log").read_bytes() == BUG
+    assert 'href="console-dut-1.log"' in (result.folder / "report.html").read_text()
+    assert "](console-dut-1.log)" in (result.folder / "report.md").read_text()
     assert await judge_folder(result.folder) == result.verdict
 
 
@@ -107,6 +109,22 @@ async def test_a_console_that_drops_out_cannot_pass(rig, wired):
     result = await during_a_step(rig, hang_up, fail_on="BUG:")
     assert (result.outcome, "a gap at byte 0" in result.verdict.reason) == ("INCONCLUSIVE", True)
     assert (await rig.run(TRUE, device="dut-1", fail_on="BUG:")).outcome == "PASS"
+
+
+@pytest.mark.parametrize(("said", "outcome"), [(b"fine\r\n", "INCONCLUSIVE"), (BUG, "FAIL")])
+async def test_a_successor_keeps_the_log_and_marks_a_gap(rig, wired, said, outcome):
+    await rig.executor.abort()
+    await rig.add_executor(claim_seconds=2)
+
+    async def take_over():
+        await say(wired, said)
+        await rig.executor.abort()
+        await rig.add_executor()
+
+    result = await during_a_step(rig, take_over, fail_on="BUG:")
+    [log] = result.read("consoles")["logs"]
+    assert (result.outcome, (result.folder / "console-dut-1.log").read_bytes()) == (outcome, said)
+    assert [gap["reason"] for gap in log["gaps"]] == ["another executor took the run over"]
 
 
 async def test_a_log_over_its_limit_cannot_pass(rig, wired, monkeypatch):

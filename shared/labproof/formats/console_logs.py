@@ -1,5 +1,7 @@
 """`consoles.json`: the console logs of a run, each step's place in them, and what they lack."""
 
+from collections.abc import Iterable
+
 from pydantic import Field
 
 from labproof.formats.evidence import Artifact
@@ -7,6 +9,10 @@ from labproof.formats.versioned import Versioned
 from labproof.messages import Message
 
 CONSOLES_FILE = "consoles.json"
+
+
+def console_logs_among(paths: Iterable[str]) -> list[str]:
+    return sorted(path for path in paths if path.startswith("console-") and path.endswith(".log"))
 
 
 class Gap(Message):

@@ -1,7 +1,7 @@
 """`report.md`, the evidence as text. It is written in parts, so that it can grow with a run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from labproof.formats.evidence import Item, StepRecord, Summary
 
@@ -35,14 +35,14 @@ def section(record: StepRecord) -> str:
     return "\n".join(lines) + "\n"
 
 
-def closing(summary: Summary) -> str:
+def closing(summary: Summary, console_logs: Sequence[str] = ()) -> str:
     total = summary.steps_executed + summary.steps_skipped
     return (
         "\n## Post-Execution State\n"
         f"- **Steps executed**: {summary.steps_executed} of {total}\n"
         f"- **Steps skipped**: {summary.steps_skipped}\n"
         f"- **Files written**: {', '.join([*summary.step_files, *summary.other_files])}\n"
-    )
+    ) + "".join(f"- **Console log**: [`{path}`]({path})\n" for path in console_logs)
 
 
 def _facts(item: Item) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
+from urllib.parse import quote
 
 from labproof.formats.evidence import Item, StepRecord, Summary
 from labproof.formats.junit import printable
@@ -38,7 +39,12 @@ class _Html(str):
     """Markup. Any other text is escaped on its way into a tag."""
 
 
-def html_report(verdict: Verdict, summary: Summary, records: Iterable[StepRecord | None]) -> bytes:
+def html_report(
+    verdict: Verdict,
+    summary: Summary,
+    records: Iterable[StepRecord | None],
+    console_logs: Iterable[str] = (),
+) -> bytes:
     """`records` has the evidence of each of the verdict's steps, in their order."""
     facts = {
         "Run": summary.run_id,
@@ -46,6 +52,7 @@ def html_report(verdict: Verdict, summary: Summary, records: Iterable[StepRecord
         "Started": summary.started_at,
         "Finished": summary.finished_at,
         "Seal": verdict.seal,
+        "Console logs": _Html(" ".join(map(_link, console_logs))),
     }
     page = (
         _tag("title", f"{verdict.verdict}: {verdict.scenario}"),
@@ -110,6 +117,10 @@ def _facts(facts: Mapping[str, object]) -> _Html:
     return _tag(
         "dl", *(_Html(f"<dt>{escape(name)}</dt>{_tag('dd', value)}") for name, value in known)
     )
+
+
+def _link(path: str) -> _Html:
+    return _tag("a", path, attributes=f' href="{quote(path)}"')
 
 
 def _badge(word: str) -> _Html:

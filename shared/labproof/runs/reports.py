@@ -5,6 +5,7 @@ from pathlib import Path
 
 from labproof.errors import InputError
 from labproof.formats import junit
+from labproof.formats.console_logs import console_logs_among
 from labproof.formats.evidence import SEAL_FILE, SUMMARY_FILE, Seal, StepRecord, Summary
 from labproof.formats.html_report import html_report
 from labproof.formats.manifest import manifest
@@ -20,7 +21,8 @@ def write_reports(folder: Path, verdict: Verdict) -> None:
     sizes = {path: (folder / path).stat().st_size for path in seal.files}
     write_file(folder / VERDICT_FILE, verdict.encode())
     write_file(folder / JUNIT_FILE, junit.to_xml([junit.Suite.of(verdict)]))
-    write_file(folder / HTML_FILE, html_report(verdict, summary, _records(folder, verdict)))
+    page = html_report(verdict, summary, _records(folder, verdict), console_logs_among(seal.files))
+    write_file(folder / HTML_FILE, page)
     write_file(folder / MANIFEST_FILE, manifest(verdict, summary, seal, sizes))
 
 
