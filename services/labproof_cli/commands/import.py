@@ -63,6 +63,23 @@ def containerlab(options: GlobalOptions, file: Path, out: Path, as_json: bool) -
     finish(options, read_file(file.name, lambda name: read_beside(file, name)), out, as_json)
 
 
+@command.command("netbox")
+@click.argument("url")
+@click.option("--site", multiple=True, metavar="SLUG", help="Devices at this site. Repeatable.")
+@click.option("--tag", multiple=True, metavar="SLUG", help="Devices with this tag. Repeatable.")
+@click.option("--tenant", multiple=True, metavar="SLUG", help="This tenant's devices. Repeatable.")
+@output_options()
+@click.pass_obj
+def netbox(
+    options: GlobalOptions, /, url: str, out: Path, as_json: bool, **filters: tuple[str, ...]
+) -> None:
+    """Read NetBox through its REST API, with the token in NETBOX_TOKEN."""
+    from labproof_cli.imports.netbox import download
+    from labproof_network.sources.netbox import read_export
+
+    finish(options, read_export(download(url, filters, quiet=options.quiet)), out, as_json)
+
+
 def finish(options: GlobalOptions, imported: "Imported", out: Path, as_json: bool) -> None:
     """Write the inventory, and say what is in it and what is not."""
     from labproof_network.sources.output import loaded, summary, write_folder

@@ -1,5 +1,6 @@
 """Edits to a device's spec while it is still plain values, for importers that have no grammar."""
 
+import re
 from ipaddress import ip_interface
 from typing import Any
 
@@ -11,6 +12,12 @@ from labproof_network.inventory.schema.reading import InvalidError
 from .drafts import Stated, Text, bare
 
 Values = dict[str, Any]
+
+
+def port_name(text: str) -> str:
+    """The nearest that an interface may be called."""
+    parts = (re.sub(r"[^A-Za-z0-9._/-]+", "-", part) for part in text.strip()[:64].split(":"))
+    return ":".join(filter(None, parts)) or "unnamed"
 
 
 def interface_named(spec: Values, name: str) -> Values | None:

@@ -1,0 +1,86 @@
+"""`import netbox`, against a stand-in."""
+
+import json
+
+import pytest
+
+from labproof_network.inventory import load
+from labproof_network.sources.trees import read_tree
+from tests.network.review.office import run
+from tests.network.sources.netbox import TOKEN, NetBox, site
+
+
+@pytest.fixture
+def netbox(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NETBOX_TOKEN", f"{TOKEN}\n")
+    with site().serving() as serving:
+        yield serving
+
+
+def imports(netbox, *options, out="out"):
+    result = run("import", "netbox", netbox.url, "--out", out, "--json", *options)
+    assert TOKEN not in result.output
+    return result
+
+
+def written(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def test_a_site_becomes_an_inventory_that_works(netbox, tmp_path):
+    report = json.loads(imports(netbox).stdout)
+    assert (report["devices"], report["cables"], report["addresses"]) == (4, 6, 4)
+    assert report["not_understood"] == [
+        "10.0.10.99/24: addresses that are not assigned",
+        "cable 3: cables to circuits",
+        "edge-hq: Blue-VRF: malformed route distinguishers",
+    ]
+    assert "the role appliance names no kind, and is taken to be a server" in report["notes"]
+    elements = load(read_tree(tmp_path / "out")).elements
+    assert {"edge-hq", "edge-branch", "PP-MDF", "appliance-3"} < elements.keys()
+    assert elements["edge-hq"].ports["wan-0"].interface.vrf == "Blue-VRF"
+    assert [str(cord) for cord in elements["sw-1"].spec.power.inputs] == ["pdu:2"]
+    assert run("-i", "out", "validate").exit_code == 0
+    assert run("-i", "out", "trace", "appliance-3", "10.0.10.1").exit_code == 0
+
+    imports(netbox, out="again")
+    files = written(tmp_path / "out")
+    assert files == written(tmp_path / "again")
+    assert "Word" not in str(files) and TOKEN not in str(files)
+
+
+def test_a_filter_takes_one_site(netbox):
+    report = json.loads(imports(netbox, "--site", "branch").stdout)
+    assert (report["devices"], report["cables"], report["addresses"]) == (1, 0, 1)
+    assert "shows no device" in imports(netbox, "--site", "none").stderr
+
+
+def test_a_busy_server_is_asked_again(netbox):
+    netbox.failures = [(503, {}), (429, {"Retry-After": "0"})]
+    assert json.loads(imports(netbox).stdout)["devices"] == 4
+
+
+def test_no_link_redirect_or_proxy_leads_to_another_server(netbox, monkeypatch):
+    with NetBox().serving() as other:
+        monkeypatch.setenv("http_proxy", other.url)
+        monkeypatch.setenv("no_proxy", "")
+        netbox.links_to = other.url
+        assert json.loads(imports(netbox).stdout)["cables"] == 6
+        netbox.failures = [(302, {"Location": f"{other.url}/{TOKEN}/"})]
+        assert f"redirects to '{other.url}/<secret>/'" in imports(netbox).stderr
+        assert other.requests == []
+
+
+@pytest.mark.parametrize(
+    ("status", "said"), [(403, "set NETBOX_TOKEN"), (404, "front page"), (200, "not a list")]
+)
+def test_a_refusal_says_why_and_writes_nothing(netbox, tmp_path, status, said):
+    netbox.failures = [(status, {})]
+    result = imports(netbox)
+    assert result.exit_code == 2 and said in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_a_token_in_the_address_is_refused(netbox):
+    netbox.url = netbox.url.replace("//", f"//user:{TOKEN}@")
+    assert imports(netbox).exit_code == 2 and netbox.requests == []
