@@ -1,0 +1,79 @@
+"""`make crosscheck`: the model against the twin, on seeded random networks and edits."""
+
+import argparse
+import asyncio
+import sys
+import traceback
+from collections import Counter
+from pathlib import Path
+from textwrap import indent
+
+from tests.crosscheck.cases import case_of
+from tests.crosscheck.comparison import Outcome, crosscheck
+
+_SHOWN = 3
+
+
+async def campaign(seeds, at_once):
+    """Prints a line for each seed and the totals, and returns the seeds that failed."""
+    waiting, totals, failed = iter(seeds), Counter(), []
+
+    async def work():
+        for case in map(case_of, waiting):
+            try:
+                outcome = await crosscheck(case)
+            except Exception:
+                outcome = Outcome(problems=[traceback.format_exc()])
+            totals.update(outcome.counts)
+            failed.extend([case.seed] * bool(outcome.problems))
+            print(describe(case, outcome), flush=True)
+
+    await asyncio.gather(*(work() for _ in range(at_once)))
+    print(
+        f"\n{totals['networks that agree']} of {2 * len(seeds)} networks agree: {_flows(totals)}\n"
+        f"{totals['verdicts that agree']} of {len(seeds)} verdicts agree: "
+        f"{totals['edits that lose a flow between hosts']} edits lose a flow between hosts"
+    )
+    return sorted(failed)
+
+
+def describe(case, outcome):
+    title = f"seed {case.seed} ({case.edit}): {_flows(outcome.counts)}"
+    if not outcome.problems:
+        return title
+    again = f'make crosscheck CROSSCHECK="--seed {case.seed} --edits 1 --save DIR"'
+    lines = [*outcome.problems[:_SHOWN], f"{len(outcome.problems)} in all. To repeat it: {again}"]
+    return f"FAILED {title}\n" + indent("\n\n".join(lines), "    ")
+
+
+def _flows(counts):
+    return (
+        f"{counts['delivered']} flows delivered in both, {counts['lost']} lost in both, "
+        f"{counts['differ']} differ, {counts['not probed']} not probed"
+    )
+
+
+def save(case, folder):
+    for side in ("base", "head"):
+        (place := folder / str(case.seed) / side).mkdir(parents=True, exist_ok=True)
+        (place / "net.yaml").write_text(getattr(case, side))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1000, help="the first seed")
+    parser.add_argument("--edits", type=int, default=150, help="each has a seed and two networks")
+    parser.add_argument("--at-once", type=int, default=3, help="how many twins run at a time")
+    parser.add_argument("--save", type=Path, metavar="DIR", help="write DIR/SEED/base and head")
+    options = parser.parse_args()
+    if min(options.edits, options.at_once) < 1:
+        parser.error("--edits and --at-once must be at least 1")
+    seeds = range(options.seed, options.seed + options.edits)
+    for seed in seeds if options.save else ():
+        save(case_of(seed), options.save)
+    if failed := asyncio.run(campaign(seeds, options.at_once)):
+        sys.exit(f"failed seeds: {' '.join(map(str, failed))}")
+
+
+if __name__ == "__main__":
+    main()

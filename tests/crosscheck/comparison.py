@@ -1,0 +1,135 @@
+"""Asks the model and the twin about the same flows, and the review about the edit."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from labproof.twins import Flow
+from labproof_landscape.twin.blueprint import OUTSIDE, UNLISTED
+from labproof_landscape.twin.design import design
+from labproof_landscape.twin.machine import TwinError
+from labproof_landscape.twin.twin import start_twin
+from labproof_network.forwarding.dataplane.ends import trace_between
+from labproof_network.inventory import ParseCache, memory_tree
+from labproof_reviewer.network.impact.change import NetworkChange
+from labproof_reviewer.network.review.engine import Snapshot, review
+from labproof_reviewer.network.review.settings import Settings
+from labproof_reviewer.network.trace_output import TraceReport
+
+
+@dataclass
+class Outcome:
+    """`problems` is empty only if every flow was probed on both sides, and all agree."""
+
+    counts: Counter = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+
+
+async def crosscheck(case):
+    outcome = Outcome()
+    base, head = (Snapshot(memory_tree({"net.yaml": t}), ParseCache()) for t in case[1:3])
+    assert not base.inventory.errors + head.inventory.errors
+    reviewed = review(base, head, Settings())
+    examples = list(_examples(reviewed))
+    flows = list(dict.fromkeys([*case.flows, *examples]))
+    change = NetworkChange(base.network, head.network, {})
+    results = []
+    for side, network in (("base", change.before), ("head", change.after)):
+        try:
+            results.append(await probe(network, flows))
+        except TwinError as error:
+            outcome.problems.append(f"{side}: nothing was probed: {error}")
+            return outcome
+        compare_flows(side, network, results[-1], outcome)
+    lost = [
+        old.flow for old, new in zip(*results, strict=True) if old.delivered and not new.delivered
+    ]
+    compare_verdict(case, reviewed, lost, examples, outcome)
+    return outcome
+
+
+def _examples(reviewed):
+    """The review reasons over all ports and addresses, so the flows that it names are added."""
+    for example in reviewed.impact.flows:
+        source, destination, protocol, port, _ = (example.before or example.after).packet
+        if protocol in ("icmp", "tcp", "udp"):
+            yield Flow(
+                source=str(source), destination=str(destination), protocol=protocol, port=port
+            )
+
+
+async def probe(network, flows):
+    base = network.base.inventory if network.base else None
+    async with start_twin(*design(network.inventory, base=base)) as twin:
+        await twin.settle()
+        return await twin.probe(flows)
+
+
+def compare_flows(side, network, results, outcome):
+    problems = len(outcome.problems)
+    for result in results:
+        flow = result.flow
+        if result.delivered is None:
+            outcome.counts["not probed"] += 1
+            outcome.problems.append(f"{side}: {_words(flow)} was not probed: {result.reason}")
+            continue
+        ends = flow.source, flow.destination
+        trace = trace_between(network.dataplane, *ends, flow.protocol, flow.port)
+        if difference := _difference(trace, result):
+            outcome.counts["differ"] += 1
+            title = f"{side}: {_words(flow)}: {difference}"
+            outcome.problems.append(f"{title}\nmodel: {_model_text(trace)}\ntwin: {_twin_text(result)}")
+        else:
+            outcome.counts["delivered" if result.delivered else "lost"] += 1
+    outcome.counts["networks that agree"] += len(outcome.problems) == problems
+
+
+def _difference(trace, result):
+    if trace.works != result.delivered:
+        return f"it works only {'in the model' if trace.works else 'on the twin'}"
+    model = _links([hop.device.name for hop in path.hops] for path in trace.paths)
+    twin = _links([hop.device for hop in path.hops] for path in result.paths)
+    return "it takes other paths" if trace.works and model != twin else None
+
+
+def _links(paths):
+    """Each step from one declared device to the next. The model has no hop for a stand-in."""
+    steps = (step for path in paths for step in pairwise(path))
+    return {(a, b) for a, b in steps if a != b and not {a, b} & {OUTSIDE, UNLISTED}}
+
+
+def compare_verdict(case, reviewed, lost, examples, outcome):
+    between_hosts = [flow for flow in lost if {flow.source, flow.destination} <= case.hosts]
+    is_outage = any({f.source, f.destination} <= case.endpoints or f in examples for f in lost)
+    errors = [each for each in reviewed.new if (each.rule, each.severity) == ("LP007", "error")]
+    if between_hosts and reviewed.verdict == "passed":
+        outcome.problems.append(f"the review passed, and the twin lost {_words(between_hosts[0])}")
+    elif errors and not is_outage:
+        outcome.problems.append(f"the twin lost nothing, and LP007 says: {errors[0].message}")
+    else:
+        outcome.counts["verdicts that agree"] += 1
+    outcome.counts["edits that lose a flow between hosts"] += bool(between_hosts)
+
+
+def _words(flow):
+    return f"{flow.source} -> {flow.destination} {flow.protocol}" + f"/{flow.port}" * bool(
+        flow.port
+    )
+
+
+def _twin_text(result):
+    ways = (([h.device for h in p.hops], [h.device for h in p.reply_hops]) for p in result.paths)
+    requests, replies = zip(*ways, strict=True)
+    return _paths_text(result.reason, requests, replies)
+
+
+def _model_text(trace):
+    verdict = TraceReport(trace, one_way=not trace.needs_reply, is_unsettled=False).verdict
+    ways = trace.paths, trace.replies if trace.needs_reply else ()
+    return _paths_text(verdict, *([[h.device.name for h in p.hops] for p in way] for way in ways))
+
+
+def _paths_text(verdict, requests, replies):
+    ways = {"request": requests, "reply": replies}
+    lines = (f"  {way}: {' > '.join(path)}" for way in ways for path in ways[way] if path)
+    return "\n".join([verdict, *dict.fromkeys(lines)])
