@@ -101,6 +101,7 @@ def _dropped(drop: Drop, hop: Hop | None, device: str) -> str:
         "blackhole": f"discarded on {device} by {route}",
         "policy": f"discarded on {device} by {policy}",
         "not forwarding": f"{device} does not forward what comes in by {port}",
+        "link down": f"nothing comes in by {port}, which is down",
         "unanswered": f"nobody answers {port} for {target}, by {route}",
         "strayed": f"{device} sends {packet.destination} to the outside, by {route}",
     }.get(drop.reason, f"{device} does not expect a reply from {packet.source}")

@@ -62,3 +62,12 @@ def test_json_has_every_equal_path_and_the_base_beside_the_head(folder):
     ]
     assert "isp has no route" in document["paths"][0]["reason"]
     assert document["base"]["paths"][0]["hops"][2]["packet"]["source"] == "203.0.113.2"
+
+
+def test_an_unlisted_machine_sends_nothing_through_a_port_that_is_shut(tmp_path):
+    site = enterprise()
+    site.set("dc:servers", enabled=False)
+    (tmp_path / "net.yaml").write_text(site.texts()["net.yaml"])
+    result = trace(tmp_path, "10.1.20.77 pc1 --protocol udp")
+    assert result.exit_code == 1
+    assert "nothing comes in by dc:servers, which is down" in result.output

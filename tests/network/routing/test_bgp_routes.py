@@ -258,3 +258,16 @@ def test_a_pattern_that_takes_too_long_is_given_up_and_said(square, monkeypatch,
     square.policy("a", "b", as_path_list_in="slow")
     [(element, path)] = square.model().routing.unsettled
     assert (element.name, path) == ("a", ("spec", "as_path_lists", 0, "entries", 0, "regex"))
+
+
+@pytest.mark.parametrize(("is_client", "ports"), [(False, None), (True, "b")])
+def test_a_peers_own_loopback_is_passed_on_only_if_it_is_a_client(is_client, ports):
+    lab = Lab("a b c")
+    lab.links("b-c")
+    lab.ospf("b c")
+    lab.links("a-b")
+    lab.bgp("c", lab.bgp("b")["asn"])
+    lab.peer("a-b")
+    lab.peer("b-c", over="lo")
+    lab.policy("b", "c", route_reflector_client=is_client)
+    assert lab.model().ports("a", "10.255.0.3/32") == ports

@@ -175,6 +175,16 @@ def test_routes_cross_from_bgp_to_ospf_and_back():
     assert model.routing.unsettled == []
 
 
+def _distances(lab, names, steps):
+    cost = {(x, y): 0 if x == y else float("inf") for x in names for y in names}
+    for x, y, name in steps:
+        cost[x, y] = min(cost[x, y], lab.ospf_on(f"{x}:{name}")["cost"])
+    for middle in names:
+        for x, y in cost:
+            cost[x, y] = min(cost[x, y], cost[x, middle] + cost[middle, y])
+    return cost
+
+
 def test_random_networks_against_floyd_and_warshall():
     names = "abcdef"
     for seed in range(25):
@@ -187,22 +197,43 @@ def test_random_networks_against_floyd_and_warshall():
         lab.ospf(" ".join(names))
         steps = [(x, y, y) for pair in sorted(pairs) for x, y in (pair, pair[::-1])]
         steps += [(x, y, "lan") for x in on_lan for y in on_lan if x != y]
-        cost = {(x, y): 0 if x == y else float("inf") for x in names for y in names}
-        for x, y, name in steps:
-            own = lab.ospf_on(f"{x}:{name}").setdefault("cost", rng.randint(1, 3))
-            cost[x, y] = min(cost[x, y], own)
-        for middle in names:
-            for x, y in cost:
-                cost[x, y] = min(cost[x, y], cost[x, middle] + cost[middle, y])
+        for x, _, name in steps:
+            lab.ospf_on(f"{x}:{name}").setdefault("cost", rng.randint(1, 3))
+        cost = _distances(lab, names, steps)
+        wired = _distances(lab, names, [step for step in steps if step[2] != "lan"])
         model = lab.model()
         for (source, target), total in cost.items():
-            expected = {
-                lab.ip(f"{y}:{'lan' if name == 'lan' else x}")
-                for x, y, name in steps
-                if x == source
-                and lab.ospf_on(f"{x}:{name}")["cost"] + cost[y, target] == total < float("inf")
-            }
+            expected = set()
+            for x, y, name in (step for step in steps if step[0] == source):
+                first = lab.ospf_on(f"{x}:{name}")["cost"]
+                # A detour onto the source's own LAN counts only if it is cheaper.
+                is_direct = x in on_lan and lab.ospf_on(f"{x}:lan")["cost"] <= min(
+                    wired[x, z] + lab.ospf_on(f"{z}:lan")["cost"] for z in on_lan
+                )
+                rest = (wired if is_direct else cost)[y, target]
+                if first + rest == total < float("inf"):
+                    expected.add(lab.ip(f"{y}:{'lan' if name == 'lan' else x}"))
             route = model.routes(source).get(f"10.255.0.{lab.numbers[target]}/32")
             assert {str(via.ip) for via in (route.vias if route else ()) if via.ip} == expected, (
                 seed
             )
+
+
+@pytest.mark.parametrize(("cost", "ports"), [(20, "lan"), (21, "b")])
+def test_a_router_on_an_own_lan_is_reached_by_a_detour_only_if_that_is_cheaper(cost, ports):
+    lab = Lab("a b c d")
+    lab.lan("lan", "a b d")
+    lab.links("a-b")
+    lab.ospf("a b d")
+    lab.ospf_on("a:lan")["cost"] = cost
+    assert lab.model().ports("a", D) == ports
+
+
+def test_only_ospfv3_joins_a_split_backbone_through_another_area():
+    lab = Lab("a b c d")
+    lab.links("a-b b-c c-d", ipv6=True)
+    lab.stub("d", "2001:db8:d::1/64")
+    lab.ospf("a b c d")
+    lab.ospf_on("b:c")["area"] = lab.ospf_on("c:b")["area"] = 1
+    model = lab.model()
+    assert (model.ports("a", D), model.ports("a", "2001:db8:d::/64")) == (None, "b")

@@ -15,8 +15,8 @@ from .headers import Match, Packet, ip_of
 from .nat import named_destinations
 from .packets import PacketSet, PacketSpace, Ranges, meet, merged, overlaps, points, subtract
 from .stations import Station, source_addresses
-from .steps import Arrival, Visit
-from .tracing import Trace, Tracer
+from .steps import Arrival, Drop, Visit
+from .tracing import Hop, Path, Trace, Tracer
 from .walk import Reach, walk
 from .wires import Wires
 
@@ -40,6 +40,10 @@ class DataPlane:
         """From a device, or from an unlisted machine or the outside behind a router's port."""
         if isinstance(start, Port):
             visit = Visit(self.routing.instance(start, self.family), start)
+            if not self.routing.links.is_up(start, self.family):
+                hop = Hop(visit.instance, start, packet, packet)
+                drop = Drop("link down", visit.instance, visit.view, None, start)
+                return Trace(packet, (Path((hop,), drop),), ())
         else:
             visit = Visit(start, is_own=True)
         return Tracer(self._exact, self.routing, visit, packet).trace()

@@ -46,6 +46,7 @@ Reason = Literal[
     "policy",
     "filtered",
     "not forwarding",
+    "link down",
     "unanswered",
     "strayed",
     "unreturnable",

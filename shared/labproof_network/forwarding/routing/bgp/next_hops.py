@@ -2,24 +2,40 @@
 
 from typing import NamedTuple
 
+from labproof_network.inventory import Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
 
 from ...layer3 import RoutingInstance
 from ..links import UNDECLARED_NEIGHBOR, LinkState
-from ..prefixes import PrefixSet
+from ..prefixes import PrefixIndex, PrefixSet
 from ..process import RoutingState
 from ..static import toward
-from ..tables import Via
+from ..tables import Route, Via
 from ..undeclared import ip_config
 from .neighbors import Session
 
 
 class Resolution(NamedTuple):
-    """`circular` are the prefixes that are unusable, as they would carry their own next hop."""
+    """`circular` are the prefixes that are unusable, as they would carry their own next hop.
+
+    `match` is the route that leads to the next hop.
+    """
 
     vias: tuple[Via, ...]
-    metric: int = 0
-    circular: PrefixSet = 0
+    metric: int
+    circular: PrefixSet
+    match: tuple[Prefix, Route]
+
+    def unusable(self, session: Session, is_client: bool, index: PrefixIndex) -> PrefixSet:
+        """An iBGP route is harmless behind an IGP's for the same prefix, and is passed on.
+
+        FRR refuses it all the same if the prefix is the next hop itself, except from a client.
+        """
+        prefix, route = self.match
+        is_behind = route.protocol != "bgp" and route.distance < session.speaker.bgp.ibgp_distance
+        if session.is_internal and is_behind and (prefix.host_bits or is_client):
+            return self.circular & ~index.bit(prefix)
+        return self.circular
 
 
 def resolved(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> Resolution | None:
@@ -31,7 +47,7 @@ def resolved(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> R
     shortest = length + (route.protocol in ("connected", "static"))
     covering = state.prefixes.covering(ip)
     circular = (p for p in covering if p.length >= shortest or not p.host_bits)
-    return Resolution(toward(route, ip), route.metric, state.prefixes.set_of(circular))
+    return Resolution(toward(route, ip), route.metric, state.prefixes.set_of(circular), match)
 
 
 def sender_address(session: Session, family: int, links: LinkState) -> IPAddress | None:

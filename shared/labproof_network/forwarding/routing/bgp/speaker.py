@@ -124,7 +124,8 @@ class Speaker:
             if next_hop is None and sender and session.port and is_on_link:
                 yield Path.of(advert, session, (Via(session.port, sender),))
             elif (ip := next_hop or sender) and (way := self._resolver(self.instance, ip)):
-                yield Path.of(advert.only(~way.circular), session, way.vias, way.metric)
+                unusable = way.unusable(session, self._is_client(session), self._index)
+                yield Path.of(advert.only(~unusable), session, way.vias, way.metric)
 
     def _policy(self, session: Session) -> NeighborFamily:
         return session.families[self.family]

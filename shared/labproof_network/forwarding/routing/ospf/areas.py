@@ -55,6 +55,10 @@ class Area:
         """Dijkstra's search, keeping all equal paths. `neighbors` count from `first_bit`."""
         start = self._numbers[source]
         costs, hops = {start: 0}, {start: 0}
+        # FRR reaches the routers of the source's own LAN directly, unless a detour is cheaper.
+        for lan, cost in self._edges[start]:
+            if lan < 0:
+                costs[lan], hops[lan] = min(cost, costs.get(lan, cost)), 0
         queue: list[tuple[int, int]] = []
         steps = [
             (self._numbers[far.interface.router], near.interface.cost, 1 << bit)

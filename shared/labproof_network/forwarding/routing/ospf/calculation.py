@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from ipaddress import IPv4Address
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter, or_
 from typing import NamedTuple
 
@@ -28,6 +28,9 @@ class _Reach(NamedTuple):
     cost: int
     hops: FirstHops
     prefixes: PrefixSet
+
+
+_ByArea = dict[str, list[_Reach]]
 
 
 class Calculation:
@@ -57,11 +60,12 @@ class Calculation:
             router for router, own in self._areas_of.items() if BACKBONE in own and len(own) > 1
         }
         self._summaries: dict[tuple[Router, str], dict[int, PrefixSet]] = {}
+        if self._borders and next(iter(self._borders)).instance.family == 6:
+            self._exchange_summaries()
 
     def routes(self, router: Router) -> list[Group]:
         vias, within, between = self._internal(router)
-        internal = _cheapest(reach for reaches in within.values() for reach in reaches)
-        internal += _cheapest(between, _union(internal))
+        internal = _best(within, between)
         origin = Origin(router.instance.host, router.path)
         found = [(cost, hops, prefixes, 0) for cost, hops, prefixes in internal]
         found += self._external(router, internal, within)
@@ -78,11 +82,11 @@ class Calculation:
 
     def _internal(
         self, router: Router, *, intra_only: bool = False
-    ) -> tuple[list[Via], dict[str, list[_Reach]], list[_Reach]]:
+    ) -> tuple[list[Via], _ByArea, _ByArea]:
         """The first hops, what each of the router's areas holds, and what borders summarise."""
         vias: list[Via] = []
-        within: dict[str, list[_Reach]] = {}
-        between: list[_Reach] = []
+        within: _ByArea = {}
+        ways: dict[Router, dict[str, tuple[int, FirstHops]]] = defaultdict(dict)
         for name in self._areas_of[router]:
             area = self._areas[name]
             paths = area.shortest_paths(router, len(vias))
@@ -94,12 +98,23 @@ class Calculation:
                 if far in self._boundary:
                     found[cost, hops] |= self._boundary[far]
             within[name] = [_Reach(*key, prefixes) for key, prefixes in found.items()]
-            if not intra_only and (name == BACKBONE or not self._is_on_backbone(router)):
-                for border in self._borders.intersection(paths) - {router}:
-                    cost, hops = paths[border]
-                    summary = self._summary(border, name).items()
-                    between.extend(_Reach(cost + step, hops, each) for step, each in summary)
+            for border in () if intra_only else self._borders.intersection(paths) - {router}:
+                ways[border][name] = paths[border]
+        between: _ByArea = {name: [] for name in within}
+        for border, by_area in ways.items():
+            for name in self._believed(router, by_area):
+                (cost, hops), summary = by_area[name], self._summary(border, name).items()
+                between[name].extend(_Reach(cost + step, hops, each) for step, each in summary)
         return vias, within, between
+
+    def _believed(self, router: Router, ways: dict[str, tuple[int, FirstHops]]) -> list[str]:
+        """The areas whose summaries count, of those in which one border is reached.
+
+        FRR's OSPFv3 has no preference for the backbone: it takes the area with the cheapest way.
+        """
+        if router.instance.family == 6:
+            return [min(ways, key=lambda name: (ways[name][0], IPv4Address(name)))]
+        return [name for name in ways if name == BACKBONE or not self._is_on_backbone(router)]
 
     def _is_on_backbone(self, router: Router) -> bool:
         """Such a border believes only the backbone's summaries (RFC 3509, FRR's default)."""
@@ -109,17 +124,24 @@ class Calculation:
         if (border, area) not in self._summaries:
             intra_only = area == BACKBONE or not self._is_on_backbone(border)
             _, within, between = self._internal(border, intra_only=intra_only)
-            here = _cheapest(within[area])
-            best = _cheapest(reach for reaches in within.values() for reach in reaches)
-            best += _cheapest(between, _union(best))
-            summary: defaultdict[int, PrefixSet] = defaultdict(int)
-            for cost, _, prefixes in best:
-                summary[cost] |= prefixes & ~_union(each for each in here if each.cost == cost)
-            self._summaries[border, area] = summary
+            self._summaries[border, area] = _summarised(within, between, area)
         return self._summaries[border, area]
 
+    def _exchange_summaries(self) -> None:
+        """In OSPFv3 a border passes on what other borders summarise, in every direction."""
+        borders = [router for router in self._areas_of if router in self._borders]
+        self._summaries = {(each, area): {} for each in borders for area in self._areas_of[each]}
+        for _ in range(len(self._summaries)):
+            was = dict(self._summaries)
+            for border in borders:
+                _, within, between = self._internal(border)
+                for area in within:
+                    self._summaries[border, area] = _summarised(within, between, area)
+            if was == self._summaries:
+                break
+
     def _external(
-        self, router: Router, internal: list[_Reach], within: dict[str, list[_Reach]]
+        self, router: Router, internal: list[_Reach], within: _ByArea
     ) -> Iterator[tuple[int, FirstHops, PrefixSet, int]]:
         """Type 1 adds the way there to its metric. Type 2 uses that only to break a tie.
 
@@ -155,6 +177,21 @@ class Calculation:
         port = far.interface.port
         ip = next(shared, None) or (addresses[0].ip if is_ipv4 else self._links.link_local(port))
         return Via(near.interface.port, ip)
+
+
+def _best(within: _ByArea, between: _ByArea) -> list[_Reach]:
+    best = _cheapest(chain.from_iterable(within.values()))
+    return best + _cheapest(chain.from_iterable(between.values()), _union(best))
+
+
+def _summarised(within: _ByArea, between: _ByArea, area: str) -> dict[int, PrefixSet]:
+    """A border's best routes by their cost, without those that lead into the area."""
+    inside = _union(chain.from_iterable(within.values()))
+    here = _cheapest(within[area]) + _cheapest(between[area], inside)
+    summary: defaultdict[int, PrefixSet] = defaultdict(int)
+    for cost, _, prefixes in _best(within, between):
+        summary[cost] |= prefixes & ~_union(each for each in here if each.cost == cost)
+    return summary
 
 
 def _cheapest(reaches: Iterable[_Reach], taken: PrefixSet = 0) -> list[_Reach]:
