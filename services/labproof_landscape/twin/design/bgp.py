@@ -89,6 +89,8 @@ def bgp_lines(
     yield from _opening(bgp.asn, str(bgp.router_id or router_id))
     yield f" {'no ' * (not bgp.ebgp_requires_policy)}bgp ebgp-requires-policy"
     yield f" {'no ' * (not bgp.network_import_check)}bgp network import-check"
+    # Otherwise a tie between external paths, and a MED, would go by which arrived first.
+    yield from (" bgp bestpath compare-routerid", " bgp deterministic-med")
     if bgp.multipath_relax:
         yield " bgp bestpath as-path multipath-relax"
     if bgp.cluster_id:

@@ -1,7 +1,7 @@
 """Firewall rules, NAT and access lists, as an nftables ruleset."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ipaddress import IPv4Address
 
 from labproof_landscape.twin.blueprint import LOG_GROUP, Stack
@@ -33,11 +33,7 @@ class Ruleset:
             self._filter(firewall)
             self._translate(firewall.nat)
         self._access_lists()
-        chains = (
-            f" chain {name} {{\n" + "".join(f"  {line}\n" for line in lines) + " }\n"
-            for name, lines in self._chains.items()
-        )
-        return f"table inet labproof {{\n{''.join(chains)}}}\n" if self._chains else ""
+        return _table(self._chains) if self._chains else ""
 
     def _filter(self, firewall: Firewall) -> None:
         rules = sorted(firewall.rules, key=lambda rule: rule.priority)
@@ -155,6 +151,22 @@ class Ruleset:
             return []
         nics = [f'"{nic.name}"' for nic in self._stack.nics if nic.port in ports]
         return [f"{key} {{ {', '.join(nics)} }}" if nics else _NEVER]
+
+
+def no_replies_to(prefixes: Sequence[Prefix], link: Prefix) -> str:
+    """The ruleset of a provider, which has no way back to these addresses beyond its link."""
+    key = f"{_IP[link.version]} daddr"
+    match = f"ct direction reply {key} != {link} {key} {{ {', '.join(map(str, prefixes))} }}"
+    verdict = _verdict("drop", "no NAT hides the private source")
+    return _table({"output": ["type filter hook output priority 0;", f"{match} {verdict}"]})
+
+
+def _table(chains: Mapping[str, Sequence[str]]) -> str:
+    blocks = (
+        f" chain {name} {{\n" + "".join(f"  {line}\n" for line in lines) + " }\n"
+        for name, lines in chains.items()
+    )
+    return f"table inet labproof {{\n{''.join(blocks)}}}\n"
 
 
 def _verdict(action: str, title: str) -> str:

@@ -17,13 +17,19 @@ from labproof_landscape.twin.blueprint import (
     Wire,
 )
 from labproof_landscape.twin.design.draft import Draft, addresses_of, field_of, ip_settings
+from labproof_landscape.twin.design.filters import no_replies_to
 from labproof_landscape.twin.design.stacks import enable_ipv6
 from labproof_landscape.twin.design.wiring import UNLIMITED_MTU
 from labproof_network.inventory import Device, Inventory, Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
 
 _HOST_KINDS = ("computer", "server", "adapter")
+_NIC, _MTU = "eth0", 1500
 DEFAULT = {4: "0.0.0.0/0", 6: "::/0"}
+_PRIVATE = {
+    4: list(map(Prefix.read, ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"))),
+    6: [Prefix.read("fc00::/7")],
+}
 
 
 class StandIns:
@@ -41,6 +47,7 @@ class StandIns:
     def add(self, unlisted: Sequence[IPAddress]) -> None:
         self._share_declared()
         self._answer_next_hops()
+        self._keep_outside()
         for subnet, ports in self._subnets.items():
             routers = [port for port in ports if _routes(port, subnet.version)]
             is_wanted = any(ip in subnet and ip not in self._taken for ip in unlisted)
@@ -110,6 +117,31 @@ class StandIns:
                 port = max(ports, key=lambda p: (p.interface.enabled, _routes(p, ip.version)))
                 self.outside[ip] = self._attach(OUTSIDE, ip, subnet, port)
                 self._leading_outside.add(subnet)
+                if self._expects_translation(ip, port):
+                    self.outside[ip].nftables = no_replies_to(_PRIVATE[ip.version], subnet)
+
+    def _keep_outside(self) -> None:
+        """If the change removes the last way there, flows to the outside are lost, not unprobed."""
+        draft, versions = self._draft, {ip.version for ip in self.outside}
+        for ip, subnet in _ways_out(draft.base) if draft.base else ():
+            if ip.version not in versions and ip not in self._taken:
+                versions.add(ip.version)
+                end = End(self._add_stack(OUTSIDE, ip, subnet, _MTU).name, _NIC, _MTU)
+                loose = End(OFFSTAGE, draft.name(OFFSTAGE, "wire"), _MTU)
+                draft.blueprint.wires.append(Wire(end, loose, enabled=False))
+
+    def _expects_translation(self, next_hop: IPAddress, way_out: Port) -> bool:
+        """If nothing translates, before or after the change, NAT is taken to be left unsaid."""
+        sides = filter(None, (self._draft.inventory, self._draft.base))
+        hiding = {
+            device.name
+            for side in sides
+            for device in side.devices
+            if (firewall := device.spec.firewall)
+            and any(rule.type in ("snat", "masquerade") for rule in firewall.nat)
+        }
+        is_public = not any(next_hop in prefix for prefix in _PRIVATE[next_hop.version])
+        return way_out.owner.name in hiding or (bool(hiding) and is_public)
 
     def _subnet_if_unheld(self, ip: IPAddress, port: Port) -> Prefix | None:
         """A link-local gateway goes with the port's first subnet, whose routers answer for it."""
@@ -132,15 +164,22 @@ class StandIns:
 
     def _attach(self, device: str, ip: IPAddress, subnet: Prefix, port: Port) -> Stack:
         """A stack with this address beside the port, which is its gateway."""
-        draft, (_, near) = self._draft, self._draft.nics[port]
-        nic = Nic("eth0", "eth0", draft.mac(), near.mtu, [f"{ip}/{subnet.length}"])
+        near = self._draft.nics[port][1]
+        stack = self._add_stack(device, ip, subnet, near.mtu, near.ipv6_mtu)
+        gateway = NextHop(_NIC, str(_address_in(port, subnet)))
+        stack.routes.append(Route(DEFAULT[ip.version], [gateway]))
+        self._plug(End(stack.name, _NIC, near.mtu), port)
+        return stack
+
+    def _add_stack(
+        self, device: str, ip: IPAddress, subnet: Prefix, mtu: int, ipv6_mtu: int | None = None
+    ) -> Stack:
+        nic = Nic(_NIC, _NIC, self._draft.mac(), mtu, [f"{ip}/{subnet.length}"])
         if ip.version == 6:
-            enable_ipv6(nic, near.ipv6_mtu)
-        route = Route(DEFAULT[ip.version], [NextHop(nic.name, str(_address_in(port, subnet)))])
-        stack = Stack(f"{device}@{ip}", device, str(ip), nics=[nic], routes=[route])
-        draft.blueprint.stacks[stack.name] = stack
+            enable_ipv6(nic, ipv6_mtu)
+        stack = Stack(f"{device}@{ip}", device, str(ip), nics=[nic])
+        self._draft.blueprint.stacks[stack.name] = stack
         self._taken.add(ip)
-        self._plug(End(stack.name, nic.name, nic.mtu), port)
         return stack
 
     def _plug(self, end: End, port: Port) -> None:
@@ -171,6 +210,25 @@ class _Mistakes:
 
     def include(self, ip: IPAddress, subnet: Prefix) -> bool:
         return subnet in self._subnets and ip not in self._unheld
+
+
+def _ways_out(inventory: Inventory) -> Iterator[tuple[IPAddress, Prefix]]:
+    """The next hops that no interface holds and no other router may answer for."""
+    ports: dict[Prefix, list[Port]] = defaultdict(list)
+    for port in inventory.ports:
+        for address in addresses_of(port):
+            ports[address.network].append(port)
+    for subnet, members in ports.items():
+        interfaces = [port.interface for port in members]
+        held = {address.ip for each in interfaces for address in each.addresses}
+        held.update(virtual.ip for each in interfaces for virtual in each.virtual_addresses)
+        routers = {port.owner for port in members if _routes(port, subnet.version)}
+        senders: dict[IPAddress, set[object]] = defaultdict(set)
+        for port in members:
+            for ip in _next_hops(port):
+                if ip in subnet and ip not in held:
+                    senders[ip].add(port.owner)
+        yield from ((ip, subnet) for ip, each in senders.items() if routers <= each)
 
 
 def _next_hops(port: Port) -> Iterator[IPAddress]:

@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import ip_interface
 
@@ -24,6 +25,7 @@ from labproof_landscape.twin.supervisor.namespace import Namespace
 NEIGHBOUR_RETRY_SECONDS = 0.2
 _WIRES_AT_ONCE = 400  # `ip -batch` leaks two descriptors for each.
 _FIRST_INDEX = 10_000
+_MAIN_TABLE = 254
 _SETTINGS = {
     "ipv4/fib_multipath_hash_policy": 1,
     "ipv6/fib_multipath_hash_policy": 1,
@@ -31,6 +33,7 @@ _SETTINGS = {
     "ipv4/icmp_ratemask": 0,
     "ipv6/icmp/ratelimit": 0,
     "ipv4/ping_group_range": "0 0",
+    "ipv4/conf/all/accept_local": 1,  # A router forwards its own packet if it comes back.
     "ipv4/conf/all/arp_ignore": 1,
     "ipv4/conf/all/arp_announce": 2,
     "ipv4/conf/all/ignore_routes_with_linkdown": 1,
@@ -48,6 +51,11 @@ _SETTINGS = {
     "bridge/bridge-nf-call-iptables": 0,
     "bridge/bridge-nf-call-ip6tables": 0,
 }
+_HASH_AT_EACH_HOP = {f"ipv{version}/fib_multipath_hash_policy": 3 for version in (4, 6)} | {
+    f"ipv{version}/fib_multipath_hash_fields": 0x37 for version in (4, 6)
+}
+"""Addresses, protocol and ports. Policy 1 reuses a hash that the sender left on the packet, which
+crosses veths: every router then chooses alike, and an IPv6 ping always takes one path."""
 
 
 @dataclass
@@ -76,6 +84,8 @@ class Links:
                 "ipv6/conf/all/forwarding": int(6 in stack.forwards),
             }
             self.namespaces[stack.name].set(forwarding | _SETTINGS)
+            with suppress(OSError):  # Linux has had it since 5.14.
+                self.namespaces[stack.name].set(_HASH_AT_EACH_HOP)
         commands = [self._veth(number) for number in range(len(self._blueprint.wires))]
         descriptors = [namespace.descriptor for namespace in self.namespaces.values()]
         for start in range(0, len(commands), _WIRES_AT_ONCE):
@@ -229,8 +239,10 @@ def _route(route: Route, live: Set[str]) -> str | None:
     where = f"{route.prefix} table {route.table} metric {route.metric}"
     if not route.next_hops:
         return f"route replace blackhole {where}"
+    # Linux checks the next hop of another table through the policy rules, which may hide it.
+    flag = " onlink" * (route.table != _MAIN_TABLE)
     hops = [
-        f"via {hop.via} dev {hop.nic}" if hop.via else f"dev {hop.nic}"
+        f"via {hop.via} dev {hop.nic}{flag}" if hop.via else f"dev {hop.nic}"
         for hop in route.next_hops
         if hop.nic in live
     ]

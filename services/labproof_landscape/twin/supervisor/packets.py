@@ -49,13 +49,23 @@ class Datagram(NamedTuple):
     def accepts_connection(self) -> bool:
         return bool(self.payload[13] & _SYN)
 
+    def answers(self, request: "Datagram") -> bool:
+        """A reply that bypasses the NAT of its request comes from another address or port."""
+        ports = request.payload[2:4] + request.payload[:2]
+        return (self.source, self.destination) == (request.destination, request.source) and (
+            self.protocol not in (TCP, UDP) or self.payload[:4] == ports
+        )
+
     def too_big(self) -> "Datagram | None":
         """The packet that this one says was too large, if it does."""
         says_so = _TOO_BIG.get(self.protocol) == self.payload[:2]
         return parse(self.payload[8:]) if says_so else None
 
     def echoed(self) -> "Datagram":
-        """The answer of a protocol that the kernel does not answer."""
+        """The answer to an IPv6 ping, or of a protocol that the kernel does not answer."""
+        if self.protocol == ICMPV6:
+            answer = struct.pack("!B3x", _ECHO_REPLY[ICMPV6]) + self.payload[4:]
+            return Datagram(self.destination, self.source, ICMPV6, answer)
         ports = self.payload[2:4] + self.payload[:2]
         payload = ports + self.payload[4:6] + bytes(2) + _REPLY + self.payload[12:]
         return _summed(Datagram(self.destination, self.source, self.protocol, payload))

@@ -33,7 +33,7 @@ _REFUSALS = {
 @dataclass
 class _Attempt:
     probe: Probe
-    source: IPAddress | None = None
+    sent: Datagram | None = None
     request: Journey = field(default_factory=Journey)
     reply: Journey = field(default_factory=Journey)
 
@@ -81,11 +81,11 @@ class Prober:
             self._shuffle(branches)
             for start in range(0, len(open_), _AT_ONCE):
                 attempts = {n: _Attempt(probes[n]) for n in open_[start : start + _AT_ONCE]}
-                self._send(list(attempts.values()))
+                self._send(list(attempts.values()), branches.choosers)
                 for number, attempt in attempts.items():
                     if (path := self._path(attempt)) not in found[number].paths:
                         destination = ip_address(attempt.probe.destination)
-                        ends = attempt.source or destination, destination
+                        ends = attempt.sent.source if attempt.sent else destination, destination
                         await branches.add(found[number], path, ends)
                     if until_lost and not path.works:
                         found[number].rounds = 0
@@ -101,7 +101,7 @@ class Prober:
             seed = self._chance.randrange(1, 2**31)
             self._links.namespaces[name].set({"ipv4/fib_multipath_hash_seed": seed})
 
-    def _send(self, attempts: Sequence[_Attempt]) -> None:
+    def _send(self, attempts: Sequence[_Attempt], choosers: Sequence[str]) -> None:
         self._capture.journeys.clear()
         with self._capture.watching():
             for attempt in attempts:
@@ -110,9 +110,17 @@ class Prober:
         with self._capture.watching():
             for attempt in attempts:
                 probe, arrival = attempt.probe, attempt.request.arrival
-                if arrival and probe.needs_reply and probe.protocol not in (ICMP, TCP):
-                    self._emit(arrival[0], arrival[1].echoed(), attempt.reply)
-                    self._capture.read()
+                if not (arrival and probe.needs_reply):
+                    continue
+                stack, request = arrival
+                # Of equal routes, Linux answers an IPv6 ping only by the one that it came in by.
+                is_biased = request.protocol == packets.ICMPV6 and stack in choosers
+                if is_biased and attempt.reply.arrival:
+                    attempt.reply.sightings, attempt.reply.arrival = [], None
+                elif probe.protocol in (ICMP, TCP):
+                    continue
+                self._emit(stack, request.echoed(), attempt.reply)
+                self._capture.read()
 
     def _request(self, attempt: _Attempt) -> None:
         probe, destination = attempt.probe, ip_address(attempt.probe.destination)
@@ -123,8 +131,9 @@ class Prober:
             return
         token = self._chance.randrange(2**31)
         ports = probe.source_port or next(self._source_ports), probe.port
-        source = attempt.source = source or ip_address(probe.source or "")
+        source = source or ip_address(probe.source or "")
         datagram = packets.request(source, destination, probe.protocol, ports, token, probe.size)
+        attempt.sent = datagram
         for stack in (probe.stack, *self._holders[destination], *self._translated_to):
             self._capture.expect(stack, destination.version, datagram.protocol)
         self._capture.journeys[token, False] = attempt.request
@@ -160,6 +169,9 @@ class Prober:
         back = _hops(stack, reply)
         if reply.arrival is None or reply.arrival[0] != probe.stack:
             reason = f"the reply is lost: {self._reason(back, reply, arrived.source)}"
+            return Path(hops, back, arrived=True, works=False, reason=reason)
+        if attempt.sent and not reply.arrival[1].answers(attempt.sent):
+            reason = f"{probe.stack} does not expect the reply that {reply.arrival[1].source} sends"
             return Path(hops, back, arrived=True, works=False, reason=reason)
         listening = reply.arrival[1].accepts_connection if probe.protocol == TCP else None
         return Path(hops, back, arrived=True, works=True, reason="delivered", listening=listening)

@@ -1,0 +1,119 @@
+"""Cases in which a twin is easily wrong, found by comparing it with the model."""
+
+from tests.twin.networks import Net, probe, routes_of, shell, twin_of, two_ways
+
+
+def _edge():
+    net = Net()
+    firewall = {"default_input": "accept", "default_forward": "accept"}
+    firewall["nat"] = [{"type": "masquerade"}]
+    routes = [{"prefix": "0.0.0.0/0", "via": "203.0.113.1"}]
+    net.device("router", "edge", routes=routes, firewall=firewall)
+    net.lan("edge", "10.1.0", "pc")
+    net.port("edge:wan", "203.0.113.2/30")
+    return net, net.load()
+
+
+async def test_flows_to_the_outside_are_lost_once_the_change_removes_the_last_route_there():
+    net, base = _edge()
+    net.spec("edge")["routes"] = []
+    async with twin_of(net, base=base) as twin:
+        assert (
+            await probe(twin, "pc", "198.51.100.7")
+        ).reason == "edge has no route to 198.51.100.7"
+        assert (await probe(twin, "198.51.100.7", "pc")).delivered is False
+
+
+async def test_the_outside_answers_no_private_source_once_the_change_removes_nat():
+    net, base = _edge()
+    del net.spec("edge")["firewall"]["nat"]
+    async with twin_of(net, base=base) as twin:
+        assert (await probe(twin, "pc", "198.51.100.7")).reason == (
+            "the reply is lost: outside@203.0.113.1 drops it: no NAT hides the private source"
+        )
+        assert (await probe(twin, "edge", "198.51.100.7")).delivered
+
+
+async def test_a_reply_that_bypasses_the_nat_of_its_request_is_no_reply():
+    net = two_ways()
+    rule = {"type": "dnat", "dst": "10.1.0.1/32", "to_address": "10.1.0.11"}
+    net.spec("r1")["firewall"] = {"default_forward": "accept", "nat": [rule]}
+    net.device("switch", "lan")
+    del net.documents[next(n for n, d in net.documents.items() if "left:eth0" in str(d))]
+    for name in ("r1", "left", "beside"):
+        net.port(f"lan:{name}")
+    net.cable("lan:r1", "r1:left")
+    net.cable("lan:left", "left:eth0")
+    net.host("beside", "10.1.0.11/24", "10.1.0.1", "lan:beside")
+    async with twin_of(net) as twin:
+        result = await probe(twin, "left", "10.1.0.1", port=443)
+        assert result.reason == "left does not expect the reply that 10.1.0.11 sends"
+        assert (await probe(twin, "right", "10.1.0.1", port=443)).delivered
+
+
+def _ipv6_pair():
+    net = Net()
+    for near, far in ((1, 2), (2, 1)):
+        ways = (f"fd00:{link}::{far}" for link in "ab")
+        net.device("router", f"r{near}", routes=[{"prefix": "::/0", "via": via} for via in ways])
+        net.lan6(f"r{near}", f"fd00:{near}", f"h{near}")
+    for link in "ab":
+        net.link(f"r1:{link}", f"fd00:{link}::1/64", f"r2:{link}", f"fd00:{link}::2/64")
+    return net
+
+
+async def test_an_ipv6_ping_and_a_routers_reply_to_it_take_every_equal_path():
+    async with twin_of(_ipv6_pair()) as twin:
+        result = await probe(twin, "h1", "h2")
+        assert {path.hops[1].egress for path in result.paths} == {"a", "b"}
+        result = await probe(twin, "h1", "fd00:a::2")
+        assert {path.reply_hops[0].egress for path in result.paths} == {"a", "b"}
+
+
+async def test_a_policy_rule_does_not_hide_the_next_hop_of_another_table():
+    net = _ipv6_pair()
+    net.spec("r1").update(
+        route_tables=[{"name": "other", "id": 7}],
+        routing_policy=[
+            {"priority": 1, "src": "fd00:1::/64", "dst": "fd00:2::/64", "table": "other"},
+            {"priority": 2, "dst": "fd00:b::/64", "action": "prohibit"},
+        ],
+    )
+    net.spec("r1")["routes"].append({"prefix": "::/0", "via": "fd00:b::2", "table": "other"})
+    async with twin_of(net) as twin:
+        result = await probe(twin, "h1", "h2")
+        assert (result.delivered, {path.hops[1].egress for path in result.paths}) == (True, {"b"})
+
+
+async def test_a_bgp_tie_goes_to_the_lowest_router_id_and_not_to_the_oldest_path():
+    net = Net()
+    peers = [{"address": f"10.0.{n}.2", "remote_asn": 65000 + n} for n in (1, 2)]
+    speaker = {"asn": 65000, "maximum_paths": 1, "neighbors": peers}
+    net.device("router", "r0", routing={"bgp": speaker})
+    net.lan("r0", "10.9.0", "pc")
+    for n in (1, 2):
+        peer = {"address": f"10.0.{n}.1", "remote_asn": 65000}
+        net.device("router", f"r{n}", routing={"bgp": {"asn": 65000 + n, "neighbors": [peer]}})
+        net.link(f"r0:r{n}", f"10.0.{n}.1/30", f"r{n}:r0", f"10.0.{n}.2/30")
+        shared = {"ip": "10.0.0.53", "prefix_length": 32, "anycast": True}
+        net.port(f"r{n}:lo", type="loopback", ipv4=[shared])
+    async with twin_of(net) as twin:
+        assert (await shell(twin, "r0", "vtysh -c 'clear bgp 10.0.1.2'"))[0] == 0
+        await twin.settle()
+        assert routes_of(await probe(twin, "pc", "10.0.0.53")) == {"pc r0 r1"}
+
+
+async def test_a_router_forwards_its_own_packet_when_it_comes_back():
+    net = two_ways()
+    net.spec("r1").update(
+        route_tables=[{"name": "other", "id": 7}],
+        routing_policy=[{"priority": 1, "iif": "main", "dst": "10.2.0.0/24", "table": "other"}],
+    )
+    net.spec("r1")["routes"].append({"prefix": "0.0.0.0/0", "via": "10.0.2.2", "table": "other"})
+    net.spec("r2").update(
+        route_tables=[{"name": "back", "id": 7}],
+        routing_policy=[{"priority": 1, "iif": "main", "table": "back"}],
+    )
+    net.spec("r2")["routes"].append({"prefix": "0.0.0.0/0", "via": "10.0.1.1", "table": "back"})
+    async with twin_of(net) as twin:
+        assert routes_of(await probe(twin, "r1:left", "right", "udp")) == {"r1 r2 r1 r2 right"}
