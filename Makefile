@@ -4,7 +4,7 @@ BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' bench/*.py)))
 # The tests mostly wait for servers, so three keep two cores busy.
 WORKERS ?= 3
 
-.PHONY: demo up test lint bench chaos check-deploy test-etcd-raft docs pins programs
+.PHONY: demo up test lint bench chaos crosscheck check-deploy test-etcd-raft docs pins programs
 
 demo: .venv/runtime.installed
 	@$(BIN)/python examples/demo/demo.py
@@ -27,6 +27,9 @@ bench: programs .venv/peers.installed .venv/old-pysyncobj.installed
 
 chaos: programs .venv/dev.installed
 	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
+
+crosscheck: programs .venv/dev.installed
+	$(BIN)/python -m tests.crosscheck.campaign $(CROSSCHECK)
 
 # Compose checks compose.yaml, actionlint the GitHub Action, and SeaweedFS stands for S3.
 # Needs micromamba.

@@ -41,7 +41,7 @@ def describe(case, outcome):
     title = f"seed {case.seed} ({case.edit}): {_flows(outcome.counts)}"
     if not outcome.problems:
         return title
-    again = f'make crosscheck CROSSCHECK="--seed {case.seed} --edits 1 --save DIR"'
+    again = f'make crosscheck CROSSCHECK="--only {case.seed} --save DIR"'
     lines = [*outcome.problems[:_SHOWN], f"{len(outcome.problems)} in all. To repeat it: {again}"]
     return f"FAILED {title}\n" + indent("\n\n".join(lines), "    ")
 
@@ -63,12 +63,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1000, help="the first seed")
     parser.add_argument("--edits", type=int, default=150, help="each has a seed and two networks")
+    parser.add_argument("--only", type=int, nargs="+", metavar="SEED", help="just these seeds")
     parser.add_argument("--at-once", type=int, default=3, help="how many twins run at a time")
     parser.add_argument("--save", type=Path, metavar="DIR", help="write DIR/SEED/base and head")
     options = parser.parse_args()
     if min(options.edits, options.at_once) < 1:
         parser.error("--edits and --at-once must be at least 1")
-    seeds = range(options.seed, options.seed + options.edits)
+    seeds = options.only or range(options.seed, options.seed + options.edits)
     for seed in seeds if options.save else ():
         save(case_of(seed), options.save)
     if failed := asyncio.run(campaign(seeds, options.at_once)):

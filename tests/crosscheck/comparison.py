@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from itertools import pairwise
 
 from labproof.twins import Flow
@@ -10,6 +11,7 @@ from labproof_landscape.twin.design import design
 from labproof_landscape.twin.machine import TwinError
 from labproof_landscape.twin.twin import start_twin
 from labproof_network.forwarding.dataplane.ends import trace_between
+from labproof_network.forwarding.dataplane.packets import overlaps
 from labproof_network.inventory import ParseCache, memory_tree
 from labproof_reviewer.network.impact.change import NetworkChange
 from labproof_reviewer.network.review.engine import Snapshot, review
@@ -27,12 +29,9 @@ class Outcome:
 
 async def crosscheck(case):
     outcome = Outcome()
-    base, head = (Snapshot(memory_tree({"net.yaml": t}), ParseCache()) for t in case[1:3])
-    assert not base.inventory.errors + head.inventory.errors
-    reviewed = review(base, head, Settings())
-    examples = list(_examples(reviewed))
-    flows = list(dict.fromkeys([*case.flows, *examples]))
-    change = NetworkChange(base.network, head.network, {})
+    reviewed = review_of(case)
+    flows = list(dict.fromkeys([*case.flows, *_examples(reviewed)]))
+    change = NetworkChange(reviewed.base.network, reviewed.head.network, {})
     results = []
     for side, network in (("base", change.before), ("head", change.after)):
         try:
@@ -42,10 +41,22 @@ async def crosscheck(case):
             return outcome
         compare_flows(side, network, results[-1], outcome)
     lost = [
-        old.flow for old, new in zip(*results, strict=True) if old.delivered and not new.delivered
+        old.flow for old, new in zip(*results, strict=True) if _receivers(old) - _receivers(new)
     ]
-    compare_verdict(case, reviewed, lost, examples, outcome)
+    compare_verdict(case, reviewed, lost, outcome)
     return outcome
+
+
+def _receivers(result):
+    """A flow that NAT gives to another device is lost to the first."""
+    return {path.hops[-1].device for path in result.paths if result.delivered}
+
+
+def review_of(case):
+    trees = (memory_tree({"net.yaml": text}) for text in (case.base, case.head))
+    base, head = (Snapshot(tree, ParseCache()) for tree in trees)
+    assert [*base.inventory.errors, *head.inventory.errors] == []
+    return review(base, head, Settings())
 
 
 def _examples(reviewed):
@@ -73,23 +84,35 @@ def compare_flows(side, network, results, outcome):
             outcome.counts["not probed"] += 1
             outcome.problems.append(f"{side}: {_words(flow)} was not probed: {result.reason}")
             continue
-        ends = flow.source, flow.destination
-        trace = trace_between(network.dataplane, *ends, flow.protocol, flow.port)
+        trace = _trace(network, flow)
         if difference := _difference(trace, result):
             outcome.counts["differ"] += 1
             title = f"{side}: {_words(flow)}: {difference}"
-            outcome.problems.append(f"{title}\nmodel: {_model_text(trace)}\ntwin: {_twin_text(result)}")
+            outcome.problems.append(
+                f"{title}\nmodel: {_model_text(trace)}\ntwin: {_twin_text(result)}"
+            )
         else:
             outcome.counts["delivered" if result.delivered else "lost"] += 1
     outcome.counts["networks that agree"] += len(outcome.problems) == problems
 
 
+def _trace(network, flow):
+    """None for a flow from the outside when it has no way in, which the review takes as lost."""
+    source = ip_address(flow.source)
+    endpoints = network.dataplane(source.version).endpoints
+    if not endpoints.exits and overlaps(endpoints.outside.addresses, int(source), int(source)):
+        return None
+    return trace_between(network.dataplane, flow.source, flow.destination, flow.protocol, flow.port)
+
+
 def _difference(trace, result):
-    if trace.works != result.delivered:
-        return f"it works only {'in the model' if trace.works else 'on the twin'}"
+    if not (trace and trace.works):
+        return "it works only on the twin" if result.delivered else None
+    if not result.delivered:
+        return "it works only in the model"
     model = _links([hop.device.name for hop in path.hops] for path in trace.paths)
     twin = _links([hop.device for hop in path.hops] for path in result.paths)
-    return "it takes other paths" if trace.works and model != twin else None
+    return "it takes other paths" if model != twin else None
 
 
 def _links(paths):
@@ -98,7 +121,8 @@ def _links(paths):
     return {(a, b) for a, b in steps if a != b and not {a, b} & {OUTSIDE, UNLISTED}}
 
 
-def compare_verdict(case, reviewed, lost, examples, outcome):
+def compare_verdict(case, reviewed, lost, outcome):
+    examples = set(_examples(reviewed))
     between_hosts = [flow for flow in lost if {flow.source, flow.destination} <= case.hosts]
     is_outage = any({f.source, f.destination} <= case.endpoints or f in examples for f in lost)
     errors = [each for each in reviewed.new if (each.rule, each.severity) == ("LP007", "error")]
@@ -124,6 +148,8 @@ def _twin_text(result):
 
 
 def _model_text(trace):
+    if trace is None:
+        return "the outside has no way in"
     verdict = TraceReport(trace, one_way=not trace.needs_reply, is_unsettled=False).verdict
     ways = trace.paths, trace.replies if trace.needs_reply else ()
     return _paths_text(verdict, *([[h.device.name for h in p.hops] for p in way] for way in ways))
