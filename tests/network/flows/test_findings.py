@@ -37,6 +37,39 @@ def test_a_loss_on_only_some_paths_says_so():
     assert site.impact().cut_off == {"db1", "backup1"}
 
 
+def test_a_finding_says_which_tunnel_went_down(site):
+    site.route("isp", "203.0.113.6/32", blackhole=True)
+    assert any(
+        each.endswith("; tunnel vpn is down, as its outer traffic is not delivered")
+        for each in site.traffic()
+    )
+
+
+def test_a_finding_says_why_an_adjacency_or_a_session_went_down(site):
+    site.port("plant:up")["ipv4"] = {"addresses": ["10.1.0.22/30"], "mtu": 1400}
+    [finding] = site.traffic()
+    assert "MTU" in finding.partition("; an OSPF adjacency is down, as ")[2]
+    site = fabric()
+    site.bgp("leaf3")["asn"] = 65113
+    [finding] = (each for each in site.traffic() if each.startswith("LP007"))
+    assert finding.endswith("down, as spine1 expects AS 65103, but leaf3 is in AS 65113")
+
+
+def test_a_tunnel_that_outgrows_its_path_is_said(site):
+    site.port("fw:wan")["mtu"] = site.port("isp:hq")["mtu"] = 1420
+    [finding] = (each for each in site.traffic() if each.startswith("LP011"))
+    assert "tunnel vpn sends outer packets" in finding and "path that carries 1420" in finding
+    site.commit()
+    site.remove_rule("lan-dmz")
+    assert [each[:5] for each in site.traffic()] == ["LP007"]
+
+
+def test_a_removed_firewall_is_one_cause(site):
+    del site.spec("fw")["firewall"]
+    [finding] = (each for each in site.traffic() if each.startswith("LP007"))
+    assert finding.startswith("LP007 error: removing the firewall from fw stops")
+
+
 def test_two_causes_are_two_findings(site):
     site.remove_rule("lan-dmz")
     site.ospf("plant")["interfaces"].remove("lan")

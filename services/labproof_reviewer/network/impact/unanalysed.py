@@ -14,6 +14,7 @@ from labproof_network.inventory.schema.routing import PolicyRule
 
 from ..findings import Problem
 from .change import NetworkChange
+from .tunnel_mtu import overfull_tunnels
 from .uncertain_routing import uncertain_routing
 from .unsupported import beside_unsupported
 from .wording import listed
@@ -48,6 +49,7 @@ def unanalysed_edits(change: NetworkChange) -> Iterator[Problem]:
     yield from _lines_not_understood(change)
     yield from beside_unsupported(change)
     yield from uncertain_routing(change)
+    yield from overfull_tunnels(change)
 
 
 def _edits(change: NetworkChange, old: Element, new: Element) -> Iterator[_Edit]:

@@ -39,7 +39,7 @@ def of_device(change: NetworkChange, old: Device, new: Device) -> list[Suspect]:
         found.add("link", "adding {}", port=port)
     _of_list(found, "route", old, ("routes",), _route_name)
     _of_list(found, "policy", old, ("routing_policy",), lambda r, _: f"policy rule {r.priority}")
-    _of_list(found, "nat", old, ("firewall", "nat"), nat_name)
+    _of_nat(found, old)
     _of_protocols(found, old)
     _of_filters(found, old)
     return found.found
@@ -52,28 +52,35 @@ def _of_interface(found: Suspects, old: Port, new: Port) -> None:
     if was.vrf != now.vrf:
         where = f"VRF {now.vrf}" if now.vrf else "the global table"
         found.add("link", f"moving {{}} to {where}", "vrf", port=new)
+    if differs(was.vlan, now.vlan):
+        found.add("link", "changing the VLANs of {}", *["vlan"] * bool(now.vlan), port=new)
     if was.mtu != now.mtu:
         found.add("mtu", _mtu("MTU", now.mtu), "mtu", port=new)
     for family in FAMILIES:
-        a, b = getattr(was, family), getattr(now, family)
-        if (a.addresses if a else ()) != (b.addresses if b else ()):
-            found.add("link", "changing the addresses of {}", family, port=new)
-        if not (a and b):
-            continue
-        if a.mtu != b.mtu and was.mtu == now.mtu:
-            found.add("mtu", _mtu(f"{family} MTU", b.mtu), family, "mtu", port=new)
-        if a.gateway != b.gateway:
-            wording = f"changing the gateway of {{}} to {b.gateway}"
-            wording = wording if b.gateway else "removing the gateway of {}"
-            edit = found.add("route", wording, family, "gateway", port=new)
-            edit.origins = tuple(Origin(p.owner, (*p.path, family, "gateway")) for p in (old, new))
-        for key in ("access_list_in", "access_list_out"):
-            if getattr(a, key) != (name := getattr(b, key)):
-                wording = f"putting access list {name} on {{}}"
-                wording = wording if name else f"taking access list {getattr(a, key)} off {{}}"
-                found.add("filter", wording, family, key, port=new)
+        _of_family(found, old, new, family)
     if len(found.found) == count and old.owner.spec.forwarding == new.owner.spec.forwarding:
         found.add("link", "changing {}", port=new)
+
+
+def _of_family(found: Suspects, old: Port, new: Port, family: str) -> None:
+    was, now = old.interface, new.interface
+    a, b = getattr(was, family), getattr(now, family)
+    if (a.addresses if a else ()) != (b.addresses if b else ()):
+        found.add("link", "changing the addresses of {}", family, port=new)
+    if not (a and b):
+        return
+    if a.mtu != b.mtu and was.mtu == now.mtu:
+        found.add("mtu", _mtu(f"{family} MTU", b.mtu), family, "mtu", port=new)
+    if a.gateway != b.gateway:
+        wording = f"changing the gateway of {{}} to {b.gateway}"
+        wording = wording if b.gateway else "removing the gateway of {}"
+        edit = found.add("route", wording, family, "gateway", port=new)
+        edit.origins = tuple(Origin(p.owner, (*p.path, family, "gateway")) for p in (old, new))
+    for key in ("access_list_in", "access_list_out"):
+        if getattr(a, key) != (name := getattr(b, key)):
+            wording = f"putting access list {name} on {{}}"
+            wording = wording if name else f"taking access list {getattr(a, key)} off {{}}"
+            found.add("filter", wording, family, key, port=new)
 
 
 def _mtu(what: str, mtu: int | None) -> str:
@@ -102,6 +109,18 @@ def _of_list(
     is_reordered = sides[0] != sides[1] and not any(each.topic == topic for each in found.found)
     if topic == "nat" and is_reordered:
         found.add(topic, "reordering the NAT rules of {}", *path)
+
+
+def _of_nat(found: Suspects, old: Device) -> None:
+    """The translations of a firewall that came or went whole are one edit."""
+    was, now = old.spec.firewall, found.device.spec.firewall
+    if was and now:
+        _of_list(found, "nat", old, ("firewall", "nat"), nat_name)
+    elif (firewall := was or now) and firewall.nat:
+        wording = _verb("the firewall", bool(was), bool(now))
+        edit = found.add("nat", wording, *["firewall"] * bool(now))
+        owner, numbers = old if was else found.device, range(len(firewall.nat))
+        edit.origins = tuple(Origin(owner, ("spec", "firewall", "nat", n)) for n in numbers)
 
 
 def _numbered(device: Device, path: Path) -> list[tuple[Any, int]]:
@@ -152,7 +171,13 @@ def _of_ospf(was: Ospf, now: Ospf) -> str:
         return f"moving {{}} to OSPF area {now.area}"
     kept = {each.name for each in now.interfaces}
     gone = [each.name for each in was.interfaces if each.name not in kept]
-    return f"taking {listed(gone)} out of OSPF on {{}}" if gone else "changing OSPF on {}"
+    if gone:
+        return f"taking {listed(gone)} out of OSPF on {{}}"
+    known = {each.name: each for each in was.interfaces}
+    if edited := [e.name for e in now.interfaces if differs(known.get(e.name), e)]:
+        return f"changing OSPF on {listed(edited)} of {{}}"
+    keys = [key for key in Ospf.__struct_fields__ if differs(getattr(was, key), getattr(now, key))]
+    return f"changing the OSPF {listed(keys)} of {{}}"
 
 
 def _of_bgp(found: Suspects, was: Bgp, now: Bgp, path: Path) -> None:

@@ -37,6 +37,7 @@ from ..edits import describe
 from ..wording import NAMED_AT_MOST, headcount, hosts_first, listed
 from .harm import Harm
 from .incidents import Casualty, Incident
+from .lapses import lapse
 
 _SPANS_NAMED = 4
 _MAX_BLOCKS = 32
@@ -47,10 +48,8 @@ def problem(change: NetworkChange, incident: Incident) -> Problem:
     edits = [suspect.edit for suspect in incident.suspects]
     senders, receivers, is_two_way = _sides(incident)
     victims = _victims(senders, receivers, is_two_way=is_two_way)
-    ends = [_party(change, side, incident) for side in (senders, receivers)]
-    who = "between {} and {}" if is_two_way else "from {} to {}"
-    who = "among {}" if senders.keys() == receivers.keys() else who
-    message = f"{describe(edits)} {_effect(change, incident, who.format(*ends))}"
+    who = _parties(change, incident, senders, receivers, is_two_way=is_two_way)
+    message = f"{describe(edits)} {_effect(change, incident, who)}"
     anchor = next((edit for edit in edits if edit.element), None)
     stand_in = next(each.node for each in (*senders, *receivers) if each.node)
     element, path = (anchor.element, anchor.path) if anchor and anchor.element else (stand_in, ())
@@ -82,7 +81,8 @@ def _effect(change: NetworkChange, incident: Incident, who: str) -> str:
     paths = (trace.replies if trace.arrives else trace.paths) if trace else ()
     share = ", on some paths" if any(each.arrives for each in paths) and not _works(trace) else ""
     is_narrowed = incident.harm in (Harm.NARROWED, Harm.NARROWED_FOR_ROUTERS)
-    return f"{'blocks' if is_narrowed else 'stops'} {what} {who}{share}: {_fate(change, trace)}"
+    fate = "; ".join(filter(None, (_fate(change, trace), lapse(change, example.before))))
+    return f"{'blocks' if is_narrowed else 'stops'} {what} {who}{share}: {fate}"
 
 
 def _blocking(change: NetworkChange, trace: Trace | None) -> str:
@@ -158,6 +158,22 @@ def _victims(senders: _Side, receivers: _Side, *, is_two_way: bool) -> list[Elem
     ]
     is_crowd = not is_two_way and len(senders) > NAMED_AT_MOST and len(receivers) < len(senders)
     return hosts_first((sides[1] if is_crowd else sides[0]) or sides[0] or sides[1])
+
+
+def _parties(
+    change: NetworkChange, incident: Incident, senders: _Side, receivers: _Side, *, is_two_way: bool
+) -> str:
+    a, b = (_party(change, side, incident) for side in (senders, receivers))
+    if senders.keys() == receivers.keys():
+        return f"among {a}"
+    if is_two_way and senders.keys() < receivers.keys():
+        rest = _party(change, {each: None for each in receivers if each not in senders}, incident)
+        return (
+            f"among {a}, and between them and {rest}"
+            if len(senders) > 1
+            else f"between {a} and {rest}"
+        )
+    return f"between {a} and {b}" if is_two_way else f"from {a} to {b}"
 
 
 def _party(change: NetworkChange, side: _Side, incident: Incident) -> str:
