@@ -35,7 +35,7 @@ def _sessions(change: NetworkChange, devices: set[Node]) -> Iterator[str]:
     for each in change.after.routing.sessions:
         if each.problem and each.device in devices and (each.device, str(each.neighbor)) in was_up:
             ports = filter(None, (each.port, each.peer_port))
-            if all(links.is_up(port, family) for port in ports for family in each.families):
+            if all(links.is_up(port, 4) or links.is_up(port, 6) for port in ports):
                 yield f"a BGP session is down, as {each.problem}"
 
 
