@@ -8,6 +8,7 @@ import yaml
 
 from labproof.lab import DeviceInfo
 from labproof_gate.checks import check_of
+from labproof_gate.checks.iproute import posix
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from tests.gate.namespaces import Hub
 from tests.gate.projects import Repository, change_between, interface, inventory, plan, server
@@ -171,5 +172,6 @@ def test_an_interface_is_looked_for_in_its_own_namespace_and_vrf():
     assert set(commands([], [server("web-1", eth0, **places)])) == {
         "ip -n blue -j -d link",
         "ip -n blue -j -d -6 route show vrf red exact ::/0",
+        posix('printf "[%s]" "$(ip -n blue -j -d -6 route show vrf red exact ::/0)"'),
         "ip netns exec blue ping -c 1 -w 5 -I eth0 fe80::1",
     }

@@ -77,6 +77,7 @@ def unmet(plan, namespace):
 
 
 ROUTE, VIA_3, VIA_4 = "the route to 10.9.0.0/16", {"via": "10.0.0.3"}, {"via": "10.0.0.4"}
+PREFERRED = "should be preferred to any that the inventory lacks"
 GATEWAY_GONE = "the gateway 10.0.0.9 should be gone"
 RULE, OLD_RULE = (
     "the IPv4 policy rule 10 should be installed",
@@ -103,6 +104,32 @@ CASES = {
         "the route to 10.9.0.1/32 via 10.0.0.3 should be installed",
         "ip route add 10.9.0.1 via 10.0.0.3",
     ),
+    "undeclared route with a lower metric": (
+        *(host(), routes(VIA_3)),
+        "ip route add 10.9.0.0/16 via 10.0.0.3 metric 9; ip route add blackhole 10.9.0.0/16",
+        f"{ROUTE} via 10.0.0.3 {PREFERRED}",
+        "ip route del blackhole 10.9.0.0/16; ip route add blackhole 10.9.0.0/16 metric 10",
+    ),
+    "undeclared default route ahead of the gateway": (
+        *(host(), via("10.0.0.1")),
+        "ip route add default via 10.0.0.4; ip route append default via 10.0.0.1 dev eth0",
+        f"the route to 0.0.0.0/0 via 10.0.0.1 dev eth0 {PREFERRED}",
+        "ip route del default via 10.0.0.4",
+    ),
+    "backup route behind a declared one": (
+        *(routes(VIA_3), routes(VIA_3, VIA_4 | {"metric": 9})),
+        "ip route add 10.9.0.0/16 via 10.0.0.3",
+        f"{ROUTE} via 10.0.0.4 metric 9 should be installed",
+        "ip route add 10.9.0.0/16 via 10.0.0.4 metric 9",
+    ),
+    "undeclared hole in a blackhole": (
+        *(host(), routes({"blackhole": True}, {"prefix": "10.9.0.1/32", **VIA_4})),
+        "ip route add blackhole 10.9.0.0/16; ip route add 10.9.0.1 via 10.0.0.4;"
+        "ip route add 10.9.8.0/24 via 10.0.0.4",
+        "the blackhole route to 10.9.0.0/16 should be free of longer prefixes that the inventory "
+        "lacks",
+        "ip route replace blackhole 10.9.8.0/24",
+    ),
     "one of two next hops removed": (
         *(routes(VIA_3, VIA_4), routes(VIA_4)),
         "ip route add 10.9.0.0/16 nexthop via 10.0.0.3 nexthop via 10.0.0.4",
@@ -112,18 +139,22 @@ CASES = {
     "metric": (
         *(routes(VIA_3), routes(VIA_3 | {"metric": 7})),
         "ip route add 10.9.0.0/16 via 10.0.0.3; ip route add 10.9.0.0/16 via 10.0.0.3 metric 7",
-        f"{ROUTE} via 10.0.0.3 metric 0 should be gone",
+        [
+            f"{ROUTE} via 10.0.0.3 metric 7 {PREFERRED}",
+            f"{ROUTE} via 10.0.0.3 metric 0 should be gone",
+        ],
         "ip route del 10.9.0.0/16 metric 0",
     ),
     "interface route": (
         *(routes({"dev": "eth1"}), routes({"dev": "eth2"})),
         "ip route add 10.9.0.0/16 dev eth1; ip route append 10.9.0.0/16 dev eth2",
-        f"{ROUTE} dev eth1 should be gone",
+        [f"{ROUTE} dev eth2 {PREFERRED}", f"{ROUTE} dev eth1 should be gone"],
         "ip route del 10.9.0.0/16 dev eth1",
     ),
     "table": (
         *(host(), routes(VIA_3 | {"table": "blue"}, route_tables=TABLES)),
-        "ip route add 10.9.0.0/16 via 10.0.0.3; ip route add 10.9.0.0/16 via 10.0.0.3 table 10",
+        "ip route add 10.9.0.0/16 via 10.0.0.3; ip route add 10.9.0.0/16 via 10.0.0.3 table 10;"
+        "ip route add blackhole 10.8.0.0/16 table 100",
         f"{ROUTE} via 10.0.0.3 table 100 should be installed",
         "ip route add 10.9.0.0/16 via 10.0.0.3 table 100",
     ),

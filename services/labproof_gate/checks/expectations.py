@@ -183,6 +183,27 @@ class HasRoute(Expectation):
 
 
 @dataclass(frozen=True)
+class RoutePreferred(Expectation):
+    """If the route is installed, the device prefers no undeclared one to the same prefix."""
+
+    route: RoutePattern
+    declared: tuple[RoutePattern, ...]
+    """The table's routes to this prefix and to parts of it, with the connected ones."""
+    learns_routes: bool
+
+    def __str__(self) -> str:
+        return f"{self.route} should be preferred to any that the inventory lacks"
+
+
+@dataclass(frozen=True)
+class RouteUndivided(RoutePreferred):
+    """No undeclared route to a part of the prefix leads another way."""
+
+    def __str__(self) -> str:
+        return f"{self.route} should be free of longer prefixes that the inventory lacks"
+
+
+@dataclass(frozen=True)
 class RouteGone(Expectation):
     route: RoutePattern
     is_gateway: bool = False

@@ -35,10 +35,14 @@ def some(command: str, *conditions: str) -> Query:
 
 
 def none(command: str, *conditions: str) -> Query:
-    """No entry does.
+    """No entry does."""
+    return whole(command, f"!@[?{' && '.join(conditions)}]")
 
-    A JSONPath can only select, so the list is put inside another, and selected if it has no such
-    entry. A command that fails prints no list, and so cannot pass.
+
+def whole(command: str, condition: str) -> Query:
+    """The list that the command prints, as `@`, meets the condition.
+
+    A JSONPath can only select, so the list is put inside another. A command that fails prints no
+    list, and so cannot pass.
     """
-    wrapped = posix(f'printf "[%s]" "$({command})"')
-    return query(wrapped, f"stdout $[?!@[?{' && '.join(conditions)}]] EXISTS")
+    return query(posix(f'printf "[%s]" "$({command})"'), f"stdout $[?{condition}] EXISTS")

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from labproof_gate.checks import expectations as expect
 from labproof_gate.checks.expectations import MAIN_TABLE, RoutePattern
-from labproof_gate.checks.iproute import checked, ip, none, posix, query, some
+from labproof_gate.checks.iproute import checked, ip, none, posix, query, some, whole
 from labproof_gate.checks.renderer import Query
 from labproof_network.inventory import Prefix
 
 # `ip -N` prints the kernel's numbers, which do not depend on the names in /etc/iproute2.
 _TYPE_NUMBERS = {"unicast": "1", "blackhole": "6", "unreachable": "7", "prohibit": "8"}
 _DEFAULT_IPV6_METRIC = 1024
+_ROUTING_PROTOCOLS = ("ospf", "bgp", "bird", "zebra")
 _FULL_MASK = "0xffffffff"
 
 
@@ -20,6 +21,10 @@ def render(expectation: expect.Expectation) -> Query | None:
     match expectation:
         case expect.HasRoute(route=route):
             return _with_next_hops_shown(route, some(_show(route), *_conditions(route, live=True)))
+        case expect.RouteUndivided():
+            return _undivided(expectation)
+        case expect.RoutePreferred():
+            return _preferred(expectation)
         case expect.RouteGone(route=route):
             return _with_next_hops_shown(route, none(_show(route), *_conditions(route, live=False)))
         case expect.LearnedRoute(hops=hops):
@@ -46,22 +51,59 @@ def _show(route: RoutePattern) -> str:
     return ip(route.netns, *options, "route", "show", *place, "exact", str(route.prefix))
 
 
-def _conditions(route: RoutePattern, *, live: bool) -> Iterator[str]:
+def _preferred(expected: expect.RoutePreferred) -> Query:
+    """The kernel lists the routes to one prefix in the order in which it prefers them."""
+    route, first = expected.route, "@[0]"
+    ways = [_is(other, first) for other in expected.declared if other.prefix == route.prefix]
+    ways += [_is_learned(first)] * expected.learns_routes
+    return whole(_show_table(route, "exact"), " || ".join([f"!@[?{_is(route, '@')}]", *ways]))
+
+
+def _undivided(expected: expect.RouteUndivided) -> Query:
+    route = expected.route
+    prefixes = dict.fromkeys(other.prefix for other in expected.declared)
+    shown = (str(each) if each.host_bits else str(each).partition("/")[0] for each in prefixes)
+    harmless = [
+        *(f'@.dst=="{prefix}"' for prefix in shown),
+        '@.protocol=="kernel"',
+        _is(replace(route, metric=None), "@"),
+        *[_is_learned("@")] * expected.learns_routes,
+    ]
+    return none(_show_table(route, "root"), f"!({' || '.join(harmless)})")
+
+
+def _show_table(route: RoutePattern, selector: str) -> str:
+    """Its entries look like those of the main table, whichever table it is."""
+    table = [] if route.table == MAIN_TABLE else ["table", str(route.table)]
+    place = ["vrf", checked(route.vrf)] if route.vrf else table
+    options = ["-j", "-d", f"-{route.prefix.version}"]
+    return ip(route.netns, *options, "route", "show", *place, selector, str(route.prefix))
+
+
+def _is(route: RoutePattern, at: str) -> str:
+    return " && ".join(_conditions(replace(route, table=MAIN_TABLE), live=True, at=at))
+
+
+def _is_learned(at: str) -> str:
+    return " || ".join(f'{at}.protocol=="{name}"' for name in _ROUTING_PROTOCOLS)
+
+
+def _conditions(route: RoutePattern, *, live: bool, at: str = "@") -> Iterator[str]:
     kind = "blackhole" if route.blackhole else "unicast"
     if route.table == MAIN_TABLE:
-        yield f'@.type=="{kind}"'
+        yield f'{at}.type=="{kind}"'
     else:
-        yield f'@.type=="{_TYPE_NUMBERS[kind]}" && @.table=="{route.table}"'
+        yield f'{at}.type=="{_TYPE_NUMBERS[kind]}" && {at}.table=="{route.table}"'
     if route.metric is not None:
         metric = route.metric or (_DEFAULT_IPV6_METRIC if route.prefix.version == 6 else 0)
-        yield f"@.metric=={metric}" if metric else "!@.metric"
+        yield f"{at}.metric=={metric}" if metric else f"!{at}.metric"
     if route.blackhole:
         return
     if not (route.via or live):
-        yield '@.protocol!="kernel"'  # The route to a connected subnet stays.
+        yield f'{at}.protocol!="kernel"'  # The route to a connected subnet stays.
     # The next hop is in the route itself, in its next hop object, or among several.
-    hops = [_hop(route, at, live) for at in ("@", "@.nh_info")]
-    yield f"({hops[0]} || @.nh_info.dev && {hops[1]} || @.nexthops[?{hops[0]}])"
+    own, in_object, among = (_hop(route, where, live) for where in (at, f"{at}.nh_info", "@"))
+    yield f"({own} || {at}.nh_info.dev && {in_object} || {at}.nexthops[?{among}])"
 
 
 def _hop(route: RoutePattern, at: str, live: bool) -> str:

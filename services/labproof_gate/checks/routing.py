@@ -22,6 +22,7 @@ def routing_expectations(before: Device | None, after: Device) -> Iterator[Expec
     routes, rules = list(_routes(after)), list(_rules(after))
     for route, is_installed in routes:
         yield route if is_installed else expect.Unobservable(fields=route.fields[:1])
+    yield from _new_routes_win(before, after, [route.route for route, is_up in routes if is_up])
     yield from rules
     if not before:
         return
@@ -75,6 +76,32 @@ def _routes(device: Device) -> Iterator[tuple[HasRoute, bool]]:
         # With no way out it is not installed either, unless the lab has a subnet of its own.
         always = route.blackhole or out is not None
         yield HasRoute(pattern, fields=fields, always=always), out is None or out.enabled
+
+
+def _new_routes_win(
+    before: Device | None, after: Device, routes: Sequence[RoutePattern]
+) -> Iterator[Expectation]:
+    """Only the new ones, since a lab's own routes may well win over those that stay."""
+    known = {old.route for old, _ in _routes(before)} if before else set()
+    connected = (
+        RoutePattern(address.network, dev=port.name, vrf=port.vrf, netns=port.netns)
+        for port in after.spec.interfaces
+        for address in addresses_of(port)
+    )
+    tables = defaultdict(list)
+    for route in (*routes, *connected):
+        tables[route.prefix.version, route.table, route.vrf, route.netns].append(route)
+    learns_routes = bool(after.spec.routing_instances)
+    for route in (route for route in routes if route not in known):
+        prefix = route.prefix
+        declared = tuple(
+            other
+            for other in tables[prefix.version, route.table, route.vrf, route.netns]
+            if prefix.overlaps(other.prefix) and other.prefix.length >= prefix.length
+        )
+        yield expect.RoutePreferred(route, declared, learns_routes, fields=())
+        if prefix.length and prefix.host_bits:
+            yield expect.RouteUndivided(route, declared, learns_routes, fields=())
 
 
 def _way_out(device: Device, route: Route) -> Interface | None:
