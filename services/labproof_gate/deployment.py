@@ -6,7 +6,7 @@ unless an assertion says what its result should be.
 
 from collections import defaultdict
 
-from labproof.formats.assertions import Assertion
+from labproof.formats.assertions import NEGATIONS, Assertion
 from labproof.formats.evidence import (
     PLAN_FILE,
     SEAL_FILE,
@@ -60,10 +60,16 @@ def _failure(step: Step, item: Item, assertions: list[Assertion]) -> _Ruling | N
     if item.status_code and item.status_code // 100 != 2 and "status_code" not in asserted:
         return "FAIL", f"{step.id} got the HTTP status {item.status_code}"
     # That some text is absent says nothing for a command that failed.
-    is_explained = any(a.field == "exit_code" or a.operator != "NOT_CONTAINS" for a in assertions)
+    is_explained = any(a.field == "exit_code" or _claims_presence(a) for a in assertions)
     if item.exit_code and not is_explained:
         said = (item.stderr or "").strip().rpartition("\n")[2]
         return "FAIL", f"{step.id} exited {item.exit_code}{where}" + f": {said}" * bool(said)
     if item.error and not assertions:
         return "INCONCLUSIVE", f"{step.id}{where}: {item.error}"
     return None
+
+
+def _claims_presence(assertion: Assertion) -> bool:
+    """Whether it can fail on a command that printed nothing."""
+    is_empty = assertion.operator == "EQUALS" and not (assertion.value or assertion.path)
+    return not (is_empty or assertion.operator in (*NEGATIONS, "HUMAN_REVIEW"))

@@ -14,6 +14,7 @@ from labproof.events.gate import ChosenCampaign, ChosenPlan, GateDecided, GateRe
 from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.ids import now_ms
 from labproof.lab import Lab, LeaseRequest, Want
+from labproof.runs import calls
 from labproof.trees import Tree
 from labproof_fuzzer import service as fuzzer
 from labproof_gate import service as gate
@@ -228,6 +229,27 @@ async def test_a_cancel_stops_the_plan_and_restores(services, run_log):
     assert ((await answer).verdict, (await answer).stop.cause) == ("INCONCLUSIVE", "cancelled")
     assert run_log.words == ["apply", "test", "restore"]
     assert (await gates.CANCEL_GATE(services.bus, which)).verdict == "INCONCLUSIVE"
+
+
+async def test_an_apply_whose_run_is_cancelled_is_not_applied(services, run_log):
+    plans = run_log.around(run_log.plan("test"))
+    plans["apply"] = run_log.plan("apply", held=True, check=None)
+    answer = services.begin(await services.request(**plans))
+    await run_log.has("apply")
+    [run] = await services.backend.events(RunRequested.event_type)
+    await calls.CANCEL(services.bus, calls.Cancel(run_id=run.read(RunRequested).run_id))
+    summary = await services.summary(await answer)
+    assert (summary.verdict, summary.applied) == ("INCONCLUSIVE", False)
+    assert "cancelled" in summary.reason
+    assert run_log.words == ["apply", "restore"]
+
+
+@pytest.mark.parametrize(
+    "check", ["stdout NOT_CONTAINS error", "stdout NOT_MATCHES error", 'stderr EQUALS ""']
+)
+async def test_that_some_text_is_absent_does_not_excuse_an_apply_that_fails(services, check):
+    decided = await services.ask(await services.request(apply=plan("exit 7", check=check)))
+    assert decided.reason == "apply apply.yaml failed: STEP-1 exited 7"
 
 
 async def test_a_deadline_stops_the_plan_and_restores(services, run_log):
