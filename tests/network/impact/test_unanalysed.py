@@ -66,6 +66,10 @@ def test_one_field_edited_in_many_places_is_one_finding(lab):
         ),
         (lambda lab: lab.spec("b")["configuration"]["not_understood"].reverse(), "their order"),
         (
+            lambda lab: lab.spec("b")["configuration"].update(frr_conf="no ip forwarding"),
+            "changing only 'frr_conf' of b can affect traffic",
+        ),
+        (
             lambda lab: lab.bgp("b", networks=[]),
             "a stops announcing 10.255.0.2/32 to its BGP neighbour 203.0.113.1",
         ),

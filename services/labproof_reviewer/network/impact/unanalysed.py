@@ -9,7 +9,7 @@ from labproof_network.forwarding.dataplane.fields import is_beyond_flows
 from labproof_network.inventory import Device, Element, VlanConfig
 from labproof_network.inventory.schema.access_lists import AccessEntry
 from labproof_network.inventory.schema.devices import Configuration
-from labproof_network.inventory.schema.reading import KeyPath, Record
+from labproof_network.inventory.schema.reading import KeyPath, Record, plain
 from labproof_network.inventory.schema.routing import PolicyRule
 
 from ..findings import Problem
@@ -57,10 +57,28 @@ def _edits(change: NetworkChange, old: Element, new: Element) -> Iterator[_Edit]
     for key, path, part in _differences(old.spec, new.spec, ("spec",), ""):
         yield _Edit(f"'{key}'", f"{name}:{part}" if part else name, new, path)
     if isinstance(old, Device) and isinstance(new, Device):
+        if _edits_only_frr_conf(old, new):
+            yield _Edit("only 'frr_conf'", name, new, ("spec", "configuration"))
         was, now = _rules_beyond_flows(old), _rules_beyond_flows(new)
         for rule, path in (was | now).items():
             if (rule in was) != (rule in now):
                 yield _Edit(rule[0], name, new, path if rule in now else path[:2])
+
+
+def _edits_only_frr_conf(old: Device, new: Device) -> bool:
+    """An importer derives the other fields from that text, but nothing does so for YAML."""
+    return (
+        new.file.lower().endswith((".yaml", ".yml"))
+        and _frr_commands(old) != _frr_commands(new)
+        and _lines(old) == _lines(new)
+        and plain(old.spec) | {"configuration": None} == plain(new.spec) | {"configuration": None}
+    )
+
+
+def _frr_commands(device: Device) -> list[list[str]]:
+    text = device.spec.configuration and device.spec.configuration.frr_conf
+    lines = (line.split() for line in (text or "").splitlines())
+    return [words for words in lines if words and not words[0].startswith(("!", "#", "hostname"))]
 
 
 def _differences(
