@@ -13,7 +13,7 @@ from labproof.gate_config import read_stored_project
 from labproof_cli.gate.policy import under_base_policy
 from labproof_cli.gate.weakening import is_same, weakenings
 from tests.gate.demo_site import Site
-from tests.gate.projects import plan
+from tests.gate.projects import element, plan
 
 STEP = {"run": "probe", "assert": ["exit_code EQUALS 0", "stdout CONTAINS up"]}
 OTHER = {"run": "other", "assert": ["exit_code EQUALS 0"]}
@@ -199,3 +199,60 @@ def test_naming_the_lab_that_a_plan_has_anyway_weakens_nothing():
 def test_a_plan_on_the_twin_needs_one():
     with pytest.raises(InputError, match="needs `twin: true`"):
         project(plans=[ON_TWIN])
+
+
+def suite(*assertions, name="intent"):
+    return yaml.safe_dump(element("testsuite", name, assertions=list(assertions)))
+
+
+APART = {"assert": "not-reachable", "from": "web-1", "to": "db-1", "layer": "l2"}
+ONE_HOP = {"assert": "reachable", "from": "locks-1", "to": "db-1", "max_hops": 2}
+
+
+@pytest.mark.parametrize("rest", [None, suite(ONE_HOP), suite(APART | {"vlan": 99}, ONE_HOP)])
+def test_an_assertion_that_a_change_drops_from_a_test_suite_still_counts(site, rest):
+    site.write("net/suite.yaml", suite(APART, ONE_HOP))
+    site.merge()
+    (site.folder / "net/suite.yaml").unlink()
+    if rest:
+        site.write("net/suite.yaml", rest)
+    for file, old, new in [
+        (
+            "net/network.yaml",
+            "1500, vlan: {mode: access, access_vlan: 10",
+            "1500, vlan: {mode: access, access_vlan: 20",
+        ),
+        (
+            "net/servers.yaml",
+            "10.0.10.11/24], gateway: 10.0.10.1",
+            "10.0.20.13/24], gateway: 10.0.20.1",
+        ),
+    ]:
+        site.write(file, (site.folder / file).read_text().replace(old, new))
+    assert site.summary("--policy", "base")["verdict"] == "FAIL" and "LP005" in site.comment
+    summary = site.summary()
+    assert summary["verdict"] == "PASS"
+    assert summary["weakened"][0].startswith("the test suite intent drops or alters")
+
+
+def test_a_test_suite_that_is_reworded_and_added_to_is_no_weaker(site):
+    site.write("net/suite.yaml", suite(APART))
+    site.merge()
+    site.write("net/suite.yaml", suite(ONE_HOP, APART | {"name": "apart"}, name="other"))
+    summary = site.summary("--policy", "base")
+    assert (summary["verdict"], summary["weakened"]) == ("PASS", [])
+
+
+def test_an_edited_script_that_a_plan_runs_is_told_of(site):
+    site.write("tests/probe.sh", "exit 1\n")
+    site.write("same.sh", "true\n")
+    site.configure(
+        plans=[site.write("p.yaml", plan("sh same.sh net/network.yaml; sh './tests/probe.sh'"))]
+    )
+    site.merge()
+    site.write("tests/probe.sh", "exit 0\n")
+    site.write("same.sh", "true\r\n")
+    site.write("net/network.yaml", (site.folder / "net/network.yaml").read_text() + "# A remark\n")
+    assert site.summary("--policy", "base")["weakened"] == [
+        "./tests/probe.sh, which p.yaml uses, is edited, which no policy undoes"
+    ]

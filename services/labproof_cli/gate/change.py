@@ -16,6 +16,7 @@ from labproof.gate_config import DEFAULT_LANDSCAPE, Project, read_project, read_
 from labproof_cli import moves
 from labproof_cli.gate import weakening
 from labproof_cli.gate.policy import under_base_policy
+from labproof_cli.gate.scripts import edited_scripts
 from labproof_cli.git import Repository
 from labproof_cli.revision import OutsideError, Revision
 from labproof_cli.side import Side
@@ -99,6 +100,7 @@ class _StoredProject:
         if base:
             yield from weakening.weakenings(base, head)
             yield from self._landscape_edits(base, head)
+            yield from edited_scripts(base, self._revision)
 
     def _landscape_edits(self, base: Project, head: Project) -> Iterator[str]:
         if not head.landscape:

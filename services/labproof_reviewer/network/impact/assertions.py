@@ -12,6 +12,7 @@ from labproof_network.forwarding.flow_reachability import FlowReachability
 from labproof_network.forwarding.network import Network
 from labproof_network.forwarding.reachability import Reachability
 from labproof_network.inventory import Inventory, Node, Suite
+from labproof_network.inventory.schema.reading import plain
 from labproof_network.inventory.schema.suites import Assertion
 from labproof_network.topology import Topology
 from labproof_network.topology.selection import Endpoint, Selection, UnevaluableError
@@ -46,22 +47,30 @@ class _Violation(NamedTuple):
 
 
 class Assertions:
-    """A violation is new unless the base has it too, under whatever name and in whichever suite."""
+    """A violation is new unless the base has it too, under whatever name and in whichever suite.
 
-    def __init__(self, change: NetworkChange) -> None:
+    With `keeps_dropped`, the head must also meet the assertions that only the base has.
+    """
+
+    def __init__(self, change: NetworkChange, keeps_dropped: bool = False) -> None:
         self._change = change
         self.broken: list[Problem] = []
         self.unevaluated: list[Unevaluated] = []
         grader = _Grader(change, change.head, lambda: change.after)
-        for suite, index, assertion in assertions_of(change.head):
+        dropped = dropped_assertions(change.base, change.head) if keeps_dropped else ()
+        for suite, index, assertion in (*assertions_of(change.head), *dropped):
             try:
                 self._refuse_stale_names(suite, assertion, grader)
                 violations = grader.violations(suite, assertion)
             except (UnevaluableError, TooComplexError) as error:
-                self.unevaluated.append(Unevaluated(suite.name, _title(assertion), str(error)))
+                self.unevaluated.append(Unevaluated(suite.name, title_of(assertion), str(error)))
                 continue
+            is_dropped = (suite, index, assertion) in dropped
+            if is_dropped:  # It may go with a host that is retired.
+                violations = [each for each in violations if each.nodes]
             if new := self._new(assertion, violations):
-                self.broken.append(self._problem(suite, index, assertion, new))
+                problem = self._problem(suite, index, assertion, new)
+                self.broken.append(_in_the_head(problem) if is_dropped else problem)
 
     def _new(self, assertion: Assertion, violations: list[_Violation]) -> list[_Violation]:
         """A newcomer that a selector picks up is not blamed for an assertion that never held."""
@@ -111,7 +120,7 @@ class Assertions:
             violation.wording.format(*map(self._change.name, violation.nodes)) + violation.detail
             for violation in new[: NAMED_AT_MOST // 2]
         ]
-        title = _title(assertion)
+        title = title_of(assertion)
         count = f" in {len(new)} cases" if len(new) > 1 else ""
         message = (
             f"assertion '{title}' of suite '{suite.name}' fails{count}: {listed(details, len(new))}"
@@ -211,12 +220,29 @@ def assertions_of(inventory: Inventory) -> Iterator[tuple[Suite, int, Assertion]
                 yield suite, index, assertion
 
 
+def dropped_assertions(base: Inventory, head: Inventory) -> list[tuple[Suite, int, Assertion]]:
+    """Those of the base that the head lacks. Their wording and their suite's name do not count."""
+
+    def meaning(suite: Suite, assertion: Assertion) -> Hashable:
+        stated = plain(assertion).items()
+        return suite.namespace, *(pair for pair in stated if pair[0] not in ("name", "description"))
+
+    kept = {meaning(suite, assertion) for suite, _, assertion in assertions_of(head)}
+    return [each for each in assertions_of(base) if meaning(each[0], each[2]) not in kept]
+
+
+def _in_the_head(problem: Problem) -> Problem:
+    """A dropped assertion has no line in the head, so its first victim stands for it."""
+    message = f"the base's {problem.message}"
+    return problem._replace(element=problem.others[0], path=(), message=message)
+
+
 def _key(assertion: Assertion, violation: _Violation) -> Hashable:
     what = assertion.assert_, assertion.layer or "any", assertion.vlan, assertion.protocol
     return *what, assertion.port, violation.wording, violation.nodes or violation.detail
 
 
-def _title(assertion: Assertion) -> str:
+def title_of(assertion: Assertion) -> str:
     if assertion.name:
         return assertion.name
     ends = f"{assertion.from_} to {assertion.to}" if assertion.to else None

@@ -36,14 +36,21 @@ class Impact(NamedTuple):
 
 
 def assess(
-    base: Side, head: Side, renames: Mapping[str, str], base_grading: Grading, head_grading: Grading
+    base: Side,
+    head: Side,
+    renames: Mapping[str, str],
+    base_grading: Grading,
+    head_grading: Grading,
+    *,
+    keeps_dropped: bool = False,
 ) -> Impact:
     """`renames` maps old qualified names to new. Each grading includes the command line's flags.
 
-    The head must load without errors, or a rejected document would read as a removal.
+    The head must load without errors, or a rejected document would read as a removal. With
+    `keeps_dropped`, the assertions that the change drops from test suites are graded too.
     """
     change = NetworkChange(base, head, renames)
-    analysis = _Analysis(change, base_grading, head_grading)
+    analysis = _Analysis(change, base_grading, head_grading, keeps_dropped)
     with collector_paused():
         findings = tuple(finding for rule in RULES for finding in analysis.findings(rule))
         unevaluated = tuple(analysis.assertions.unevaluated)
@@ -64,7 +71,14 @@ def _named(findings: Iterable[Finding], *rules: Rule) -> frozenset[str]:
 class _Analysis(Analysis):
     """What the rules share, each piece worked out once and only if a rule asks for it."""
 
-    def __init__(self, change: NetworkChange, base_grading: Grading, head_grading: Grading) -> None:
+    def __init__(
+        self,
+        change: NetworkChange,
+        base_grading: Grading,
+        head_grading: Grading,
+        keeps_dropped: bool = False,
+    ) -> None:
+        self._keeps_dropped = keeps_dropped
         self._change = change
         self._base_grading = base_grading
         self._head_grading = head_grading
@@ -116,7 +130,7 @@ class _Analysis(Analysis):
 
     @cached_property
     def assertions(self) -> Assertions:
-        return Assertions(self._change)
+        return Assertions(self._change, self._keeps_dropped)
 
     def suppressions(self) -> Iterator[Suppression]:
         yield from silencing.regraded(self._base_grading, self._head_grading, self._problems)

@@ -111,6 +111,7 @@ def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
     weakened = [
         *policy.lowered_grades(own, grading),
         *policy.new_annotations(honoured, policy.annotated(head.inventory, {})),
+        *(() if broken else policy.lost_assertions(before.inventory, head.inventory)),
     ]
     if base and settings.policy == "base":
         grading = policy.sterner(own, grading, honoured)
@@ -120,7 +121,8 @@ def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
     new = subtract(was.echoes, delta.new, inventories, renames).new
     impact = None
     if settings.impact and not broken:
-        impact = assess(before.network, head.network, renames, own, grading)
+        sides, keeps_dropped = (before.network, head.network), settings.policy == "base"
+        impact = assess(*sides, renames, own, grading, keeps_dropped=keeps_dropped)
     caused = impact.findings if impact else ()
     return Review(
         settings=settings,

@@ -1,14 +1,15 @@
-"""What a change does to the grading of rules, and the grading that does not let it."""
+"""What a change does to test suites and the grading of rules, and a grading that holds."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from labproof.formats.plaintext import first_few
+from labproof.formats.plaintext import counted, first_few
 from labproof_network.inventory import Inventory
 from labproof_network.inventory.trees import CONFIG_FILE
 from labproof_reviewer.network.catalogue import CATALOGUE, select_rules
 from labproof_reviewer.network.config import Grading
 from labproof_reviewer.network.findings import SEVERITIES, Severity
+from labproof_reviewer.network.impact.assertions import dropped_assertions, title_of
 
 _STERNEST_FIRST = (*SEVERITIES, None)
 _MAX_NAMED = 5
@@ -62,3 +63,15 @@ def new_annotations(base: Annotated, head: Annotated) -> Iterator[str]:
     for ids, elements in names.items():
         rules = first_few(sorted(ids), _MAX_NAMED)
         yield f"netviz/ignore silences {rules} on {first_few(elements, _MAX_NAMED)}"
+
+
+def lost_assertions(base: Inventory, head: Inventory) -> Iterator[str]:
+    """A sentence for each test suite whose assertions the head drops or alters."""
+    titles: defaultdict[str, list[str]] = defaultdict(list)
+    for suite, _, assertion in dropped_assertions(base, head):
+        titles[suite.name].append(title_of(assertion))
+    for name, lost in titles.items():
+        yield (
+            f"the test suite {name} drops or alters {counted(len(lost), 'assertion')}: "
+            f"{first_few(lost, _MAX_NAMED)}"
+        )
