@@ -148,6 +148,8 @@ class LeasedDevice:
             return seen
         if b"labproof-hidden" in words:
             seen.error = f"cannot tell whether {path} exists: a folder above it cannot be entered"
+        elif b"labproof-link" in words:
+            seen.error = f"cannot tell whether {path} exists: a link on the way cannot be followed"
         elif words[-1:] in ([b"labproof-found"], [b"labproof-absent"]):
             seen.exists = words[-1] == b"labproof-found"
         else:
@@ -158,8 +160,11 @@ class LeasedDevice:
 def _existence_test(path: str) -> str:
     """For sh, fish and tcsh. A switch that repeats the line does not print one of its answers."""
     file = _from_home(path)
-    folders = (quote(str(folder)) for folder in PurePosixPath(file).parents[:-1])
+    folders = [quote(str(folder)) for folder in PurePosixPath(file).parents[:-1]]
     tests = [f"test -e {f} && test ! -x {f} && echo labproof-'hidden'" for f in folders]
+    # A link into such a folder cannot be told from one that leads nowhere.
+    links = (*folders, quote(file))
+    tests += [f"test -h {link} && test ! -e {link} && echo labproof-'link'" for link in links]
     answer = f"test -e {quote(file)} && echo labproof-'found' || echo labproof-'absent'"
     return "; ".join([*tests, answer])
 

@@ -117,6 +117,8 @@ async def _test(process: Process, arguments: list[str]) -> int:
             return int(not await _test(process, rest))
         case ["-e" | "-f", path]:
             return int(absolute(path) not in process.machine.files)
+        case ["-h", _]:  # It has no links.
+            return 1
         case ["-n" | "-z" as flag, text]:
             return int(bool(text) != (flag == "-n"))
         case [left, "=" | "!=" as sign, right]:
