@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from labproof.formats.plaintext import first_few
 from labproof.twins import FlowHop, FlowResult, TwinReport
 from labproof_landscape.twin.protocol import State
 
@@ -26,7 +27,10 @@ def status(report: TwinReport, state: State) -> str:
         notes = [note for note in report.notes if note.kind == kind]
         lines += [title] * bool(notes)
         for note in notes[:_MOST_NOTES]:
-            lines.append(f"  {_some(note.elements)} {note.field}".rstrip() + f": {note.reason}")
+            lines.append(
+                f"  {first_few(note.elements, _MOST_NAMES)} {note.field}".rstrip()
+                + f": {note.reason}"
+            )
         if len(notes) > _MOST_NOTES:
             lines.append(f"  and {len(notes) - _MOST_NOTES} more, which --json lists")
     return "\n".join(lines)
@@ -49,8 +53,3 @@ def _route(hops: Sequence[FlowHop]) -> str:
         return f"{name} ({hop.egress})" if hop.egress else name
 
     return " > ".join(map(words, hops))
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -11,6 +11,7 @@ import orjson
 
 from labproof.formats.assertions import NEGATIONS, NUMBER, Assertion
 from labproof.formats.patterns import search
+from labproof.formats.plaintext import counted
 from labproof.formats.verdict import Outcome
 from labproof_reviewer.evidence.findings import Finding, around, clip, holds, quote, unknown
 
@@ -69,7 +70,7 @@ def _on_plain_text(assertion: Assertion, text: Text) -> tuple[Finding, bool]:
         case "COUNT_GTE":
             count = _count_lines(value)
             enough = count >= int(wanted)
-            return holds(enough, f"{count:,} line{'s' * (count != 1)}", start), enough
+            return holds(enough, counted(count, "line"), start), enough
     return holds(True, "it"), True
 
 
