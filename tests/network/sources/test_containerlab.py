@@ -149,6 +149,7 @@ def test_another_kind_keeps_its_cables_and_is_named():
         ("__clabNodeName__:", "r2:", "has no file r2/frr.conf"),
         ('"a:eth1"', '"c:eth1"', "no node 'c'"),
         ('"sw:eth2_1"', '"sw:Et1"', "sw:Ethernet1 already has the link on line 31"),
+        ("kind: linux", "kind: linux.", "has the kind 'linux.'"),
         ("  links:", "  link:", "no key 'link'"),
         ("  nodes:\n", "  nodes:\n{{- range $i := seq 3 }}\n", "templates are not run"),
     ],

@@ -6,7 +6,7 @@ import posixpath
 from ..configs.daemons import stopped_daemons
 from ..configs.device import read_configuration
 from ..configs.text import decode_configuration
-from ..drafts import Draft, LineIn, Stated, Text, as_name
+from ..drafts import Draft, LineIn, Stated, Text
 from ..labels import UNSUPPORTED
 from ..secrets import REMOVED
 from .kinds import BRIDGES, LINUX, PLATFORMS, port_name
@@ -104,8 +104,8 @@ class _NodeReader:
             interfaces.append(Stated(self._line, name="lo", type="loopback"))
         spec = Stated(interfaces=interfaces, configuration=Stated(not_understood=[]))
         if kind != LINUX and kind not in BRIDGES:
-            metadata["labels"] = {UNSUPPORTED: as_name(kind)}
-            entry = f"unsupported: of a {as_name(kind)} node, only the cables are read"
+            metadata["labels"] = {UNSUPPORTED: kind}
+            entry = f"unsupported: of a {kind} node, only the cables are read"
             self._listed.append(Text(entry, self._line))
         device = "server" if kind == LINUX else "switch" if kind in BRIDGES else "router"
         return Draft(self._topology.file, device, metadata, spec, self._line)

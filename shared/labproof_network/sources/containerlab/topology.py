@@ -125,6 +125,8 @@ class Topology:
         named = (self.child(groups, first("group", each), dict) for each in (own, defaults))
         if not (kind := first("kind", own, *named, defaults)):
             raise self.error(own, f"{name} has no kind; give one here, or in its group or defaults")
+        if as_name(kind) != kind:
+            raise self.error(own, f"{name} has the kind {kind!r}; write a plain one, such as linux")
         of_kind = self.child(kinds, kind, dict)
         group = self.child(groups, first("group", own, of_kind, defaults), dict)
-        return Node(name, kind, [defaults, of_kind, group, own])
+        return Node(name, kind.lower(), [defaults, of_kind, group, own])
