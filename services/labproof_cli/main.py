@@ -19,6 +19,7 @@ COMMANDS = (
     "trace",
     "routes",
     "import",
+    "drift",
     "rules",
     "run",
     "judge",

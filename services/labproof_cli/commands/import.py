@@ -9,8 +9,10 @@ import click
 
 from labproof.errors import InputError
 from labproof_cli.global_options import F, GlobalOptions
+from labproof_cli.imports.options import reading_the_lab
 
 if TYPE_CHECKING:
+    from labproof_cli.lab.session import LabSession
     from labproof_network.sources.drafts import Imported
 
 _MAX_LISTED = 20
@@ -78,6 +80,18 @@ def netbox(
     from labproof_network.sources.netbox import read_export
 
     finish(options, read_export(download(url, filters, quiet=options.quiet)), out, as_json)
+
+
+@command.command("lab")
+@reading_the_lab
+@output_options()
+@click.pass_obj
+def lab(options: GlobalOptions, session: "LabSession", out: Path, as_json: bool) -> None:
+    """Read the lab's devices: their interfaces, routes, neighbours and configurations."""
+    from labproof_cli.imports.lab import observe_lab
+    from labproof_network.sources.lab import as_imported
+
+    finish(options, as_imported(observe_lab(session)), out, as_json)
 
 
 def finish(options: GlobalOptions, imported: "Imported", out: Path, as_json: bool) -> None:
