@@ -76,6 +76,15 @@ def test_a_flow_that_never_worked_on_the_twin_is_not_the_change_s_loss():
     assert rule(flows, answers(flows, https=False), is_head=True).verdict == "INCONCLUSIVE"
 
 
+def test_a_flow_that_somebody_else_answers_is_inconclusive():
+    flows = flows_of(two_ways())
+    found = answers(flows)
+    at = next(at for at, each in enumerate(flows.flows) if each.title == HTTPS)
+    found[at].paths[0] = found[at].paths[0].model_copy(update={"delivered": True})
+    ruling = rule(flows, found, is_head=True)
+    assert ruling[:2] == ("INCONCLUSIVE", f"the twin and the model disagree: {HTTPS}")
+
+
 def test_a_missing_answer_is_inconclusive():
     assert rule(flows_of(two_ways()), {}, is_head=True).verdict == "INCONCLUSIVE"
 

@@ -6,6 +6,7 @@ from labproof.events.gate import ChosenPlan
 from labproof.twins import TwinInfo
 from labproof_executor import admission, runner
 from labproof_gate.probes import choice
+from labproof_landscape.agent import stored_book
 from labproof_landscape.twin import hosting, limits, machine
 from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from tests.gate.projects import plan
@@ -84,6 +85,18 @@ async def test_no_test_on_the_twin_covers_a_field_that_it_does_not_build(embedde
     assert {task.verdict for task in summary.plans} == {"PASS"}
     assert (summary.verdict, summary.devices[0].fields) == ("INCONCLUSIVE", ("spec.model",))
     assert summary.devices[0].detail.startswith("the twin does not build spec.model")
+
+
+async def test_a_loss_that_the_review_warns_of_is_confirmed_and_listed(embedded, monkeypatch):
+    monkeypatch.setattr(stored_book, "_MOST_INLINE_NAMES", 1)  # As for a twin of many devices.
+    head = two_ways()
+    rule = {"priority": 1, "action": "drop", "protocol": "tcp", "dst_ports": ["23"]}
+    accept = {"default_forward": "accept", "default_input": "accept"}
+    head.spec("r2")["firewall"] = {**accept, "rules": [rule]}
+    summary = await summary_of(await Services(embedded, claim_seconds=15).start(twins=1), head)
+    assert summary.verdict == "PASS", summary.reason
+    lost = "lost as intended: left (10.1.0.10) to right (10.2.0.10), tcp/23"
+    assert any(line.startswith(lost) for line in summary.plans[-1].problems)
 
 
 async def test_a_twin_that_lacks_routers_is_no_proof(embedded, monkeypatch):

@@ -4,6 +4,7 @@ A gate holds one at a time, so gates cannot block each other however few twins t
 """
 
 import asyncio
+import json
 from collections.abc import Callable, Iterator, Mapping
 
 from labproof.errors import DeniedError, InputError, NoAnswerError, NotFoundError
@@ -33,6 +34,8 @@ _LEAST_TTL = 60
 _MAX_FINDINGS = 50
 _WIDTH = 900
 _NO_FLOWS = "The inventory has no two addresses to send a flow between, so no twin was probed."
+_LOSS_RULES = frozenset(("LP001", "LP002", "LP004", "LP007", "LP008"))
+"""They report lost traffic, or that a change silences such a report."""
 _GONE = (DeniedError, InputError, NoAnswerError, NotFoundError)
 
 
@@ -55,11 +58,17 @@ class _SharedFlows:
         if not self.is_change:
             return FlowList(flows=())
         if self._flows is None:
-            assert gate.review.result
-            [data] = await self._store.get_blobs([gate.review.result])
-            is_warned = bool(ReviewCompleted.model_validate_json(data).summary.new.warning)
+            is_warned = not _LOSS_RULES.isdisjoint(await self._new_rules(gate))
             self._flows = await asyncio.to_thread(choose_flows, change, is_warned=is_warned)
         return self._flows
+
+    async def _new_rules(self, gate: Gate) -> set[str]:
+        assert gate.review.result
+        [data] = await self._store.get_blobs([gate.review.result])
+        [data] = await self._store.get_blobs(
+            [ReviewCompleted.model_validate_json(data).new_findings]
+        )
+        return {result["ruleId"] for run in json.loads(data)["runs"] for result in run["results"]}
 
 
 class TwinProvider:

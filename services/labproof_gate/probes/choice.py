@@ -8,11 +8,11 @@ from itertools import islice
 from pydantic import ValidationError
 
 from labproof.formats.plaintext import counted
-from labproof.twins import Flow
 from labproof_gate.inventories import InventoryChange
 from labproof_gate.probes.assertions import Claim, claims_of
-from labproof_gate.probes.flows import ChosenFlow, FlowList, Prediction, Why
-from labproof_network.forwarding.dataplane import DataPlane, Drop, Endpoint, Packet, Trace
+from labproof_gate.probes.flows import ChosenFlow, FlowList, Why
+from labproof_gate.probes.prediction import predict
+from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.comparison import Example
 from labproof_network.forwarding.dataplane.difference import flow_changes
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, CLIENT_PORTS, ip_of
@@ -41,7 +41,7 @@ def has_base(change: InventoryChange) -> bool:
 
 
 def choose_flows(change: InventoryChange, *, is_warned: bool) -> FlowList:
-    """The same change always gives the same flows. `is_warned`: the review has a new warning."""
+    """The same change always gives the same flows. `is_warned`: the review told of a loss."""
     found = _Found(list(claims_of(change.head)), is_warned)
     for family in sorted({prefix.version for _, prefix in change.network.topology.subnets}):
         try:
@@ -198,7 +198,7 @@ class _FamilyChoice:
             service += f" from port {packet.source_port}"
         title = f"{_name(source, packet.source)} to {_name(target, packet.destination)}, {service}"
         try:
-            sides = _prediction(self._before, before), _prediction(self._after, after)
+            sides = predict(self._before, before), predict(self._after, after)
         except ValidationError:
             self._found.gaps.append(f"{title}, as the twin sends only ICMP, TCP and UDP")
             return
@@ -211,6 +211,7 @@ class _FamilyChoice:
             may_be_lost=is_stopped and self._is_intended(source, target, packet),
         )
         self._found.ends.update(end.node.name for end in (source, target) if end.node)
+        self._found.ends.update(name for side in sides if side for name in side.receivers)
 
     def _is_intended(self, source: Endpoint, target: Endpoint, packet: Packet) -> bool:
         """The review graded this loss and let it pass, or an assertion states it.
@@ -233,33 +234,3 @@ def _address_named(end: selection.Endpoint, holder: Endpoint) -> IPAddress | Non
 def _name(endpoint: Endpoint, address: IPAddress) -> str:
     is_device = endpoint.kind in ("host", "router")
     return f"{endpoint.node.name} ({address})" if endpoint.node and is_device else str(address)
-
-
-def _prediction(plane: DataPlane | None, trace: Trace | None) -> Prediction | None:
-    """A ping that should work is as large as the model says that it may be."""
-    if not (plane and trace):
-        return None
-    packet = trace.packet
-    flow = {
-        "source": _sender(plane, trace),
-        "destination": str(packet.destination),
-        "protocol": packet.protocol,
-        "port": packet.port,
-        "source_port": packet.source_port,
-        "size": (trace.mtu or 0) if trace.works and packet.protocol == "icmp" else 0,
-    }
-    path = trace.failure or trace.paths[0]
-    hops = " > ".join(hop.device.name for hop in path.hops)
-    ending = path.end.reason if isinstance(path.end, Drop) else "delivered"
-    words = f"{'the reply goes ' * (path not in trace.paths)}{hops} ({ending})"
-    return Prediction(flow=Flow.model_validate(flow), works=trace.works, path=words)
-
-
-def _sender(plane: DataPlane, trace: Trace) -> str:
-    """An address is the most exact, unless several devices or VRFs hold it."""
-    source = trace.packet.source
-    holders = plane.endpoints.holders(int(source), int(source))
-    own = (each for each in holders if each.instance == trace.paths[0].hops[0].instance)
-    ports = (port for each in own for port, address in each.holdings if address.ip == source)
-    port = next(ports, None) if len(holders) > 1 else None
-    return f"{port.owner.name}:{port.name}" if port else str(source)

@@ -16,6 +16,8 @@ class Prediction(Message):
     works: bool
     path: str
     """The model's hops, and how they end."""
+    receivers: tuple[str, ...] = ()
+    """The devices that answer it, if it works and no unlisted machine does."""
 
 
 class ChosenFlow(Message):

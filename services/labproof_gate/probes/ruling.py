@@ -74,7 +74,10 @@ def rule(
 def _kind(chosen: ChosenFlow, side: Prediction, answer: FlowResult, is_lost: bool) -> str | None:
     if is_lost and not chosen.may_be_lost:
         return _LOST
-    if answer.delivered != side.works:
+    # Without its destination NAT a flow can still be answered, by the router itself.
+    receivers = {path.hops[-1].device for path in answer.paths if path.delivered and path.hops}
+    is_diverted = bool(side.receivers) and not receivers.issubset(side.receivers)
+    if answer.delivered != side.works or is_diverted:
         return _DISPUTED
     return _INTENDED if is_lost else None
 

@@ -83,6 +83,8 @@ class _LeaseStore(FolderStore):
         return await self._blobs.put_blobs(contents)
 
     async def get_blobs(self, digests: Sequence[str]) -> list[bytes]:
+        with suppress(NotFoundError):  # A large lease's lists were committed with the lease book.
+            return await super().get_blobs(digests)
         return await self._blobs.get_blobs(digests)
 
     async def missing_blobs(self, digests: Sequence[str]) -> list[str]:
