@@ -21,8 +21,9 @@ from labproof.runs.targets import Targets
 _COLOURS = {"PASS": "green", "FAIL": "red", "PARTIAL": "yellow", "INCONCLUSIVE": "yellow"}
 _SHOWN_RESULTS = 10
 _SHOWN_DEVICES = 6
+_SUDO_READS_INPUT = r"sudo +(?:-\w+ +(?:(?<=-[ugp] )\S+ +)?){0,5}(?:-\w*S|--stdin)"
 _PIPED_TO_SUDO = re.compile(
-    r"(?:echo|printf)\b[^|\n]{1,200}\| *sudo +(?:-\w+ +){0,5}(?:-\w*S|--stdin)"
+    rf"(?:echo|printf)\b[^|\n]{{1,200}}\| *{_SUDO_READS_INPUT}|\b{_SUDO_READS_INPUT}.{{0,200}}<<<"
 )
 
 
