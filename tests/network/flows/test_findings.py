@@ -145,6 +145,22 @@ def test_a_host_can_misroute_its_own_traffic_beside_a_silent_router(edit):
     assert finding.startswith("LP007 error") and "nobody answers a:" in finding
 
 
+def test_routers_that_move_to_link_local_next_hops_cut_nobody_off():
+    site = Site(
+        router("r1", lan="fd00:1::1/64", up="fd00:a::1/64", routes={"::/0": "fd00:a::2"}),
+        router("r2", lan="fd00:2::1/64", up="fd00:a::2/64", routes={"::/0": "fd00:a::1"}),
+        host("a", "fd00:1::10/64", "fd00:1::1"),
+        host("b", "fd00:2::10/64", "fd00:2::1"),
+        *cables("r1:up=r2:up r1:lan=a:eth0 r2:lan=b:eth0"),
+    )
+    site.replace_text("fd00:a::", "fe80::")
+    for name in ("r1", "r2"):
+        site.spec(name)["routes"][0]["dev"] = "up"
+    assert site.traffic() == []
+    site.shut("r1:up")
+    assert site.impact().cut_off & {"a", "b"}
+
+
 def test_a_router_s_gateway_declares_routing():
     site = one_router()
     site.port("r:wan")["ipv4"] = {"addresses": ["203.0.113.2/30"], "gateway": "203.0.113.1"}

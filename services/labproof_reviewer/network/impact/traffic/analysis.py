@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from labproof_network.forwarding.dataplane.comparison import Example, FlowChange
+from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.difference import flow_changes
+from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.forwarding.dataplane.packets import (
     SRC,
     PacketSpace,
@@ -67,6 +68,7 @@ class TrafficAnalysis:
                 changes[changed.kind] += (part for part in parts if part[0].flows)
         spared = _spared(changes["stopped"])
         cut_off = [each for each in self.cut_off if not self._is_left_to_flows(each, spared)]
+        cut_off = [each for each in cut_off if not self._is_disproved(each, changes["stopped"])]
         doubtful = [each for each in self.lost_next_hops if self._is_left_to_flows(each, spared)]
         certain = [each for each in self.lost_next_hops if each not in doubtful]
         reported = {node for each in (*cut_off, *certain) for node in each.cut_off}
@@ -111,6 +113,18 @@ class TrafficAnalysis:
     def _is_left_to_flows(self, found: Problem, spared: set[Node | None]) -> bool:
         return all(each in spared or self._is_routed(each) for each in found.cut_off)
 
+    def _is_disproved(self, found: Problem, stopped: list[tuple[FlowChange, bool]]) -> bool:
+        """Whether the hosts behind a router that seems cut off keep every flow that they had.
+
+        Routers need no shared subnet where they use link-local next hops, as OSPFv3 does.
+        """
+        hosts = {each for each in found.cut_off if not self._is_routed(each)}
+        if len(hosts) == len(found.cut_off) or self._has_unsaid_router:
+            return False
+        casualties = (Casualty(changed, Harm.STOPPED) for changed, _ in stopped)
+        losers = (end.node for each in casualties for end in (*each.senders, *each.receivers))
+        return hosts <= self._with_routes and hosts.isdisjoint(losers)
+
     def _is_routed(self, device: Element) -> bool:
         """Whether it is a router, and enough is declared for flows to show what it is for."""
         if not (isinstance(device, Node) and device in self._routers):
@@ -122,6 +136,15 @@ class TrafficAnalysis:
         planes = map(self._change.before.dataplane, self._change.families)
         old = (each for plane in planes for each in plane.endpoints.devices.values())
         return {self._change.node_after(e.node) for e in old if e.kind == "router" and e.node}
+
+    @cached_property
+    def _with_routes(self) -> set[Node | None]:
+        """The head's devices whose routes the base declared, in each family that they have."""
+        known: dict[bool, set[Node | None]] = {True: set(), False: set()}
+        for plane in map(self._change.before.dataplane, self._change.families):
+            for instance in plane.endpoints.devices:
+                known[plane.is_unsaid(instance)].add(self._change.node_after(instance.host))
+        return known[False] - known[True]
 
     @cached_property
     def _rerouted(self) -> set[Device]:
