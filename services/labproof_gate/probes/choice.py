@@ -13,8 +13,8 @@ from labproof_gate.probes.assertions import Claim, claims_of
 from labproof_gate.probes.flows import ChosenFlow, FlowList, Why
 from labproof_gate.probes.prediction import predict
 from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, Trace
-from labproof_network.forwarding.dataplane.comparison import Example
 from labproof_network.forwarding.dataplane.difference import flow_changes
+from labproof_network.forwarding.dataplane.examples import Example, example_of
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, CLIENT_PORTS, ip_of
 from labproof_network.forwarding.dataplane.packets import PacketSpace, TooComplexError, overlaps
 from labproof_network.forwarding.dataplane.pairing import Pairing
@@ -97,7 +97,7 @@ class _FamilyChoice:
             return
         for change in flow_changes(PacketSpace(), (self._before, self._after), self._node_after):
             for block in islice(change.blocks(), PAIRS_OF_A_CAUSE):
-                yield change.comparison.example(block)
+                yield example_of(block)
 
     def _node_after(self, node: Node) -> Node | None:
         name = self._change.changeset.renames.get(node.name, node.name)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from labproof_network.forwarding.dataplane.comparison import Example
+from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.inventory import Element, Inventory, Node, collector_paused
 
 from ..config import Grading

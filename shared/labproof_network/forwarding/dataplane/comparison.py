@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from ipaddress import ip_address
 from typing import Literal, NamedTuple
 
 from .endpoints import Endpoint
 from .fates import Delivery, Fates
-from .headers import CLIENT_PORT, NEEDS_REPLY, Match, Packet, client_flows, ip_of
+from .headers import NEEDS_REPLY, Match, client_flows
 from .nat import translated_destinations
 from .packets import (
     DST,
@@ -27,12 +26,6 @@ from .packets import (
 from .pairing import Pairing
 from .plane import DataPlane
 from .steps import Drop
-from .tracing import Trace
-
-_FAMILIAR_PORTS = (443, 80, 22, 53)
-_DOCUMENTATION = points(
-    int(ip_address(ip)) for ip in ("192.0.2.99", "198.51.100.99", "2001:db8::99")
-)
 
 
 class FlowChange(NamedTuple):
@@ -73,18 +66,6 @@ class FlowChange(NamedTuple):
         if self.delivery is None:
             return self.flows.where(DST, addresses)
         return self.flows if meet(points([self.delivery]), addresses) else self.flows.space.nothing
-
-
-class Example(NamedTuple):
-    """One flow on both sides. The endpoints are the head's, and each trace has its own packet.
-
-    A trace is unset on a side where the outside sends it and has no way in.
-    """
-
-    source: Endpoint
-    target: Endpoint
-    before: Trace | None
-    after: Trace | None
 
 
 class Comparison:
@@ -158,17 +139,6 @@ class Comparison:
         found = dict.fromkeys((*candidates, *self._wide))
         receivers = [each for each in found if meet(kept.get(each, ()), addresses)]
         return [each for each in receivers if self._could_receive(each, change)]
-
-    def example(self, change: FlowChange) -> Example:
-        flow = change._replace(flows=_familiar(change.flows))
-        packet = Packet.of(self.family, flow.flows.lowest())
-        flow = flow.only(packet.as_set(self._space))
-        old, target = self.senders(flow)[0], self.receivers(flow)[0]
-        new, renumbered = self.pairing.successors[old], self.pairing.renumbered
-        ips = (ip_of(self.family, renumbered.get(int(ip), int(ip))) for ip in packet[:2])
-        moved = packet._replace(source=next(ips), destination=next(ips))
-        traces = _trace(self.planes[0], old, packet), _trace(self.planes[1], new, moved)
-        return Example(new, self.pairing.successors[target], *traces)
 
     def severed(self, change: FlowChange, *, by_address: bool = False) -> PacketSet:
         """Those of some stopped flows whose two endpoints are left with no traffic.
@@ -304,25 +274,3 @@ def _whole(endpoints: Iterable[Ranges]) -> list[tuple[Range, Ranges]]:
         if not moves or moves[-1][0][1] < move[0][0]:
             moves.append(move)
     return moves
-
-
-def _trace(plane: DataPlane, sender: Endpoint, packet: Packet) -> Trace | None:
-    if sender.kind == "host":
-        packet = packet._replace(source=plane.source_for(sender, packet.destination))
-    has_way_in = sender.kind != "outside" or plane.endpoints.exits
-    return plane.trace_from(sender, packet) if has_way_in else None
-
-
-def _familiar(flows: PacketSet) -> PacketSet:
-    """Narrows some flows to those that make the plainest example: a ping, or a well-known port."""
-    space = flows.space
-    wishes = [
-        *(client_flows(space, protocol) for protocol in ("icmp", "tcp", "udp")),
-        *(space.of(DST_PORT, points([port])) for port in _FAMILIAR_PORTS),
-        space.of(SRC_PORT, points([CLIENT_PORT])),
-        # Addresses for documentation stand for the outside, so that no example is somebody's.
-        *(space.of(field, _DOCUMENTATION) for field in (DST, SRC)),
-    ]
-    for wish in wishes:
-        flows = (flows & wish) or flows
-    return flows

@@ -22,7 +22,7 @@ def flow_changes(
     node_after: NodeAfter,
     edited: Iterable[Element] | None = None,
 ) -> Iterator[FlowChange]:
-    """What a change does to the flows of one family. Ask a change's `comparison` for an example.
+    """What a change does to the flows of one family. `example_of` picks one flow of each.
 
     The head's network must have been built on the base's. Given the base's `edited` elements,
     only the flows that those edits can reach are followed. Raises `TooComplexError`.

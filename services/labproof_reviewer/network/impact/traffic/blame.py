@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from labproof_network.forwarding.dataplane import Hop
-from labproof_network.forwarding.dataplane.comparison import Example, FlowChange
+from labproof_network.forwarding.dataplane.comparison import FlowChange
+from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.forwarding.dataplane.rule_edits import Listed
 from labproof_network.forwarding.routing import Origin
 from labproof_network.inventory import Device, Element, Port

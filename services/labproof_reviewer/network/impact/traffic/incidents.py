@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from labproof_network.forwarding.dataplane import Endpoint
-from labproof_network.forwarding.dataplane.comparison import Example, FlowChange
+from labproof_network.forwarding.dataplane.comparison import FlowChange
+from labproof_network.forwarding.dataplane.examples import Example, example_of
 from labproof_network.forwarding.dataplane.headers import from_clients
 from labproof_network.forwarding.dataplane.packets import DST
 from labproof_network.graphs import Components
@@ -31,7 +32,7 @@ class Casualty:
 
     @cached_property
     def example(self) -> Example:
-        return self.changed.comparison.example(self.changed)
+        return example_of(self.changed)
 
     @cached_property
     def senders(self) -> list[Endpoint]:
