@@ -11,19 +11,23 @@ _KEYWORD = re.compile(
         [a-z]*(?:passw(?:or)?d|passphrase|secret|psk|token|credentials?)s?
       | [a-z]*key(?:-?(?:string|hash|data|id))?(?![- ]?chain)
       | auth(?:entication)?(?!-key|[ ](?:key-chain|mode|message-digest|port-control)\b)
-      | [a-z]+auth | md5 | sha-?\d* | hmac | encrypted | encryption | pwd | pass | pin | cak
+      | [a-z]+auth | md5 | sha-?\d* | hmac | encrypted | encryption | pwd | pin | cak
       | (?<!match[ ])(?<!set[ ])(?<!send-)(?<!bgp-)(?<!large-)community(?!-list)(?:-string|-map)?
-      | snmp(?:-server)? | rocommunity | rwcommunity | chat-script | username | user
-      | environment | cli[ ]command | exec
+      | snmp[a-z-]* | rocommunity | rwcommunity | chat-script | username | user
+      | environment | cli[ ]command | exec | bash | chap | pap | pw
+      # As people abbreviate them:
+      | pass?(?:wo?r?)? | sec(?:re?)? | comm | usern[a-z]* | authentication-ke?
     )(?=[ =:,"'])
-    | ://(?=[^/\s]*@)
+    | ://(?=\S*[@?])
     """,
     re.IGNORECASE | re.VERBOSE,
 )
 # A crypt hash, or a run of hexadecimal or base64 that is too long to be a name.
 _ENCODED = re.compile(r"\$\w{1,2}\$|\b[0-9A-Fa-f]{16,}\b|\b(?:[0-9A-F]{8} ){3}|[A-Za-z0-9+/]{40}")
 _IN_PROSE = re.compile(
-    r"\b(?:passw(?:or)?d|passphrase|pwd?|secret|psk|key|community)\b(?=[ =:])", re.IGNORECASE
+    r"(?<![a-z0-9])(?:passw(?:or)?d|passphrase|pwd?|secret|psk|(?:api)?key|community|md5)(?=[ =:])"
+    r"|(?<![a-z0-9])(?:pass|token)(?= ?[=:])|://(?=\S*@)",
+    re.IGNORECASE,
 )
 
 

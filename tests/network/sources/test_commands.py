@@ -239,7 +239,9 @@ def test_entries_go_by_their_numbers_and_one_that_is_not_understood_keeps_its_pl
     )
     spec = spec_of("eos", text)
     assert [entry["seq"] for entry in spec["access_lists"][0]["entries"]] == [5, 20]
-    assert listed(spec) == ["ip access-list X > 10 permit ip any any dscp ef (entry 2)"]
+    assert listed(spec) == [
+        "ip access-list X > 10 permit ip any any dscp ef (entry 2) (the rest of X is #ce3dab423005)"
+    ]
 
 
 @pytest.mark.parametrize(

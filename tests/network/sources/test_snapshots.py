@@ -39,7 +39,8 @@ def test_three_vendors_route_together(tmp_path):
     assert "inferred from shared subnets" in report["notes"][0]
     assert report["not_understood"] == [
         "configs/core/frr.conf:15: router bgp 65001 > neighbor 10.0.23.1 password <secret>",
-        "configs/leaf:14: router bgp 65002 > neighbor CORE password <secret>",
+        "configs/leaf:14: router bgp 65002 > neighbor CORE password <secret>"
+        " (the rest of CORE is #781dfef94bd7)",
     ]
     assert works(tmp_path, "pc", "web", "--port", 80)
     assert not works(tmp_path, "pc", "web", "--port", 22)

@@ -14,7 +14,11 @@ from labproof_network.inventory.schema.routing import PolicyRule
 
 from ..findings import Problem
 from .change import NetworkChange
+<<<<<<< Updated upstream
 from .tunnel_mtu import overfull_tunnels
+=======
+from .imported import beside_other_routing, uncabled_ports
+>>>>>>> Stashed changes
 from .uncertain_routing import uncertain_routing
 from .unsupported import beside_unsupported
 from .wording import listed
@@ -48,6 +52,8 @@ def unanalysed_edits(change: NetworkChange) -> Iterator[Problem]:
         yield Problem(edits[0].element, edits[0].path, message, what, [e.element for e in edits])
     yield from _lines_not_understood(change)
     yield from beside_unsupported(change)
+    yield from beside_other_routing(change)
+    yield from uncabled_ports(change)
     yield from uncertain_routing(change)
     yield from overfull_tunnels(change)
 

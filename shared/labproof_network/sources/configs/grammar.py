@@ -45,6 +45,10 @@ class Cursor(NamedTuple):
     def doubt(self, reason: str = "") -> None:
         self.settings.doubt(self.line, reason)
 
+    def doubt_if(self, holds: Callable[[], object], reason: str) -> None:
+        """For a line whose meaning depends on others, which may come later."""
+        self.settings.conditions.append((self.line, reason, holds))
+
 
 class Section(NamedTuple):
     """What a command opens. The commands in it apply to each scope, as in `interface range`."""
@@ -112,6 +116,10 @@ class Mode:
         """Commands that cannot affect traffic, whatever follows them, and their `no` forms."""
         handler: Handler = Harmless(opens)
         self.command(f"(?:no )?(?:{'|'.join(patterns)})(?: .*)?")(handler)
+
+    def harmless_as_written(self, *patterns: str) -> None:
+        """Commands that a further option, or a `no`, would make affect traffic."""
+        self.command("|".join(f"(?:{pattern})" for pattern in patterns))(Harmless(None))
 
     def find(self, text: str, dialect: str) -> tuple[Handler, tuple[str | None, ...]] | None:
         first = text.removeprefix("no ").partition(" ")[0]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ..drafts import Stated, Text, bare
@@ -15,6 +15,13 @@ from .text import Line
 _MAX_SHOWN = 300
 _ENTRY = re.compile(r"(?:\d+ |((?:ip |ipv6 |bgp )?[a-z -]*list (?:\S+ ){1,2}))?(?:permit|deny) ")
 _NAMES_A_LIST = re.compile(r"list|map|access|filter|policy|match|group|acl|class")
+# The name of a list, a route map, a peer group or a template, where it is defined or applied.
+_NAME = re.compile(
+    r"(?:(?:access|prefix|community|filter)-list(?: standard| extended| expanded)?|access-group"
+    r"|traffic-filter|route-map|peer[- ]group|peer-session|peer-policy"
+    r"|match (?:community|as-path|ip(?:v6)? address(?! prefix-list| access-list))) (\S+)"
+)
+_GROUP = re.compile(r"neighbor (\S+) ")
 _NOT_FOR_THE_TWIN = re.compile(r"(?:^| )(?:description|remark|authentication|key chain)(?: |$)")
 
 
@@ -26,6 +33,7 @@ def not_understood(parser: Parser, spec: Stated) -> Iterator[Text]:
     """Each such line after its sections, with whatever else decides what it does."""
     doubts, ordinals = parser.settings.doubts, Counter[object]()
     read = {outcome.line for outcome in parser.outcomes if outcome.fate == "read"}
+    uses = _uses(parser.outcomes)
     yield from (Text(remark, 1) for remark in parser.settings.remarks)
     for outcome in parser.outcomes:
         line, remarks = outcome.line, []
@@ -40,8 +48,34 @@ def not_understood(parser: Parser, spec: Stated) -> Iterator[Text]:
         remarks += filter(None, [doubts.get(line.number)])
         if not entry and _NAMES_A_LIST.search(line.text):
             remarks += _lists_named(parts[-1][0].split(), spec)
+        if outcome.fate == "listed" and (name := _owner(outcome)) in uses:
+            remarks.append(f"the rest of {name} is #{fingerprint(''.join(uses.pop(name)))}")
         text = " > ".join(shown for shown, _ in parts) + "".join(f" ({r})" for r in remarks)
         yield Text(text, line.number, "".join(secret for _, secret in parts))
+
+
+def _uses(outcomes: list[Outcome]) -> dict[str, list[str]]:
+    """By name, the understood lines that define or apply it.
+
+    With one line of a list or a peer group missing, the model cannot judge an edit of these either.
+    """
+    uses = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.fate == "read" and not _NOT_FOR_THE_TWIN.search(outcome.line.text):
+            path = "".join(f"{line.text}\n" for line in (*outcome.sections, outcome.line))
+            for name in set(_NAME.findall(path)):
+                uses[name].append(path)
+    return uses
+
+
+def _owner(outcome: Outcome) -> str:
+    """The name of the list, route map, peer group or template that the line is a part of."""
+    text = outcome.line.text
+    for section in outcome.sections:
+        if named := _NAME.search(section.text):
+            return named[1]
+    named = _NAME.search(text) if _ENTRY.match(text) else _GROUP.match(text)
+    return named[1] if named else ""
 
 
 def frr_conf(outcomes: list[Outcome]) -> str:

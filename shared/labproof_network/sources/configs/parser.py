@@ -61,11 +61,17 @@ class Parser:
 
     def run(self, lines: list[Line]) -> None:
         self._is_indented = len({line.indent for line in lines} - {None}) > 1
+        has_ended, stops_at_end = False, self.settings.dialect.name != "frr"
         for line in lines:
             if _EXIT.fullmatch(line.text):
                 self._leave(line)
-            else:
-                self._take(line._replace(text=_spelled_out(line.text)))
+                has_ended |= line.text == "end" and line.indent is not None
+                continue
+            self._take(line._replace(text=_spelled_out(line.text)))
+            if line.indent is None or line.text.startswith("conf"):
+                has_ended = False
+            elif has_ended and stops_at_end and self.outcomes[-1].fate == "read":
+                self.settings.doubt(line.number, "read, though a device stops reading at end")
 
     def _leave(self, line: Line) -> None:
         if line.text == "end":
@@ -139,7 +145,9 @@ class Parser:
             self._overruled[line.number] = "undone"
             return "undone", unknown
         if section.mode is HARMLESS:
-            return "harmless", None
+            # A stray space must not hide a global command in the section above it.
+            found = commands.ROOT.find(line.text[:_MAX_LINE], self.settings.dialect.name)
+            return "listed" if found and not isinstance(found[0], Harmless) else "harmless", None
         if command is None:
             return ("undone", None) if self._undo(line, frame) else ("listed", unknown)
         handler, groups = command

@@ -1,6 +1,7 @@
 """What a configuration's commands have said so far, in the vendor's own terms."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..drafts import Stated, as_name
@@ -23,6 +24,8 @@ class Settings:
     """Access lists, route maps and the like: by their key in a device's spec, then by name."""
     doubts: dict[int, str] = field(default_factory=dict)
     """Lines that were read and are still to be listed as not understood, each with why."""
+    conditions: list[tuple[int, str, Callable[[], object]]] = field(default_factory=list)
+    """Lines to doubt, each with why, if a test holds once the whole file has been read."""
     remarks: list[str] = field(default_factory=list)
     """What had to be assumed because a line is missing."""
 

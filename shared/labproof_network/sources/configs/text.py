@@ -13,6 +13,8 @@ _PAGER = re.compile(rf"\s*{_MORE}[\s\x08]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff\u200b]")
 _PROMPT = re.compile(r"(?:[\w.-]+(\(conf[^)]*\))?[#>]|[\w.-]+@[\w.-]+:\S*[$#])\s*(.*)")
 _SHOWS_CONFIGURATION = re.compile(r"\bsh\w* (?:run|start|conf)|\bwr\w* t|^(?:sudo )?(?:more|cat) ")
+# What follows one of these is not its output: someone has added it to the file.
+_WITHOUT_OUTPUT = ("", "exit", "quit", "logout")
 _BANNER = re.compile(r"\s*banner (?!motd (?:default|file|line)\b)[\w-]+(?:\s+(\^C|\S)(.*))?\s*")
 _HEADING = re.compile(
     r"Building configuration.*|Current configuration ?:.*|Using \d+ out of \d+ bytes.*"
@@ -44,7 +46,7 @@ def command_lines(text: str) -> list[Line]:
         if prompt and prompt[1]:
             kept.append(Line(line.number, None, prompt[2]))
         elif prompt:
-            shows = not prompt[2] or _SHOWS_CONFIGURATION.search(prompt[2])
+            shows = prompt[2] in _WITHOUT_OUTPUT or _SHOWS_CONFIGURATION.search(prompt[2])
             is_configuration = not is_session or bool(shows)
         elif is_configuration and not _HEADING.fullmatch(line.text):
             kept.append(line)

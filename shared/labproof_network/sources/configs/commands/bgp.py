@@ -4,7 +4,19 @@ from ...drafts import Stated
 from ...secrets import redact_prose
 from ..grammar import GLOBAL, Cursor, Mode, Section, UnknownSettingError
 from .unmodelled import unmodelled_section
-from .words import address, asn, family_of, is_address, list_name, options, prefix
+from .words import (
+    NO_SUCH_PROCESS,
+    address,
+    asn,
+    check_host_bits,
+    family_of,
+    is_address,
+    list_name,
+    options,
+    prefix,
+)
+
+_LOCAL_DISTANCE = 200
 
 # In these modes the scope is a view: a `speaker`, and the address `family` if one was entered.
 _ANY = Mode()
@@ -28,7 +40,7 @@ _SPEAKER.flag("bgp bestpath as-path multipath-relax(?: no-as-set)?", "multipath_
 _SPEAKER.flag("default-information originate", "redistributes_default")
 _SPEAKER.harmless(
     "(?:bgp )?(?:log-neighbor-changes|graceful-restart|update-delay|timers)",
-    "bgp (?:dampening|deterministic-med|fast-external-fallover|scan-time|asnotation)",
+    "bgp (?:dampening|fast-external-fallover|scan-time)",
     "bgp nexthop trigger",
 )
 _SPEAKER.command("no (?:synchronization|auto-summary)")(lambda at: None)
@@ -36,7 +48,7 @@ _SPEAKER.command("no (?:synchronization|auto-summary)")(lambda at: None)
 _SESSION.value("description <rest>", "description", redact_prose)
 _SESSION.value("remote-as (external|internal)", "remote_asn")
 _SESSION.value("remote-as <word>", "remote_asn", asn)
-_SESSION.value("(?:ebgp-multihop|ttl-security hops|ttl maximum-hops) <n>", "ebgp_multihop", int)
+_SESSION.value("ebgp-multihop <n>", "ebgp_multihop", int)
 _SESSION.flag("shutdown", "shutdown")
 _SESSION.flag("(?:passive|transport connection-mode passive)", "passive")
 _SESSION.flag("capability extended-nexthop", "carries_ipv4")
@@ -49,11 +61,9 @@ _SESSION.harmless(
 _POLICY.flag("activate", "enabled")
 _POLICY.flag("next-hop-self", "next_hop_self")
 _POLICY.flag("route-reflector-client", "route_reflector_client")
-_POLICY.flag("send-community(?: both| all| standard(?: extended)?(?: large)?)?", "send_community")
 _POLICY.flag("default-originate(?: always)?", "default_originate")
 _POLICY.flag("as-override", "as_override")
 _POLICY.flag("remove-private-(?:as|AS)", "remove_private_as")
-_POLICY.harmless("send-community (?:extended|large)")
 
 
 def _view(at: Cursor, mode: Mode, vrf: str | None, number: int, family: str | None) -> Section:
@@ -90,7 +100,10 @@ def _address_family(at: Cursor, family: str, vrf: str | None) -> Section:
     return _view(at, _FAMILY, name, speaker["asn"], family)
 
 
-_VRF.command("address-family .+")(unmodelled_section)
+@_VRF.command("address-family .+")
+def _other_family(at: Cursor) -> Section:
+    at.settings.system["has_other_families"] = True
+    return unmodelled_section(at)
 
 
 @_VRF.command("rd <word>")
@@ -102,6 +115,7 @@ def _distinguisher(at: Cursor, rd: str) -> None:
 
 @_ANY.command("network <word>(?: mask <word>)?(?: route-map <word>)?")
 def _network(at: Cursor, network: str, mask: str | None, route_map: str | None) -> None:
+    check_host_bits(at, network, mask)
     entry = at.new(prefix=prefix(network, mask), route_map=route_map)
     at.scope["speaker"].setdefault("networks", {})[entry["prefix"]] = entry
 
@@ -112,15 +126,20 @@ def _aggregate(at: Cursor, network: str, mask: str | None, rest: str | None) -> 
     at.scope["speaker"].setdefault("aggregates", {})[entry["prefix"]] = entry
 
 
-@_ANY.command("redistribute (connected|static|ospf)6?(?: [0-9]+)?(?: <rest>)?")
-def _redistribute(at: Cursor, source: str, rest: str | None) -> None:
+@_ANY.command("redistribute (connected|static|ospf)6?(?: <n>)?(?: <rest>)?")
+def _redistribute(at: Cursor, source: str, process: str | None, rest: str | None) -> None:
+    if process:
+        processes = at.settings.ospf.values()
+        at.doubt_if(lambda: all(p.get("id") != process for p in processes), NO_SUCH_PROCESS)
     family = _family(at)
     entry = at.new(source=source, family=family, **options(rest, route_map=str, metric=int))
     at.scope["speaker"].setdefault("redistribute", {})[source, family] = entry
 
 
-@_ANY.command("maximum-paths (?:(ibgp|eibgp) )?<n>(?: ecmp [0-9]+)?")
-def _maximum_paths(at: Cursor, kind: str | None, count: str) -> None:
+@_ANY.command("maximum-paths (?:(ibgp|eibgp) )?<n>(?: ecmp <n>)?")
+def _maximum_paths(at: Cursor, kind: str | None, count: str, installed: str | None) -> None:
+    if installed and int(installed) < int(count):
+        at.doubt("every path is taken to be installed")
     if at.scope.get("family") == "ipv6":
         at.doubt("the model has one limit for both families")
         if "maximum_paths" in at.scope["speaker"]:
@@ -131,8 +150,10 @@ def _maximum_paths(at: Cursor, kind: str | None, count: str) -> None:
         _speaker(at).put("ibgp_maximum_paths", int(count))
 
 
-@_ANY.command("distance bgp <n> <n> [0-9]+")
-def _distance(at: Cursor, external: str, internal: str) -> None:
+@_ANY.command("distance bgp <n> <n> <n>")
+def _distance(at: Cursor, external: str, internal: str, local: str) -> None:
+    if int(local) != _LOCAL_DISTANCE:
+        at.doubt("the distance of local routes is left out")
     _speaker(at).put("ebgp_distance", int(external))
     _speaker(at).put("ibgp_distance", int(internal))
 
@@ -196,6 +217,20 @@ def _update_source(at: Cursor, source: str) -> None:
 @_SESSION.command("local-as <word>(?: <rest>)?")
 def _local_as(at: Cursor, number: str, rest: str | None) -> None:
     at.put("local_as", at.new(asn=asn(number), **options(rest, "no_prepend", "replace_as")))
+
+
+@_SESSION.command("(?:ttl-security hops|ttl maximum-hops) <n>")
+def _ttl_security(at: Cursor, hops: str) -> None:
+    at.put("ebgp_multihop", int(hops))
+    at.doubt("whether the far end agrees is not checked")
+
+
+@_POLICY.command("<no>send-community((?: (?:both|all|standard|extended|large))*)")
+def _send_community(at: Cursor, no: str | None, kinds: str) -> None:
+    if not kinds or not {"both", "all", "standard"}.isdisjoint(kinds.split()):
+        at.put("send_community", not no)
+    system = at.settings.system
+    at.doubt_if(lambda: "has_other_families" in system, "it decides whether route targets are sent")
 
 
 @_POLICY.command("allowas-in(?: <n>)?")

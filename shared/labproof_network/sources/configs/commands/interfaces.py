@@ -57,6 +57,8 @@ def _vrf(at: Cursor, name: str) -> None:
 @INTERFACE.command("bandwidth <n>")
 def _bandwidth(at: Cursor, rate: str) -> None:
     at.put("kbps", int(rate) * (1000 if at.dialect == "frr" else 1))
+    system = at.settings.system
+    at.doubt_if(lambda: "runs_eigrp" in system, "it sets EIGRP's metric")
 
 
 @INTERFACE.command("speed <n>")
@@ -72,12 +74,27 @@ def _ipv4_address(
     if bool(mask) == ("/" in ip):
         raise ValueError("an address has a mask or a length")
     written = ip_interface(f"{ip}/{mask_length(mask)}" if mask else ip)
+    _check_address(at, "ipv4", is_virtual=bool(virtual))
     if virtual:
         at.add("anycast", Text(str(written), at.line))
     elif secondary or at.dialect == "frr":
         at.add("addresses", Text(str(written), at.line))
     else:
         at.put("primary", Text(str(written), at.line))
+
+
+def _check_address(at: Cursor, family: str, *, is_virtual: bool) -> None:
+    """Some addresses work only together with a line elsewhere in the file."""
+    settings = at.settings
+
+    def lacks_family() -> bool:
+        vrf = settings.vrfs.get(at.scope.get("vrf", ""))
+        return vrf is not None and family not in vrf.get("families", [family])
+
+    at.doubt_if(lacks_family, f"taken to work, though its VRF has no address-family {family}")
+    if is_virtual:
+        reason = "taken to work, though there is no ip virtual-router mac-address"
+        at.doubt_if(lambda: "virtual_mac" not in settings.system, reason)
 
 
 @INTERFACE.command("no ip address")
@@ -89,11 +106,13 @@ def _no_address(at: Cursor) -> None:
 @INTERFACE.command(r"ipv6 address (virtual )?([0-9A-Fa-f:]+)(?:/<n>(?: link-local)?| link-local)")
 def _ipv6_address(at: Cursor, virtual: str | None, ip: str, length: str | None) -> None:
     written = str(ip_interface(f"{ip}/{length or 64}"))
+    _check_address(at, "ipv6", is_virtual=bool(virtual))
     at.add("anycast" if virtual else "addresses", Text(written, at.line))
 
 
 @INTERFACE.command("ip(?:v6)? virtual-router address <word>", "eos")
 def _virtual_router(at: Cursor, ip: str) -> None:
+    _check_address(at, family_of(ip), is_virtual=True)
     at.add("anycast", Text(str(ip_interface(ip)) if "/" in ip else address(ip), at.line))
 
 
@@ -144,8 +163,9 @@ def _virtual_address(at: Cursor, ip: str) -> None:
 
 
 _REDUNDANCY_GROUP.value("priority <n>", "priority", int)
-_REDUNDANCY_GROUP.harmless("preempt|timers|description")
+_REDUNDANCY_GROUP.harmless("preempt|description")
+# VRRP's timers are left out: routers that disagree on them can both become the master.
 INTERFACE.harmless(
-    "(?:standby|vrrp)(?: [0-9]+)? (?:preempt|timers|name|description|advertisement[ -]interval)"
+    "(?:standby|vrrp)(?: [0-9]+)? (?:preempt|name|description)|standby(?: [0-9]+)? timers"
 )
-GLOBAL.harmless("fhrp version vrrp")
+GLOBAL.value("ip virtual-router mac-address <word>", "virtual_mac")

@@ -4,7 +4,7 @@ from ipaddress import IPv4Address, IPv4Network
 
 from ..grammar import GLOBAL, INTERFACE, Cursor, Mode, Section, UnknownSettingError
 from ..names import interface_name
-from .words import address, options
+from .words import NO_SUCH_PROCESS, address, asn, options
 
 _OSPF = Mode()
 _ON_INTERFACE = Mode()
@@ -55,8 +55,11 @@ def _interface_area(at: Cursor, name: str, area: str) -> None:
     at.within("interfaces", at.settings.interface_named(name, at.line)).put("area", _area(area))
 
 
-@_OSPF.command("redistribute (connected|static|bgp)(?: [0-9.]+)?(?: <rest>)?")
-def _redistribute(at: Cursor, source: str, rest: str | None) -> None:
+@_OSPF.command("redistribute (connected|static|bgp)(?: ([0-9.]+))?(?: <rest>)?")
+def _redistribute(at: Cursor, source: str, number: str | None, rest: str | None) -> None:
+    if number:
+        named, speakers = asn(number), at.settings.bgp.values()
+        at.doubt_if(lambda: all(each["asn"] != named for each in speakers), NO_SUCH_PROCESS)
     stated = options(rest, "subnets", route_map=str, metric=int, metric_type=int)
     at.scope.setdefault("redistribute", {})[source] = at.new(source=source, **stated)
 

@@ -1,7 +1,7 @@
 """Static routes."""
 
 from ..grammar import GLOBAL, VRF, Cursor
-from .words import address, is_address, options, prefix
+from .words import address, check_host_bits, is_address, options, prefix
 
 _DISCARDS = ("null0", "blackhole", "reject")
 _OPTIONS = ("tag", "vrf", "table", "label", "color", "nexthop-vrf", "segments", "weight")
@@ -10,6 +10,7 @@ _OPTIONS = ("tag", "vrf", "table", "label", "color", "nexthop-vrf", "segments", 
 @GLOBAL.command(r"ip(?:v6)? route (?:vrf <word> )?(?:(\S+/\d+)|([0-9.]+) ([0-9.]+)) <rest>")
 def _route(at: Cursor, vrf: str | None, cidr: str | None, ip: str, mask: str, rest: str) -> None:
     route, words = at.new(prefix=prefix(cidr or ip, mask)), rest.split()
+    check_host_bits(at, ip, mask)
     if len(words) > 1 and words[0].isalpha() and words[1][0].isdigit() and at.dialect != "frr":
         words[:2] = [words[0] + words[1]]
     if not is_address(words[0]):

@@ -2,6 +2,7 @@
 
 from labproof_network.inventory import VlanSet
 
+from ...secrets import redact_prose
 from ..grammar import GLOBAL, INTERFACE, Cursor, Mode, Section
 from .words import vlan_set
 
@@ -11,7 +12,7 @@ _VLAN = Mode()
 GLOBAL.value("vtp mode (server|client|transparent|off)", "vtp")
 GLOBAL.value("switchport default mode (access|routed)", "default_port_mode")
 GLOBAL.flag("vlan dot1q tag native", "tags_native")
-_VLAN.value("name <rest>", "name", lambda name: name[:32])
+_VLAN.value("name <rest>", "name", lambda name: redact_prose(name)[:32])
 _VLAN.harmless("state active$")
 
 

@@ -18,6 +18,12 @@ def unmodelled_section(at: Cursor) -> Section:
     return Section(_UNMODELLED, [at.new()], is_doubtful=True)
 
 
+@GLOBAL.command("router eigrp .+")
+def _eigrp(at: Cursor) -> Section:
+    at.settings.system["runs_eigrp"] = True
+    return unmodelled_section(at)
+
+
 @_UNMODELLED.command(
     "(?:no )?(?:neighbor|network|redistribute|aggregate-address|maximum-paths|distance"
     "|default-information)(?: .+)?"

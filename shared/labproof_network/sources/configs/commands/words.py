@@ -7,6 +7,9 @@ from labproof_network.inventory import VlanSet
 from labproof_network.inventory.schema.reading import InvalidError
 
 from ...drafts import Stated
+from ..grammar import Cursor
+
+NO_SUCH_PROCESS = "no process that is modelled has this number"
 
 
 def address(word: str) -> str:
@@ -40,6 +43,11 @@ def prefix(network: str, mask: str | None = None) -> str:
         first = IPv4Address(network).packed[0]
         network += "/0" if not first else "/8" if first < 128 else "/16" if first < 192 else "/24"
     return str(ip_network(network, strict=False))
+
+
+def check_host_bits(at: Cursor, network: str, mask: str | None) -> None:
+    if at.dialect == "ios" and mask and not prefix(network, mask).startswith(f"{network}/"):
+        at.doubt("taken without its host bits, though IOS refuses an address that has any")
 
 
 def asn(word: str) -> int:

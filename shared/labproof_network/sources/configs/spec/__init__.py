@@ -11,6 +11,9 @@ from .static import routes_of
 
 def build_spec(settings: Settings) -> tuple[str, Stated]:
     """The device's kind, and its spec."""
+    for line, reason, holds in settings.conditions:
+        if holds():
+            settings.doubt(line, reason)
     interfaces = Interfaces(settings)
     spec = Stated(interfaces=interfaces.built, forwarding=interfaces.forwarding)
     routes = routes_of(settings, interfaces)

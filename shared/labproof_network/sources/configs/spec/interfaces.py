@@ -88,6 +88,11 @@ class Interfaces:
         if stated.get("shutdown"):
             built.put("enabled", False, stated.line_of("shutdown"))
         self._stack(stated, built)
+        if self._dialect == "ios" and "lag" in stated and _has(stated, _SWITCHING):
+            lag = self._settings.interfaces[stated["lag"]]
+            if any(stated.get(key) != lag.get(key) for key in _SWITCHING):
+                reason = "taken to be bundled, though IOS suspends a member whose VLANs differ"
+                self._settings.doubt(stated.line_of("lag"), reason)
         if name in self.switch_ports or "lag" in stated:
             self._doubt(stated, _ADDRESSING + _FILTERS, "not applied to a port that does not route")
             if name in self.switch_ports:
