@@ -14,11 +14,8 @@ from labproof_network.inventory.schema.routing import PolicyRule
 
 from ..findings import Problem
 from .change import NetworkChange
-<<<<<<< Updated upstream
-from .tunnel_mtu import overfull_tunnels
-=======
 from .imported import beside_other_routing, uncabled_ports
->>>>>>> Stashed changes
+from .tunnel_mtu import overfull_tunnels
 from .uncertain_routing import uncertain_routing
 from .unsupported import beside_unsupported
 from .wording import listed
