@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import shlex
 
 import pytest
 
@@ -14,6 +15,7 @@ from labproof_landscape import (
 )
 from labproof_landscape.masking import Masker
 from labproof_landscape.ssh import command
+from labproof_landscape.ssh.kill import kill_command
 from tests.landscape.hardware import is_running, program
 from tests.support.logins import dropbear, frr_router, scripted_server, sshd_with_shell
 from tests.support.sshd import Sshd
@@ -38,8 +40,22 @@ async def test_commands_run_under_any_login_shell(load, tmp_path, shell):
         assert (await ssh.run_cmd(["printf", "%s\\n", *AWKWARD])).text.splitlines() == AWKWARD
         result = Result(Masker())
         with pytest.raises(DeviceTimeoutError, match="it was killed"):
-            await ssh.run_cmd("sh -c 'echo $$; exec sleep 60'; true", timeout=1.5, into=result)
+            line = "setsid --wait sh -c 'echo $$; exec sleep 60'; true"
+            await ssh.run_cmd(line, timeout=1.5, into=result)
         assert not is_running(result.stdout)
+
+
+async def test_a_group_is_only_ever_killed_by_the_builtin_of_sh():
+    """Nothing is run here: the kill of procps would take this group for every process."""
+    lines = []
+
+    async def device_without_proc(line):
+        lines.append(shlex.split(line))
+        return Result(Masker())
+
+    assert not await kill_command(1234, device_without_proc)
+    assert ["sh", "-c", "kill -KILL -1234"] in lines
+    assert {tuple(line[:-1]) for line in lines} == {("sh", "-c")}
 
 
 async def test_a_command_that_never_started_has_no_exit_code(load, tmp_path):

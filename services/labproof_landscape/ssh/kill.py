@@ -9,6 +9,7 @@ import re
 from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
 
+from labproof.platforms import quoting
 from labproof_landscape.results import Result
 
 _LIST = "cat /proc/[0-9]*/stat; ls -l /proc/[0-9]*/fd/[12]"
@@ -59,8 +60,14 @@ class _ProcessTable:
         )
 
 
-async def kill_command(shell: int, run: Run) -> bool:
+async def kill_command(shell: int, run_in_login_shell: Run) -> bool:
     """Whether the command that the process `shell` runs is known to be gone."""
+
+    def run(script: str) -> Awaitable[Result]:
+        # It must be sh's own kill. fish has none and runs procps's, which reads the group -1234
+        # as -1, and so kills every process on the device.
+        return run_in_login_shell(quoting.join(["sh", "-c", script]))
+
     table = _ProcessTable(await run(_LIST))
     if not table.processes:
         group = await run(f"kill -KILL -{shell}")
