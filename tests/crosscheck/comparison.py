@@ -40,16 +40,15 @@ async def crosscheck(case):
             outcome.problems.append(f"{side}: nothing was probed: {error}")
             return outcome
         compare_flows(side, network, results[-1], outcome)
-    lost = [
-        old.flow for old, new in zip(*results, strict=True) if _receivers(old) - _receivers(new)
-    ]
+    lost = [old.flow for old, new in zip(*results, strict=True) if _is_lost(old, new)]
     compare_verdict(case, reviewed, lost, outcome)
     return outcome
 
 
-def _receivers(result):
-    """A flow that NAT gives to another device is lost to the first."""
-    return {path.hops[-1].device for path in result.paths if result.delivered}
+def _is_lost(old, new):
+    """So is one that loses its last working path, or that NAT gives to another device."""
+    was, now = ({p.hops[-1].device for p in each.paths if p.delivered} for each in (old, new))
+    return bool(was - now) or (old.delivered and not new.delivered)
 
 
 def review_of(case):

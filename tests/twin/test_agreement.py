@@ -1,5 +1,9 @@
 """Cases in which a twin is easily wrong, found by comparing it with the model."""
 
+import pytest
+
+from labproof_network.forwarding.dataplane.ends import trace_between
+from labproof_network.forwarding.network import Network
 from tests.twin.networks import Net, probe, routes_of, shell, twin_of, two_ways
 
 
@@ -117,3 +121,22 @@ async def test_a_router_forwards_its_own_packet_when_it_comes_back():
     net.spec("r2")["routes"].append({"prefix": "0.0.0.0/0", "via": "10.0.1.1", "table": "back"})
     async with twin_of(net) as twin:
         assert routes_of(await probe(twin, "r1:left", "right", "udp")) == {"r1 r2 r1 r2 right"}
+
+
+@pytest.mark.parametrize(("gateway", "works"), [("10.0.1.254", True), ("10.0.1.1", False)])
+async def test_a_reply_keeps_to_one_of_two_firewalls_only_if_the_request_came_by_their_address(
+    gateway, works
+):
+    net = Net()
+    rules = [{"priority": 1, "ct_state": ["invalid"], "action": "drop"}]
+    for name in ("fw1", "fw2"):
+        net.device("firewall", name, firewall={"default_forward": "accept", "rules": rules})
+    for lan, (host, via) in enumerate((("near", gateway), ("far", "10.0.2.254")), 1):
+        net.device("switch", f"lan{lan}")
+        net.port(f"lan{lan}:host")
+        net.host(host, f"10.0.{lan}.10/24", via, f"lan{lan}:host")
+        for n in (1, 2):
+            net.link(f"fw{n}:{host}", f"10.0.{lan}.{n}/24", f"lan{lan}:fw{n}", None)
+    assert trace_between(Network(net.load()).dataplane, "near", "far", "tcp", 443).works is works
+    async with twin_of(net) as twin:
+        assert (await probe(twin, "near", "far", port=443)).delivered is works

@@ -237,3 +237,11 @@ def test_only_ospfv3_joins_a_split_backbone_through_another_area():
     lab.ospf_on("b:c")["area"] = lab.ospf_on("c:b")["area"] = 1
     model = lab.model()
     assert (model.ports("a", D), model.ports("a", "2001:db8:d::/64")) == (None, "b")
+
+
+def test_of_equal_ways_in_two_areas_ospfv3_takes_the_lower_areas(square):
+    for end in ("a:c", "c:a", "c:d", "d:c"):
+        square.ospf_on(end)["area"] = 1
+    square.stub("d", "2001:db8:7::1/64", "far6")
+    square.spec("d")["routing"]["ospf"]["redistribute"] = ["connected"]
+    assert square.model().ports("a", "2001:db8:7::/64") == "b"

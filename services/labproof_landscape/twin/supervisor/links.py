@@ -131,10 +131,11 @@ class Links:
         return nic in self._state.nics
 
     def shuffle_rivals(self, chance: random.Random) -> None:
-        """Have another of its holders draw the traffic for each shared address."""
+        """Elect anew. As in a pair of firewalls, the winner draws all that the two share."""
+        ranks: dict[str, float] = defaultdict(chance.random)
         for address, holders in self.rivals:
             if len(holders) > 1:
-                self._announce(address, chance.choice(holders))
+                self._announce(address, max(holders, key=lambda node: ranks[node[0]]))
 
     def _announce(self, address: str, node: Node) -> None:
         packets.announce(self.namespaces[node[0]], self._nics[node], ip_interface(address).ip)

@@ -223,7 +223,7 @@ class _Handling:
         visit, firewall = self._visit, self._firewall
         if firewall is None or sent.is_reply:
             return visit.connections
-        connection = Connection(visit.instance.host, visit.view, sent)
+        connection = Connection(visit.instance.host, visit.view, sent, visit.standby)
         matters = sent != visit.view or (is_transit and firewall.filters.reads_state)
         is_new = matters and connection not in visit.connections
         return (*visit.connections, connection) if is_new else visit.connections

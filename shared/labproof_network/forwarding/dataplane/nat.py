@@ -20,6 +20,8 @@ class Connection(NamedTuple):
     host: Node
     received: View
     sent: View
+    standby: frozenset[Node] = frozenset()
+    """The other holders of the virtual address by which the request came."""
 
 
 class Translation(NamedTuple):

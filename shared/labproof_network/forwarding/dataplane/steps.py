@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from labproof_network.inventory import Port
+from labproof_network.inventory import Node, Port
 from labproof_network.inventory.schema.addresses import IPAddress
 
 from ..routing import Origin, RoutingInstance, Via
@@ -18,7 +18,7 @@ class Visit(NamedTuple):
     """Packets that a device has to deal with. Flows with equal visits travel on as one set.
 
     `ingress` is unset for the device's own packets, and where the interface makes no difference.
-    `mtu` is the least on the way so far.
+    `mtu` is the least on the way so far. `standby` are the other devices that may have taken them.
     """
 
     instance: RoutingInstance
@@ -27,6 +27,7 @@ class Visit(NamedTuple):
     view: View = REQUEST
     connections: tuple[Connection, ...] = ()
     mtu: int = UNLIMITED
+    standby: frozenset[Node] = frozenset()
 
 
 class Arrival(NamedTuple):

@@ -1,7 +1,7 @@
 """From one device to the next: who takes the packets that leave by an interface."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from labproof_network.inventory import Node, Port
@@ -120,12 +120,13 @@ class Wires:
         if packets:
             yield from self._undeclared(packets, left, route, via, (*events, Sent(via)))
 
-    def _answering(self, port: Port, ip: IPAddress, left: Visit) -> Iterable[Port]:
-        """One router of a pair holds their virtual addresses: the one that took the request."""
+    def _answering(self, port: Port, ip: IPAddress, left: Visit) -> Sequence[Port]:
+        """One router of a pair holds all their virtual addresses, if the request came by one."""
         kind, ports = self._links.answer(port, ip)
         if kind == "virtual" and left.view.is_reply:
-            carriers = {connection.host for connection in left.connections}
-            return [each for each in ports if each.owner in carriers] or ports
+            owners = {each.owner for each in ports}
+            idle = {n for each in left.connections if each.host in owners for n in each.standby}
+            return [each for each in ports if each.owner not in idle] or ports
         return ports
 
     def _received(
@@ -133,14 +134,15 @@ class Wires:
         packets: PacketSet,
         left: Visit,
         via: Via,
-        ports: Iterable[Port],
+        ports: Sequence[Port],
         events: tuple[Event, ...],
     ) -> Iterator[Step]:
         for far in ports:
             mtu = min(left.mtu, self.mtus.between(via.port, far))
             instance = self._links.instance(far, self._family)
             ingress = None if self._is_plain(far, instance.host) else far
-            visit = Visit(instance, ingress, False, left.view, left.connections, mtu)
+            standby = frozenset(each.owner for each in ports if ingress and each is not far)
+            visit = Visit(instance, ingress, False, left.view, left.connections, mtu, standby)
             yield Step(packets, visit, (*events, Sent(via, far)))
 
     def _undeclared(

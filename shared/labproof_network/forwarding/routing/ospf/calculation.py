@@ -65,6 +65,8 @@ class Calculation:
 
     def routes(self, router: Router) -> list[Group]:
         vias, within, between = self._internal(router)
+        if router.instance.family == 6 and len(within) > 1:
+            within, between = _without_ties(within), _without_ties(between)
         internal = _best(within, between)
         origin = Origin(router.instance.host, router.path)
         found = [(cost, hops, prefixes, 0) for cost, hops, prefixes in internal]
@@ -182,6 +184,19 @@ class Calculation:
 def _best(within: _ByArea, between: _ByArea) -> list[_Reach]:
     best = _cheapest(chain.from_iterable(within.values()))
     return best + _cheapest(chain.from_iterable(between.values()), _union(best))
+
+
+def _without_ties(areas: _ByArea) -> _ByArea:
+    """FRR's OSPFv3 shares no traffic between areas: of equal ways, it takes the lowest area's."""
+    taken: defaultdict[int, PrefixSet] = defaultdict(int)
+    kept: _ByArea = {}
+    for name in sorted(areas, key=IPv4Address):
+        kept[name] = [
+            each._replace(prefixes=each.prefixes & ~taken[each.cost]) for each in areas[name]
+        ]
+        for each in areas[name]:
+            taken[each.cost] |= each.prefixes
+    return kept
 
 
 def _summarised(within: _ByArea, between: _ByArea, area: str) -> dict[int, PrefixSet]:
