@@ -123,7 +123,7 @@ in_fabric("LP007", "uplinks-shut-beside-management", lambda s: s.shut("leaf3:up1
 in_fabric("lp007", "spine-drained", lambda s: s.shut(
     *(f"spine1:{leaf}" for leaf in ("leaf1", "leaf2", "leaf3", "border"))))
 in_fabric("lp007", "firewall-drained", lambda s: s.shut("fw2:inside", "fw2:outside"))
-in_fabric("lp007", "firewall-retired", lambda s: s.retire("fw2"))
+in_fabric("", "firewall-retired", lambda s: s.retire("fw2"))
 in_fabric("LP007", "one-of-a-pair-stops-publishing", lambda s: s.remove_rule("www", on="fw1"))
 in_fabric("", "spine-retired", lambda s: s.retire("spine1"))
 in_fabric("", "server-retired", lambda s: (s.retire("backup1"), s.shut("leaf3:p2")))
