@@ -2,6 +2,7 @@
 
 import pytest
 
+from labproof_landscape.twin.design import design
 from labproof_network.forwarding.dataplane.ends import trace_between
 from labproof_network.forwarding.network import Network
 from tests.twin.networks import Net, probe, routes_of, shell, twin_of, two_ways
@@ -140,3 +141,12 @@ async def test_a_reply_keeps_to_one_of_two_firewalls_only_if_the_request_came_by
     assert trace_between(Network(net.load()).dataplane, "near", "far", "tcp", 443).works is works
     async with twin_of(net) as twin:
         assert (await probe(twin, "near", "far", port=443)).delivered is works
+
+
+def test_an_ospfv3_border_has_all_its_areas_before_it_starts():
+    net = _ipv6_pair()
+    net.spec("r1")["routing"] = {"ospf": {"interfaces": ["a", {"name": "b", "area": 1}]}}
+    lines = design(net.load())[0].stacks["r1"].frr_conf.splitlines()
+    areas = [number for number, line in enumerate(lines) if line.startswith(" ipv6 ospf6 area")]
+    assert len(areas) == 2
+    assert max(areas) < lines.index("router ospf6")

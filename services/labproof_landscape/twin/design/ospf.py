@@ -1,6 +1,7 @@
 """OSPF and OSPFv3, as FRR's configuration."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from labproof_landscape.twin.blueprint import HELLO_SECONDS, OSPF_DEAD_SECONDS, Node, Stack
@@ -70,7 +71,16 @@ def router_timers(version: int) -> list[str]:
 def ospf_lines(
     draft: Draft, process: Process, router_id: str, types: Mapping[Port, str], policies: Policies
 ) -> Iterator[str]:
-    version, ospf, interfaces = process
+    router = _router_lines(process, router_id, policies)
+    interfaces = _interface_lines(draft, process, types)
+    areas = set(map(process.ospf.area_of, process.interfaces.values()))
+    # ospf6d never summarises what it learnt before it was a border, so it starts on all at once.
+    is_border = process.version == 6 and len(areas) > 1
+    return chain(interfaces, router) if is_border else chain(router, interfaces)
+
+
+def _router_lines(process: Process, router_id: str, policies: Policies) -> Iterator[str]:
+    version, ospf, _ = process
     yield from router_timers(version)
     yield f" ospf{'6' * (version == 6)} router-id {ospf.router_id or router_id}"
     yield f" distance {ospf.distance}"
@@ -84,6 +94,10 @@ def ospf_lines(
         always = " always" * default.always
         yield f" default-information originate{always} {metric} metric-type {default.metric_type}"
     yield "exit"
+
+
+def _interface_lines(draft: Draft, process: Process, types: Mapping[Port, str]) -> Iterator[str]:
+    version, ospf, interfaces = process
     for port, interface in interfaces.items():
         command, nic = _COMMAND[version], draft.nics[port][1]
         yield f"interface {nic.name}"
