@@ -174,3 +174,27 @@ def test_a_damaged_topology_loads_or_says_why():
         damaged[at] = chance.choice([*filter(None, words), "[]", "7", "{}", "null", "''"])
         found = imported(" ".join(damaged))
         assert found.problems or loaded(found).devices
+
+
+ADDRESS, ROUTE = "ip addr add 10.1.0.2/24 dev eth1", "ip route add 10.2.0.0/24 via 10.1.0.1"
+
+
+@pytest.mark.parametrize(
+    ("commands", "routes", "listed"),
+    [
+        ([ADDRESS, ROUTE], 1, 0),
+        ([ROUTE, ADDRESS], 0, 1),
+        ([ADDRESS.replace("ip", "ip -6"), ROUTE], 0, 2),
+        ([ADDRESS, ROUTE, "ip link set eth1 down", "ip link set eth1 up"], 0, 0),
+        ([ADDRESS, ROUTE, "ip link set eth2 down"], 1, 0),
+    ],
+)
+def test_a_route_lasts_only_as_the_kernel_would_keep_it(commands, routes, listed):
+    spec = host(*commands).spec
+    assert (len(spec.routes), len(spec.configuration.not_understood)) == (routes, listed)
+
+
+@pytest.mark.parametrize(("image", "is_listed"), [("alpine:3", True), ("frrouting/frr:9", False)])
+def test_an_image_that_may_not_run_frr_is_listed(image, is_listed):
+    text = TOPOLOGY.replace("    r1:\n", f"    r1:\n      image: {image}\n")
+    assert ("taken to run FRR" in str(imported(text).drafts[0].not_understood)) == is_listed

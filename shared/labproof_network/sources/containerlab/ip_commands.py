@@ -3,12 +3,15 @@
 A ValueError means that a command is not understood, and a LookupError that it would fail.
 """
 
+import re
 from collections.abc import Collection
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from ..configs.spec.interfaces import addresses_of
 from ..drafts import LineIn, Stated
 from ..specs import Values, add_address, interface_named, tag_on
 
+_IPV4 = re.compile(r"\d+(?:\.\d+){3}(?:/\d+)?")
 _AGGREGATES = {"bridge": "bridge", "bond": "lag"}
 _LINK_KEYS = ("dev", "name", "link", "type", "id", "mode", "mtu", "address", "master")
 
@@ -20,6 +23,9 @@ class Iproute:
 
     def run(self, spec: Values, words: list[str], line: LineIn) -> None:
         subject, verb, *rest = words[1:] if words[:1] in (["-4"], ["-6"]) else words
+        addresses = [word for word in rest if _IPV4.fullmatch(word) or "::" in word]
+        if any(words[0] == ("-4" if ":" in each else "-6") for each in addresses):
+            raise LookupError(f"fails, as an address is not of the family {words[0]}")
         adds = "add".startswith(verb) or verb == "replace"
         if "address".startswith(subject) and adds:
             given = _arguments(rest, "local", ("dev", "brd", "broadcast"), ("nodad",))
@@ -55,6 +61,8 @@ class Iproute:
             raise LookupError(f"fails, as {whose} route is there; write `replace`")
         added = []
         if not "delete".startswith(verb):
+            if via and not via.is_link_local and not any(_is_on(i, via) for i in _live(spec)):
+                raise LookupError(f"fails, as {via} is on none of the node's links at that point")
             dev = _interface(spec, given["dev"])["name"] if "dev" in given else None
             added = [Stated(line, prefix=prefix, via=via and str(via), dev=dev, metric=metric)]
             added[0].put("blackhole", "blackhole" in given or None, line)
@@ -86,6 +94,8 @@ class Iproute:
         for key, value in given.items():
             if key in ("up", "down"):
                 port.put("enabled", key == "up", line)
+                if key == "down":
+                    _flush_routes(spec, port)
             elif key == "mtu":
                 port.put("mtu", int(value), line)
             elif key == "address":
@@ -98,6 +108,26 @@ class Iproute:
                     port["enabled"] = True
             else:
                 raise ValueError
+
+
+def _live(spec: Values) -> list[Values]:
+    return [interface for interface in spec["interfaces"] if interface.get("enabled", True)]
+
+
+def _is_on(interface: Values, ip: IPv4Address | IPv6Address) -> bool:
+    return any(ip in each.network for each in addresses_of(interface, f"ipv{ip.version}"))
+
+
+def _flush_routes(spec: Values, port: Values) -> None:
+    """The kernel drops the routes of a link that goes down, and only FRR puts its own back."""
+
+    def is_flushed(route: Stated) -> bool:
+        if "dev" in route:
+            return bool(route["dev"] == port["name"])
+        return "via" in route and _is_on(port, ip_address(route["via"]))
+
+    routes = spec.get("routes", ())
+    spec["routes"] = [r for r in routes if not (isinstance(r.line, LineIn) and is_flushed(r))]
 
 
 def _arguments(

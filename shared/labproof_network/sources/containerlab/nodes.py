@@ -90,6 +90,9 @@ class _NodeReader:
         if (bound := self._binds.pop(_FRR_CONF, None)) is None:
             return None
         draft = read_configuration(*self._file(bound), "frr", self._ends)
+        if (image := self._node.setting("image")) and "frr" not in str(image.value).lower():
+            entry = f"the image {str(image.value).partition(':')[0]} is taken to run FRR"
+            self._listed.append(Text(entry, self._topology.line(image)))
         if daemons := self._binds.pop(_DAEMONS, None):
             self._listed += stopped_daemons(draft, *self._file(daemons))
         elif "routing" in draft.spec:
