@@ -249,13 +249,13 @@ class Comparison:
         if old.kind == "subnet" or old.instance is None or all(len(each) < 2 for each in holders):
             return True
         side = int(change.kind == "opened")
-        fates, stations = (self.before, self.after)[side], self.planes[side].wires.stations.of
+        fates, groups = (self.before, self.after)[side], self.planes[side].wires.host_groups.of
         own = (self.pairing.successors[old] if side else old).instance
         return any(
             fates.translate(flows) & change.flows
             for reach in fates.reaches
             for arrival, flows in reach.arrivals.items()
-            if own and arrival.at == "device" and stations.get(arrival.instance) is stations[own]
+            if own and arrival.at == "device" and groups.get(arrival.instance) is groups[own]
         )
 
     @cached_property

@@ -38,7 +38,7 @@ class _Passage(NamedTuple):
 
 
 class Forwarder:
-    """If `is_grouped`, a station deals with the flows of all its hosts at once."""
+    """If `is_grouped`, a group deals with the flows of all its hosts at once."""
 
     def __init__(self, wires: Wires, family: int, *, is_grouped: bool) -> None:
         self.wires, self.family, self.is_grouped = wires, family, is_grouped
@@ -70,10 +70,10 @@ class Forwarder:
         return rules._replace(has_firewall=False) if instance.netns else rules
 
     def own(self, visit: Visit) -> Ranges:
-        """What one host of a station sends to another goes out on the link."""
-        station = self.wires.stations.of.get(visit.instance) if self.is_grouped else None
-        if station and len(station.members) > 1 and visit.view.dst is None:
-            return () if visit.is_own else station.addresses
+        """What one host of a group sends to another goes out on the link."""
+        group = self.wires.host_groups.of.get(visit.instance) if self.is_grouped else None
+        if group and len(group.members) > 1 and visit.view.dst is None:
+            return () if visit.is_own else group.addresses
         return self.wires.own(visit.instance)
 
 

@@ -12,9 +12,9 @@ from ..routing import Routing, RoutingInstance, Via
 from .endpoints import PRIVATE, UNICAST, Endpoint, Endpoints
 from .forwarder import Forwarder
 from .headers import Match, Packet, ip_of
+from .host_groups import HostGroup, source_addresses
 from .nat import named_destinations
 from .packets import PacketSet, PacketSpace, Ranges, meet, merged, overlaps, points, subtract
-from .stations import Station, source_addresses
 from .steps import Arrival, Drop, Visit
 from .tracing import Hop, Path, Trace, Tracer
 from .walk import Reach, walk
@@ -113,7 +113,7 @@ class DataPlane:
 
     def realm(self, endpoint: Endpoint) -> int | None:
         """The outside is in no realm."""
-        return self.wires.stations.realms.get(endpoint)
+        return self.wires.host_groups.realms.get(endpoint)
 
     def reach(self, flows: PacketSet, realm: int) -> Reach:
         """What becomes of those of `flows` that the endpoints of a realm send."""
@@ -123,9 +123,9 @@ class DataPlane:
         self, flows: PacketSet, senders: Iterable[tuple[Endpoint, int | None]], realm: int
     ) -> Reach:
         """As `reach`, for some devices of the realm. Each may be bound to one of its addresses."""
-        stations = self.wires.stations.of
+        groups = self.wires.host_groups.of
         starts = [
-            (Visit(stations[sender.instance].instance, is_own=True), Match(to, points([own])))
+            (Visit(groups[sender.instance].instance, is_own=True), Match(to, points([own])))
             for sender, bound in senders
             if sender.instance
             for own, to in ([(bound, None)] if bound else self.source_choices(sender))
@@ -187,18 +187,18 @@ class DataPlane:
     @cached_property
     def _starts(self) -> dict[int | None, list[_Start]]:
         starts: dict[int | None, list[_Start]] = {}
-        for station in self.wires.stations.all:
-            starts.setdefault(self.realm(station.members[0]), []).extend(self._sent_by(station))
+        for group in self.wires.host_groups.all:
+            starts.setdefault(self.realm(group.members[0]), []).extend(self._sent_by(group))
         for subnet in self.endpoints.subnets:
             if self.routing.links.is_up(port := subnet.holdings[0][0], self.family):
                 start = self._entering(port), Match(src=subnet.addresses)
                 starts.setdefault(self.realm(subnet), []).append(start)
         return starts
 
-    def _sent_by(self, station: Station) -> Iterator[_Start]:
-        visit, first = Visit(station.instance, is_own=True), station.members[0]
-        if len(station.members) > 1:
-            yield visit, Match(src=station.addresses)
+    def _sent_by(self, group: HostGroup) -> Iterator[_Start]:
+        visit, first = Visit(group.instance, is_own=True), group.members[0]
+        if len(group.members) > 1:
+            yield visit, Match(src=group.addresses)
         elif self.sends_as_host(first):
             yield from ((visit, Match(to, points([own]))) for own, to in self.source_choices(first))
         else:

@@ -9,10 +9,10 @@ from labproof_network.topology import selection
 
 from .endpoints import PRIVATE, Endpoint
 from .headers import Match, client_flows
+from .host_groups import HostGroup
 from .nat import translated_destinations
 from .packets import DST, SRC, PacketSet, PacketSpace, merged, points
 from .plane import DataPlane
-from .stations import Station
 from .steps import Drop
 from .walk import Reach, gathered, landing_of
 
@@ -40,12 +40,12 @@ class FlowQuery:
         return bool(self._sources[a] and self._targets[b])
 
     def passes(self, a: selection.Endpoint, b: selection.Endpoint) -> bool:
-        stations, realm = self._plane.wires.stations.of, self._plane.realm
+        groups, realm = self._plane.wires.host_groups.of, self._plane.realm
         return any(
             (target, source) in self._received.get(key, self._space.nothing)
             for sender, source in self._sources[a]
             for receiver, target in self._targets[b]
-            if receiver.instance and (key := (realm(sender), stations[receiver.instance]))
+            if receiver.instance and (key := (realm(sender), groups[receiver.instance]))
         )
 
     def is_unsaid(self, a: selection.Endpoint, b: selection.Endpoint) -> bool:
@@ -70,12 +70,12 @@ class FlowQuery:
         }
 
     @cached_property
-    def _received(self) -> dict[tuple[int | None, Station | None], PacketSet]:
-        """For each realm and station, the pairs of a receiving and a sending address."""
+    def _received(self) -> dict[tuple[int | None, HostGroup | None], PacketSet]:
+        """For each realm and group, the pairs of a receiving and a sending address."""
         return gathered(self._space, self._arrivals())
 
-    def _arrivals(self) -> Iterator[tuple[tuple[int | None, Station | None], PacketSet]]:
-        stations = self._plane.wires.stations.of
+    def _arrivals(self) -> Iterator[tuple[tuple[int | None, HostGroup | None], PacketSet]]:
+        groups = self._plane.wires.host_groups.of
         for realm, reach in self._reaches.items():
             for arrival, arrived in reach.arrivals.items():
                 landing = landing_of(arrival)
@@ -88,7 +88,7 @@ class FlowQuery:
                 if landing.address is not None:
                     pairs = good.keep(SRC).where(DST, points([landing.address]))
                 if arrival.at == "device":
-                    yield (realm, stations.get(arrival.instance)), pairs
+                    yield (realm, groups.get(arrival.instance)), pairs
 
     @cached_property
     def _unsaid(self) -> PacketSet:

@@ -90,7 +90,7 @@ def _unbounded(spec: DeviceSpec) -> dict[str, object]:
 
 
 def _is_routed(interface: Interface, spec: DeviceSpec) -> bool:
-    """Whether shutting it takes away its own subnets, and parts no other stations."""
+    """Whether shutting it takes away its own subnets, and parts no other devices."""
     is_stacked = any(interface.name in other.lower for other in spec.interfaces)
     is_plain = interface.type in ("ethernet", "loopback") and not interface.vlan
     routes = any(ip and ip.forwarding for ip in (interface.ipv4, interface.ipv6))

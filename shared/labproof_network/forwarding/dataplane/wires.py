@@ -14,11 +14,11 @@ from ..routing.undeclared import ip_config
 from ..routing.walk import forwards
 from .endpoints import PRIVATE, UNICAST, Endpoints
 from .headers import ip_of
+from .host_groups import HostGroups
 from .lookup import Lookups
 from .mtu import LinkMtus
 from .nat import hides_sources
 from .packets import DST, PacketSet, Range, Ranges, merged, overlaps, points, subtract
-from .stations import Stations
 from .steps import Arrival, Drop, Event, Sent, Step, Visit
 
 
@@ -40,8 +40,8 @@ class Wires:
         return Endpoints(self._topology, self._routing, self.lookups, self._family)
 
     @cached_property
-    def stations(self) -> Stations:
-        return Stations(self.endpoints, self._links, self.mtus)
+    def host_groups(self) -> HostGroups:
+        return HostGroups(self.endpoints, self._links, self.mtus)
 
     def own(self, instance: RoutingInstance) -> Ranges:
         """The addresses that a device takes as its own."""
@@ -89,7 +89,7 @@ class Wires:
         *,
         is_grouped: bool,
     ) -> Iterator[Step]:
-        """`left` is how the packets leave. If `is_grouped`, stations take them for their hosts."""
+        """`left` is how the packets leave. If `is_grouped`, groups take them for their hosts."""
         view, port = left.view, via.port
         destinations = () if via.ip else view.values(packets, DST)
         if via.ip or view.dst is not None or not is_grouped:
@@ -105,8 +105,8 @@ class Wires:
                 return
         else:
             taken: list[Range] = []
-            for far, addresses in self.stations.neighbours(port):
-                is_other = far is not port or len(self.stations.of[left.instance].members) > 1
+            for far, addresses in self.host_groups.neighbours(port):
+                is_other = far is not port or len(self.host_groups.of[left.instance].members) > 1
                 if is_other and (part := view.bound_for(packets, addresses)):
                     taken += addresses
                     yield from self._received(part, left, via, [far], events)

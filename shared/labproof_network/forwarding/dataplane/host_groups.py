@@ -16,7 +16,7 @@ from .mtu import LinkMtus
 from .packets import Ranges, merged, points
 
 
-class Station(Struct, eq=False):
+class HostGroup(Struct, eq=False):
     """Devices that are sent to and send as `instance` does, which is the first of them."""
 
     instance: RoutingInstance
@@ -24,7 +24,7 @@ class Station(Struct, eq=False):
     addresses: Ranges = ()
 
 
-class Stations:
+class HostGroups:
     """Addresses tell senders apart only within a *realm*.
 
     Those who share an address, in two VRFs or behind two NATs, are in different realms.
@@ -33,35 +33,35 @@ class Stations:
     def __init__(self, endpoints: Endpoints, links: LinkState, mtus: LinkMtus) -> None:
         self._links, self._mtus = links, mtus
         self.realms = _realms(endpoints)
-        self.of: dict[RoutingInstance, Station] = {}
-        self.all: list[Station] = []
-        alike: defaultdict[Hashable, list[Station]] = defaultdict(list)
+        self.of: dict[RoutingInstance, HostGroup] = {}
+        self.all: list[HostGroup] = []
+        alike: defaultdict[Hashable, list[HostGroup]] = defaultdict(list)
         for instance, endpoint in endpoints.devices.items():
             likeness = self._likeness(instance, endpoint)
             peers = alike[likeness] if likeness else []
-            station = next((each for each in peers if _filter_alike(each, endpoint)), None)
-            if station is None:
-                peers.append(station := Station(instance, []))
-                self.all.append(station)
-            station.members.append(endpoint)
-            self.of[instance] = station
+            group = next((each for each in peers if _filter_alike(each, endpoint)), None)
+            if group is None:
+                peers.append(group := HostGroup(instance, []))
+                self.all.append(group)
+            group.members.append(endpoint)
+            self.of[instance] = group
         self._on_link: defaultdict[Relay, list[tuple[Port, Ranges]]] = defaultdict(list)
-        for station in self.all:
-            station.addresses = merged(each for m in station.members for each in m.addresses)
-            for port, addresses in self._ports(station):
+        for group in self.all:
+            group.addresses = merged(each for m in group.members for each in m.addresses)
+            for port, addresses in self._ports(group):
                 for domain in links.domains(port):
                     self._on_link[domain].append((port, addresses))
 
     def neighbours(self, port: Port) -> Iterator[tuple[Port, Ranges]]:
-        """The stations' ports that are up in a port's domains, and the addresses they answer."""
+        """The groups' ports that are up in a port's domains, and the addresses they answer."""
         for domain in self._links.domains(port):
             yield from self._on_link.get(domain, ())
 
-    def _ports(self, station: Station) -> list[tuple[Port, Ranges]]:
-        if len(station.members) > 1:
-            return [(station.members[0].holdings[0][0], station.addresses)]
+    def _ports(self, group: HostGroup) -> list[tuple[Port, Ranges]]:
+        if len(group.members) > 1:
+            return [(group.members[0].holdings[0][0], group.addresses)]
         values: defaultdict[Port, list[int]] = defaultdict(list)
-        for port, address in self._links.addresses(station.instance):
+        for port, address in self._links.addresses(group.instance):
             values[port].append(address.value)
         return [(port, points(own)) for port, own in values.items()]
 
@@ -83,8 +83,8 @@ class Stations:
         return place, address.network, gateway, port.name if spec.firewall else None
 
 
-def _filter_alike(station: Station, endpoint: Endpoint) -> bool:
-    a, b = station.instance.host.spec, endpoint.holdings[0][0].owner.spec
+def _filter_alike(group: HostGroup, endpoint: Endpoint) -> bool:
+    a, b = group.instance.host.spec, endpoint.holdings[0][0].owner.spec
     return bool(a.firewall == getattr(b, "firewall", None) and a.zones == getattr(b, "zones", ()))
 
 
