@@ -61,7 +61,7 @@ def save(case, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1000, help="the first seed")
+    parser.add_argument("--seed", type=int, default=2000, help="the first seed")
     parser.add_argument("--edits", type=int, default=150, help="each has a seed and two networks")
     parser.add_argument("--only", type=int, nargs="+", metavar="SEED", help="just these seeds")
     parser.add_argument("--at-once", type=int, default=3, help="how many twins run at a time")

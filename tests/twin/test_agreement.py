@@ -2,6 +2,7 @@
 
 import pytest
 
+from labproof.twins import Flow
 from labproof_landscape.twin.design import design
 from labproof_network.forwarding.dataplane.ends import trace_between
 from labproof_network.forwarding.network import Network
@@ -150,3 +151,18 @@ def test_an_ospfv3_border_has_all_its_areas_before_it_starts():
     areas = [number for number, line in enumerate(lines) if line.startswith(" ipv6 ospf6 area")]
     assert len(areas) == 2
     assert max(areas) < lines.index("router ospf6")
+
+
+async def test_equal_routes_that_point_at_each_other_are_a_loop():
+    net = Net()
+    for n, far in ((1, 2), (2, 1)):
+        ways = f"10.0.0.{far}", f"10.0.{n}.3"
+        net.device("router", f"r{n}", routes=[{"prefix": "10.3.0.0/24", "via": v} for v in ways])
+    net.device("router", "r3")
+    net.lan("r3", "10.3.0", "far")
+    net.link("r1:r2", "10.0.0.1/24", "r2:r1", "10.0.0.2/24")
+    for n in (1, 2):
+        net.link(f"r{n}:r3", f"10.0.{n}.{n}/24", f"r3:r{n}", f"10.0.{n}.3/24")
+    async with twin_of(net) as twin:
+        flows = [Flow(source=f"r{n}", destination="far", one_way=True) for n in (1, 2)] * 10
+        assert {result.delivered for result in await twin.probe(flows)} == {False}

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import pairwise
 
@@ -29,6 +30,18 @@ class Exploration:
     taken: dict[tuple[str, IPAddress], set[object]] = field(
         default_factory=lambda: defaultdict(set)
     )
+
+    def may_loop(self) -> bool:
+        """Branches that each worked on some path may together form a circle."""
+        for ways in ([p.hops for p in self.paths], [p.reply_hops for p in self.paths]):
+            order = TopologicalSorter[str]()
+            for hop, following in (step for hops in ways for step in pairwise(hops)):
+                order.add(following.stack, hop.stack)
+            try:
+                order.prepare()
+            except CycleError:
+                return True
+        return False
 
 
 class Branches:
@@ -57,8 +70,12 @@ class Branches:
         for name in names - self._widest.keys():
             await self._read(name)
         widest = max(self._widest[name] for name in names)
+        works = all(each.works for each in found.paths)
+        if widest > 1 and works and found.may_loop():
+            found.rounds = _MOST_ROUNDS
+            return
         is_done = widest == 1 or (
-            all(each.works for each in found.paths)
+            works
             and all(map(self._is_plain, names))
             and all(len(taken) >= self._choices(*at) for at, taken in found.taken.items())
         )
