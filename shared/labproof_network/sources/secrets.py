@@ -14,7 +14,7 @@ _KEYWORD = re.compile(
       | [a-z]+auth | md5 | sha-?\d* | hmac | encrypted | encryption | pwd | pin | cak
       | (?<!match[ ])(?<!set[ ])(?<!send-)(?<!bgp-)(?<!large-)community(?!-list)(?:-string|-map)?
       | snmp[a-z-]* | rocommunity | rwcommunity | chat-script | username | user
-      | environment | cli[ ]command | exec | bash | chap | pap | pw
+      | environment | cli[ ]command | exec | bash(?=[ ]) | chap | pap | pw
       # As people abbreviate them:
       | pass?(?:wo?r?)? | sec(?:re?)? | comm | usern[a-z]* | authentication-ke?
     )(?=[ =:,"'])

@@ -28,6 +28,14 @@ def written(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
+def test_a_sub_interface_of_a_sub_interface_brings_no_error(netbox):
+    router = netbox.device("pe", "router")
+    outer = netbox.port(router, "e0.5", type="virtual", parent=netbox.port(router, "e0"))
+    netbox.port(router, "e0.5.6", "10.7.0.1/24", type="virtual", parent=outer)
+    assert "pe:e0.5.6: Q-in-Q" in imports(netbox).stdout
+    assert run("-i", "out", "validate").exit_code == 0
+
+
 def test_a_site_becomes_an_inventory_that_works(netbox, tmp_path):
     report = json.loads(imports(netbox).stdout)
     assert (report["devices"], report["cables"], report["addresses"]) == (4, 6, 4)

@@ -28,6 +28,7 @@ class Interfaces:
         self._device, self._omissions = device, omissions
         self._vlans: dict[int, str] = {}
         self._vrfs: dict[int, Values] = {}
+        self._virtual = {port.id for port in ports if port.type.value == "virtual" and port.parent}
         self.built: dict[int, Values] = {}
         for port in ports:
             self.built[port.id] = self._interface(port, addresses.get(port.id, []))
@@ -136,10 +137,13 @@ class Interfaces:
             return
         named = re.fullmatch(r".*\.(\d{1,4})", port.name) if parent else _SVI.fullmatch(port.name)
         tag = port.untagged_vlan.vid if port.untagged_vlan else int(named[1]) if named else 0
-        if not 0 < tag < 4095:
+        is_stacked = port.parent and port.parent.id in self._virtual
+        if is_stacked or not 0 < tag < 4095:
             built["type"] = "loopback"
             built.pop("vlan", None)
-            if not port.name.lower().startswith(("lo", "dummy")):
+            if is_stacked:
+                self._omit("Q-in-Q sub-interfaces, which are written as loopbacks", port)
+            elif not port.name.lower().startswith(("lo", "dummy")):
                 self._omit("virtual interfaces with no VLAN, which are written as loopbacks", port)
             return
         if not port.untagged_vlan:
