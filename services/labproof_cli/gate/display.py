@@ -23,7 +23,8 @@ _SHOWN_PROBLEMS = 10
 def review(comment: str) -> Iterator[str]:
     """The review's own comment, which holds only inert text."""
     console = Console(file=(out := io.StringIO()), width=shutil.get_terminal_size((120, 0)).columns)
-    console.print(Markdown(_FOR_BROWSERS.sub("", comment), hyperlinks=False))
+    markdown = _FOR_BROWSERS.sub("", comment).replace("<br>", "; ")
+    console.print(Markdown(markdown, hyperlinks=False))
     text = "\n".join(line.rstrip() for line in out.getvalue().splitlines())
     yield re.sub(r"\n{3,}", "\n\n", text).strip("\n")
     yield ""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from labproof_cli.gate import display
 from tests.network.review.office import run
 from tests.network.sources.networks import campus, edited, listed, spec_of, write
 
@@ -117,3 +118,13 @@ ACCESS = edited(campus(), "configs/leaf", "vlan 20\n", PORTS)
 def test_a_review_says_what_configurations_leave_unknown(tmp_path, base, old, new, said):
     write(base, tmp_path / "old"), write(edited(base, "configs/leaf", old, new), tmp_path / "new")
     assert said in run("-i", tmp_path / "new", "review", "--from", tmp_path / "old").stdout
+
+
+def test_a_long_line_is_quoted_with_the_end_that_changed(tmp_path):
+    line = f"ip nat inside source static tcp 10.1.0.10 80 192.0.2.1 80 vrf {'X' * 30} mapping-id"
+    for side, number in (("old", 1), ("new", 2)):
+        files = edited(campus(), "configs/edge.cfg", "line vty", f"{line} {number}\nline vty")
+        write(files, tmp_path / side)
+    comment = run("-i", tmp_path / "new", "review", "--from", tmp_path / "old").stdout
+    assert "mapping-id 2" in next(row for row in comment.split("\n") if "LP011" in row)
+    assert "a; b" in next(display.review("| Detail |\n| --- |\n| `a`<br>`b` |"))

@@ -161,7 +161,7 @@ def _lines_not_understood(change: NetworkChange) -> Iterator[Problem]:
             kept = set(was) & set(now)
             alike[tuple(line for line in (*now, *was) if line not in kept)].append(device)
     for lines, devices in alike.items():
-        quoted = [f"'{line[:_LINE_WIDTH]}'" for line in lines[:_NAMED]]
+        quoted = [f"'{_shortened(line)}'" for line in lines[:_NAMED]]
         which = listed(quoted, len(lines)) if lines else "their order or number"
         message = (
             f"the change edits configuration lines of {change.names(devices)} that were not "
@@ -171,6 +171,11 @@ def _lines_not_understood(change: NetworkChange) -> Iterator[Problem]:
         if lines and lines[0] in _lines(devices[0]):
             path = (*path, _lines(devices[0]).index(lines[0]))
         yield Problem(devices[0], path, message, "\n".join(lines), devices)
+
+
+def _shortened(line: str) -> str:
+    """Its sections come first, so what tells it from another line is usually at its end."""
+    return line if len(line) <= _LINE_WIDTH else f"{line[:27]}...{line[30 - _LINE_WIDTH :]}"
 
 
 def _lines(device: Device) -> tuple[str, ...]:
