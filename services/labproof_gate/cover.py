@@ -35,20 +35,23 @@ class Need(Message):
     """Those of `fields` that the other end of a link or tunnel can cover as well."""
     untested: bool = False
     no_check: str = ""
-    """Why no check was generated."""
+    """Why no check was generated, and why no probe tests it."""
     covers: tuple[Cover, ...] = ()
 
     def without_on_twin(self, unbuilt: Collection[str]) -> Self:
         """No test on the twin covers a field that it did not build."""
         if not unbuilt:
             return self
-        built = tuple(path for path in self.fields if path not in unbuilt)
-        covers = [c.model_copy(update={"fields": built}) if c.on_twin else c for c in self.covers]
+        built = [path for path in self.fields if path not in unbuilt]
+        covers = [
+            c.model_copy(update={"fields": tuple(sorted(_among(built, c)))}) if c.on_twin else c
+            for c in self.covers
+        ]
         read = {path for c in covers if c.by == "check" for path in c.fields or ()}
         left = [path for path in self.fields if path in unbuilt and path not in read]
         why = f"the twin does not build {first_few(left, _MAX_NAMED)}"
         why += f", and {self.no_check}" if self.no_check else ""
-        kept = tuple(cover for cover in covers if built or not cover.on_twin)
+        kept = tuple(cover for cover in covers if cover.fields or not cover.on_twin)
         return self.model_copy(update={"covers": kept, "no_check": why})
 
 

@@ -64,7 +64,8 @@ def _remarks(gate: Gate) -> Iterator[str]:
     if on_twin == {"PASS"} and ran.keys() & {"check", "plan"}:
         yield "The flows were proved on the twin, before any real device was used."
     elif on_twin == {"PASS"}:
-        what = "The change was" if gate.verdict == "PASS" else "What passed was"
+        is_whole = gate.verdict == "PASS" and all(e.status != "untested" for e in gate.devices)
+        what = "The change was" if is_whole else "What passed was"
         yield f"{what} proved on the twin, not on real devices."
     if ran["review"] == "FAIL":
         yield "The review failed, so no device was touched."

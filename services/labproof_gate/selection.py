@@ -16,6 +16,7 @@ from labproof_gate.cover import Cover, Need, assess
 from labproof_gate.inventories import InventoryChange, TouchedDevice
 from labproof_gate.labs.provider import LabDescription, selected
 from labproof_gate.outcome import MAX_NAMED
+from labproof_gate.probes.fields import probed_fields
 from labproof_gate.state import Scoped
 from labproof_gate.tasks import (
     CampaignTask,
@@ -73,6 +74,7 @@ class TaskSelection:
         self._caveats: list[str] = []
         self._covers: dict[Element, list[Cover]] = defaultdict(list)
         self._no_check: dict[Element, str] = {}
+        self._unprobed: dict[Element, str] = {}
         self._check_count = 0
         self.checks: dict[str, Plan] = {}
 
@@ -110,8 +112,17 @@ class TaskSelection:
             return
         cover = Cover(task=lab.probes.id, title="the twin", by="probe", on_twin=True)
         for device in self._touched if lab.name == "twin" else ():
-            if device.fields:
-                self._covers[device.element].append(cover)
+            if not device.fields:
+                continue
+            # The flows that remain are the test of a deletion.
+            if device.name not in lab.witnessed and device.action != "delete":
+                self._unprobed[device.element] = "no probe of the twin reaches it"
+                continue
+            fields = probed_fields(device)
+            if fields:
+                self._covers[device.element].append(cover.model_copy(update={"fields": fields}))
+            if rest := [path for path in device.fields if path not in fields]:
+                self._unprobed[device.element] = f"no probe of the twin can test {rest[0]}"
         yield lab.probes
 
     def _generate_checks(self, devices: _LabDevices) -> Iterator[CheckTask]:
@@ -186,13 +197,14 @@ class TaskSelection:
     def _need(self, device: TouchedDevice) -> Need:
         covers = self._covers[device.element]
         is_checked = any(cover.by == "check" for cover in covers)
+        reasons = self._unprobed.get(device.element), self._no_check.get(device.element)
         return Need(
             device=device.name,
             action=device.action,
             fields=device.fields,
             shared=tuple(device.attachments.fields),
             untested=is_untested(self._request.untested, device),
-            no_check="" if is_checked else self._no_check.get(device.element, ""),
+            no_check="" if is_checked else ", and ".join(filter(None, reasons)),
             covers=tuple(covers),
         )
 

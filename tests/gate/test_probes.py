@@ -4,9 +4,12 @@ import pytest
 
 from labproof.twins import FlowHop, FlowPath, FlowResult
 from labproof_gate.inventories import compare_inventories
+from labproof_gate.probes import choice
 from labproof_gate.probes.choice import choose_flows
+from labproof_gate.probes.fields import probed_fields
 from labproof_gate.probes.ruling import rule
-from tests.twin.networks import two_ways
+from labproof_gate.probes.warned import WarnedLosses
+from tests.twin.networks import fabric, two_ways
 
 HTTPS = "left (10.1.0.10) to right (10.2.0.10), tcp/443"
 
@@ -18,7 +21,9 @@ def blocking(protocol="tcp", **match):
 
 
 def flows_of(head, is_warned=False):
-    return choose_flows(compare_inventories(two_ways().load(), head.load()), is_warned=is_warned)
+    return choose_flows(
+        compare_inventories(two_ways().load(), head.load()), WarnedLosses(is_silenced=is_warned)
+    )
 
 
 def answers(flows, is_head=True, **others):
@@ -54,6 +59,69 @@ def test_a_loss_fails_unless_the_review_or_an_assertion_has_it():
     ruling = rule_head(flows_of(head))
     assert ruling.verdict == "PASS"
     assert any(line.startswith(f"lost as intended: {HTTPS}") for line in ruling.findings)
+
+
+def finding(rule_id, text="", **properties):
+    return {"ruleId": rule_id, "message": {"text": text}, "properties": properties}
+
+
+@pytest.mark.parametrize(
+    ("result", "verdict"),
+    [
+        (finding("LP008", flow={"senders": ["left"], "receivers": ["right"]}), "PASS"),
+        (finding("LP008", flow={"senders": ["right"], "receivers": ["left"]}), "PASS"),
+        (finding("LP007", flow={"senders": ["left"], "receivers": ["r2"]}), "FAIL"),
+        (finding("LP009", flow={"senders": ["left"], "receivers": ["right"]}), "FAIL"),
+        (finding("LP001", cutOff=["right"]), "PASS"),
+        (finding("LP001", cutOff=["r2"]), "FAIL"),
+        (finding("LP002"), "FAIL"),
+        (finding("LP004", "netviz.toml silences LP007"), "PASS"),
+        (finding("LP004", "netviz.toml silences W105"), "FAIL"),
+    ],
+)
+def test_a_warning_excuses_only_the_losses_that_it_names(result, verdict):
+    head = blocking(dst="10.2.0.10/32", dst_ports=["443"])
+    change = compare_inventories(two_ways().load(), head.load())
+    flows = choose_flows(change, WarnedLosses.read({"runs": [{"results": [result]}]}))
+    assert rule_head(flows).verdict == verdict
+
+
+def test_each_changed_device_gets_a_flow_however_small_the_sample(monkeypatch):
+    for name in ("PAIRS_ELSEWHERE", "PAIRS_NEAR_THE_CHANGE"):
+        monkeypatch.setattr(choice, name, 0)
+    base, head = fabric(1, 2, 6), fabric(1, 2, 6)
+    hosts = tuple(f"host{n}" for n in range(6))
+    for name in hosts:
+        head.spec(name)["interfaces"][0]["mtu"] = 1500
+    flows = choose_flows(compare_inventories(base.load(), head.load()), WarnedLosses())
+    assert flows.witnessed == hosts
+    assert all(any(name in each.title for each in flows.flows) for name in hosts)
+
+
+def test_no_probe_stands_for_a_host_with_no_address_or_a_switch_far_from_any():
+    head = two_ways()
+    for kind, name in (("switch", "near"), ("switch", "apart"), ("computer", "laptop")):
+        head.device(kind, name)
+        head.port(f"{name}:p1")
+    head.port("near:p2")
+    head.port("r1:office", "10.7.0.1/24")
+    head.cable("r1:office", "near:p1")
+    head.cable("laptop:p1", "near:p2")
+    assert flows_of(head).witnessed == ("near", "r1")
+
+
+def test_no_probe_tests_a_rule_about_packets_that_it_does_not_send():
+    head = two_ways()
+    rules = [{"priority": 5, "dscp": 4}, {"priority": 6, "dst": "10.8.0.0/16"}]
+    head.spec("r1").update(
+        routing_policy=[rule | {"action": "blackhole"} for rule in rules],
+        access_lists=[{"name": "a", "entries": [{"action": "deny", "protocol": 112}]}],
+    )
+    [device] = compare_inventories(two_ways().load(), head.load()).devices
+    assert len(device.fields) == 3
+    assert probed_fields(device) == (
+        "spec.routing_policy[priority=6 dst=10.8.0.0/16 action=blackhole]",
+    )
 
 
 def test_a_loss_that_the_model_does_not_foresee_fails_and_shows_both_paths():

@@ -87,6 +87,15 @@ async def test_no_test_on_the_twin_covers_a_field_that_it_does_not_build(embedde
     assert summary.devices[0].detail.startswith("the twin does not build spec.model")
 
 
+async def test_the_probes_cover_no_device_that_they_do_not_reach(embedded):
+    head = two_ways()
+    head.device("server", "spare")
+    head.port("spare:eth0")
+    summary = await summary_of(await Services(embedded, claim_seconds=15).start(twins=1), head)
+    assert summary.verdict == "INCONCLUSIVE"
+    assert summary.devices[0].detail.startswith("no probe of the twin reaches it")
+
+
 async def test_a_loss_that_the_review_warns_of_is_confirmed_and_listed(embedded, monkeypatch):
     monkeypatch.setattr(stored_book, "_MOST_INLINE_NAMES", 1)  # As for a twin of many devices.
     head = two_ways()

@@ -26,6 +26,8 @@ class LabDescription:
     name: LabName = "landscape"
     probes: ProbeTask | None = None
     """A twin's first test. It stands in place of the checks that real devices get."""
+    witnessed: frozenset[str] = frozenset()
+    """The changed devices that the probes have to do with."""
     set_up: Sequence[SetUpTask] = ()
     """Run before the tests. If one does not pass, the tests are skipped."""
     tear_down: Sequence[TearDownTask] = ()

@@ -24,6 +24,7 @@ from labproof_gate.labs.provider import LabDescription, selected
 from labproof_gate.probes.choice import choose_flows, has_base
 from labproof_gate.probes.flows import FlowList
 from labproof_gate.probes.plan import probe_plan
+from labproof_gate.probes.warned import WarnedLosses
 from labproof_gate.records import ORIGINS
 from labproof_gate.state import Ended, Event, Gate, Stopped
 from labproof_gate.tasks import BuildTask, ProbeTask
@@ -34,8 +35,6 @@ _LEAST_TTL = 60
 _MAX_FINDINGS = 50
 _WIDTH = 900
 _NO_FLOWS = "The inventory has no two addresses to send a flow between, so no twin was probed."
-_LOSS_RULES = frozenset(("LP001", "LP002", "LP004", "LP007", "LP008"))
-"""They report lost traffic, or that a change silences such a report."""
 _GONE = (DeniedError, InputError, NoAnswerError, NotFoundError)
 
 
@@ -58,17 +57,17 @@ class _SharedFlows:
         if not self.is_change:
             return FlowList(flows=())
         if self._flows is None:
-            is_warned = not _LOSS_RULES.isdisjoint(await self._new_rules(gate))
-            self._flows = await asyncio.to_thread(choose_flows, change, is_warned=is_warned)
+            warned = await self._warned(gate)
+            self._flows = await asyncio.to_thread(choose_flows, change, warned)
         return self._flows
 
-    async def _new_rules(self, gate: Gate) -> set[str]:
+    async def _warned(self, gate: Gate) -> WarnedLosses:
         assert gate.review.result
         [data] = await self._store.get_blobs([gate.review.result])
         [data] = await self._store.get_blobs(
             [ReviewCompleted.model_validate_json(data).new_findings]
         )
-        return {result["ruleId"] for run in json.loads(data)["runs"] for result in run["results"]}
+        return WarnedLosses.read(json.loads(data))
 
 
 class TwinProvider:
@@ -107,6 +106,7 @@ class TwinProvider:
             plans=dict(enumerate(plans, len(request.plans) + 1)),
             set_up=[build],
             probes=await self._probes(gate, flows, next(iter(build.focus or devices), None)),
+            witnessed=frozenset(flows.witnessed),
             caveat=_NO_FLOWS if is_mute else "",
         )
 

@@ -12,6 +12,8 @@ from labproof_gate.inventories import InventoryChange
 from labproof_gate.probes.assertions import Claim, claims_of
 from labproof_gate.probes.flows import ChosenFlow, FlowList, Why
 from labproof_gate.probes.prediction import predict
+from labproof_gate.probes.vicinity import Vicinity
+from labproof_gate.probes.warned import WarnedLosses
 from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.difference import flow_changes
 from labproof_network.forwarding.dataplane.examples import Example, example_of
@@ -28,6 +30,7 @@ PAIRS_OF_AN_ASSERTION = 25
 PAIRS_NEAR_THE_CHANGE = 40
 PAIRS_ELSEWHERE = 20
 _SERVICES_OF_A_TARGET = 3
+_TRIES_FOR_A_DEVICE = 8
 _USUAL_PORTS = {"tcp": 443, "udp": 53}
 _DOCUMENTATION = {4: 0xC6336463, 6: 0x20010DB8 << 96 | 0x99}
 """198.51.100.99 and 2001:db8::99 stand for the outside."""
@@ -40,9 +43,9 @@ def has_base(change: InventoryChange) -> bool:
     return bool(change.base.devices) and not change.base.errors
 
 
-def choose_flows(change: InventoryChange, *, is_warned: bool) -> FlowList:
-    """The same change always gives the same flows. `is_warned`: the review told of a loss."""
-    found = _Found(list(claims_of(change.head)), is_warned)
+def choose_flows(change: InventoryChange, warned: WarnedLosses) -> FlowList:
+    """The same change always gives the same flows."""
+    found = _Found(list(claims_of(change.head)), warned)
     for family in sorted({prefix.version for _, prefix in change.network.topology.subnets}):
         try:
             _FamilyChoice(change, family, found).choose()
@@ -51,16 +54,18 @@ def choose_flows(change: InventoryChange, *, is_warned: bool) -> FlowList:
     return FlowList(
         flows=tuple(found.flows.values()),
         ends=tuple(sorted(found.ends)),
+        witnessed=tuple(sorted(found.witnessed)),
         gaps=tuple(dict.fromkeys(found.gaps)),
         notes=tuple(dict.fromkeys(found.notes)),
     )
 
 
 class _Found:
-    def __init__(self, claims: Sequence[Claim], is_warned: bool) -> None:
-        self.claims, self.is_warned = claims, is_warned
+    def __init__(self, claims: Sequence[Claim], warned: WarnedLosses) -> None:
+        self.claims, self.warned = claims, warned
         self.flows: dict[Packet, ChosenFlow] = {}
         self.ends: set[str] = set()
+        self.witnessed: set[str] = set()
         self.gaps: list[str] = []
         self.notes: list[str] = []
 
@@ -72,6 +77,7 @@ class _FamilyChoice:
         self._random = random.Random(family)
         self._after, base = change.network.dataplane(family), change.network.base
         self._before = base.dataplane(family) if base and has_base(change) else None
+        self._probed: set[Endpoint] = set()
         self._formerly: dict[Endpoint, Endpoint] = {}
         self._pairing = self._before and Pairing(self._before, self._after, self._node_after)
         if self._pairing:
@@ -91,6 +97,22 @@ class _FamilyChoice:
         for source, target in self._sample():
             for service in self._services(target):
                 self._add("sampled", self._example(source, target, service))
+        self._witness_each_device()
+
+    def _witness_each_device(self) -> None:
+        """A sample can miss a changed device, so such a one gets a ping: one that works, if any."""
+        senders = [each for each in self._after.endpoints if each.kind != "outside"]
+        vicinity = Vicinity(self._change.head, senders)
+        for device in (each for each in self._change.devices if each.fields):
+            near = vicinity.witnesses(device.element)
+            if self._probed.isdisjoint(near):
+                pairs = self._pairs(near, senders, _TRIES_FOR_A_DEVICE)
+                pings = [self._example(*pair, ("icmp", None)) for pair in pairs]
+                working = [each for each in pings if each.after and each.after.works]
+                for ping in (working or pings)[:1]:
+                    self._add("sampled", ping)
+            if not self._probed.isdisjoint(near):
+                self._found.witnessed.add(device.name)
 
     def _changed(self) -> Iterator[Example]:
         if not self._before:
@@ -210,6 +232,7 @@ class _FamilyChoice:
             after=sides[1],
             may_be_lost=is_stopped and self._is_intended(source, target, packet),
         )
+        self._probed.update((source, target) if after else ())
         self._found.ends.update(end.node.name for end in (source, target) if end.node)
         self._found.ends.update(name for side in sides if side for name in side.receivers)
 
@@ -221,7 +244,7 @@ class _FamilyChoice:
         """
         port = packet.source_port or CLIENT_PORT
         is_minor = "router" in (source.kind, target.kind) or not overlaps(CLIENT_PORTS, port, port)
-        if self._found.is_warned or is_minor:
+        if is_minor or self._found.warned.include(source, target):
             return True
         return any(each.excuses(source.node, target.node, packet) for each in self._found.claims)
 

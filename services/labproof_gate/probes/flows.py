@@ -41,6 +41,8 @@ class FlowList(Versioned):
     flows: tuple[ChosenFlow, ...]
     ends: tuple[str, ...] = ()
     """The devices that they start or end at."""
+    witnessed: tuple[str, ...] = ()
+    """The changed devices that a flow of the head starts or ends at, or beside for a switch."""
     gaps: tuple[str, ...] = ()
     """What changed and cannot be probed. Any prevents a PASS."""
     notes: tuple[str, ...] = ()
