@@ -8,8 +8,8 @@ A lease gets all of its devices in one step, so none holds some while it waits f
 there is no deadlock. One that waits keeps later ones off the devices it needs, so none starves.
 """
 
+import copy
 import hmac
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -20,8 +20,10 @@ from labproof.lab import DeviceInfo, Fence, LeaseInfo, LeaseRequest, Want
 from labproof.lab.calls import Loan
 from labproof.lab.lending import SECRET_VARIABLE, lease_proof
 from labproof.messages import Message
+from labproof_landscape.lease_queues import LeaseQueues
 
-MAX_LEASES = 1000
+MAX_LEASES = 10_000
+_RIVALS_SHOWN = 5
 
 
 class Need(Message):
@@ -53,18 +55,50 @@ class LeaseRecord(Message):
     def devices(self) -> list[str]:
         return list(dict.fromkeys(name for pick in self.picks for name in pick))
 
+    @property
+    def candidates(self) -> set[str]:
+        return {name for need in self.needs for name in need.candidates}
+
 
 class NotHeldError(DeniedError):
     """There is no lease of that name."""
 
 
 class LeaseBook:
-    """Each change adds to `events` and `ended` what must be recorded with it."""
+    """Each change adds to `changed`, `events` and `ended` what must be recorded with it."""
 
     def __init__(self, entries: Iterable[LeaseRecord] = ()) -> None:
-        self.entries = {entry.name: entry for entry in entries}
+        self.entries: dict[str, LeaseRecord] = {}
+        self.changed: dict[str, None] = {}
+        """The names of the leases that were written or dropped, new ones in the queue's order."""
         self.events: list[DeviceLeased | DeviceReleased] = []
         self.ended: list[tuple[LeaseRecord, Ending]] = []
+        self._queues = LeaseQueues()
+        for entry in entries:
+            self.put(entry)
+
+    def draft(self) -> "LeaseBook":
+        """A copy with no changes yet."""
+        draft = LeaseBook()
+        draft.entries, draft._queues = self.entries.copy(), copy.copy(self._queues)
+        return draft
+
+    def put(self, entry: LeaseRecord) -> None:
+        """Write a lease as it is. A new one comes last, and a known one keeps its place."""
+        old = self.entries.get(entry.name)
+        if not old or _claims(old) != _claims(entry):
+            if old:
+                self._queues.withdraw(old.name, old.within, old.devices, old.candidates)
+            self._queues.enter(entry.name, entry.within, entry.devices, entry.candidates)
+        self.entries[entry.name] = entry
+        self.changed[entry.name] = None
+
+    def drop(self, name: str) -> None:
+        """Take a lease out, and grant nothing."""
+        if entry := self.entries.pop(name, None):
+            self._queues.withdraw(name, entry.within, entry.devices, entry.candidates)
+            self._queues.forget(name)
+            self.changed[name] = None
 
     def acquire(
         self, request: LeaseRequest, devices: Sequence[DeviceInfo], now: int, via: str
@@ -74,15 +108,16 @@ class LeaseBook:
         else:
             self._enqueue(request, devices, now, via)
         self.renew(Fence(name=request.name, epoch=request.epoch), now, via)
-        self._grant(now)
+        self._grant(self.entries[request.name].within, now)
 
     def renew(self, fence: Fence, now: int, via: str) -> None:
         entry = self.check(fence)
         self._update(entry, expires_at=now + round(entry.ttl * 1000), via=via)
 
     def end(self, name: str, ending: Ending, now: int) -> None:
-        self._remove(name, ending)
-        self._grant(now)
+        if entry := self.entries.get(name):
+            self._remove(entry, ending)
+            self._grant(entry.within, now)
 
     def check(self, fence: Fence, device: str | None = None) -> LeaseRecord:
         """The lease, if the fence is its current one and it holds the device."""
@@ -115,15 +150,8 @@ class LeaseBook:
         return LeaseInfo.model_validate({**fields, "state": state, "behind": self._behind(entry)})
 
     def _behind(self, entry: LeaseRecord) -> list[str]:
-        wanted = {name for need in entry.needs for name in need.candidates}
-        rivals, is_earlier = [], True
-        for other in self.entries.values() if wanted else ():
-            is_earlier = is_earlier and other.name != entry.name
-            ahead = other.needs if is_earlier else ()
-            claimed = {*other.devices, *(name for need in ahead for name in need.candidates)}
-            if other.within == entry.within and wanted & claimed:
-                rivals.append(other.holder or other.name)
-        return rivals[:5]
+        rivals = self._queues.ahead_of(entry.name, entry.within, entry.candidates, _RIVALS_SHOWN)
+        return [self.entries[name].holder or name for name in rivals]
 
     def _take_over(self, known: LeaseRecord, request: LeaseRequest) -> None:
         if request.epoch < known.epoch:
@@ -141,10 +169,10 @@ class LeaseBook:
         self, request: LeaseRequest, devices: Sequence[DeviceInfo], now: int, via: str
     ) -> None:
         if len(self.entries) >= MAX_LEASES:
-            raise UnavailableError(f"{MAX_LEASES} leases are held or waiting; try again later")
+            raise UnavailableError(f"{MAX_LEASES:,} leases are held or waiting; try again later")
         named = {device.name: [device] for device in devices}
         pools = ((want, named.get(want.name or "", devices)) for want in request.wants)
-        self.entries[request.name] = LeaseRecord(
+        entry = LeaseRecord(
             **request.model_dump(exclude={"wants"}),
             wanted=[want.name or str(want) for want in request.wants],
             needs=[self._need(want, pool, request.within) for want, pool in pools],
@@ -153,6 +181,7 @@ class LeaseBook:
             expires_at=now,
             via=via,
         )
+        self.put(entry)
 
     def _need(self, want: Want, devices: Sequence[DeviceInfo], within: str | None) -> Need:
         names = [device.name for device in want.candidates(devices)]
@@ -167,28 +196,27 @@ class LeaseBook:
                 raise InputError(f"{want} is wanted, but the lease {within} holds only {held}")
         return Need(candidates=names, count=count)
 
-    def _grant(self, now: int) -> None:
-        taken: dict[str | None, set[str]] = defaultdict(set)
-        waiting = [entry for entry in self.entries.values() if entry.needs]
-        contested = {entry.within for entry in waiting}
-        for entry in (entry for entry in self.entries.values() if entry.within in contested):
-            taken[entry.within].update(*entry.picks)
-        for entry in waiting:
-            picks = [_pick(need, taken[entry.within]) for need in entry.needs]
+    def _grant(self, within: str | None, now: int) -> None:
+        free = self._queues.free_and_wanted(within)
+        for name in self._queues.waiting_for(within, free):
+            entry = self.entries[name]
+            picks = [_pick(need, free) for need in entry.needs]
             for need, pick in zip(entry.needs, picks, strict=True):
-                taken[entry.within].update(pick or need.candidates)
+                free.difference_update(pick or need.candidates)
             if all(picks):
                 self._announce_grant(self._update(entry, needs=[], picks=picks, granted_at=now))
+            if not free:
+                return
 
-    def _remove(self, name: str, ending: Ending) -> None:
-        for child in [entry for entry in self.entries.values() if entry.within == name]:
-            self._remove(child.name, "revoked")
-        if entry := self.entries.pop(name, None):
-            self.ended.append((entry, ending))
-            self.events += [DeviceReleased(**fields, reason=ending) for fields in _tidings(entry)]
+    def _remove(self, entry: LeaseRecord, ending: Ending) -> None:
+        for child in self._queues.within(entry.name, entry.devices):
+            self._remove(self.entries[child], "revoked")
+        self.drop(entry.name)
+        self.ended.append((entry, ending))
+        self.events += [DeviceReleased(**fields, reason=ending) for fields in _tidings(entry)]
 
     def _update(self, entry: LeaseRecord, **changes: object) -> LeaseRecord:
-        self.entries[entry.name] = entry = entry.model_copy(update=changes)
+        self.put(entry := entry.model_copy(update=changes))
         return entry
 
     def _announce_grant(self, entry: LeaseRecord) -> None:
@@ -201,9 +229,13 @@ def stale(fence: Fence, epoch: int) -> DeniedError:
     )
 
 
-def _pick(need: Need, taken: set[str]) -> list[str]:
-    free = [name for name in need.candidates if name not in taken]
-    return free[: need.count] if len(free) >= need.count else []
+def _claims(entry: LeaseRecord) -> tuple[object, ...]:
+    return entry.within, entry.needs, entry.picks
+
+
+def _pick(need: Need, free: set[str]) -> list[str]:
+    found = [name for name in need.candidates if name in free]
+    return found[: need.count] if len(found) >= need.count else []
 
 
 def _tidings(entry: LeaseRecord) -> list[dict[str, Any]]:

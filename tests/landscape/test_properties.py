@@ -72,6 +72,21 @@ def test_the_oldest_waiter_gets_its_turn_however_many_come_later(steps):
         assert book.entries[oldest.name].picks
 
 
+@given(STEPS)
+def test_a_lease_waits_only_for_what_a_holder_or_an_earlier_lease_has(steps):
+    for book in play(steps):
+        taken = {(e.within, device) for e in book.entries.values() for device in e.devices}
+        for entry in (entry for entry in book.entries.values() if entry.needs):
+            free = [
+                (need, [name for name in need.candidates if (entry.within, name) not in taken])
+                for need in entry.needs
+            ]
+            assert any(len(names) < need.count for need, names in free)
+            assert book.describe(entry).behind
+            for need, names in free:
+                taken.update((entry.within, name) for name in names[: need.count])
+
+
 @given(st.binary(), st.lists(st.integers(1, 5), min_size=1), st.booleans())
 def test_telnet_carries_any_bytes_however_they_are_split(data, sizes, binary):
     near, far = Telnet(9600), Telnet()

@@ -40,7 +40,8 @@ class DeviceDirectory:
         self._ports, self._started_at = ports, now_ms()
         self.own = {d.name: d.model_copy(update={"agent": ports.replica}) for d in own}
         self._edition = 0
-        self._writing = asyncio.Lock()
+        self._writing, self._reading = asyncio.Lock(), asyncio.Lock()
+        self._readings_begun = self._latest_reading = 0
         self._device_lists: dict[str, tuple[int, list[DeviceInfo]]] = {}
         self._clashes: dict[str, str] = {}
         self._basis: object = None
@@ -71,6 +72,15 @@ class DeviceDirectory:
         await self._ports.commit(_HEARTBEATS.put(self._ports.replica, gone))
 
     async def refresh(self) -> None:
+        """Callers that come while the store is being read share the next reading."""
+        begun_before = self._readings_begun
+        async with self._reading:
+            if self._latest_reading <= begun_before:
+                self._readings_begun += 1
+                await self._read()
+                self._latest_reading = self._readings_begun
+
+    async def _read(self) -> None:
         present = await self._present()
         self.alive = {agent for agent, p in present.items() if now_ms() - p.seen_at < _ALIVE_MS}
         # Each lease call refreshes. The devices are gone through only if the result can differ.

@@ -15,6 +15,7 @@ from labproof_landscape.errors import DeviceError
 _PROBE_SECONDS = 15
 _COMMAND_SECONDS = 12
 _AT_ONCE = 8
+_ANNOUNCEMENTS = 16
 _WORD = "labproof-probe"
 
 
@@ -89,8 +90,18 @@ class HealthMonitor:
         return health
 
     async def probe_all(self, devices: list[LandscapeDevice]) -> None:
-        """Probe each device, and announce only what is new."""
+        """Probe each device, and announce only what is new.
+
+        Each announcement writes the list of all devices, so a round makes only a few.
+        """
         slots = asyncio.Semaphore(_AT_ONCE)
+        news: list[DeviceProbed] = []
+        batch = len(devices) // _ANNOUNCEMENTS + 1
+
+        async def announce() -> None:
+            events = news.copy()
+            news.clear()
+            await self._directory.publish(*events)
 
         async def visit(device: LandscapeDevice) -> None:
             # A login alone must not turn a device whose commands fail into one that is up.
@@ -103,10 +114,12 @@ class HealthMonitor:
                 before.model_copy(update=health.model_dump(include={"probed_at", "commands"}))
                 != health
             ):
-                await self._directory.publish(event)
+                news.append(event)
+                if len(news) >= batch:
+                    await announce()
 
         await asyncio.gather(*map(visit, devices))
-        await self._directory.publish()
+        await announce()
 
     async def note_power(self, name: str, power: PowerState) -> Health:
         before = self._directory.own[name].health

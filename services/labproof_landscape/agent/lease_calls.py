@@ -44,8 +44,7 @@ class LeaseCalls:
         def edit(book: LeaseBook) -> None:
             book.acquire(request, devices, now_ms(), self._ports.replica)
             entry = book.entries[request.name]
-            wanted = [name for need in entry.needs for name in need.candidates]
-            self._directory.check_unambiguous([*wanted, *entry.devices])
+            self._directory.check_unambiguous([*sorted(entry.candidates), *entry.devices])
 
         await self._leases.change(edit, await self._leases.reopen(fence))
         return await self._grant(fence)
@@ -57,8 +56,9 @@ class LeaseCalls:
         except NotHeldError:
             await self._leases.check(fence)
         while (await self._leases.check(fence)).needs and (left := deadline - time.monotonic()) > 0:
-            await self._leases.changed.wait(left)
-        await self._directory.refresh()
+            await self._leases.wait_for_news(fence.name, left)
+        if (await self._leases.check(fence)).picks:
+            await self._directory.refresh()
         return await self._grant(fence)
 
     async def release(self, fence: Fence) -> Nothing:

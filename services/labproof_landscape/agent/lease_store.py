@@ -1,8 +1,11 @@
 """The lease book in the store, and the record of actions that it fences."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from weakref import WeakValueDictionary
 
 from labproof.errors import ConflictError, DeniedError
 from labproof.events.device import Ending
@@ -18,6 +21,8 @@ from labproof_landscape.leases import LeaseBook, LeaseRecord, NotHeldError, stal
 
 REMEMBERED_MS = 3600 * 1000
 _BATCH = 500
+_EDITS_AT_ONCE = 500
+_LOOKUPS_AT_ONCE = 16
 
 
 class _Ended(Message):
@@ -37,6 +42,14 @@ _ENDED = Table("lab.ended", _Ended)
 _INTENTS = Table("lab.actions", Intent)
 
 
+@dataclass(eq=False)
+class _Edit:
+    apply: Callable[[LeaseBook], object]
+    also: Sequence[Effect]
+    error: Exception | None = None
+    settled: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class LeaseStore:
     """Every write expects the book's revision, so it is void if a lease changed meanwhile."""
 
@@ -44,6 +57,10 @@ class LeaseStore:
         self._ports = ports
         self._stored = StoredBook(ports.store)
         self._lock = asyncio.Lock()
+        self._pending: dict[_Edit, None] = {}
+        self._writer: asyncio.Task[None] | None = None
+        self._lookups = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
+        self._bells: WeakValueDictionary[str, Bell] = WeakValueDictionary()
         self.changed = Bell()
         self.book = LeaseBook()
         self._names_on: dict[str, list[str]] = {}
@@ -59,20 +76,32 @@ class LeaseStore:
             await self._load()
 
     async def change(self, edit: Callable[[LeaseBook], object], *also: Effect) -> None:
-        """Apply an edit to the latest book, and announce what came of it."""
-        async with self._lock:
-            while True:
-                await self._load()
-                edit(draft := LeaseBook(self.book.entries.values()))
-                if draft.entries == self.book.entries:
-                    return None
-                with suppress(ConflictError):
-                    await self._ports.commit(*self._stored.put(draft), *also, *_effects(draft))
-                    return await self._load()
+        """Apply an edit to the latest book, and announce what came of it.
+
+        Edits that pile up during one commit share the next, so a busy agent catches up.
+        """
+        self._pending[mine := _Edit(edit, also)] = None
+        if not self._writer or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+        try:
+            await mine.settled.wait()
+        finally:
+            self._pending.pop(mine, None)
+            if self._writer and not self._pending:
+                self._writer.cancel()
+                self._writer = None
+        if mine.error:
+            raise mine.error
+
+    async def wait_for_news(self, name: str, seconds: float) -> None:
+        """Wait until that lease is granted, taken over or ended, or the time is up."""
+        bell = self._bells.setdefault(name, Bell())
+        await bell.wait(seconds)
 
     async def reopen(self, fence: Fence) -> Effect:
         """Refuse an epoch below that of an ended lease; else, what makes the name live again."""
-        ended = await _ENDED.get(self._ports.store, fence.name)
+        async with self._lookups:  # A crowd must leave the store's connections to the writer.
+            ended = await _ENDED.get(self._ports.store, fence.name)
         if ended and fence.epoch < ended.epoch:
             raise stale(fence, ended.epoch)
         return _ENDED.delete(fence.name)
@@ -118,15 +147,57 @@ class LeaseStore:
                 await self._ports.commit(*(_INTENTS.delete(record.key) for record in old))
             await self._ports.commit(_ENDED.delete(name))
 
+    async def _write(self) -> None:
+        while self._pending:
+            try:
+                async with self._lock:
+                    edits = await self._commit_pending()
+            except ConflictError:
+                continue
+            except Exception as error:
+                for edit in (edits := list(self._pending)):
+                    edit.error = error
+            for edit in edits:
+                self._pending.pop(edit, None)
+                edit.settled.set()
+
+    async def _commit_pending(self) -> list[_Edit]:
+        await self._load()
+        edits = list(islice(self._pending, _EDITS_AT_ONCE))
+        book, effects = self.book, list[Effect]()
+        changed: dict[str, None] = {}
+        ended: set[str] = set()
+        for count, edit in enumerate(edits):
+            try:
+                edit.error = None
+                edit.apply(draft := book.draft())
+            except Exception as error:
+                edit.error = error
+                continue
+            if not ended.isdisjoint(draft.changed):
+                del edits[count:]  # A commit says one thing of each name: this one is back.
+                break
+            if draft.changed:
+                book, effects = draft, [*effects, *edit.also, *_effects(draft)]
+                changed |= draft.changed
+                ended.update(entry.name for entry, _ in draft.ended)
+        if changed:
+            await self._ports.commit(*self._stored.put(book, changed), *effects)
+            await self._load()
+        return edits
+
     async def _load(self) -> None:
-        if (book := await self._stored.get_if_changed()) is None:
+        if (book := await self._stored.get_if_changed(self.book)) is None:
             return
         before, self.book = self.book.entries, book
-        for name in before | book.entries:
+        for name in book.changed:
             old, new = before.get(name), book.entries.get(name)
             if not (old and new) or _standing(old) != _standing(new):
                 self._move(name, old.devices if old else (), new.devices if new else ())
-        self.changed.ring()
+                if bell := self._bells.get(name):
+                    bell.ring()
+        if self.disturbed:
+            self.changed.ring()
 
     def _move(self, lease: str, held: Collection[str], holds: Collection[str]) -> None:
         for device in set(held).difference(holds):

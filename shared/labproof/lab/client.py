@@ -13,7 +13,8 @@ from labproof.lab.models import DeviceInfo, Fence, Health, LeaseInfo, LeaseReque
 from labproof.ports import UserBus
 
 _HOLD = 2.0
-_TIMEOUT = _HOLD + 3
+_LEEWAY = 3.0
+_TIMEOUT = _HOLD + _LEEWAY
 _PROBE_TIMEOUT = 30.0
 _PARTING_TIMEOUT = 5.0
 _LONGEST_RENEWAL_PAUSE = 5.0
@@ -103,8 +104,10 @@ class Lab:
                     f"{'; '.join(lease.wanted)} is still in use by {', '.join(lease.behind)} "
                     f"after {wait:g} s; see labproof lab lease"
                 )
-            hold = min(_HOLD, left, lease.ttl / 3)
-            grant = await self._ask(calls.RENEW, calls.Renew(fence=lease.fence, hold=hold))
+            # The agent answers as soon as it grants, so a waiter asks only to stay alive.
+            hold = min(_LONGEST_RENEWAL_PAUSE, left, lease.ttl / 3)
+            question = calls.Renew(fence=lease.fence, hold=hold)
+            grant = await self._ask(calls.RENEW, question, max(_TIMEOUT, hold + _LEEWAY))
         return grant
 
     async def _ask(self, call: Call[Q, A], question: Q, timeout: float = _TIMEOUT) -> A:
