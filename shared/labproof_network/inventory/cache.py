@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from . import templates
@@ -46,23 +47,25 @@ class ParseCache:
     def __contains__(self, content_id: str) -> bool:
         return content_id in self._entries
 
-    def entries(self, tree: FileTree, paths: list[str]) -> list[Entry]:
+    def entries(self, tree: FileTree, paths: list[str]) -> Iterator[Entry]:
+        """Each file is parsed only when its turn comes, so a reader can stop early."""
         ids = [tree.ids[path] for path in paths]
         with self._lock:
             found = {key: entry for key in ids if (entry := self._entries.pop(key, None))}
             self._entries.update(found)
         missing = {key: path for key, path in zip(ids, paths, strict=True) if key not in found}
-        contents = tree.read(list(missing.values())) if missing else ()
-        fresh = {
-            key: Entry(_parse(missing[key], data), {}, {})
-            for key, data in zip(missing, contents, strict=True)
-        }
+        contents = iter(tree.read(list(missing.values())) if missing else ())
+        for key in ids:
+            if key not in found:
+                found[key] = Entry(_parse(missing[key], next(contents)), {}, {})
+                self._keep(key, found[key])
+            yield found[key]
+
+    def _keep(self, key: str, entry: Entry) -> None:
         with self._lock:
-            self._entries.update(fresh)
+            self._entries[key] = entry
             while len(self._entries) > self._max_files:
                 self._entries.popitem(last=False)
-        found |= fresh
-        return [found[key] for key in ids]
 
 
 def _parse(path: str, data: bytes) -> Parsed:

@@ -1,19 +1,19 @@
 """From a tree of files to an inventory. A bad file or document costs only itself."""
 
-from collections.abc import Callable
 from typing import Any
 
 from . import ranges, templates
 from .cache import Entry, ParseCache, merge_once
 from .collector import collector_paused
-from .documents import ELEMENT_TYPES, Rejection, words_in
+from .documents import ELEMENT_TYPES, Declaration, Rejection, words_in
 from .elements import Element, Node, Sidecar
 from .errors import LoadError
 from .ignore import Ignores
 from .model import Inventory
 from .names import Names, qualify
-from .places import Layer, Place, trace
+from .places import Layer, Place, Written, trace
 from .schema.formats import ApiVersion
+from .schema.plant import PanelSpec
 from .schema.reading import Fault, InvalidError
 from .templates import Source
 from .trees import FileTree, is_document, is_imported, source_of
@@ -39,13 +39,13 @@ class _TooManyPortsError(Exception):
     """Ranges and templates multiply, so small files could otherwise fill the memory."""
 
 
-def _foresee(sources: list[Source], fewest_ports: Callable[[Source], int]) -> None:
+def _own_ports(declaration: Declaration) -> int:
     """Counting is quick, where building a million ports only to refuse them is not."""
-    total = 0
-    for source in sources:
-        total += fewest_ports(source)
-        if total > MAX_PORTS:
-            raise _TooManyPortsError(source.place())
+    if declaration.raw is not None:
+        return ranges.count_interfaces(declaration.raw)
+    if isinstance(spec := declaration.spec, PanelSpec):
+        return 2 * spec.ports.size
+    return len(getattr(spec, "interfaces", ())) + (declaration.kind == "adapter")
 
 
 def _namespace_of(path: str) -> str:
@@ -71,15 +71,7 @@ class _Loader:
         return self._inventory
 
     def _read(self, cache: ParseCache) -> None:
-        paths = self._inventory.files
-        files = list(zip(paths, cache.entries(self._tree, paths), strict=True))
-        unexpanded = [
-            Source(path, _namespace_of(path), found)
-            for path, entry in files
-            for found in entry.parsed
-            if not isinstance(found, Rejection) and found.raw is not None
-        ]
-        _foresee(unexpanded, lambda source: ranges.count_interfaces(source.declaration.raw or {}))
+        files, unexpanded, plain_ports = self._parse(cache)
         for path, entry in files:
             self._inventory.positions.known[path] = entry.positions
             for found in entry.parsed:
@@ -89,9 +81,27 @@ class _Loader:
                     self._add_template(Source(path, _namespace_of(path), found))
         for template in self._templates.qualified.values():
             self._ancestry(template)
-        _foresee(unexpanded, self._fewest_ports)
+        self._count_with_templates(unexpanded, plain_ports)
         for path, entry in files:
             self._add_elements(path, entry)
+
+    def _parse(self, cache: ParseCache) -> tuple[list[tuple[str, Entry]], list[Source], int]:
+        """The files, their documents that have templates or ranges, and the ports of the rest."""
+        paths = self._inventory.files
+        files, unexpanded, total, plain = [], [], 0, 0
+        for path, entry in zip(paths, cache.entries(self._tree, paths), strict=True):
+            files.append((path, entry))
+            for found in entry.parsed:
+                if isinstance(found, Rejection):
+                    continue
+                total += (ports := _own_ports(found))
+                if total > MAX_PORTS:
+                    raise _TooManyPortsError(Place(source_of(path), found.index))
+                if found.raw is None:
+                    plain += ports
+                else:
+                    unexpanded.append(Source(path, _namespace_of(path), found))
+        return files, unexpanded, plain
 
     def _discover(self) -> None:
         tree, inventory = self._tree, self._inventory
@@ -118,14 +128,25 @@ class _Loader:
         if first := self._templates.claim(source.name, short, source):
             self._fail_duplicate("template", source, first)
 
-    def _fewest_ports(self, source: Source) -> int:
-        """Interfaces merge by name, so a device has at least those of its largest template."""
+    def _count_with_templates(self, sources: list[Source], total: int) -> None:
+        """Interfaces merge by name. Names are compared only if the plain sum is too large."""
+        layers = [self._layers_of(source) for source in sources]
+        if total + sum(len(layer.entries) for own in layers for layer in own) <= MAX_PORTS:
+            return
+        for source, own in zip(sources, layers, strict=True):
+            lists = [layer.spec["interfaces"] for layer in own if layer.entries]
+            names = {ranges.name_of(interface) for listed in lists for interface in listed}
+            total += max([len(names), *map(len, lists)])
+            if total > MAX_PORTS:
+                raise _TooManyPortsError(source.place())
+
+    def _layers_of(self, source: Source) -> list[Written]:
         try:
             chain = templates.ancestry(source, self._templates)
         except InvalidError:
-            return 0
+            return []
         counted = chain[:1] if source.declaration.kind == "template" else chain
-        return max(len(link.written.entries) for link in counted)
+        return [link.written for link in counted]
 
     def _spend_ports(self, count: int, spender: Source | Element) -> None:
         self._ports += count

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from labproof_network.inventory import ParseCache, load, loader, memory_tree, ranges
@@ -133,10 +135,32 @@ def test_templates_that_would_multiply_past_the_limit_are_not_merged(monkeypatch
     assert "limit of 7 ports" in error.message
 
 
-def test_ports_that_are_written_out_count_as_they_are_loaded(monkeypatch):
+def test_a_templates_ports_and_a_devices_own_add_up_unless_they_share_names(monkeypatch):
+    monkeypatch.setattr(loader, "MAX_PORTS", 6)
+
+    def loaded(own):
+        heirs = (heir(f"sw{n}", interfaces=[ranged(own)]) for n in range(2))
+        return inventory_of(template("base", interfaces=[ranged("e[1-2]")]), *heirs)
+
+    assert loaded("e[1-2]").errors == []
+    refused = loaded("f[1-2]")
+    assert "limit of 6 ports" in refused.errors[0].message and not refused.elements
+
+
+def test_files_past_the_limit_are_not_parsed(monkeypatch):
     monkeypatch.setattr(loader, "MAX_PORTS", 2)
-    [error] = inventory_of(*(device(f"sw{n}", port("e")) for n in range(4))).errors
-    assert error.place.document == 2 and "limit of 2 ports" in error.message
+    tree = memory_tree({f"{n}.yaml": json.dumps(device(f"sw{n}", port("e"))) for n in range(4)})
+    [error] = load(tree, cache := ParseCache()).errors
+    assert error.place.file == "2.yaml" and "limit of 2 ports" in error.message
+    assert tree.ids["3.yaml"] not in cache
+
+
+def test_patch_panels_are_counted_before_any_is_built():
+    panels = (document("patchpanel", f"p{n}", ports=1024) for n in range(500))
+    inventory = inventory_of(*panels)
+    [error] = inventory.errors
+    assert (error.place.document, len(inventory.elements)) == (488, 0)
+    assert "limit of 1,000,000 ports" in error.message
 
 
 def test_a_cached_device_follows_its_template():

@@ -1,6 +1,7 @@
 """Patch panels and power strips: rows of numbered holes."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self
 
 from .readers import takes, text
@@ -18,28 +19,42 @@ class Numbering(Value, frozen=True):
     ALIAS: ClassVar[str]
 
     written: str
-    labels: tuple[str, ...]
+    size: int
 
     @classmethod
     @takes("a count, or spans such as `1-12,17-24`", "string", "integer")
     def read(cls, value: Any) -> Self:
         if type(value) is int and value > 0:
             value = "1" if value == 1 else f"1-{value}"
-        labels: list[str] = []
+        size = 0
         for part in value.split(",") if type(value) is str else [""]:
             span = _SPAN.fullmatch(part.strip())
             if not span or int(span[1]) > int(span[2] or span[1]):
                 raise expected("a count, or rising spans such as 1-12,17-24", value, cls.ALIAS)
-            numbers = range(int(span[1]), int(span[2] or span[1]) + 1)
-            if len(labels) + len(numbers) > cls.LIMIT:
+            size += int(span[2] or span[1]) - int(span[1]) + 1
+            if size > cls.LIMIT:
                 raise invalid(f"that is more than the limit of {cls.LIMIT}", alias=cls.ALIAS)
-            labels += (str(number).zfill(len(span[1])) for number in numbers)
-        for index in repeats(map(int, labels)):
-            raise invalid(f"{labels[index]} is listed twice", alias=cls.ALIAS)
-        return cls("".join(value.split()), tuple(labels))
+        found = cls("".join(value.split()), size)
+        for index in repeats(map(int, found.labels)) if "," in value else ():
+            raise invalid(f"{found.labels[index]} is listed twice", alias=cls.ALIAS)
+        return found
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Made on demand, so that the loader can count a million ports without making them."""
+        return _labels_of(self.written)
 
     def __str__(self) -> str:
         return self.written
+
+
+@lru_cache(maxsize=256)
+def _labels_of(spans: str) -> tuple[str, ...]:
+    return tuple(
+        str(number).zfill(len(low))
+        for low, high in _SPAN.findall(spans)
+        for number in range(int(low), int(high or low) + 1)
+    )
 
 
 class Positions(Numbering, frozen=True):
@@ -67,7 +82,7 @@ class PanelSpec(Record, kw_only=True):
     style: Style | None = None
 
     def __post_init__(self) -> None:
-        positions, taken = set(self.ports.labels), set()
+        positions, taken = set(self.ports.labels if self.couplers else ()), set()
         for front, rear in (self.couplers or {}).items():
             for position in (front, rear):
                 if position not in positions:
