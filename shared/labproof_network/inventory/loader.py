@@ -73,7 +73,6 @@ class _Loader:
     def _read(self, cache: ParseCache) -> None:
         files, unexpanded, plain_ports = self._parse(cache)
         for path, entry in files:
-            self._inventory.positions.known[path] = entry.positions
             for found in entry.parsed:
                 if isinstance(found, Rejection):
                     self._reject(path, found)
@@ -91,6 +90,7 @@ class _Loader:
         files, unexpanded, total, plain = [], [], 0, 0
         for path, entry in zip(paths, cache.entries(self._tree, paths), strict=True):
             files.append((path, entry))
+            self._inventory.positions.known[path] = entry.positions
             for found in entry.parsed:
                 if isinstance(found, Rejection):
                     continue

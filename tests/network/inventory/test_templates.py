@@ -11,6 +11,7 @@ from tests.network.inventory.builder import (
     port,
     text_of,
 )
+from tests.support.cli import labproof
 
 TEMPLATE = """\
 apiVersion: netviz.dev/v1alpha1
@@ -133,6 +134,15 @@ def test_templates_that_would_multiply_past_the_limit_are_not_merged(monkeypatch
     [error] = inventory.errors
     assert (error.place.document, len(inventory.elements)) == (3, 0)
     assert "limit of 7 ports" in error.message
+
+
+def test_validate_says_where_the_limit_is_passed(tmp_path):
+    wide = [ranged("e[1-4000]")]
+    switches = (document("switch", f"sw{n}", interfaces=wide) for n in range(251))
+    (tmp_path / "net.yaml").write_text(text_of(*switches))
+    result = labproof("-i", tmp_path, "validate")
+    assert (result.returncode, result.stderr) == (1, "")
+    assert "net.yaml#250:" in result.stdout and "limit of 1,000,000 ports" in result.stdout
 
 
 def test_a_templates_ports_and_a_devices_own_add_up_unless_they_share_names(monkeypatch):
