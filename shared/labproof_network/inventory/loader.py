@@ -1,6 +1,9 @@
 """From a tree of files to an inventory. A bad file or document costs only itself."""
 
+from contextlib import suppress
 from typing import Any
+
+from labproof.errors import InputError
 
 from . import ranges, templates
 from .cache import Entry, ParseCache, merge_once
@@ -31,8 +34,13 @@ _DUPLICATE_ALIAS = {
 
 def load(tree: FileTree, cache: ParseCache | None = None) -> Inventory:
     """Whatever is wrong with the files ends up in the inventory's `errors`."""
-    with collector_paused():
+    with collector_paused(), suppress(MemoryError):
         return _Loader(tree).load(cache or ParseCache())
+    # Not a finding, since the files may be sound. By here, what was built has been freed.
+    raise InputError(
+        "the memory ran out while the inventory was read; allow more, or make the inventory "
+        f"smaller, which it must be if it passes the limit of {MAX_PORTS:,} ports"
+    )
 
 
 class _TooManyPortsError(Exception):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from labproof.errors import InputError
 from labproof_network.inventory import ParseCache, load, loader, memory_tree, ranges
 from tests.network.inventory.builder import (
     device,
@@ -143,6 +144,12 @@ def test_validate_says_where_the_limit_is_passed(tmp_path):
     result = labproof("-i", tmp_path, "validate")
     assert (result.returncode, result.stderr) == (1, "")
     assert "net.yaml#250:" in result.stdout and "limit of 1,000,000 ports" in result.stdout
+
+
+def test_a_lack_of_memory_is_refused_and_is_no_finding(monkeypatch):
+    monkeypatch.setattr(ranges, "expand", lambda _: bytes(2**60))
+    with pytest.raises(InputError, match=r"memory ran out.*limit of 1,000,000 ports"):
+        inventory_of(document("switch", "sw", interfaces=[ranged("e[1-2]")]))
 
 
 def test_a_templates_ports_and_a_devices_own_add_up_unless_they_share_names(monkeypatch):
