@@ -1,10 +1,10 @@
 """Asks the other services to carry out a gate's tasks, and listens for their answers."""
 
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from labproof import campaigns
-from labproof.errors import NotFoundError
+from labproof.errors import NotFoundError, UnavailableError
 from labproof.events import Envelope, Filter, Payload
 from labproof.events.fuzz import FuzzFinished, FuzzRequested
 from labproof.events.gate import GateRequested
@@ -31,6 +31,7 @@ class TaskDispatcher:
     def __init__(self, job: Job[GateRequested], origin: Origin) -> None:
         self._job, self._origin = job, origin
         self._bus, self._store = job.ports.bus, job.ports.store
+        self._start: tuple[int, str | None] = origin.after, origin.stream
         self._lineage: dict[str | None, GateTask] = {}
         # After the stream is lost, the reviewer can announce a verdict again before the executor
         # does the evidence that it answers.
@@ -52,12 +53,18 @@ class TaskDispatcher:
         else:
             await calls.CANCEL(self._bus, calls.Cancel(run_id=task.id, queued=True))
 
+    async def skip_past_events(self) -> None:
+        """For when no task runs: what the stream holds by now answers no later request."""
+        with suppress(UnavailableError):
+            extent = await self._bus.extent()
+            self._start = extent.last, extent.stream
+
     async def listen(self, report: Callable[[Ended], None]) -> None:
-        """From the gate's start each time, since `decide` ignores what it has heard before.
+        """From the same start each time, since `decide` ignores what it has heard before.
 
         A gap loses nothing for good: the services announce their recent events again.
         """
-        following = self._bus.follow(Filter(), self._origin.after, self._origin.stream)
+        following = self._bus.follow(Filter(), *self._start)
         async with aclosing(following) as events:
             async for event in events:
                 if isinstance(event, Envelope):

@@ -18,10 +18,11 @@ from labproof_gate.inbox import EventInbox, Producer
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.provider import LabProvider
 from labproof_gate.preflight import require_service
-from labproof_gate.records import STOPS, Origin, changes_to_advance, changes_to_close
+from labproof_gate.records import Origin, changes_to_advance, changes_to_close
 from labproof_gate.report import write_documents
 from labproof_gate.scoping import scope
 from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
+from labproof_gate.stops import StopWatcher
 from labproof_gate.tasks import BuildTask, GateTask, LabTask
 from labproof_gate.timeouts import Timeouts
 
@@ -34,10 +35,11 @@ async def run_gate(
     loader: InventoryLoader,
     providers: Sequence[LabProvider],
     timeouts: Timeouts,
+    stops: StopWatcher,
 ) -> None:
     """Start the gate, or resume it. It uses the labs in the order of `providers`."""
     gate, origin = await creation.find_existing(job) or await _create(job, timeouts)
-    await GateRunner(job, gate, origin, loader, providers, timeouts).run()
+    await GateRunner(job, gate, origin, loader, providers, timeouts, stops).run()
 
 
 async def _create(job: Job[GateRequested], timeouts: Timeouts) -> tuple[Gate, Origin]:
@@ -63,8 +65,9 @@ class GateRunner:
         loader: InventoryLoader,
         providers: Sequence[LabProvider],
         timeouts: Timeouts,
+        stops: StopWatcher,
     ) -> None:
-        self._job, self._gate, self._timeouts = job, gate, timeouts
+        self._job, self._gate, self._timeouts, self._stops = job, gate, timeouts, stops
         self._origin, self._loader, self._providers = origin, loader, providers
         self._dispatcher, self._inbox = TaskDispatcher(job, origin), EventInbox()
         change = None if gate.dry_run else gate.change
@@ -86,6 +89,8 @@ class GateRunner:
     async def _advance(self, event: Event) -> None:
         """The new state, and the requests that it makes, are committed as one."""
         if (gate := decide(self._gate, event)) != self._gate:
+            if _only_waits(self._gate) and gate.running:
+                await self._dispatcher.skip_past_events()
             await self._job.commit(*_effects(self._dispatcher, self._gate, gate))
             self._gate = gate
 
@@ -98,8 +103,10 @@ class GateRunner:
 
     def _producers(self) -> Iterator[tuple[str, Producer]]:
         gate = self._gate
-        yield "answers", partial(self._dispatcher.listen, self._inbox.add)
-        yield "stops", self._watch_for_stop
+        if not _only_waits(gate):
+            yield "answers", partial(self._dispatcher.listen, self._inbox.add)
+        yield "stops", partial(self._stops.watch, gate.gate_id, self._inbox.add)
+        yield "hand-over", self._wait_for_hand_over
         yield f"deadline {gate.deadline}", self._wait_for_deadline
         if gate.phase == "scoping":
             yield "scope", self._scope
@@ -112,13 +119,9 @@ class GateRunner:
             for task in gate.running.values():
                 yield f"cancel {task.id}", partial(self._cancel, task)
 
-    async def _watch_for_stop(self) -> None:
-        """A user or a newer push may stop the gate, and the replica may have to hand it over."""
-        while True:
-            self._job.checkpoint()
-            if stop := await STOPS.get(self._job.ports.store, self._gate.gate_id):
-                self._inbox.add(Stopped(stop))
-            await asyncio.sleep(_POLL_SECONDS)
+    async def _wait_for_hand_over(self) -> None:
+        await self._job.stopping.wait()
+        self._job.checkpoint()
 
     async def _wait_for_deadline(self) -> None:
         while (left := self._gate.deadline - now_ms()) > 0:
@@ -148,6 +151,11 @@ class GateRunner:
         for provider in self._providers:
             if not provider.is_needed(self._gate):
                 await provider.release()
+
+
+def _only_waits(gate: Gate) -> bool:
+    """It is owed no answer, so it need not read the events of the gates ahead of it."""
+    return gate.phase == "queued" and not gate.running
 
 
 def _effects(dispatcher: TaskDispatcher, before: Gate | None, gate: Gate) -> list[Effect]:

@@ -20,6 +20,7 @@ from labproof_gate.labs.provider import LabProvider
 from labproof_gate.labs.twin import twin_providers
 from labproof_gate.records import OVERVIEWS, STOPS, find, forget_old
 from labproof_gate.runner import run_gate
+from labproof_gate.stops import StopWatcher
 from labproof_gate.timeouts import EMBEDDED, ON_SERVERS
 
 _TIDY_SECONDS = 3600
@@ -28,14 +29,14 @@ _TIDY_SECONDS = 3600
 def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> list[Part]:
     """With `embedded`, no other service will appear later and nobody will take over."""
     store, timeouts = ports.store, EMBEDDED if embedded else ON_SERVERS
-    loader = InventoryLoader(store)
+    loader, stops = InventoryLoader(store), StopWatcher(store)
 
     async def run(job: Job[GateRequested]) -> None:
         providers: list[LabProvider] = [
             *twin_providers(job, timeouts),
             LandscapeProvider(job, timeouts),
         ]
-        await run_gate(job, loader, providers, timeouts)
+        await run_gate(job, loader, providers, timeouts, stops)
 
     async def list_gates(question: ListGates, caller: str) -> GatePage:
         limit = question.limit
