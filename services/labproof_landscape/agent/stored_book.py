@@ -2,7 +2,7 @@
 
 Every change rewrites one record, the head, whose revision fences all writes. A short book is in
 the head itself. A long one is a snapshot and a journal of the changes since, and the head counts
-these. Once the journal is as long as the book, a new snapshot replaces both.
+these. Once the journal is a few times as long as the book, a new snapshot replaces both.
 
 The device lists of large leases are in blobs. Each run of a gate borrows from the gate's lease,
 and so writes the book twice, which must not cost the names of all the gate's devices each time.
@@ -21,6 +21,7 @@ from labproof_landscape.leases import LeaseBook, LeaseRecord, Need
 
 _MOST_INLINE_NAMES = 64
 _MOST_IN_HEAD = 16
+_CHANGES_PER_LEASE = 3
 _KEY = "book"
 
 
@@ -89,11 +90,12 @@ class StoredBook:
     def put(self, book: LeaseBook, changed: Collection[str]) -> list[Change]:
         """The changes are void if the book has changed since it was read."""
         old, entries = self._head, book.entries
-        if old.journal and (changes := old.changes + len(changed)) <= len(entries):
+        is_long, changes = len(entries) > _MOST_IN_HEAD, old.changes + len(changed)
+        if is_long and old.journal and changes <= _CHANGES_PER_LEASE * len(entries):
             head = old.model_copy(update={"pages": old.pages + 1, "changes": changes})
             return [self.unchanged, *self._append(head, book, changed)]
         cleared = [_JOURNAL.delete(_page_key(old, number)) for number in range(old.pages)]
-        if len(entries) > _MOST_IN_HEAD:
+        if is_long:
             head = _Head(entries=[], journal=new_id(), pages=1)
             return [self.unchanged, *cleared, *self._append(head, book, entries)]
         page, blobs = self._pack(entries.values())
