@@ -61,6 +61,25 @@ def test_a_loss_fails_unless_the_review_or_an_assertion_has_it():
     assert any(line.startswith(f"lost as intended: {HTTPS}") for line in ruling.findings)
 
 
+@pytest.mark.parametrize(
+    ("was_isolated", "by_filter", "verdict"),
+    [(False, False, "PASS"), (True, False, "FAIL"), (False, True, "FAIL")],
+)
+def test_an_assertion_excuses_the_way_back_only_if_routing_parts_the_two(
+    was_isolated, by_filter, verdict
+):
+    inward = {"src": "10.2.0.0/24", "ct_state": ["new"]}
+    base, head = (blocking(None, **inward) if was_isolated else two_ways() for _ in range(2))
+    if by_filter:
+        head = blocking(None)
+    else:
+        head.spec("r2")["routes"] = [{"prefix": "10.1.0.0/24", "blackhole": True}]
+    said = {"assert": "not-reachable", "from": "right", "to": "left"}
+    head.add("testsuite", "intent", assertions=[said])
+    flows = choose_flows(compare_inventories(base.load(), head.load()), WarnedLosses())
+    assert rule_head(flows).verdict == verdict
+
+
 def finding(rule_id, text="", **properties):
     return {"ruleId": rule_id, "message": {"text": text}, "properties": properties}
 

@@ -25,12 +25,11 @@ class Claim(NamedTuple):
         return said.name or f"{said.assert_} {said.from_} to {said.to}"
 
     def excuses(self, source: Node | None, target: Node | None, packet: Packet) -> bool:
-        """Whether it states that this flow is not to work. With no protocol, that is both ways."""
+        """Whether it states that this flow is not to work."""
         said = self.assertion
         is_meant = said.protocol in (None, packet.protocol) and said.port in (None, packet.port)
         near, far = ({end.node for end in side} for side in (self.sources, self.targets))
-        is_back = not said.protocol and source in far and target in near
-        return self.forbids and is_meant and (is_back or (source in near and target in far))
+        return self.forbids and is_meant and source in near and target in far
 
 
 def claims_of(inventory: Inventory) -> Iterator[Claim]:

@@ -14,7 +14,7 @@ from labproof_gate.probes.flows import ChosenFlow, FlowList, Why
 from labproof_gate.probes.prediction import predict
 from labproof_gate.probes.vicinity import Vicinity
 from labproof_gate.probes.warned import WarnedLosses
-from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, Trace
+from labproof_network.forwarding.dataplane import DataPlane, Drop, Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.difference import flow_changes
 from labproof_network.forwarding.dataplane.examples import Example, example_of
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, CLIENT_PORTS, ip_of
@@ -31,6 +31,7 @@ PAIRS_NEAR_THE_CHANGE = 40
 PAIRS_ELSEWHERE = 20
 _SERVICES_OF_A_TARGET = 3
 _TRIES_FOR_A_DEVICE = 8
+_FILTERS = ("firewall", "zones", "access_lists")
 _USUAL_PORTS = {"tcp": 443, "udp": 53}
 _DOCUMENTATION = {4: 0xC6336463, 6: 0x20010DB8 << 96 | 0x99}
 """198.51.100.99 and 2001:db8::99 stand for the outside."""
@@ -230,23 +231,45 @@ class _FamilyChoice:
             why=why,
             before=sides[0],
             after=sides[1],
-            may_be_lost=is_stopped and self._is_intended(source, target, packet),
+            may_be_lost=is_stopped and self._is_intended(example, packet),
         )
         self._probed.update((source, target) if after else ())
         self._found.ends.update(end.node.name for end in (source, target) if end.node)
         self._found.ends.update(name for side in sides if side for name in side.receivers)
 
-    def _is_intended(self, source: Endpoint, target: Endpoint, packet: Packet) -> bool:
+    def _is_intended(self, example: Example, packet: Packet) -> bool:
         """The review graded this loss and let it pass, or an assertion states it.
 
         A review never fails for what only a router loses, or a client with a server's port: a
         filter on a port also stops the replies to those.
         """
+        source, target, _, after = example
         port = packet.source_port or CLIENT_PORT
         is_minor = "router" in (source.kind, target.kind) or not overlaps(CLIENT_PORTS, port, port)
         if is_minor or self._found.warned.include(source, target):
             return True
-        return any(each.excuses(source.node, target.node, packet) for each in self._found.claims)
+        claims = self._found.claims
+        if any(each.excuses(source.node, target.node, packet) for each in claims):
+            return True
+        whole = (each for each in claims if not each.assertion.protocol)
+        is_way_back = any(each.excuses(target.node, source.node, packet) for each in whole)
+        return is_way_back and self._is_parted(target, source) and not self._is_blocked_anew(after)
+
+    def _is_parted(self, source: Endpoint, target: Endpoint) -> bool:
+        """By this very change. An isolation that held already says nothing of the way back."""
+        examples = (self._example(source, target, each) for each in self._services(target))
+        return any(old and new and old.works and not new.works for *_, old, new in examples)
+
+    def _is_blocked_anew(self, trace: Trace | None) -> bool:
+        """A filter can part two hosts one way only, so an edited one must say both ways."""
+        end = trace.failure.end if trace and trace.failure else None
+        if not (isinstance(end, Drop) and end.reason == "filtered"):
+            return False
+        new = end.instance.host
+        old = self._change.base.elements.get(new.name)
+        return not old or any(
+            getattr(old.spec, key, None) != getattr(new.spec, key) for key in _FILTERS
+        )
 
 
 def _address_named(end: selection.Endpoint, holder: Endpoint) -> IPAddress | None:
