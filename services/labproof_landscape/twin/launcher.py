@@ -9,21 +9,17 @@ from pathlib import Path
 from labproof_landscape.twin.machine import PATH, check_machine
 from labproof_landscape.twin.protocol import send_descriptors
 
-# The package's own __init__ imports every driver, which would treble the time to start.
 _START = """
-import runpy, sys, types
-package, folder, module, *sys.path[:] = sys.argv[1:]
-sys.modules[package] = types.ModuleType(package)
-sys.modules[package].__path__ = [folder]
+import runpy, sys
+module, *sys.path[:] = sys.argv[1:]
 runpy.run_module(module, run_name="__main__")
 """
 
 
 def python_module(name: str) -> list[str]:
     """The command that runs a module of this package, wherever this process found it."""
-    folder = Path(__file__).resolve().parents[1]
     paths = [str(Path(path).absolute()) for path in sys.path]
-    return [sys.executable, "-I", "-c", _START, folder.name, str(folder), name, *paths]
+    return [sys.executable, "-I", "-c", _START, name, *paths]
 
 
 class Launcher:
