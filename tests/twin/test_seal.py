@@ -41,6 +41,7 @@ async def test_commands_see_no_file_secret_process_or_socket_of_the_machine(tmp_
             assert re.findall(r"^\w+", links, re.MULTILINE) == ["lo", "eth0"]
             _, capabilities = await shell(twin, "left", "grep CapEff /proc/self/status")
             assert int(capabilities.split()[1], 16) == 0x3420, "kill, and three of the network's"
+            assert await shell(twin, "left", "ulimit -Ht; ulimit -Hd") == (0, "600\n1048576\n")
             statuses = [
                 Path(f"/proc/{pid}/status").read_text() for pid in set(descendants()) - before
             ]

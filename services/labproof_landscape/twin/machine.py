@@ -21,6 +21,7 @@ _PACKAGES = {
     "nft": "nftables",
     "traceroute": "traceroute",
     "nsenter": "util-linux",
+    "prlimit": "util-linux",
     "setpriv": "util-linux",
 }
 

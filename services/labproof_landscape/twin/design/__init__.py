@@ -17,6 +17,7 @@ from labproof_landscape.twin.design.stacks import add_stacks
 from labproof_landscape.twin.design.stand_ins import StandIns
 from labproof_landscape.twin.design.static_routes import add_routing_policy, is_netns
 from labproof_landscape.twin.design.tunnels import add_tunnels
+from labproof_landscape.twin.design.unseen import note_unseen_edits
 from labproof_landscape.twin.design.wiring import Wiring
 from labproof_landscape.twin.flows import find_name
 from labproof_network.inventory import Inventory
@@ -51,6 +52,7 @@ def design(
         if not stack.instance:
             add_routing_policy(draft, stack, device)
     coverage.note_what_is_never_built(draft)
+    note_unseen_edits(draft)
     is_partial = keep_part(draft, {*focus, *_devices_at(draft, unlisted)})
     _check_size(draft.blueprint)
     return draft.blueprint, _report(draft, is_partial)

@@ -35,6 +35,8 @@ def note_what_is_never_built(draft: Draft) -> None:
         if device.spec.configuration and device.spec.configuration.not_understood:
             reason = "the importer did not understand these lines"
             draft.left_out(device, "spec.configuration.not_understood", reason)
+        if device.spec.firewall and any(r.action == "log" for r in device.spec.firewall.rules):
+            draft.replaced(device, "spec.firewall.rules", "a rule that logs does nothing")
         if any(port.interface.wireless for port in device.ports.values()):
             draft.replaced(device, "spec.interfaces", "a radio link is a wire")
     for pdu in draft.inventory.pdus:

@@ -102,16 +102,23 @@ def _run_own_config(
     timer = [bgp.ROUTE_MAP_TIMER] * ("bgpd" in stack.daemons)
     body = [line for line in lines if line not in defaults]
     timers = _timers(draft, stack, processes)
-    stack.frr_conf = "\n".join([*defaults, *timer, *gateways, *body, *timers, ""])
+    # An interface that enters OSPF with the usual timers waits 40 s to elect, whatever follows.
+    early = _interface_timers(draft, processes)
+    stack.frr_conf = "\n".join([*defaults, *timer, *gateways, *early, *body, *timers, ""])
     draft.replaced(stack.device, "spec.routing", "its own frr.conf runs, with the twin's timers")
 
 
-def _timers(draft: Draft, stack: Stack, processes: list[ospf.Process]) -> Iterator[str]:
+def _interface_timers(draft: Draft, processes: list[ospf.Process]) -> Iterator[str]:
     for process in processes:
-        yield from ospf.router_timers(process.version)
         for port in process.interfaces:
             yield f"interface {draft.nics[port][1].name}"
-            yield from ospf.interface_timers(process.version)
+            yield from (*ospf.interface_timers(process.version), "exit")
+
+
+def _timers(draft: Draft, stack: Stack, processes: list[ospf.Process]) -> Iterator[str]:
+    yield from _interface_timers(draft, processes)
+    for process in processes:
+        yield from ospf.router_timers(process.version)
     if speaker := bgp.bgp_of(draft, stack):
         yield f"router bgp {speaker.asn}"
         for peer in speaker.neighbors:

@@ -1,6 +1,7 @@
 """A device's own frr.conf, and whether it may run as it is."""
 
 import re
+from collections import Counter
 
 # What concerns the machine that FRR ran on, and not routing.
 _HOUSEKEEPING = re.compile(
@@ -23,11 +24,26 @@ _SETTINGS = re.compile(
 )
 _NEEDS_MORE_THAN_A_TWIN = re.compile(r"\b(vrf|l2vpn|bfd|vpn|isis|pim|rip|ripng)\b")
 _REMARK = re.compile(r"(neighbor \S+ )?description |\S+ \S+ (\S+ )?remark ")
+_OVERRIDDEN = re.compile(
+    r"(no )?(ip(v6)? forwarding|(ip ospf|ipv6 ospf6) (hello|dead|retransmit)-interval|timers"
+    r"|neighbor \S+ (timers|advertisement-interval)|bgp route-map delay-timer)\b"
+)
 _MOST_BYTES = 1024 * 1024
 
 
 class UnfitError(Exception):
     pass
+
+
+def lines_not_run(text: str) -> Counter[tuple[str, str]]:
+    """Those that bear on traffic and that the twin drops or overrides, each with its section."""
+    found, section = Counter[tuple[str, str]](), ""
+    for words in (" ".join(line.split()) for line in text.splitlines()):
+        if words.startswith(("interface ", "router ")):
+            section = words
+        elif _OVERRIDDEN.match(words):
+            found["" if words.endswith("forwarding") else section, words] += 1
+    return found
 
 
 def checked_lines(text: str, interfaces: dict[str, str]) -> list[str]:

@@ -20,12 +20,14 @@ from labproof_landscape.twin.design.draft import Draft, addresses_of, field_of, 
 from labproof_landscape.twin.design.filters import no_replies_to
 from labproof_landscape.twin.design.stacks import enable_ipv6
 from labproof_landscape.twin.design.wiring import UNLIMITED_MTU
-from labproof_network.inventory import Device, Inventory, Port, Prefix
+from labproof_network.inventory import Address, Device, Inventory, Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
 
 _HOST_KINDS = ("computer", "server", "adapter")
 _NIC, _MTU = "eth0", 1500
 DEFAULT = {4: "0.0.0.0/0", 6: "::/0"}
+_NOBODYS: dict[int, IPAddress] = {4: IPv4Address("192.0.0.8"), 6: IPv6Address("100::8")}
+"""IPv4's dummy address, and one of IPv6's discard prefix."""
 _PRIVATE = {
     4: list(map(Prefix.read, ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"))),
     6: [Prefix.read("fc00::/7")],
@@ -47,6 +49,7 @@ class StandIns:
     def add(self, unlisted: Sequence[IPAddress]) -> None:
         self._share_declared()
         self._answer_next_hops()
+        self._answer_open_links()
         self._keep_outside()
         for subnet, ports in self._subnets.items():
             routers = [port for port in ports if _routes(port, subnet.version)]
@@ -119,6 +122,32 @@ class StandIns:
                 self._leading_outside.add(subnet)
                 if self._expects_translation(ip, port):
                     self.outside[ip].nftables = no_replies_to(_PRIVATE[ip.version], subnet)
+
+    def _answer_open_links(self) -> None:
+        """A route with no next hop leads outside if nothing is on its link, as with PPPoE."""
+        draft = self._draft
+        open_links: list[tuple[Port, Address]] = []
+        for port in draft.nics:
+            for version in _routed_with_no_next_hop(port):
+                wire = self._wires.get(draft.node(port))
+                if not wire or wire.b.stack != OFFSTAGE or wire.b.master:
+                    continue
+                if not (own := [a for a in addresses_of(port) if a.ip.version == version]):
+                    reason = "nothing answers a route with no next hop on a link with no address"
+                    draft.left_out(port.owner, "spec.routes", reason)
+                    continue
+                open_links.append((port, own[0]))
+        for port, address in open_links:
+            ip, near = _NOBODYS[address.ip.version], draft.nics[port][1]
+            while ip in self._taken:
+                ip += 1
+            alone = Prefix.read(f"{ip}/{ip.max_prefixlen}")
+            stack = self.outside[ip] = self._add_stack(OUTSIDE, ip, alone, near.mtu, near.ipv6_mtu)
+            stack.routes.append(Route(str(address.network), [NextHop(_NIC)]))
+            stack.routes.append(Route(DEFAULT[ip.version], [NextHop(_NIC, str(address.ip))]))
+            self._plug(End(stack.name, _NIC, near.mtu), port)
+            if self._expects_translation(ip, port):
+                stack.nftables = no_replies_to(_PRIVATE[ip.version], address.network)
 
     def _keep_outside(self) -> None:
         """If the change removes the last way there, flows to the outside are lost, not unprobed."""
@@ -240,6 +269,13 @@ def _next_hops(port: Port) -> Iterator[IPAddress]:
         for instance in spec.routing_instances:
             if instance.vrf == vrf and (bgp := instance.routing.bgp):
                 yield from (peer.address for peer in bgp.neighbors if peer.address)
+
+
+def _routed_with_no_next_hop(port: Port) -> list[int]:
+    """The IP versions."""
+    is_link = port.interface.type != "loopback"
+    routes = port.owner.spec.routes if is_link and isinstance(port.owner, Device) else ()
+    return sorted({r.prefix.version for r in routes if r.dev == port.name and not r.via})
 
 
 def _routes(port: Port, version: int) -> bool:

@@ -18,6 +18,7 @@ from labproof_landscape.twin.supervisor.sandbox import HOLD, memory_file, read_a
 
 _FOLDERS = ("/tmp", "/run", "/root", "/etc/frr", "/var/lib")
 _COMMAND_CAPABILITIES = "-all,+net_admin,+net_raw,+net_bind_service,+kill"
+_COMMAND_LIMITS = (f"--cpu={limits.COMMAND_CPU_SECONDS}", f"--data={limits.COMMAND_DATA_BYTES}")
 _START_FRR = """
 mkdir /run/frr /var/lib/frr; cat > /etc/frr/frr.conf; : > /etc/frr/vtysh.conf
 ulimit -n 1024
@@ -48,6 +49,7 @@ class Container:
     async def execute(self, argv: Sequence[str], streams: Sequence[int]) -> int:
         """Cancelling kills the command. What it leaves in the background runs until power off."""
         confined = ["setpriv", f"--bounding-set={_COMMAND_CAPABILITIES}", "--inh-caps=-all"]
+        confined += ["prlimit", *_COMMAND_LIMITS]
         stdin, stdout, stderr = streams
         command = [*await self._entry(), *confined, "env", "--chdir=/root", "--", *argv]
         process = self._namespace.spawn(command, stdin=stdin, stdout=stdout, stderr=stderr)
