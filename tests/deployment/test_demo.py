@@ -23,3 +23,16 @@ def test_the_demo_shows_each_kind_of_proof(tmp_path):
     ):
         assert words in shown.stdout
     assert "testrun.step" in shown.stderr
+
+
+def test_where_no_twin_can_run_the_demo_says_so_and_goes_on(tmp_path):
+    # The limit holds only inside this new user namespace.
+    forbid = 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"'
+    twin_part = (
+        "import asyncio, pathlib, sys, demo; folder = pathlib.Path(sys.argv[1]); "
+        "asyncio.run(demo.show(demo.new_repository('wan', folder), demo.ON_THE_TWIN))"
+    )
+    command = ["unshare", "-Ur", "sh", "-ec", forbid, "sh", sys.executable, "-Bc", twin_part]
+    shown = subprocess.run([*command, tmp_path], cwd=DEMO.parent, capture_output=True, text=True)
+    assert shown.returncode == 0, shown.stdout + shown.stderr
+    assert shown.stdout.endswith("The twin cannot run here, so the demo goes on without.\n")
