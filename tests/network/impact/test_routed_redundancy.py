@@ -86,7 +86,8 @@ def test_a_lan_with_ospf_on_it_is_a_way_round(fabric):
     assert found(fabric) == []
 
 
-def test_removing_a_floating_static_route():
+@pytest.fixture
+def floating():
     lab = Lab("hq branch")
     lab.link("hq", "branch")
     lab.lan("backup", "hq branch")
@@ -96,9 +97,24 @@ def test_removing_a_floating_static_route():
         lab.static(name, prefix, via=f"10.0.1.{host}")
         lab.static(name, prefix, via=f"10.0.2.{host}", metric=9)
     lab.commit()
-    for name in ("hq", "branch"):
-        lab.spec(name)["routes"].pop()
-    [finding] = found(lab)
+    return lab
+
+
+def test_a_floating_route_to_the_wrong_prefix_is_no_backup(floating):
+    floating.spec("hq")["routes"][1]["prefix"] = "10.0.44.0/24"
+    assert "till" in victims(floating)
+
+
+def test_a_floating_route_that_is_widened_still_is(floating):
+    floating.spec("hq")["routes"][1]["prefix"] = "10.0.0.0/16"
+    assert found(floating) == []
+
+
+@pytest.mark.parametrize("sides", ["hq branch", "hq", "branch"])
+def test_removing_a_floating_static_route(floating, sides):
+    for name in sides.split():
+        floating.spec(name)["routes"].pop()
+    [finding] = found(floating)
     assert "taking the static routes off branch:backup" in finding
     assert "till" in finding
 

@@ -1,16 +1,18 @@
 """Which of the links between routers can carry other people's traffic."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
+from labproof_network.graphs import Components
 from labproof_network.inventory import Node, Port
 from labproof_network.topology.chassis import Relay
 
+from ..dataplane.packets import Ranges, merged, overlaps
 from ..layer3 import IpInterface, Layer3
 from ..next_hops import learns_routes
-from ..routing import Routing
+from ..routing import PrefixSet, Routing
 from ..routing.static import MAIN, gateway_routes, routes_of, static_routes
 from ..routing.tables import Route, Via
 from ..routing.undeclared import ip_config
@@ -120,16 +122,25 @@ class RoutedLinks:
 
         A router that learns its routes gains nothing by a static one with no route back: not
         toward another such router, and not toward one network across a LAN of many routers, which
-        is how devices reach their managers.
+        is how devices reach their managers. Nor is a link that is routed one way only a way round
+        those that are routed both ways.
         """
         hops: dict[tuple[Port, Port], bool] = {}
-        for route, is_default in self._static_routes():
+        useful: set[tuple[Port, Port]] = set()
+        defaults = self._routing.prefixes.of_lengths(range(1))
+        for route, prefixes in self._static_routes():
+            is_default = bool(prefixes & defaults)
+            is_useful = is_default or self._covers_a_subnet(prefixes)
             for via in route.vias:
                 for far in self._answering(via):
                     if far.owner is not via.port.owner:
                         hops[via.port, far] = is_default or hops.get((via.port, far), False)
+                        useful.update([(via.port, far)] if is_useful else ())
+        one_way = self._needless_one_way(hops, useful)
         reached = {far for _, far in hops}
         for (near, far), is_default in hops.items():
+            if (near, far) in one_way:
+                continue
             domains = self._routing.links.domains(near)
             is_crowded = any(len(self._routers.get(domain, ())) > 2 for domain in domains)
             has_way_back = (
@@ -138,16 +149,42 @@ class RoutedLinks:
             if has_way_back or not (learns_routes(far.owner) or (is_crowded and not is_default)):
                 yield near, far
 
-    def _static_routes(self) -> Iterator[tuple[Route, bool]]:
+    def _needless_one_way(
+        self, hops: Iterable[tuple[Port, Port]], useful: set[tuple[Port, Port]]
+    ) -> set[tuple[Port, Port]]:
+        """The hops with no way back, between routers that hops with a way back join anyway.
+
+        `useful` hops lead to some declared subnet. NAT needs no route back, and a router that
+        runs a protocol may have one that is not static.
+        """
+        senders, receivers = {near for near, _ in useful}, {far for _, far in useful}
+        two_way = {(near, far) for near, far in useful if near in receivers and far in senders}
+        joined = Components((near.owner, far.owner) for near, far in two_way)
+        return {
+            (near, far)
+            for near, far in hops
+            if (near, far) not in two_way and joined.find(near.owner) is joined.find(far.owner)
+            if not (_translates(near.owner) or learns_routes(far.owner))
+        }
+
+    def _covers_a_subnet(self, prefixes: PrefixSet) -> bool:
+        members = self._routing.prefixes.members(prefixes)
+        return any(overlaps(self._subnets[p.version], p.first, p.last) for p in members)
+
+    @cached_property
+    def _subnets(self) -> dict[int, Ranges]:
+        subnets = {each.address.network for each in self._layer3.ip_interfaces if each.address}
+        return {n: merged((p.first, p.last) for p in subnets if p.version == n) for n in (4, 6)}
+
+    def _static_routes(self) -> Iterator[tuple[Route, PrefixSet]]:
         routing = self._routing
-        defaults = routing.prefixes.of_lengths(range(1))
         for instance in routing.routers:
             if not (learns_routes(instance.host) or _forwards(self._layer3.of_host[instance.host])):
                 continue
             tables = {route.table or MAIN for route in routes_of(instance.host)} | {MAIN}
             groups = [each for name in tables for each in static_routes(routing, instance, name)]
             groups += gateway_routes(routing, instance, instance.host.ports.values())
-            yield from ((route, bool(prefixes & defaults)) for route, prefixes in groups)
+            yield from groups
 
 
 def _translates(device: Node) -> bool:
