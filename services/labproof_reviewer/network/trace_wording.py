@@ -96,6 +96,8 @@ def _dropped(drop: Drop, hop: Hop | None, device: str) -> str:
     target = drop.next_hop or packet.destination
     if drop.reason == "filtered":
         return f"blocked on {device} by {entry_name(hop.rules[-1])}"
+    if drop.reason == "unrecognised" and drop.port:
+        return f"{packet.destination} is routed to another subnet, behind {port}"
     return {
         "no route": f"{device} has no route to {packet.destination}{table}",
         "blackhole": f"discarded on {device} by {route}",

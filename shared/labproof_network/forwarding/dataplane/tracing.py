@@ -131,6 +131,13 @@ class Tracer:
             ):
                 return Arrival("subnet", end.instance, Via(end.port), end.view, (), start.mtu)
             return end
+        if (
+            end.at == "subnet"
+            and end.via
+            and start.ingress
+            and not self._share_link(end.via.port, start.ingress)
+        ):
+            return Drop("unrecognised", end.instance, end.view, None, end.via.port)
         is_home = end.at == "device" and end.instance == start.instance
         if end.view == REPLY and (is_home if start.is_own else end.at != "device"):
             return end

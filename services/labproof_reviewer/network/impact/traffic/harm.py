@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import IntEnum
 
+from labproof_network.forwarding.dataplane.anycast import from_drained_copies
 from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.endpoints import UNICAST
 from labproof_network.forwarding.dataplane.headers import (
@@ -36,7 +37,8 @@ def harms(
     """Splits stopped flows by the harm that their loss does.
 
     A server that two firewalls publish loses only a firewall's address when that one is drained.
-    It is another matter if the change edits what is published, `by_nat`.
+    It is another matter if the change edits what is published, `by_nat`. A copy of an anycast
+    subnet is drained as a router is.
     """
     comparison, nothing = changed.comparison, changed.flows.space.nothing
     services = _services(changed)
@@ -44,6 +46,8 @@ def harms(
     if not (by_filter or by_nat):
         published = changed.flows.where(DST, comparison.pairing.router_addresses)
         routers |= comparison.served_otherwise(changed.only(published)) if published else nothing
+    drained = from_drained_copies(changed)
+    routers |= drained
     if by_filter:
         silent = changed.only(comparison.severed(changed, by_address=True))
         gone = comparison.severed(changed) | services | _outside(silent, is_most=True)
@@ -52,7 +56,7 @@ def harms(
         gone, some = changed.flows, _outside(changed.without(routers | services), is_most=False)
         some -= comparison.severed(changed.only(some)) if some else nothing
     # A published port of a firewall takes the place of the firewall's own, which is no loss.
-    own = routers if changed.drop else nothing
+    own = routers if changed.drop else drained
     parts = {
         Harm.STOPPED: gone - routers - some,
         Harm.NARROWED: changed.flows - gone - routers,

@@ -5,6 +5,7 @@ from itertools import islice
 
 from labproof.formats.plaintext import counted
 from labproof_network.forwarding.dataplane import Drop, Endpoint, Trace
+from labproof_network.forwarding.dataplane.anycast import from_drained_copies
 from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.endpoints import PRIVATE
 from labproof_network.forwarding.dataplane.headers import (
@@ -82,6 +83,9 @@ def _effect(change: NetworkChange, incident: Incident, who: str) -> str:
     share = ", on some paths" if any(each.arrives for each in paths) and not _works(trace) else ""
     is_narrowed = incident.harm in (Harm.NARROWED, Harm.NARROWED_FOR_ROUTERS)
     fate = "; ".join(filter(None, (_fate(change, trace), lapse(change, example.before))))
+    is_minor = incident.harm == Harm.STOPPED_FOR_ROUTERS
+    if is_minor and any(from_drained_copies(each.changed) for each in incident.casualties):
+        fate += "; another copy of the subnet takes over"
     return f"{'blocks' if is_narrowed else 'stops'} {what} {who}{share}: {fate}"
 
 
