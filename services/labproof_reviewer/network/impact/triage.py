@@ -1,6 +1,7 @@
 """Tells from the inventories alone that a change cannot hurt, so that no model need be built."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
 
 from labproof_network.forwarding.coverage import NO_EFFECT, NOT_ANALYSED
@@ -72,7 +73,24 @@ def adds_paths(base: Inventory, head: Inventory) -> bool:
 
 
 def declares_forwarding(inventory: Inventory) -> bool:
-    return any(map(_declares_forwarding, inventory.devices))
+    return any(map(_declares_forwarding, inventory.devices)) or _routes_by_gateways(inventory)
+
+
+def _routes_by_gateways(inventory: Inventory) -> bool:
+    """A lone router needs no routes between the subnets whose hosts name it as their gateway."""
+    routers = list(islice(filter(_is_router, inventory.devices), 2))
+    if len(routers) != 1:
+        return False
+    named = {ip for device in inventory.devices for ip in next_hops_of(device)}
+    ports = routers[0].spec.interfaces
+    return sum(any(address.ip in named for address in each.addresses) for each in ports) > 1
+
+
+def _is_router(device: Device) -> bool:
+    if device.kind != "switch":
+        return device.kind in ("router", "firewall")
+    addressed = (each for each in device.spec.interfaces if each.ipv4 or each.ipv6)
+    return any(ip and ip.forwarding for each in addressed for ip in (each.ipv4, each.ipv6))
 
 
 def _declares_forwarding(device: Device) -> bool:

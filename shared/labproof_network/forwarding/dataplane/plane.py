@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 
-from labproof_network.inventory import Port
+from labproof_network.inventory import Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
 from labproof_network.topology import Topology
 from labproof_network.topology.layer2 import Layer2
@@ -110,6 +110,34 @@ class DataPlane:
         is_router = device is not None and device.kind == "router"
         is_provider = device and is_router and not meet(device.addresses, PRIVATE[self.family])
         return self.routing.is_silent(instance) and not is_provider
+
+    @cached_property
+    def has_unsaid_router(self) -> bool:
+        return any(map(self.is_unsaid, self._routers))
+
+    def lacks_gateway(self, instance: RoutingInstance) -> bool:
+        """Whether a host that has no route truly has none, as the routers' routes are all there.
+
+        A lone router needs no routes. Some inventories list routers' routes and few hosts'
+        gateways, so a host of its subnet, or half of all hosts, must name one.
+        """
+        device = self.endpoints.devices.get(instance)
+        if device is None or device.kind != "host":
+            return False
+        if self.has_unsaid_router and len(self._routers) > 1:
+            return False
+        return any(address.network in self._subnets_with_gateways for _, address in device.holdings)
+
+    @cached_property
+    def _routers(self) -> list[RoutingInstance]:
+        return [key for key, each in self.endpoints.devices.items() if each.kind == "router"]
+
+    @cached_property
+    def _subnets_with_gateways(self) -> set[Prefix]:
+        hosts = {key: each for key, each in self.endpoints.devices.items() if each.kind == "host"}
+        routed = [each for key, each in hosts.items() if not self.routing.is_silent(key)]
+        telling = hosts.values() if 2 * len(routed) >= len(hosts) else routed
+        return {address.network for each in telling for _, address in each.holdings}
 
     def realm(self, endpoint: Endpoint) -> int | None:
         """The outside is in no realm."""

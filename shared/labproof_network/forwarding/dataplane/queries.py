@@ -100,6 +100,8 @@ class FlowQuery:
         plane = self._plane
         if drop.reason not in ("no route", "strayed") or not plane.routing.is_silent(drop.instance):
             return self._space.nothing
+        if drop.reason == "no route" and plane.lacks_gateway(drop.instance):
+            return self._space.nothing
         private = drop.view.bound_for(flows, PRIVATE[plane.family])
         return flows if plane.is_unsaid(drop.instance) else flows - private
 
