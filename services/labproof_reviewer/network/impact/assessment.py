@@ -25,7 +25,8 @@ class Impact(NamedTuple):
     """`findings` are graded, and all of them are new. Names are the head's, qualified.
 
     `cut_off` lose connectivity; `affected` are all the devices that a harmful finding names.
-    `flows` has an example of each cause of LP007 to LP010.
+    `flows` has an example of each cause of LP007 to LP010. `skips_router_flows` says that the
+    change can reach routers' own flows that were not followed, as there are too many routers.
     """
 
     findings: tuple[Finding, ...] = ()
@@ -33,6 +34,7 @@ class Impact(NamedTuple):
     affected: frozenset[str] = frozenset()
     unevaluated: tuple[Unevaluated, ...] = ()
     flows: tuple[Example, ...] = ()
+    skips_router_flows: bool = False
 
 
 def assess(
@@ -60,7 +62,14 @@ def assess(
     )
     affected = frozenset(n for n in named if isinstance(head.inventory.elements.get(n), Node))
     change.release()
-    return Impact(findings, disconnected, affected, unevaluated, analysis.examples)
+    return Impact(
+        findings,
+        disconnected,
+        affected,
+        unevaluated,
+        analysis.examples,
+        analysis.skips_router_flows,
+    )
 
 
 def _named(findings: Iterable[Finding], *rules: Rule) -> frozenset[str]:
@@ -93,6 +102,10 @@ class _Analysis(Analysis):
     @property
     def examples(self) -> tuple[Example, ...]:
         return tuple(self._traffic.examples) if "_traffic" in vars(self) else ()
+
+    @property
+    def skips_router_flows(self) -> bool:
+        return "_traffic" in vars(self) and self._traffic.skips_router_flows
 
     def cut_off_hosts(self) -> Iterable[Problem]:
         return self._traffic.cut_off

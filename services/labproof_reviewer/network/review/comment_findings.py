@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from labproof.formats.markdown import code, details, link, message, table
 from labproof.formats.plaintext import counted, first_few
+from labproof_network.forwarding.dataplane.difference import MANY_ROUTERS
 from labproof_network.inventory import Place
 from labproof_reviewer.network.findings import RULES_PAGE, Finding
 from labproof_reviewer.network.review.causes import Group
@@ -31,6 +32,7 @@ def findings_section(review: Review, groups: Sequence[Group], limit: int) -> Ite
     yield _what_is_not_new(review, bool(groups))
     yield _where_rules_are_explained(groups)
     yield from _unevaluated(review, limit)
+    yield from _not_followed(review)
 
 
 def _row(review: Review, group: Group) -> tuple[str, ...]:
@@ -120,3 +122,14 @@ def _unevaluated(review: Review, limit: int) -> Iterator[str]:
     if len(skipped) > limit:
         body += f"\n\n…and {len(skipped) - limit:,} more, left out here."
     yield details(f"{counted(len(skipped), 'assertion')} not evaluated", body)
+
+
+def _not_followed(review: Review) -> Iterator[str]:
+    if review.impact and review.impact.skips_router_flows:
+        yield details(
+            "Some traffic of the routers themselves was not analysed",
+            f"The network has over {MANY_ROUTERS} routers. This change can affect what they send "
+            "themselves, or what is sent to the links between them, and those flows were not all "
+            "followed. Traffic between hosts was. To have one of them checked, state it in a "
+            f"{code('reachable')} assertion, or run {code('labproof trace')}.",
+        )

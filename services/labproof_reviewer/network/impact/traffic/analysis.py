@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from labproof_network.forwarding.dataplane.comparison import FlowChange
-from labproof_network.forwarding.dataplane.difference import flow_changes
+from labproof_network.forwarding.dataplane.difference import FlowDifference
 from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.forwarding.dataplane.packets import (
     SRC,
@@ -42,6 +42,7 @@ class TrafficAnalysis:
         self.opened, self.shrunk = list[Problem](), list[Problem]()
         self.given_up: list[Problem] = []
         self.examples: list[Example] = []
+        self.skips_router_flows = False
         if change.may_alter_flows:
             space = PacketSpace()
             try:
@@ -59,7 +60,8 @@ class TrafficAnalysis:
         }
         for family in change.families:
             planes = change.before.dataplane(family), change.after.dataplane(family)
-            found = flow_changes(space, planes, change.node_after, change.touched)
+            found = FlowDifference(space, planes, change.node_after, change.touched)
+            self.skips_router_flows |= found.is_partial
             proven = [each for each in map(self._proven, map(_of_interest, found)) if each.flows]
             intent = Intent(change, proven)
             for changed in proven:
@@ -159,11 +161,8 @@ class TrafficAnalysis:
 
     @cached_property
     def _has_unsaid_router(self) -> bool:
-        return any(
-            device.kind == "router" and plane.is_unsaid(instance)
-            for plane in map(self._change.before.dataplane, self._change.families)
-            for instance, device in plane.endpoints.devices.items()
-        )
+        planes = map(self._change.before.dataplane, self._change.families)
+        return any(plane.has_unsaid_router for plane in planes)
 
     def _giving_up(self, error: TooComplexError) -> Problem:
         edited = sorted(
