@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 
 STEPS = [f"STEP-{n}" for n in range(1, 6)]
+GATE_ACTIONS = ("apply", "plan", "restore")
 
 
 def audit(verdicts, ledger, subscriber_output):
@@ -22,6 +23,30 @@ def audit(verdicts, ledger, subscriber_output):
                 problems.append(f"run {number} passed {step.step_id}, which the device never ran")
             if step.verdict != "PASS" and step.status != "interrupted":
                 problems.append(f"run {number} did not run {step.step_id}: {step.reason}")
+    return problems
+
+
+def audit_gates(gates, ledger):
+    """`gates` has each decided gate's detail or exception, by its number. Gives what is wrong."""
+    lines = ledger.splitlines()
+    problems = [
+        f"gate {action} was done {n} times" for action, n in Counter(lines).items() if n > 1
+    ]
+    for number, gate in enumerate(gates):
+        if isinstance(gate, BaseException):
+            problems.append(f"gate {number} was lost: {gate!r}")
+            continue
+        done = [line.split()[1] for line in lines if line.split()[0] == str(number)]
+        tasks = {task.kind: task for task in gate.tasks if task.kind in GATE_ACTIONS}
+        if done != [kind for kind in GATE_ACTIONS if kind in done]:
+            problems.append(f"gate {number} acted out of order: {done}")
+        if done and "restore" not in done:
+            problems.append(f"gate {number} did not restore the lab: {tasks['restore'].reason}")
+        if gate.verdict == "FAIL" or not tasks:
+            problems.append(f"gate {number} ended as {gate.verdict}: {gate.reason}")
+        for kind, task in tasks.items():
+            if task.verdict == "PASS" and kind not in done:
+                problems.append(f"gate {number} passed its {kind}, which the device never ran")
     return problems
 
 

@@ -1,4 +1,4 @@
-"""`make chaos`: many runs on a real sshd, while everything else is killed and paused."""
+"""`make chaos`: runs and gates on a real sshd, while everything else is killed and paused."""
 
 import argparse
 import asyncio
@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,8 +19,11 @@ from labproof.formats.plans import parse_plan
 from labproof.runs.client import Runs
 from labproof.tasks import background
 from tests.chaos.audit import STEPS, audit
+from tests.chaos.gates import GateLoad
 from tests.chaos.monkey import Monkey, stream_leader
 from tests.support.cli import LABPROOF
+from tests.support.disk import SmallDisk
+from tests.support.seaweedfs import KEYS, SeaweedFs
 from tests.support.servers import Process
 from tests.support.site import Site
 from tests.support.sshd import Sshd, write_lab
@@ -37,34 +40,52 @@ class Campaign:
     runs: int
     nats_nodes: int = 1
     seconds_between_faults: float = 3
+    gates: int = 0
+    file_store: bool = False
+    small_disk: bool = False
     turned_away: int = field(default=0, init=False)
 
     async def run(self):
         """Gives the problems, and a line that tells what happened."""
         started = time.monotonic()
-        with Sshd(self.folder / "sshd") as sshd, Site(self.folder, self.nats_nodes) as site:
-            victims = await self._start(site, sshd)
-            monkey = Monkey(self.seed, victims, self.seconds_between_faults)
-            async with (
-                Client.connect(site.bus_url()) as client,
-                background(monkey.revive_the_dead()),
-            ):
-                verdicts = await self._run_plans(Runs(client), monkey, site)
-                with suppress(AssertionError):  # The subscriber may still be catching up.
-                    await eventually(lambda: not self._audit(verdicts), 45)
+        with ExitStack() as stack:
+            sshd, site = stack.enter_context(Sshd(self.folder / "sshd")), self._new_site(stack)
+            self._gate_load = GateLoad(site, self.gates, DEVICES)
+            victims = await self._start(stack.enter_context(site), sshd)
+            monkey = Monkey(self.seed, victims, self.seconds_between_faults, self._disk)
+            async with Client.connect(site.bus_url()) as client:
+                await self._gate_load.prepare(client)
+                async with background(monkey.revive_the_dead()):
+                    verdicts = await self._run_plans(Runs(client), monkey, site)
+                    await self._gate_load.read_outcomes(client)
+                    with suppress(AssertionError):  # The subscriber may still be catching up.
+                        await eventually(lambda: not self._audit(verdicts), 45)
         steps = Counter(step.status for v in verdicts for step in getattr(v, "steps", ()))
         faults = ", ".join(f"{name} x{n}" for name, n in sorted(monkey.faults.items()))
         seconds = time.monotonic() - started
         story = (
             f"{self.runs} runs in {seconds:.0f} s, {self.turned_away} turned away at first; "
-            f"steps: {dict(steps)}; faults: {faults}"
+            f"steps: {dict(steps)}; {self._gate_load.story()}; faults: {faults}"
         )
-        return self._audit(verdicts), story
+        return [*self._audit(verdicts), *self._gate_load.audit()], story
+
+    def _new_site(self, stack):
+        site, self._disk = Site(self.folder, self.nats_nodes), None
+        if self.small_disk:
+            self._disk = stack.enter_context(SmallDisk(self.folder / "disk", megabytes=400))
+            for server in (*site.nats, site.redis):
+                self._disk.take_in(server)
+        return site
 
     async def _start(self, site, sshd):
         devices = [sshd.device(f"dut-{n}") for n in range(DEVICES)]
         landscape, _ = write_lab(self.folder, devices)
-        victims = {f"executor-{n}": site.serve("executor", "--concurrency", 4) for n in range(3)}
+        victims = {}
+        if self.file_store:
+            victims["file store"] = files = site.enter_context(SeaweedFs(self.folder))
+            site.env |= KEYS | {"LABPROOF_FILES": files.url}
+        victims |= self._gate_load.start_services()
+        victims |= {f"executor-{n}": site.serve("executor", "--concurrency", 4) for n in range(3)}
         victims |= {f"reviewer-{n}": site.serve("reviewer") for n in range(2)}
         victims["agent"] = site.serve("landscape-agent", "--landscape", landscape)
         await asyncio.to_thread(site.wait_until_ready)
@@ -90,7 +111,7 @@ class Campaign:
         async with asyncio.TaskGroup() as group:
             group.create_task(monkey.run(until=finished))
             async with background(self._depose_leaders(site, monkey)):
-                await asyncio.gather(*map(use_device, range(DEVICES)))
+                await asyncio.gather(*map(use_device, range(DEVICES)), self._gate_load.run())
             finished.set()
         return verdicts
 
@@ -124,10 +145,13 @@ class Campaign:
             await asyncio.sleep(20)
 
     def _plan(self, number):
+        """With a file store, each step prints enough of its own to become a file."""
+        output = "; seq -f '{} %g' 1000" if self.file_store else ""
         steps = [
             {
                 "device": f"dut-{number % DEVICES}",
-                "run": f"echo {number} {step} >> '{self._ledger}'; sleep 0.2",
+                "run": f"echo {number} {step} >> '{self._ledger}'; sleep 0.2"
+                + output.format(f"{number} {step}"),
                 "assert": ["exit_code EQUALS 0"],
             }
             for step in STEPS
@@ -151,15 +175,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--gates", type=int, default=50)
     parser.add_argument("--nats-nodes", type=int, nargs="+", default=[1, 3])
     options = parser.parse_args()
     for nodes in options.nats_nodes:
         folder = Path(tempfile.mkdtemp(prefix="labproof-chaos-"))
-        problems, story = asyncio.run(Campaign(folder, options.seed, options.runs, nodes).run())
+        extras = {"gates": options.gates, "file_store": True, "small_disk": nodes == 1}
+        campaign = Campaign(folder, options.seed, options.runs, nodes, **extras)
+        problems, story = asyncio.run(campaign.run())
         print(f"seed {options.seed}, {nodes} NATS node(s): {story}", *problems, sep="\n  ")
         if problems:
             sys.exit(f"{len(problems)} problems; the logs are in {folder}")
-        print("  no run lost, no action twice, every step event seen in order")
+        print("  none lost, no action twice, every restore once, every step event seen in order")
         shutil.rmtree(folder)
 
 

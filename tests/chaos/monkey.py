@@ -1,4 +1,4 @@
-"""Kills and pauses processes, in an order that a seed decides."""
+"""Kills and pauses processes and fills their disk, in an order that a seed decides."""
 
 import asyncio
 import random
@@ -15,9 +15,9 @@ _PAST_THE_CLAIM = Policy().claim_seconds + 5
 class Monkey:
     """`victims` are processes by name. Each has one fault at a time, and several may overlap."""
 
-    def __init__(self, seed, victims, mean_pause):
+    def __init__(self, seed, victims, mean_pause, disk=None):
         self._random, self._victims, self._mean_pause = random.Random(seed), victims, mean_pause
-        self._hurting = {}
+        self._disk, self._hurting = disk, {}
         self.faults = Counter()
 
     async def run(self, until):
@@ -29,6 +29,8 @@ class Monkey:
                     await asyncio.sleep(self._mean_pause * self._random.uniform(0.5, 1.5))
                     if not until.is_set():
                         self.strike(name, fault, seconds)
+                if self._disk and not until.is_set():
+                    await self._strike_disk(self._random.uniform(5, 25))
             await asyncio.gather(*self._hurting.values())
         finally:
             for task in self._hurting.values():
@@ -48,9 +50,24 @@ class Monkey:
                     await asyncio.to_thread(process.start)
             await asyncio.sleep(0.5)
 
+    async def _strike_disk(self, seconds):
+        """NATS and Redis are on it, and have no other fault meanwhile."""
+        await asyncio.gather(*(self._hurting[name] for name in ("nats", "redis")))
+        self.faults["fill disk"] += 1
+        filling = asyncio.create_task(self._fill_disk(seconds))
+        self._hurting["nats"] = self._hurting["redis"] = filling
+
+    async def _fill_disk(self, seconds):
+        await asyncio.to_thread(self._disk.fill)
+        await asyncio.sleep(seconds)
+        self._disk.free()
+        await self._hurt("nats", "kill", 0)  # Its JetStream stays off until it is restarted.
+
     def _choose(self, name):
         faults = [("kill", self._random.uniform(0, 2)), ("pause", self._random.uniform(0.5, 4))]
-        if name.startswith("executor"):
+        if name in ("gateway", "file store"):
+            faults = faults[:1]
+        if name.startswith(("executor", "gate-")):
             faults += [("kill", 0), ("terminate", 0), ("pause", _PAST_THE_CLAIM)]
         return self._random.choice(faults)
 

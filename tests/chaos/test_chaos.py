@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.chaos.audit import STEPS, audit
+from tests.chaos.audit import GATE_ACTIONS, STEPS, audit, audit_gates
 from tests.chaos.campaign import Campaign
 
 
@@ -35,3 +35,18 @@ def test_the_audit_notices_each_kind_of_problem():
     assert "never ran" in problems(ledger=ledger[1:])
     assert "a subscriber saw" in problems(events=events[1:])
     assert "a subscriber saw" in problems(events=events[::-1])
+
+
+def test_the_audit_of_gates_notices_each_kind_of_problem():
+    tasks = [SimpleNamespace(kind=kind, verdict="PASS", reason="") for kind in GATE_ACTIONS]
+    passed = SimpleNamespace(verdict="PASS", reason="", tasks=tasks)
+
+    def problems(actions, gate=passed):
+        return " ".join(audit_gates([gate], "\n".join(f"0 {kind}" for kind in actions.split())))
+
+    assert problems("apply plan restore") == ""
+    assert "was lost" in problems("", TimeoutError())
+    assert "restore was done 2 times" in problems("apply plan restore restore")
+    assert "did not restore" in problems("apply plan")
+    assert "out of order" in problems("apply restore plan")
+    assert "its plan, which the device never ran" in problems("apply restore")

@@ -3,39 +3,14 @@
 import json
 import signal
 import subprocess
-from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
 from tests.gate.projects import BASE, Repository, plan
 from tests.support.cli import LABPROOF
+from tests.support.disk import SmallDisk
 from tests.support.servers import Process
 from tests.support.waiting import wait_until
-
-
-class SmallDisk(ExitStack):
-    """Mounted at `path` for the commands that start with `enter`, and for nobody else."""
-
-    def __init__(self, path):
-        super().__init__()
-        path.mkdir()
-        script = 'mount -t tmpfs -o size=100m small "$0" && echo mounted && exec cat'
-        command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, path]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        holder = self.enter_context(subprocess.Popen(command, **pipes))
-        assert holder.stdout.readline() == b"mounted\n", "this test needs user namespaces"
-        self.path, self.from_outside = path, Path(f"/proc/{holder.pid}/root{path}")
-        self.enter = ["nsenter", f"--target={holder.pid}", "--user", "--preserve-credentials"]
-        self.enter += ["--mount", f"--wd={path.parent}"]
-
-    def fill(self):
-        with pytest.raises(OSError, match="No space"), (self.from_outside / "x").open("ab") as file:
-            while True:
-                file.write(bytes(2**20))
-
-    def free(self):
-        (self.from_outside / "x").unlink()
 
 
 @pytest.fixture

@@ -34,6 +34,8 @@ class Site(ExitStack):
     def __init__(self, folder, nats_nodes=1):
         super().__init__()
         self.folder, self.services = folder, []
+        self.env = {}
+        """More variables for the services."""
         self.nats = _cluster(folder, nats_nodes) if nats_nodes > 1 else [NatsServer(folder)]
         self.redis = RedisServer(folder)
 
@@ -47,6 +49,7 @@ class Site(ExitStack):
 
     def serve(self, name, *flags):
         env = {"LABPROOF_BUS": self.bus_url(name), "LABPROOF_STORE": self.redis.url}
+        env |= self.env
         flags = (*flags, "--stream-replicas", len(self.nats))
         log = self.folder / f"{name}-{len(self.services)}.log"
         self.services.append(service := self.enter_context(Service(name, flags, env, log)))
