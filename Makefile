@@ -25,7 +25,8 @@ lint: .venv/dev.installed
 bench: programs .venv/peers.installed .venv/old-pysyncobj.installed
 	@for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m bench.$$name || exit; done
 
-chaos: programs .venv/dev.installed
+# Needs micromamba, for SeaweedFS.
+chaos: programs .venv/dev.installed .venv/seaweedfs.installed
 	$(BIN)/python -m tests.chaos.campaign $(CHAOS)
 
 crosscheck: programs .venv/dev.installed
