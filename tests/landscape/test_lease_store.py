@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from labproof.errors import DeniedError, InputError, LabproofError
-from labproof.lab import DeviceInfo, Fence, Health, LeaseRequest, Want
+from labproof.errors import DeniedError, InputError, LabproofError, NoAnswerError
+from labproof.lab import DeviceInfo, Fence, Health, Lab, LeaseRequest, Want
 from labproof.ports import Delete, Put
 from labproof.runtime import Ports
 from labproof_landscape.agent import health
@@ -143,3 +143,16 @@ async def test_a_round_of_probes_lists_the_devices_only_a_few_times(embedded, co
     while events := await embedded.store.read_outbox("landscape-agent", position, 0.01):
         announced, position = announced + len(events), events[-1][0]
     assert announced == len(DEVICES)
+
+
+async def test_a_client_gives_a_busy_agent_longer_each_time_that_it_asks():
+    timeouts = []
+
+    class BusyBus:
+        async def request(self, name, data, timeout):
+            timeouts.append(timeout)
+            raise NoAnswerError("no answer") if len(timeouts) < 4 else DeniedError("heard")
+
+    with pytest.raises(DeniedError, match="heard"):
+        await Lab(BusyBus()).acquire(LeaseRequest(wants=[Want(name="d0")]))
+    assert timeouts == [5, 10, 20, 20]

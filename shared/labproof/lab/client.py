@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from itertools import chain, repeat
 
 from labproof.calls import A, Call, Q, patiently
 from labproof.errors import DeniedError, LabproofError, NoAnswerError, UnavailableError
@@ -51,7 +52,7 @@ class Lab:
         """Queue for up to `wait` seconds. The lease renews itself until released or abandoned."""
         fence = Fence(name=request.name, epoch=request.epoch)
         try:
-            grant = await self._ask(calls.ACQUIRE, request)
+            grant = await self._join_queue(request)
             if grant.lease.state == "waiting" and on_queued:
                 on_queued(grant.lease)
             return Lease(self, await self._granted(grant, wait), request.secret)
@@ -94,6 +95,19 @@ class Lab:
     async def trust(self, device: DeviceInfo, fingerprint: str | None = None) -> calls.HostKey:
         question = calls.Trust(device=device.name, fingerprint=fingerprint)
         return await self._ask(calls.TRUST.at(device.agent), question, _PROBE_TIMEOUT)
+
+    async def _join_queue(self, request: LeaseRequest) -> calls.Grant:
+        """Each try waits longer. In a rush, asking again at a fixed pace would keep the agent
+        answering only questions that their askers have given up on."""
+        timeouts = chain((_TIMEOUT, 2 * _TIMEOUT), repeat(4 * _TIMEOUT))
+
+        async def attempt() -> calls.Grant:
+            return await calls.ACQUIRE(self.bus, request, timeout=next(timeouts), patience=0)
+
+        try:
+            return await patiently(attempt, self.patience)
+        except NoAnswerError as error:
+            raise _no_agent(error) from None
 
     async def _granted(self, grant: calls.Grant, wait: float | None) -> calls.Grant:
         clock = asyncio.get_running_loop().time
