@@ -84,6 +84,7 @@ async def test_a_password(load):
             "deviceType": "network/ssh",
             "host": "127.0.0.1",
             "port": server.get_port(),
+            "shell": "none",
             "hostKey": key.export_public_key().decode().strip(),
             "credentials": [{"identifier": "p", "username": "admin", "password": "pa55word"}],
         }

@@ -11,6 +11,7 @@ from labproof.lab.models import PowerState
 from labproof_landscape.agent.directory import DeviceDirectory
 from labproof_landscape.device import LandscapeDevice
 from labproof_landscape.errors import DeviceError
+from labproof_landscape.results import Result
 
 _PROBE_SECONDS = 15
 _COMMAND_SECONDS = 12
@@ -66,7 +67,8 @@ async def _try_a_command(device: LandscapeDevice) -> None:
     """A shell must print what it is told to. A forced command or a menu does not."""
     has_shell = device.shell != "none"
     command = f"echo {_WORD}" if has_shell else "show version"
-    result = await device.capability("commands").run_cmd(command, timeout=_COMMAND_SECONDS)
+    runner, into = device.capability("commands"), Result(device.site.masker)
+    result = await runner.run_cmd(command, timeout=_COMMAND_SECONDS, into=into) or into
     if has_shell:
         ran = result.exit_code == 0 and _WORD in map(str.strip, result.text.splitlines())
     else:
