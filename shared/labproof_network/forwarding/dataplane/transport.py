@@ -36,7 +36,7 @@ class FilteredTransport:
         # WireGuard and its like send from the port that they listen on.
         source_port = probe.port if probe.protocol == "udp" else CLIENT_PORT
         packet = Packet(probe.source, probe.destination, probe.protocol, probe.port, source_port)
-        trace = self._planes[family].trace(probe.instance, packet)
+        trace = self._planes[family].trace(probe.ingress or probe.instance, packet)
         is_undeclared = not routing.links.holders(probe.destination)
         return trace.is_answered and (
             is_undeclared or all(p.hops[-1].via is None for p in trace.paths)

@@ -13,13 +13,17 @@ from .tables import Group, Table
 
 
 class Probe(NamedTuple):
-    """A connection that routing itself needs: a BGP session, or a tunnel's outer traffic."""
+    """A connection that routing itself needs: a BGP session, or a tunnel's outer traffic.
+
+    With an `ingress`, it is opened by an undeclared sender behind that port.
+    """
 
     instance: RoutingInstance
     source: IPAddress
     destination: IPAddress
     protocol: str
     port: int | None = None
+    ingress: Port | None = None
 
 
 class RoutingState(Protocol):

@@ -12,8 +12,11 @@ from .undeclared import ip_config
 
 
 class Ending(NamedTuple):
+    """`port` is the interface by which a packet left for a next hop that no device holds."""
+
     instance: RoutingInstance
     how: Literal["delivered", "no route", "outside", "dropped"]
+    port: Port | None = None
 
 
 def endings(state: RoutingState, start: RoutingInstance, ip: IPAddress) -> set[Ending]:
@@ -42,7 +45,8 @@ def _walk(
         for via in match[1].vias:
             answer = links.answer(via.port, via.ip or ip)
             if not answer.ports:
-                yield Ending(instance, "outside" if answer.kind == "outside" else "dropped"), hops
+                is_outside = answer.kind == "outside"
+                yield Ending(instance, "outside" if is_outside else "dropped", via.port), hops
             for port in answer.ports:
                 step = links.instance(port, ip.version), forwards(port, ip.version)
                 if step not in seen:

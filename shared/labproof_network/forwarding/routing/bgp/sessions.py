@@ -65,11 +65,25 @@ def _unpaired(session: Session, state: RoutingState) -> str | None:
         return f"no device has {address}"
     if not port and {end.how for end in endings(state, instance, address)} != {"outside"}:
         return f"{name} cannot reach {address}, and no device has it"
-    source = source_for(state, instance, address)
-    is_probed = source and _may_filter(session.device) and not address.is_link_local
-    if source and is_probed and not state.works(Probe(instance, source, address, "tcp", _BGP_PORT)):
-        return f"{name} cannot open TCP {_BGP_PORT} to {address}"
+    if not _opens_with_outside(session, address, state):
+        return f"{name} and {address} cannot open TCP {_BGP_PORT} to each other"
     return None
+
+
+def _opens_with_outside(session: Session, address: IPAddress, state: RoutingState) -> bool:
+    """Either end may open the connection, but a passive one waits for its neighbour."""
+    if address.is_link_local or (session.port and not _may_filter(session.device)):
+        return True
+    instance = session.speaker.scope.instance(address.version)
+    own = _stated_source(session, address.version) or source_for(state, instance, address)
+    if own is None:
+        return True
+    outward = Probe(instance, own, address, "tcp", _BGP_PORT)
+    if not session.neighbor.passive and state.works(outward):
+        return True
+    ports = [session.port] if session.port else [e.port for e in endings(state, instance, address)]
+    inward = outward._replace(source=address, destination=own)
+    return any(state.works(inward._replace(ingress=port)) for port in ports if port)
 
 
 def _is_linked(near: Session, far: Session, links: LinkState) -> bool:
