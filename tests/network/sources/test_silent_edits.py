@@ -110,7 +110,7 @@ ACCESS = edited(campus(), "configs/leaf", "vlan 20\n", PORTS)
     [
         (EIGRP, "ip routing", "ip routing\nip route 10.9.0.0/16 Null0", "router eigrp"),
         (EIGRP, "Ethernet2\n", "Ethernet2\n   description web\n", "no new problems"),
-        (ACCESS, "ip routing", "no ip routing", "leaf stops routing IPv4"),
+        (ACCESS, "ip routing", "no ip routing", "1 new error"),
         (ACCESS, "access vlan 20", "access vlan 30", "takes VLANs from Ethernet9"),
         (ACCESS, "access vlan 20", "access vlan 20\n   shutdown", "takes VLANs from Ethernet9"),
         (ACCESS, "Ethernet8\n", "Ethernet8\n   switchport access vlan 20\n", "no new problems"),

@@ -9,7 +9,13 @@ from labproof_network.forwarding.network import Network
 from labproof_network.inventory import Cable, Element, Inventory, Node, Port, Run
 from labproof_network.topology.chassis import Relay
 
-from .triage import adds_paths, declares_forwarding, only_adds_and_retires, touched_elements
+from .triage import (
+    adds_paths,
+    declares_forwarding,
+    only_adds_and_retires,
+    stops_forwarding,
+    touched_elements,
+)
 from .wording import NAMED_AT_MOST, listed
 
 
@@ -83,9 +89,14 @@ class NetworkChange:
 
     @property
     def may_alter_flows(self) -> bool:
-        if not (self.alters_network and self.declares_forwarding):
+        if not (self.alters_network and (self.declares_forwarding or self._stops_forwarding)):
             return False
         return self.takes_away or adds_paths(self.base, self.head)
+
+    @property
+    def _stops_forwarding(self) -> bool:
+        """A router needs no declared route to serve its own subnets."""
+        return any(stops_forwarding(old, self.element_after(old)) for old in self.touched)
 
     @cached_property
     def families(self) -> list[int]:

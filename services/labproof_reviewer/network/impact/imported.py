@@ -67,29 +67,6 @@ def _differs(old: Any, new: Any) -> bool:
     return True
 
 
-def switches_that_stop_routing(change: NetworkChange) -> Iterator[Problem]:
-    """Only a router's subnets stand for unlisted machines, so theirs would pass for retired."""
-    for old in change.base.devices:
-        new = change.element_after(old)
-        if not (isinstance(new, Device) and new.kind == "switch" and old.spec.configuration):
-            continue
-        if families := sorted(_routed_families(old) - _routed_families(new)):
-            message = (
-                f"{change.name(new)} stops routing {listed(families)}; what that does to the "
-                "machines in its subnets that no file lists is not analysed"
-            )
-            yield Problem(new, ("spec", "forwarding"), message, "stops routing", [new])
-
-
-def _routed_families(device: Device) -> set[str]:
-    return {
-        family
-        for interface in device.spec.interfaces
-        for family, config in (("IPv4", interface.ipv4), ("IPv6", interface.ipv6))
-        if config and config.addresses and config.forwarding
-    }
-
-
 def uncabled_ports(change: NetworkChange) -> Iterator[Problem]:
     """Configurations name no hosts, so a port that was given a VLAN may have one on it."""
     for old in change.base.devices:

@@ -76,6 +76,22 @@ def declares_forwarding(inventory: Inventory) -> bool:
     return any(map(_declares_forwarding, inventory.devices)) or _routes_by_gateways(inventory)
 
 
+def stops_forwarding(old: Element, new: Element | None) -> bool:
+    """Whether a router keeps addresses of a family that it has ceased to forward."""
+    if not (isinstance(old, Device) and isinstance(new, Device) and _is_router(old)):
+        return False
+    return bool(_families(old, forwarding=True) & _families(new, forwarding=False))
+
+
+def _families(device: Device, *, forwarding: bool) -> set[int]:
+    return {
+        family
+        for each in device.spec.interfaces
+        for family, ip in ((4, each.ipv4), (6, each.ipv6))
+        if ip and ip.addresses and bool(ip.forwarding) == forwarding
+    }
+
+
 def _routes_by_gateways(inventory: Inventory) -> bool:
     """A lone router needs no routes between the subnets whose hosts name it as their gateway."""
     routers = list(islice(filter(_is_router, inventory.devices), 2))

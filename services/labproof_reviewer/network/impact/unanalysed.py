@@ -14,7 +14,8 @@ from labproof_network.inventory.schema.routing import PolicyRule
 
 from ..findings import Problem
 from .change import NetworkChange
-from .imported import beside_other_routing, switches_that_stop_routing, uncabled_ports
+from .imported import beside_other_routing, uncabled_ports
+from .own_traffic import filtered_own_traffic
 from .tunnel_mtu import overfull_tunnels
 from .uncertain_routing import uncertain_routing
 from .unsupported import beside_unsupported
@@ -51,7 +52,7 @@ def unanalysed_edits(change: NetworkChange) -> Iterator[Problem]:
     yield from beside_unsupported(change)
     yield from beside_other_routing(change)
     yield from uncabled_ports(change)
-    yield from switches_that_stop_routing(change)
+    yield from filtered_own_traffic(change)
     yield from uncertain_routing(change)
     yield from overfull_tunnels(change)
 

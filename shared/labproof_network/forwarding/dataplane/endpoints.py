@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from labproof_network.inventory import Node, Port, Prefix
+from labproof_network.inventory.schema.addresses import IPAddress
 from labproof_network.topology import Holding, Topology
 
 from ..next_hops import learns_routes
@@ -72,7 +73,7 @@ class Endpoints:
                     if address.is_routable:
                         holdings[routing.instance(port, family)].append((port, address))
         self.devices = {
-            instance: Endpoint(_kind(instance), points(a.value for _, a in own), instance, own)
+            instance: Endpoint(self._kind(instance), points(a.value for _, a in own), instance, own)
             for instance, own in holdings.items()
         }
         self._sorted = sorted(
@@ -132,6 +133,27 @@ class Endpoints:
         }
         return {via: ranges for via, ranges in beyond.items() if ranges}
 
+    def _kind(self, instance: RoutingInstance) -> Literal["host", "router"]:
+        """A router of the base stays one, or its subnets would pass for retired when it stops.
+
+        A switch that the change also renames is known by its addresses.
+        """
+        host = instance.host
+        if _is_router(host, self._family) or host.name in self._base_routers:
+            return "router"
+        if host.kind == "switch" and not self._base_router_addresses.isdisjoint(_addresses(host)):
+            return "router"
+        return "host"
+
+    @cached_property
+    def _base_routers(self) -> dict[str, Node]:
+        hosts = self._routing.base.hosts if self._routing.base else ()
+        return {host.name: host for host in hosts if _is_router(host, self._family)}
+
+    @cached_property
+    def _base_router_addresses(self) -> set[IPAddress]:
+        return {ip for router in self._base_routers.values() for ip in _addresses(router)}
+
     def _ways_out(self, table: Table) -> Iterator[tuple[Via, Ranges]]:
         """A default route to a public next hop leads to no private address."""
         private = PRIVATE[self._family]
@@ -178,11 +200,13 @@ def _usable(prefix: Prefix) -> Ranges:
     return ((prefix.first + ends, prefix.last - ends * (prefix.version == 4)),)
 
 
-def _kind(instance: RoutingInstance) -> Literal["host", "router"]:
+def _addresses(host: Node) -> Iterator[IPAddress]:
+    return (a.ip for port in host.ports.values() for a in port.interface.addresses if a.is_routable)
+
+
+def _is_router(host: Node, family: int) -> bool:
     """A server that forwards for its containers is a host, and so is a switch that only bridges."""
-    host = instance.host
     if host.kind in _HOST_KINDS:
-        return "host"
-    configs = (ip_config(port, instance.family) for port in host.ports.values())
-    routes = host.kind != "switch" or any(config and config.forwarding for config in configs)
-    return "router" if routes else "host"
+        return False
+    configs = (ip_config(port, family) for port in host.ports.values())
+    return host.kind != "switch" or any(config and config.forwarding for config in configs)

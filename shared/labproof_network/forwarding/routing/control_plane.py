@@ -65,6 +65,7 @@ class Routing:
         transport: Transport,
         base: "Routing | None" = None,
     ) -> None:
+        self.base = base
         self._topology = topology
         self._layer2 = layer2
         self._transport = transport
