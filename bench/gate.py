@@ -62,20 +62,23 @@ async def cost_of_gate(folder, size):
     return {name: after[name] - before[name] for name in after}
 
 
-def main():
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
-    few, many = map(int, sys.argv[1:] or SIZES)
+def compare(measure, sizes, what):
     costs = []
-    for size in (few, many):
+    for size in sizes:
         with tempfile.TemporaryDirectory() as scratch:
-            costs.append(asyncio.run(cost_of_gate(Path(scratch), size)))
+            costs.append(asyncio.run(measure(Path(scratch), size)))
     for name, small in costs[0].items():
         large = costs[1][name]
         print(
-            f"{name}: {small:.1f} for {few:,} changed devices, {large:.1f} for {many:,}: "
+            f"{name}: {small:.2f} for {sizes[0]:,} {what}, {large:.2f} for {sizes[1]:,}: "
             f"{large / small:.1f}x (target: at most {TARGET}x)"
         )
+
+
+def main():
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
+    compare(cost_of_gate, [*map(int, sys.argv[1:] or SIZES)], "changed devices")
 
 
 if __name__ == "__main__":

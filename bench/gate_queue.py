@@ -10,8 +10,8 @@ from contextlib import aclosing
 
 from redis.asyncio import Redis
 
-from bench.gate import side, spent
-from bench.leases import WAIT_SECONDS, compare
+from bench.gate import compare, side, spent
+from bench.leases import WAIT_SECONDS
 from labproof.events import Envelope, Filter
 from labproof.events.gate import GateDecided
 from labproof.lab import Lab, LeaseRequest, Want

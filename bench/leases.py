@@ -6,14 +6,12 @@ agent is a process of its own, on real NATS and Redis.
 
 import asyncio
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 from redis.asyncio import Redis
 
-from bench.gate import MEGABYTE, TARGET
+from bench.gate import MEGABYTE, compare
 from labproof.client import Client
 from labproof.lab import Lab, LeaseRequest, Want
 from labproof_landscape.virtual import VirtualDevice, virtual_lab
@@ -70,19 +68,6 @@ async def cost_of_waiters(folder, size):
                 await wait_in_line(Lab(client.bus), size)
                 after = await spent(redis, services)
     return {name: after[name] - before[name] for name in after}
-
-
-def compare(measure, sizes, what):
-    costs = []
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            costs.append(asyncio.run(measure(Path(scratch), size)))
-    for name, small in costs[0].items():
-        large = costs[1][name]
-        print(
-            f"{name}: {small:.2f} for {sizes[0]:,} {what}, {large:.2f} for {sizes[1]:,}: "
-            f"{large / small:.1f}x (target: at most {TARGET}x)"
-        )
 
 
 if __name__ == "__main__":
