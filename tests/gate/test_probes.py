@@ -179,3 +179,14 @@ def test_a_missing_answer_is_inconclusive():
 def test_a_changed_flow_that_no_probe_can_send_is_inconclusive():
     ruling = rule_head(flows_of(blocking("sctp"), is_warned=True))
     assert ruling.verdict == "INCONCLUSIVE" and "sctp" in ruling.reason
+
+
+def test_many_intended_losses_are_counted_and_do_not_hide_what_was_not_probed():
+    flows = flows_of(blocking(dst_ports=[443]), is_warned=True)
+    lost = next(each for each in flows.flows if each.may_be_lost)
+    note = "'all reach all' is probed for 25 of its pairs"
+    flows = flows.model_copy(update={"flows": (lost,) * 60, "notes": (note,)})
+    answer = FlowResult(flow=lost.after.flow, delivered=False, reason="dropped")
+    ruling = rule(flows, dict.fromkeys(range(60), answer), is_head=True, worked_before=range(60))
+    assert (ruling.verdict, len(ruling.findings)) == ("PASS", 50)
+    assert (ruling.findings[0], ruling.findings[-1]) == (note, "and 12 more")

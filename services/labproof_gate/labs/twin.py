@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from labproof.errors import DeniedError, InputError, NoAnswerError, NotFoundError
 from labproof.events.gate import GateRequested, LabName, Stop, task_id
 from labproof.events.review import ReviewCompleted
-from labproof.formats.plaintext import counted, first_few, one_line, shorten
+from labproof.formats.plaintext import counted, first_few, first_lines, one_line, shorten
 from labproof.formats.plan import Procedure
 from labproof.formats.verdict import Outcome
 from labproof.lab import DeviceInfo, Lab, LeaseRequest, Want
@@ -186,7 +186,9 @@ class TwinProvider:
         facts = {
             "twin": info.ref,
             "unbuilt": _unbuilt(needs, info.report) if info.report else {},
-            "findings": tuple(shorten(line, _WIDTH) for line in _findings(info))[:_MAX_FINDINGS],
+            "findings": first_lines(
+                [shorten(each, _WIDTH) for each in _findings(info)], _MAX_FINDINGS
+            ),
         }
         verdict, reason = _judge(info)
         return Ended(build.id, verdict, shorten(reason, _WIDTH), result, facts=facts)

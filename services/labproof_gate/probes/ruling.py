@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from labproof.formats.plaintext import counted, shorten
+from labproof.formats.plaintext import counted, first_lines, shorten
 from labproof.formats.verdict import Outcome
 from labproof.twins import FlowResult
 from labproof_gate.probes.flows import ChosenFlow, FlowList, Prediction
@@ -52,12 +52,10 @@ def rule(
             paths = f"on the twin {_path(answer)}; in the model {side.path}"
             found[kind].append((chosen.title, paths))
     found[_UNPROBED] += [(gap, "") for gap in flows.gaps if is_head]
-    lines = [
-        shorten(f"{kind}: {title}" + f": {detail}" * bool(detail), _WIDTH)
-        for kind in (*_VERDICTS, _INTENDED)
-        for title, detail in found[kind][:_MAX_FINDINGS]
-    ]
-    findings = (*lines, *(flows.notes if is_head else ()))[:_MAX_FINDINGS]
+    # What was not probed in full comes before the intended losses, which could crowd it out.
+    notes = flows.notes if is_head else ()
+    lines = [*_lines(found, *_VERDICTS), *notes, *_lines(found, _INTENDED)]
+    findings = first_lines(lines, _MAX_FINDINGS)
     for kind, verdict in _VERDICTS.items():
         if found[kind]:
             first, *others = (title for title, _ in found[kind])
@@ -69,6 +67,14 @@ def rule(
         f"({', '.join(f'{count} {why}' for why, count in whys.items())})"
     )
     return Ruling("PASS", reason, findings, tuple(delivered))
+
+
+def _lines(found: Mapping[str, list[tuple[str, str]]], *kinds: str) -> list[str]:
+    return [
+        shorten(f"{kind}: {title}" + f": {detail}" * bool(detail), _WIDTH)
+        for kind in kinds
+        for title, detail in found[kind]
+    ]
 
 
 def _kind(chosen: ChosenFlow, side: Prediction, answer: FlowResult, is_lost: bool) -> str | None:

@@ -22,6 +22,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def first_lines(lines: Sequence[str], limit: int) -> tuple[str, ...]:
+    """At most `limit` lines. If some are left out, the last says how many."""
+    if len(lines) <= limit:
+        return tuple(lines)
+    return (*lines[: limit - 1], f"and {len(lines) - limit + 1:,} more")
+
+
 def first_few(
     items: Sequence[object], limit: int, *, total: int | None = None, last: str = ", "
 ) -> str:
