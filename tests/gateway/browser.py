@@ -29,9 +29,15 @@ class Dashboard:
         page.on("pageerror", lambda error: self.errors.append(error))
         page.on("console", self._hear)
 
-    async def sign_in(self):
-        await self.page.goto(sign_in_link(self.gateway.url, TOKENS["viewer"]))
+    async def sign_in(self, role="viewer"):
+        await self.page.goto("about:blank")
+        await self.page.goto(sign_in_link(self.gateway.url, TOKENS[role]))
         await self.connection_is("Live")
+
+    async def confirm(self, label):
+        dialog = self.page.locator("dialog.question")
+        await dialog.get_by_role("button", name=label, exact=True).click()
+        await expect(dialog).to_have_count(0)
 
     async def open(self, path):
         await self.page.goto(f"{self.gateway.url}/#/{path}")

@@ -19,6 +19,7 @@ export function listenForKeys(help) {
     actions.set(link.dataset.shortcut, () => link.click());
   }
   addEventListener("keydown", (event) => {
+    if (event.target.closest(".question")) return;
     if (event.target.matches("input, select")) {
       if (event.key === "Escape") event.target.blur();
     } else if (actions.has(event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {

@@ -5,7 +5,7 @@ import { follow } from "./feed.js";
 import { listenForKeys } from "./keyboard.js";
 import { currentRoute } from "./router.js";
 import { Screen } from "./screen.js";
-import { hasToken, keepToken, signOut, takeTokenFromLink } from "./session.js";
+import { hasToken, keepRole, keepToken, signOut, takeTokenFromLink } from "./session.js";
 import { viewOf } from "./views/index.js";
 
 const byId = (id) => document.getElementById(id);
@@ -52,6 +52,7 @@ function start(session) {
     markSection(route.section);
     screen.open(route, viewOf(route));
   };
+  keepRole(session);
   byId("app").hidden = false;
   byId("role").textContent = `Signed in as ${session.role}`;
   byId("sign-out").onclick = signOut;
@@ -59,6 +60,7 @@ function start(session) {
   byId("show-keys").onclick = () => byId("keys").showModal();
   listenForKeys(byId("keys"));
   addEventListener("hashchange", navigate);
+  addEventListener("acted", () => screen.refresh());
   navigate();
   keepLive(screen).catch(showRefusal);
 }

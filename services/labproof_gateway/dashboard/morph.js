@@ -23,6 +23,8 @@ export function morphChildren(parent, wanted) {
 
 function morph(old, fresh) {
   if (!old) return fresh;
+  // A widget with state of its own, such as a zoomed drawing, stays until its data-key changes.
+  if (old.dataset?.widget !== undefined) return old;
   if (old instanceof Element) {
     copyAttributes(old, fresh);
     for (const handler of HANDLERS) old[handler] = fresh[handler];

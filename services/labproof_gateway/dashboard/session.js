@@ -3,6 +3,12 @@
 const KEY = "labproof.token";
 const LINK = "#token=";
 
+let role;
+
+export const keepRole = (session) => (role = session.role);
+
+export const isOperator = () => role === "operator";
+
 export const hasToken = () => Boolean(localStorage.getItem(KEY));
 
 export const keepToken = (token) => localStorage.setItem(KEY, token.trim());
