@@ -121,6 +121,17 @@ class Repository:
     def remotes(self) -> list[str]:
         return _path(self._git("remote").stdout).split()
 
+    def remote_url(self) -> str:
+        """Of `origin`, or else of the first remote. It may hold a credential."""
+        name = "origin" if "origin" in self.remotes else next(iter(self.remotes), "")
+        return _path(self._git("config", "--get", f"remote.{name}.url").stdout).strip()
+
+    def branch(self, ref: str) -> str | None:
+        """None for a commit or a tag, and for a HEAD that is detached."""
+        found = self._git("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref)
+        match = re.fullmatch(r"refs/(?:heads|remotes)/(.+)\n", _path(found.stdout))
+        return match[1] if match else None
+
     @cached_property
     def root(self) -> Path | None:
         """The top of the working tree; None where git finds none."""

@@ -38,7 +38,7 @@ class PullRequest:
 
 def of_github(environment: Environment) -> PullRequest | None:
     repository = environment.get("GITHUB_REPOSITORY")
-    if not repository or not (number := _github_number(environment)):
+    if not repository or not (number := github_number(environment)):
         return None
     issues = f"repos/{quote(repository)}/issues"
     return PullRequest(
@@ -151,7 +151,7 @@ def _github_pull_request(environment: Environment) -> object:
     return None
 
 
-def _github_number(environment: Environment) -> int | None:
+def github_number(environment: Environment) -> int | None:
     match _github_pull_request(environment):
         case {"number": int(number)}:
             return number
