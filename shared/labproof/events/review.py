@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 from labproof import roles
 from labproof.calls import Call
 from labproof.events.envelope import Payload
+from labproof.events.origin import Origin
 from labproof.messages import Digest, Identifier, Message
 from labproof.trees import Tree
 
@@ -58,6 +59,8 @@ class ReviewRequested(Payload):
     base: Tree | None = None
     head: Tree
     options: ReviewOptions = Field(default_factory=ReviewOptions)
+    origin: Origin | None = None
+    for_gate: Identifier | None = Field(None, description="The id of the gate that asks.")
 
 
 class Tool(Message):
