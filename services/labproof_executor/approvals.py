@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from labproof.callers import Caller
 from labproof.errors import DeniedError, NotFoundError
 from labproof.events.testrun import RunRequested
 from labproof.formats.evidence import timestamp
@@ -49,12 +50,12 @@ class Approvals:
                 "or this digest"
             )
 
-    async def allow(self, question: calls.Allow, caller: str) -> Nothing:
+    async def allow(self, question: calls.Allow, caller: Caller) -> Nothing:
         allowance = Allowance(plan=question.plan, at=now_ms())
         await self.store.commit(ALLOWANCES.put(question.run_id, allowance, [question.plan]))
         return Nothing()
 
-    async def approve(self, question: calls.PlanDigest, caller: str) -> calls.Approval:
+    async def approve(self, question: calls.PlanDigest, caller: Caller) -> calls.Approval:
         procedure = await load_procedure(self.store, question.plan)
         approval = calls.Approval(
             plan=question.plan, scenario=procedure.name, approved_at=timestamp()
@@ -63,13 +64,13 @@ class Approvals:
         await self.store.commit(APPROVALS.put(question.plan, approval, blobs))
         return approval
 
-    async def revoke(self, question: calls.PlanDigest, caller: str) -> Nothing:
+    async def revoke(self, question: calls.PlanDigest, caller: Caller) -> Nothing:
         if not await APPROVALS.get(self.store, question.plan):
             raise NotFoundError(f"{question.plan} is not approved; see labproof runs approvals")
         await self.store.commit(APPROVALS.delete(question.plan))
         return Nothing()
 
-    async def page(self, question: calls.ListApprovals, caller: str) -> calls.ApprovalPage:
+    async def page(self, question: calls.ListApprovals, caller: Caller) -> calls.ApprovalPage:
         found = await APPROVALS.page(self.store, after=question.cursor, limit=_PAGE)
         more = found[-1][0] if len(found) == _PAGE else None
         return calls.ApprovalPage(approvals=[approval for _, approval in found], next=more)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from labproof.callers import Caller
 from labproof.calls import CHUNK_BYTES
 from labproof.formats.evidence import StepRecord
 from labproof.formats.plan import Step
@@ -22,7 +23,7 @@ _MAX_TEXT = 2_000
 class Archive:
     store: Store
 
-    async def page(self, question: calls.ListRuns, caller: str) -> calls.RunPage:
+    async def page(self, question: calls.ListRuns, caller: Caller) -> calls.RunPage:
         size = _SEARCHED_AT_ONCE if question.verdict or question.scenario else question.limit + 1
         found = await RUNS.page(self.store, after=question.cursor, limit=size, reverse=True)
         runs: list[RunInfo] = []
@@ -41,7 +42,7 @@ class Archive:
         total = await self.store.count(RUNS.name)
         return calls.RunPage(runs=runs, next=found[searched - 1][0] if more else None, total=total)
 
-    async def show(self, question: calls.ShowRun, caller: str) -> calls.RunDetail:
+    async def show(self, question: calls.ShowRun, caller: Caller) -> calls.RunDetail:
         run = await self._as_it_stands((await find_run(self.store, question.run_id)).run)
         steps = await self._steps(run, question.offset, question.limit) if question.limit else []
         end = question.offset + len(steps)

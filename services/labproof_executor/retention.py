@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from labproof.callers import Caller
 from labproof.errors import NotFoundError
 from labproof.formats.evidence import SEAL_FILE, Seal, timestamp
 from labproof.formats.plaintext import counted
@@ -47,7 +48,7 @@ class Pruner:
     store: Store
     retention: RunRetention
 
-    async def prune(self, question: calls.Prune, caller: str = "") -> calls.Pruned:
+    async def prune(self, question: calls.Prune, caller: Caller | None = None) -> calls.Pruned:
         page = await RUNS.page(self.store, after=question.cursor, limit=_PRUNED_AT_ONCE)
         old = [run for position, run in page if position < question.before]
         pruned = []

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from labproof.callers import Caller
 from labproof.events.testrun import RunRequested
 from labproof.messages import Nothing
 from labproof.runs import calls
@@ -43,7 +44,7 @@ def parts(
         journal = await admit(job, allow_local_shell=local)
         await Runner(journal, environment, lease_seconds).run()
 
-    async def check(request: RunRequested, caller: str) -> Nothing:
+    async def check(request: RunRequested, caller: Caller) -> Nothing:
         await vet(ports, request, allow_local_shell=local)
         return Nothing()
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from labproof import roles
+from labproof.callers import Caller
 from labproof.errors import DeniedError, NotFoundError, UnavailableError
 from labproof.events.testrun import RunRequested
 from labproof.ids import digest_of, now_ms
@@ -37,10 +38,10 @@ async def is_stalled(store: Store, run_id: str) -> bool:
     return last is not None and now_ms() - last.at > STALLED_AFTER_MS
 
 
-async def cancel_run(store: Store, question: calls.Cancel, caller: str) -> calls.Cancelled:
+async def cancel_run(store: Store, question: calls.Cancel, caller: Caller) -> calls.Cancelled:
     """A pipeline's wish is filed under its key's digest, where only its own run looks."""
     key = question.run_id
-    if caller == roles.PIPELINE:
+    if caller.role == roles.PIPELINE:
         if not question.key:
             raise DeniedError("a pipeline may cancel only a run that it is waiting for")
         key += f"/{digest_of(question.key.encode())}"

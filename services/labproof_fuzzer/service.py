@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labproof import campaigns
+from labproof.callers import Caller
 from labproof.campaigns import (
     Campaign,
     CampaignDetail,
@@ -144,7 +145,7 @@ def _start_or_resume(
 class _CampaignCalls:
     store: CampaignStore
 
-    async def list(self, question: ListQuestion, caller: str) -> CampaignPage:
+    async def list(self, question: ListQuestion, caller: Caller) -> CampaignPage:
         store, limit = self.store.ports.store, question.limit
         page = await BY_TIME.page(store, after=question.after, limit=limit + 1, reverse=True)
         states = [await CAMPAIGNS.get(store, pointer.campaign_id) for _, pointer in page[:limit]]
@@ -153,10 +154,10 @@ class _CampaignCalls:
             next=page[limit - 1][0] if len(page) > limit else None,
         )
 
-    async def show(self, question: CampaignQuestion, caller: str) -> CampaignDetail:
+    async def show(self, question: CampaignQuestion, caller: Caller) -> CampaignDetail:
         return (await self.store.get(question.campaign_id)).detail()
 
-    async def finding(self, question: FindingQuestion, caller: str) -> FindingDetail:
+    async def finding(self, question: FindingQuestion, caller: Caller) -> FindingDetail:
         state = await self.store.get(question.campaign_id)
         if (finding := state.findings.get(question.finding_id)) is None:
             raise NotFoundError(
@@ -167,7 +168,7 @@ class _CampaignCalls:
         account, diagram = await blobs.get_blobs([finding.account, finding.diagram])
         return FindingDetail(finding=finding, account=account.decode(), diagram=diagram.decode())
 
-    async def cancel(self, question: CampaignQuestion, caller: str) -> Campaign:
+    async def cancel(self, question: CampaignQuestion, caller: Caller) -> Campaign:
         return (await self.store.stop(question.campaign_id, "cancelled")).campaign
 
 

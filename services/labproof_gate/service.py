@@ -1,5 +1,6 @@
 """The gate as a service."""
 
+from labproof.callers import Caller
 from labproof.events.gate import GateRequested, Stop
 from labproof.gates import (
     CANCEL_GATE,
@@ -38,20 +39,20 @@ def parts(ports: Ports, *, concurrency: int = 64, embedded: bool = False) -> lis
         ]
         await run_gate(job, loader, providers, timeouts, stops)
 
-    async def list_gates(question: ListGates, caller: str) -> GatePage:
+    async def list_gates(question: ListGates, caller: Caller) -> GatePage:
         limit = question.limit
         found = await OVERVIEWS.page(store, after=question.after, limit=limit + 1, reverse=True)
         more = found[limit - 1][0] if len(found) > limit else None
         return GatePage(gates=tuple(gate for _, gate in found[:limit]), next=more)
 
-    async def show_gate(question: ShowGate, caller: str) -> GateDetail:
+    async def show_gate(question: ShowGate, caller: Caller) -> GateDetail:
         gate = await find(store, question.gate_id)
         page = slice(question.offset, end := question.offset + question.limit)
         more = end if end < max(len(gate.tasks), len(gate.devices)) else None
         facts = dict(gate.overview)
         return GateDetail(**facts, tasks=gate.tasks[page], devices=gate.devices[page], next=more)
 
-    async def cancel_gate(question: WhichGate, caller: str) -> Overview:
+    async def cancel_gate(question: WhichGate, caller: Caller) -> Overview:
         gate = await find(store, question.gate_id)
         if not gate.verdict:
             stop = Stop(cause="cancelled", reason=f"the gate was cancelled by the {caller}")

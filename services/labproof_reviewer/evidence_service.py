@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from labproof.callers import Caller
 from labproof.errors import ConflictError, InputError, NotFoundError
 from labproof.events.testrun import EvidenceCaptured, VerdictRecorded
 from labproof.formats.manifest import scenario_ids, verdict_id
@@ -26,7 +27,7 @@ def parts(ports: Ports, *, concurrency: int = 4) -> list[Part]:
             changes, event = await _judged(store, found, [])
             await job.finish(*changes, event)
 
-    async def settle(question: calls.Settle, caller: str) -> Nothing:
+    async def settle(question: calls.Settle, caller: Caller) -> Nothing:
         while True:
             found = await find_run(store, question.run_id)
             _check_can_settle(found.run, question.decisions)

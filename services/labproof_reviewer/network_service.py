@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from labproof.callers import Caller
 from labproof.errors import NotFoundError
 from labproof.events.review import (
     LIST_REVIEWS,
@@ -43,7 +44,7 @@ def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
         record = REVIEWS.put(completed.review_id, stored, list(blobs))
         await job.finish(*map(PutBlob, blobs.values()), record, completed)
 
-    async def list_reviews(question: ListReviews, caller: str) -> ReviewPage:
+    async def list_reviews(question: ListReviews, caller: Caller) -> ReviewPage:
         found = await REVIEWS.page(
             ports.store, after=question.after, limit=question.limit + 1, reverse=True
         )
@@ -51,7 +52,7 @@ def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
         more = len(found) > len(page)
         return ReviewPage(reviews=tuple(r for _, r in page), next=page[-1][0] if more else None)
 
-    async def show_review(question: ShowReview, caller: str) -> StoredReview:
+    async def show_review(question: ShowReview, caller: Caller) -> StoredReview:
         if (stored := await REVIEWS.get(ports.store, question.review_id)) is None:
             raise NotFoundError(f"there is no review {question.review_id}")
         return stored

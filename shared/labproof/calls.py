@@ -42,10 +42,10 @@ class Call(Generic[Q, A]):
         answer = await patiently(lambda: bus.request(self.name, data, timeout), patience)
         return self.answer.model_validate_json(answer)
 
-    def admit(self, caller: str, data: bytes) -> Q:
-        if caller not in self.callers:
+    def admit(self, role: str, data: bytes) -> Q:
+        if role not in self.callers:
             allowed = ", ".join(sorted(self.callers))
-            raise DeniedError(f"the {caller} role may not call {self.name}; these may: {allowed}")
+            raise DeniedError(f"the {role} role may not call {self.name}; these may: {allowed}")
         try:
             return self.question.model_validate_json(data)
         except ValidationError as error:

@@ -5,7 +5,7 @@ Each has a real adapter and an embedded one, and one contract suite holds both t
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from labproof.events import Envelope, Filter
@@ -55,8 +55,16 @@ class Delivery:
     ack: Callable[[], Awaitable[None]]
 
 
-Responder = Callable[[str, bytes], Awaitable[bytes]]
-"""Takes the caller's role and its question. A `LabproofError` is raised again at the caller."""
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a question came from. The bus has checked the role, but not the credential."""
+
+    role: str
+    credential: str | None = field(default=None, repr=False)
+
+
+Responder = Callable[[Origin, bytes], Awaitable[bytes]]
+"""Takes a question and its origin. A `LabproofError` is raised again at the caller."""
 
 
 class UserBus(Protocol):
@@ -77,6 +85,11 @@ class UserBus(Protocol):
 
 
 class Bus(UserBus, Protocol):
+    async def request(
+        self, name: str, question: bytes, timeout: float, credential: str | None = None
+    ) -> bytes:
+        """A named token's credential is shown to the responder, and to no user."""
+
     def consume(self, queue: str, subject: str) -> AsyncGenerator[Delivery, None]:
         """A subject's messages from a durable queue that replicas share, taken one by one."""
 

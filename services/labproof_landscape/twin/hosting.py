@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from labproof import twins
 from labproof.adapters.embedded_bus import EmbeddedBus
 from labproof.adapters.folder_store import FolderStore
+from labproof.callers import Caller
 from labproof.errors import (
     ConflictError,
     LabproofError,
@@ -156,7 +157,7 @@ class _TwinHost:
         finally:
             await asyncio.gather(*map(self._remove, list(self._twins)))
 
-    async def create(self, request: TwinRequest, _caller: str) -> TwinRef:
+    async def create(self, request: TwinRequest, _caller: Caller) -> TwinRef:
         async with self._placing:
             while request.name not in self._twins:
                 placed, unchanged = await _PLACEMENTS.watch(self._ports.store, request.name)
@@ -170,19 +171,19 @@ class _TwinHost:
                     self._twins[request.name] = _HostedTwin(self._ports, request)
             return self._find(request.name).info.ref
 
-    async def status(self, question: TwinQuestion, _caller: str) -> TwinInfo:
+    async def status(self, question: TwinQuestion, _caller: Caller) -> TwinInfo:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._find(question.name).built.wait(), question.hold)
         return self._find(question.name).info
 
-    async def remove(self, question: TwinQuestion, _caller: str) -> Nothing:
+    async def remove(self, question: TwinQuestion, _caller: Caller) -> Nothing:
         await self._remove(question.name)
         return Nothing()
 
-    async def forward(self, call: twins.LabCall, caller: str) -> twins.LabAnswer:
+    async def forward(self, call: twins.LabCall, caller: Caller) -> twins.LabAnswer:
         """The twin's own agent judges the caller's role. A twin that is gone has no agent."""
         try:
-            bus = self._find(call.name).bus.as_role(caller)
+            bus = self._find(call.name).bus.as_role(caller.role)
         except NotFoundError as error:
             raise NoAnswerError(str(error)) from None
         answer = await bus.request(call.call, call.question.encode(), call.timeout)

@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints, ValidationError
 from labproof.errors import InputError
 from labproof.formats.models import explain
 from labproof.ids import now_ms
-from labproof.messages import Message
+from labproof.messages import Digest, Message
 
 MAX_EVENT_BYTES = 256 * 1024
 SUBJECT_PREFIX = "labproof.events"
@@ -63,6 +63,8 @@ class Envelope(Message):
     parent_event_id: int | None = Field(None, description="The event that caused this one.")
     parent_key: _Key | None = Field(None, description="That event's idempotency key.")
     producer_id: _Key | None = None
+    signed_by: _Key | None = Field(None, description="A token's name. The gateway sets it.")
+    signature: Digest | None = Field(None, description="By which a service checks `signed_by`.")
 
     @classmethod
     def of(cls, payload: Payload, *, cause: "Envelope | None" = None, **fields: Any) -> Self:

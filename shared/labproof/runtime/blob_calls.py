@@ -1,6 +1,7 @@
 """The store's side of uploads and downloads."""
 
 from labproof import uploads
+from labproof.callers import Caller
 from labproof.calls import CHUNK_BYTES
 from labproof.errors import InputError, UnavailableError
 from labproof.ids import digest_of
@@ -21,17 +22,17 @@ def parts(store: Store) -> list[Part]:
         await store.put_blobs(list(blobs.values()))
         return Nothing()
 
-    async def missing(question: Digests, _caller: str) -> Digests:
+    async def missing(question: Digests, _caller: Caller) -> Digests:
         return Digests(digests=await store.missing_blobs(question.digests))
 
-    async def upload(question: Upload, _caller: str) -> Nothing:
+    async def upload(question: Upload, _caller: Caller) -> Nothing:
         return await keep(question.blobs)
 
-    async def join(question: Join, _caller: str) -> Nothing:
+    async def join(question: Join, _caller: Caller) -> Nothing:
         pieces = [(await store.read_blob(piece, 0, CHUNK_BYTES))[0] for piece in question.pieces]
         return await keep({question.digest: b"".join(pieces)})
 
-    async def download(question: Download, _caller: str) -> Piece:
+    async def download(question: Download, _caller: Caller) -> Piece:
         data, size = await store.read_blob(question.digest, question.offset, CHUNK_BYTES)
         return Piece(data=data, size=size)
 

@@ -2,6 +2,7 @@
 
 from labproof import admin
 from labproof.admin import DeadLetter, DeadLetterChoice, DeadLetterQuery, DeadLetters
+from labproof.callers import Caller
 from labproof.errors import NotFoundError
 from labproof.ports import Change, Store
 from labproof.runtime.ledger import DEAD_LETTERS, Ledger, dead_letter_key
@@ -11,7 +12,7 @@ _PAGE = 200
 
 
 def parts(store: Store) -> list[Part]:
-    async def newest(query: DeadLetterQuery, _caller: str) -> DeadLetters:
+    async def newest(query: DeadLetterQuery, _caller: Caller) -> DeadLetters:
         found: list[DeadLetter] = []
         after = ""
         while len(found) < query.limit:

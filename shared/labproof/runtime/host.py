@@ -10,13 +10,14 @@ from typing import Any, Self
 
 from labproof import roles
 from labproof.errors import LabproofError, kind_of
-from labproof.ports import Responder
+from labproof.ports import Origin, Responder
 from labproof.rates import RateLimit
 from labproof.runtime import blob_calls, cursor_calls, dead_letter_calls, janitor, presence
 from labproof.runtime.jobs import JobRunner
 from labproof.runtime.parts import Endpoint, Every, Lifespan, Part, Ports, Worker
 from labproof.runtime.policy import Policy
 from labproof.runtime.relay import Relay
+from labproof.runtime.token_store import TokenStore
 from labproof.tasks import Bell, cancel
 
 log = logging.getLogger(__name__)
@@ -35,8 +36,10 @@ class Host:
         monitor: str | None = None,
     ) -> None:
         self.ports, self._policy = ports, policy or Policy()
+        self._tokens = TokenStore(ports.store)
         self._parts = [
             *parts,
+            *self._tokens.parts(),
             *blob_calls.parts(ports.store),
             *cursor_calls.parts(ports.store),
             *dead_letter_calls.parts(ports.store),
@@ -123,13 +126,14 @@ class Host:
         return [task for runner in self.runners for task in runner.running.values()]
 
     def _responder(self, endpoint: Endpoint[Any, Any]) -> Responder:
-        async def respond(caller: str, data: bytes) -> bytes:
+        async def respond(origin: Origin, data: bytes) -> bytes:
             outcome = "failed"
             self._calls_in_flight += 1
             try:
-                if caller in (roles.VIEWER, roles.PIPELINE):
-                    self._rate.spend(f"the {caller} role")
-                answer = await endpoint.handle(endpoint.call.admit(caller, data), caller)
+                if origin.role in (roles.VIEWER, roles.PIPELINE):
+                    self._rate.spend(f"the {origin.role} role")
+                question = endpoint.call.admit(origin.role, data)
+                answer = await endpoint.handle(question, await self._tokens.caller_of(origin))
                 outcome = "answered"
                 return bytes(answer.encode())
             except LabproofError as error:

@@ -37,6 +37,7 @@ from labproof.runtime.ledger import (
 )
 from labproof.runtime.parts import HandOver, Job, Ports, Worker
 from labproof.runtime.policy import Policy
+from labproof.runtime.token_store import TokenStore
 from labproof.tasks import Bell
 
 log = logging.getLogger(__name__)
@@ -109,8 +110,10 @@ class JobRunner:
         return self._worker.kind.is_request() and asker not in roles.SERVICES
 
     async def _record(self, job_id: str, delivery: Delivery) -> None:
+        signer = await TokenStore(self._ports.store).signer_of(delivery.data)
         # Other replicas leave it alone for a moment, so that it runs where there is room for it.
-        job = self._ledger.put(job_id, Accepted.of(delivery).but(not_before=now_ms() + 1000))
+        accepted = Accepted.of(delivery).but(not_before=now_ms() + 1000, requested_by=signer)
+        job = self._ledger.put(job_id, accepted)
         await self._ports.store.commit(*self._ledger.unknown(job_id), PutBlob(delivery.data), job)
 
     async def _refuse(self, job_id: str, sender: Envelope) -> None:
@@ -172,6 +175,10 @@ class JobRunner:
 
     async def _handle(self, job_id: str, record: Accepted, claim: Claim, data: bytes) -> None:
         event = Envelope.decode(data, record.subject).delivered(record.sequence, record.stored_at)
+        if event.signed_by != record.requested_by:
+            raise DeniedError(
+                f"it names the token {event.signed_by}, which is revoked or did not sign it"
+            )
         log.info("%s %s", "resuming" if record.started else "starting", event.event_type)
         job = Job(
             id=job_id,
@@ -183,6 +190,7 @@ class JobRunner:
             stopping=self.stopping,
             closing=self._ledger.finish(job_id),
             waiting=self._stand_aside,
+            requested_by=record.requested_by,
         )
         try:
             await self._worker.handle(job)

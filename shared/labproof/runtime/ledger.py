@@ -25,6 +25,7 @@ class Accepted(Message):
     crashes: int = 0
     failures: int = 0
     not_before: int = 0
+    requested_by: str | None = None
 
     @classmethod
     def of(cls, delivery: Delivery) -> Self:

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from labproof.callers import Caller
 from labproof.calls import A, Call, Q
 from labproof.events import Envelope, Payload
 from labproof.ids import new_id
@@ -62,6 +63,8 @@ class Job(Generic[P]):
     closing: Sequence[Change]
     waiting: Callable[[], AbstractContextManager[None]]
     """Inside `with job.waiting()` a job gives up its turn, which what it waits for may need."""
+    requested_by: str | None = None
+    """The name of the token that signed the event, checked when the job was accepted."""
     finished: bool = False
 
     async def commit(self, *effects: Effect) -> None:
@@ -94,10 +97,10 @@ class Worker(Generic[P]):
 
 @dataclass(frozen=True)
 class Endpoint(Generic[Q, A]):
-    """Answers a call. `handle` is given the question and the caller's role."""
+    """Answers a call. `handle` is given the question and who asks it."""
 
     call: Call[Q, A]
-    handle: Callable[[Q, str], Awaitable[A]]
+    handle: Callable[[Q, Caller], Awaitable[A]]
 
 
 @dataclass(frozen=True)

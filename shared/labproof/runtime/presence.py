@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 from labproof import __version__, admin
 from labproof.admin import Cursor, CursorStatus, Replica, Status
+from labproof.callers import Caller
 from labproof.errors import UnavailableError
 from labproof.ids import now_ms
 from labproof.messages import Nothing
@@ -47,10 +48,10 @@ def parts(ports: Ports, count_jobs: Callable[[], int], monitor: str | None) -> l
             async with asyncio.timeout(1):
                 await store.commit(REPLICAS.delete(key))
 
-    async def ping(question: Nothing, _caller: str) -> Nothing:
+    async def ping(question: Nothing, _caller: Caller) -> Nothing:
         return question
 
-    async def status(_question: Nothing, _caller: str) -> Status:
+    async def status(_question: Nothing, _caller: Caller) -> Status:
         extent, heard_since = await ports.bus.extent(), now_ms() - _SILENCE_MS
         return Status(
             replicas=[one async for _, one in REPLICAS.items(store) if one.seen_at > heard_since],

@@ -21,7 +21,7 @@ from labproof.adapters.responding import check_call_size, respond, unanswered
 from labproof.calls import patiently
 from labproof.errors import DeniedError, LabproofError, NoAnswerError, error_of, kind_of
 from labproof.events import Envelope, Filter
-from labproof.ports import Delivery, Extent, Gap, Responder
+from labproof.ports import Delivery, Extent, Gap, Origin, Responder
 from labproof.tasks import cancel, first
 
 log = logging.getLogger(__name__)
@@ -75,9 +75,12 @@ class NatsBus:
     ) -> AsyncGenerator[Envelope | Gap, None]:
         return Follower(self._stream, wanted, after, stream).events()
 
-    async def request(self, name: str, question: bytes, timeout: float) -> bytes:
+    async def request(
+        self, name: str, question: bytes, timeout: float, credential: str | None = None
+    ) -> bytes:
         subject = names.call_subject(self._link.address.role, name)
-        message = Outgoing(subject, check_call_size(name, question))
+        headers = {names.CREDENTIAL_HEADER: credential} if credential else None
+        message = Outgoing(subject, check_call_size(name, question), headers)
         try:
             ask = self._ask_any if _HEDGED.fullmatch(name) else self._ask_one
             reply = await ask(message, timeout)
@@ -151,8 +154,9 @@ class NatsBus:
         return await first(self._ask_one(message, timeout), ask_again())
 
     async def _answer(self, name: str, responder: Responder, message: Msg) -> None:
-        caller = message.subject.removeprefix(names.CALLS).split(".")[1]
-        answer = await respond(name, responder, caller, message.data)
+        role = message.subject.removeprefix(names.CALLS).split(".")[1]
+        origin = Origin(role, (message.headers or {}).get(names.CREDENTIAL_HEADER))
+        answer = await respond(name, responder, origin, message.data)
         if isinstance(answer, LabproofError):
             text = str(answer).encode(errors="replace")[:_MAX_ERROR_BYTES]
             reply = Outgoing(message.reply, text, {names.ERROR_HEADER: kind_of(answer)})

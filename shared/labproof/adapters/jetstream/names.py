@@ -4,6 +4,7 @@ STREAM = "LABPROOF"
 CALLS = "labproof.calls"
 INBOX = "_INBOX"
 ERROR_HEADER = "Labproof-Error"
+CREDENTIAL_HEADER = "Labproof-Credential"
 
 
 def call_subject(caller: str, name: str) -> str:
