@@ -55,7 +55,9 @@ class ItemWriter:
         if len(data) <= room and (text := _as_text(data)) is not None:
             return text, None
         [digest] = await self.blobs.put_blobs([data])
-        path = f"artifacts/{file_name(name)}.{'bin' if _as_text(data) is None else 'txt'}"
+        # What a command printed is a log, whatever stray bytes a console put in it.
+        is_text = name.endswith((".stdout", ".stderr")) or _as_text(data) is not None
+        path = f"artifacts/{file_name(name)}.{'txt' if is_text else 'bin'}"
         preview = data[: min(room, _PREVIEW_BYTES)].decode(errors="replace")
         return preview, Artifact(path=path, sha256=digest, bytes=len(data))
 

@@ -77,7 +77,7 @@ async def test_a_run_step_by_step_with_hostile_output(servers, gateway, dashboar
     assert "TrustedHTML" in await eventually(lambda: dashboard.errors and dashboard.errors.pop())
 
     async with page.expect_download() as download:
-        await page.get_by_role("button", name="All 500,000 bytes").click()
+        await page.get_by_role("button", name="Download").first.click()
     assert (await (await download.value).path()).read_text() == "line\n" * 100_000
     shown = (await gateway.send("GET", f"/api/runs/{verdict.run_id}?offset=2", "viewer")).json()
     assert shown["steps"][0]["record"]["evidence"]["step-3-output"]["stdout"].startswith(MARKUP)

@@ -21,8 +21,15 @@ export const readText = (digest) => remembered(digest, (blob) => blob.text());
 export const readJson = (digest) =>
   remembered(digest, async (blob) => JSON.parse(await blob.text()));
 
-export async function save(digest, name) {
-  const href = URL.createObjectURL(await fetchBlob(digest));
+/** For what may be too large to keep. */
+export const wholeText = async (digest) => (await fetchBlob(digest)).text();
+
+export const save = async (digest, name) => saveAs(await fetchBlob(digest), name);
+
+export const saveText = (parts, name) => saveAs(new Blob(parts), name);
+
+function saveAs(blob, name) {
+  const href = URL.createObjectURL(blob);
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -1,6 +1,7 @@
 // Runs: the list, and one run step by step.
 
 import { call } from "../api.js";
+import { readJson } from "../blobs.js";
 import { h } from "../dom.js";
 import { counted, elapsed, firstFew } from "../format.js";
 import * as ui from "../parts.js";
@@ -69,6 +70,7 @@ export const run = ({ id, query }) => ({
   concerns: (event) => event.payload.run_id === id,
   async render() {
     const { run, steps, next } = await call("runs.show", { run_id: id, offset: query.offset });
+    const plan = await readJson(run.plan);
     const tools = [
       ui.download("Plan", run.plan, "plan.json"),
       ui.download("Verdict", run.document, "verdict.json"),
@@ -88,7 +90,7 @@ export const run = ({ id, query }) => ({
       }),
       ui.card(
         "Steps",
-        steps.map((step) => stepPanel(step, run)),
+        steps.map((step) => stepPanel(step, run, plan)),
       ),
       ui.pager(`runs/${id}`, query, "offset", next, ["First steps", "Later steps"]),
     ];

@@ -1,20 +1,24 @@
 // One step of a run: what was done, each assertion's result, and the evidence.
 
 import { h } from "../dom.js";
-import { counted, duration } from "../format.js";
+import { duration } from "../format.js";
+import { withoutColours } from "../log/text.js";
 import * as ui from "../parts.js";
+import { evidence, hasMatched, showLine } from "./step-evidence.js";
 
-const TEXTS = ["stdout", "stderr", "content", "body"];
 const NEEDS_A_LOOK = ["FAIL", "PARTIAL", "INCONCLUSIVE", "interrupted"];
+const UNSEEN = /( {2,}|[^\S \n]|\p{Default_Ignorable_Code_Point})/u;
 
 function statusOf(step, run) {
   if (step.status) return step.verdict?.verdict ?? step.status;
   return run.state === "running" && run.current_step === step.step ? "running" : "pending";
 }
 
-export function stepPanel(step, run) {
+export function stepPanel(step, run, plan) {
   const { record, verdict } = step;
   const status = statusOf(step, run);
+  const results = (verdict?.assertions ?? []).map((result) => withSubject(result, plan));
+  const matches = results.filter((result) => result.item);
   const summary = [
     ui.badge(status),
     h("span", { class: "muted step-id" }, step.step),
@@ -27,53 +31,41 @@ export function stepPanel(step, run) {
     summary,
     h("pre", { class: "command" }, step.action),
     record?.execution_notes && h("p", record.execution_notes),
-    verdict &&
-      (verdict.assertions.length ? assertionTable(verdict.assertions) : h("p", verdict.reason)),
-    Object.entries(record?.evidence ?? {}).map(evidence),
+    verdict && (results.length ? assertionTable(results) : h("p", verdict.reason)),
+    Object.entries(record?.evidence ?? {}).map(([name, item]) => evidence(name, item, matches)),
     step.status && !record && h("p", "The record is too large to show here."),
     h("p", ui.download("Record", step.sha256, step.file)),
   );
 }
 
+/** Adds the item and field of a result that matched a line, which only the plan knows. */
+function withSubject(result, plan) {
+  const subject = hasMatched(result) && plan.assertions?.find(({ id }) => id === result.id);
+  if (!subject || subject.path) return result;
+  return { ...result, item: subject.item, field: subject.field };
+}
+
 function assertionTable(results) {
-  return ui.table(results, {
+  const table = ui.table(results, {
     Result: (result) => ui.badge(result.verdict),
-    Assertion: (result) => [ui.code(result.assertion), ui.aside(result.device)],
-    Expected: (result) => result.expected,
-    Found: (result) => result.found,
+    Assertion: (result) => [exactly(result.assertion), ui.aside(result.device)],
+    Expected: (result) => exactly(result.expected),
+    Found: (result) => [exactly(result.found), matchedLine(result), ui.aside(result.warning)],
   });
+  return h("div", { class: "assertions" }, table);
 }
 
-function evidence([name, item]) {
-  const notes = [
-    item.device && `on ${item.device}`,
-    item.exit_code !== null && `exit code ${item.exit_code}`,
-    item.status_code !== null && `status ${item.status_code}`,
-    item.exists !== null && (item.exists ? "exists" : "does not exist"),
-    item.timed_out && "timed out",
-    item.attempts.length > 0 && counted(item.attempts.length, "attempt"),
-    item.error ?? item.skipped,
-  ];
-  const headers = Object.entries(item.headers ?? {}).map((header) => header.join(": "));
-  return h(
-    "div",
-    { class: "evidence" },
-    h("h3", name, ui.muted(notes.filter(Boolean).join(" · "))),
-    headers.length > 0 && [h("h4", "headers"), ui.output(headers.join("\n"))],
-    TEXTS.filter((field) => item[field] || item.artifacts[field]).map((field) => text(item, field)),
-  );
+function matchedLine(result) {
+  const line = { class: "matched", title: "Show this line", onclick: () => showLine(result) };
+  return result.item && h("button", line, withoutColours(result.excerpt).trim());
 }
 
-function text(item, field) {
-  const artifact = item.artifacts[field];
-  return [
-    h("h4", field, item.truncated.includes(field) && " (its end was not kept)"),
-    ui.output(item[field] ?? ""),
-    artifact &&
-      ui.download(
-        `All ${counted(artifact.bytes, "byte")}`,
-        artifact.sha256,
-        artifact.path.split("/").pop(),
-      ),
-  ];
+/** A text that is to be compared with another, so nothing in it may go unseen. */
+export function exactly(text) {
+  const spell = (part) => {
+    if (part[0] === " ") return h("span", { class: "spaces" }, part);
+    return h("span", { class: "muted" }, `\\u${part.codePointAt(0).toString(16).padStart(4, "0")}`);
+  };
+  const parts = text.split(UNSEEN).map((part, i) => (i % 2 ? spell(part) : part));
+  return h("code", { class: "exact" }, parts);
 }
