@@ -31,6 +31,7 @@ COMMANDS = (
     "init",
     "events",
     "status",
+    "tokens",
     "up",
     "serve",
     "provision",

@@ -1,7 +1,8 @@
-"""Which plans may run. A worker cannot tell who asked, so an operator vouches for the digest."""
+"""Which plans may run. A request shows no role, so an operator vouches for the digest."""
 
 from dataclasses import dataclass
 
+from labproof import roles
 from labproof.callers import Caller
 from labproof.errors import DeniedError, NotFoundError
 from labproof.events.testrun import RunRequested
@@ -11,6 +12,7 @@ from labproof.ids import now_ms
 from labproof.messages import Digest, Message, Nothing
 from labproof.ports import Store
 from labproof.runs import calls
+from labproof.runtime import Job
 from labproof.tables import Table
 
 _PAGE = 500
@@ -21,6 +23,7 @@ class Allowance(Message):
 
     plan: Digest
     at: int
+    requested_by: str | None = None
 
 
 APPROVALS = Table("runs.approvals", calls.Approval)
@@ -31,6 +34,12 @@ async def load_procedure(store: Store, digest: str) -> Procedure:
     """A plan without its assertions: the model has no field for them."""
     [data] = await store.get_blobs([digest])
     return Procedure.decode(data, f"the plan {digest}")
+
+
+async def requester_of(job: Job[RunRequested]) -> str | None:
+    """The name that signed the request, or else the one for which the run was allowed."""
+    allowance = await ALLOWANCES.get(job.ports.store, job.payload.run_id)
+    return job.requested_by or (allowance.requested_by if allowance else None)
 
 
 @dataclass(frozen=True)
@@ -51,14 +60,18 @@ class Approvals:
             )
 
     async def allow(self, question: calls.Allow, caller: Caller) -> Nothing:
-        allowance = Allowance(plan=question.plan, at=now_ms())
+        name = question.requested_by if caller.role == roles.GATE else caller.name
+        allowance = Allowance(plan=question.plan, at=now_ms(), requested_by=name)
         await self.store.commit(ALLOWANCES.put(question.run_id, allowance, [question.plan]))
         return Nothing()
 
     async def approve(self, question: calls.PlanDigest, caller: Caller) -> calls.Approval:
         procedure = await load_procedure(self.store, question.plan)
         approval = calls.Approval(
-            plan=question.plan, scenario=procedure.name, approved_at=timestamp()
+            plan=question.plan,
+            scenario=procedure.name,
+            approved_at=timestamp(),
+            approved_by=str(caller),
         )
         blobs = [question.plan, *procedure.file_digests()]
         await self.store.commit(APPROVALS.put(question.plan, approval, blobs))

@@ -38,6 +38,7 @@ from labproof.runs.targets import Targets
 from labproof.runtime import Job
 from labproof.runtime.parts import Effect
 from labproof.tables import Table
+from labproof_executor.approvals import requester_of
 
 _MAX_REPORT_CHARACTERS = 16 * 1024 * 1024
 _MAX_DESCRIPTION = 200
@@ -95,6 +96,7 @@ class Journal:
             evidence_path=request.evidence_path or f".wicked-testing/evidence/{request.run_id}",
             devices=targets.active,
             started_at=timestamp(),
+            requested_by=await requester_of(job),
             steps=len(procedure.steps),
         )
         journal = cls(job, procedure, run, Progress(targets=targets))
@@ -163,9 +165,10 @@ class Journal:
         await self.job.commit(*effects, self.run.put(), event)
         self._note(entry, record)
 
-    async def seal(self, *also: Effect, logs: dict[str, str], cancelled: bool) -> None:
+    async def seal(self, *also: Effect, logs: dict[str, str], cancelled_by: str | None) -> None:
         """`logs` has the digests of the console logs' files, which are stored already."""
         run_id, path, finished_at = self.run.run_id, self.run.evidence_path, timestamp()
+        cancelled = cancelled_by is not None
         ending = {"finished_at": finished_at, "cancelled": cancelled}
         summary = self._summary.model_copy(update=ending)
         closing = evidence_report.closing(summary, console_logs_among(logs))
@@ -173,7 +176,14 @@ class Journal:
         last = {SUMMARY_FILE: summary.encode(), REPORT_FILE: "".join(report).encode()}
         digests = {name: digest_of(data) for name, data in last.items()} | logs
         seal = Seal(run_id=run_id, files=self._files | digests).encode()
-        run = self.run.model_copy(update={**ending, "state": "sealed", "seal": digest_of(seal)})
+        run = self.run.model_copy(
+            update={
+                **ending,
+                "state": "sealed",
+                "seal": digest_of(seal),
+                "cancelled_by": cancelled_by,
+            }
+        )
         await self.job.finish(
             *(PutBlob(data) for data in (*last.values(), seal)),
             run.put(),
@@ -220,7 +230,7 @@ class Journal:
         self._report.append(f"\n### {entry.step}: see {entry.file}\n" if is_full else section)
 
     def _put_key(self, *blobs: str) -> Put:
-        key = RunKey(position=self.run.position, job=self.job.id)
+        key = RunKey(position=self.run.position, job=self.job.id, owner=self.job.requested_by)
         return RUN_KEYS.put(self.run.run_id, key, blobs)
 
     def _put_progress(self) -> Put:

@@ -26,6 +26,7 @@ _TAKEN_OVER = (
     "it was not repeated"
 )
 _AGENT_PATIENCE = 120
+_MAX_HOLDER_PLAN = 120
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Runner:
                 async with consoles.recording(taken_over=taken_over):
                     await self._run_steps(engine, watcher.cancelled)
         logs = await consoles.save(store)
-        await journal.seal(*watcher.leftovers(), logs=logs, cancelled=watcher.cancelled.done())
+        await journal.seal(*watcher.leftovers(), logs=logs, cancelled_by=watcher.cancelled_by)
 
     async def _run_steps(self, engine: Engine, cancelled: asyncio.Future[None]) -> None:
         journal, job, steps = self.journal, self.journal.job, self.journal.remaining
@@ -112,7 +113,8 @@ class Runner:
         request = LeaseRequest(
             name=f"run-{job.id}",
             epoch=job.claim.epoch,
-            holder=f"run {run.run_id}",
+            holder=f"{run.scenario[:_MAX_HOLDER_PLAN]} (run {run.run_id})",
+            requested_by=run.requested_by,
             wants=[Want(name=name) for name in run.devices],
             within=job.payload.lease,
             ttl=self.lease_seconds,

@@ -12,7 +12,7 @@ from labproof.ids import digest_of, now_ms
 from labproof.messages import Message
 from labproof.ports import Delete, Put, Store
 from labproof.runs import calls
-from labproof.runs.records import find_run
+from labproof.runs.records import RUN_KEYS, find_run
 from labproof.runtime import Job
 from labproof.tables import Table
 
@@ -25,7 +25,12 @@ class Timestamp(Message):
     at: int
 
 
-CANCELS = Table("runs.cancels", Timestamp)
+class CancelRequest(Timestamp):
+    by: str = "someone"
+    """Release 0.1.0 did not record who."""
+
+
+CANCELS = Table("runs.cancels", CancelRequest)
 HEARTBEATS = Table("runs.pulses", Timestamp)
 
 
@@ -39,32 +44,42 @@ async def is_stalled(store: Store, run_id: str) -> bool:
 
 
 async def cancel_run(store: Store, question: calls.Cancel, caller: Caller) -> calls.Cancelled:
-    """A pipeline's wish is filed under its key's digest, where only its own run looks."""
+    """A pipeline shows that a run is its own by its name, or by the run's key.
+
+    A wish with a key is filed under the key's digest, where only the right run looks.
+    """
     key = question.run_id
-    if caller.role == roles.PIPELINE:
-        if not question.key:
-            raise DeniedError("a pipeline may cancel only a run that it is waiting for")
+    if caller.role == roles.PIPELINE and question.key:
         key += f"/{digest_of(question.key.encode())}"
+    elif caller.role == roles.PIPELINE:
+        known = await RUN_KEYS.get(store, question.run_id)
+        if not (known and known.owner and known.owner == caller.name):
+            raise DeniedError(
+                "a pipeline may cancel only a run that it is waiting for, "
+                "or that its named token asked for"
+            )
     try:
         if (await find_run(store, question.run_id)).run.seal:
             return calls.Cancelled(already_over=True)
     except NotFoundError:
         if not question.queued:
             raise
-    await store.commit(CANCELS.put(key, Timestamp(at=now_ms())))
+    await store.commit(CANCELS.put(key, CancelRequest(at=now_ms(), by=str(caller))))
     return calls.Cancelled(already_over=False)
 
 
-@dataclass(frozen=True)
+@dataclass
 class CancelWatcher:
     """`cancelled` is done once someone who may has asked the run to stop."""
 
     job: Job[RunRequested]
     cancelled: asyncio.Future[None]
+    cancelled_by: str | None = None
 
     async def look(self) -> None:
         for key in self._keys():
-            if not self.cancelled.done() and await CANCELS.get(self.job.ports.store, key):
+            if not self.cancelled.done() and (wish := await CANCELS.get(self.job.ports.store, key)):
+                self.cancelled_by = wish.by
                 self.cancelled.set_result(None)
 
     async def keep(self) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from labproof import campaigns
+from labproof import campaigns, roles
 from labproof.callers import Caller
 from labproof.campaigns import (
     Campaign,
@@ -98,6 +98,7 @@ class _RequestHandler:
             library=library,
             correlation_id=job.event.correlation_id,
             requested_at=now_ms(),
+            requested_by=job.requested_by or _gate_if_sent_by_it(job.event),
         )
         request = job.event.model_copy(update={"payload": {}, "metadata": None})
         while not job.finished:
@@ -120,6 +121,11 @@ class _RequestHandler:
             return running.description.library
 
 
+def _gate_if_sent_by_it(request: Envelope) -> str | None:
+    """No pipeline may cancel a gate's campaign. One that poses as the gate only loses its own."""
+    return roles.GATE if (request.producer_id or "").startswith(f"{roles.GATE}/") else None
+
+
 def _start_or_resume(
     state: CampaignState | None, wanted: Campaign, request: Envelope
 ) -> Iterator[Effect]:
@@ -135,7 +141,8 @@ def _start_or_resume(
         return
     waiting = state.requests if state.running else []
     state.requests = [*waiting, request][-_MAX_WAITING_REQUESTS:]
-    state.resume()
+    if not state.running:
+        state.resume(wanted.requested_by)
     yield state.announce(now_ms())
     yield save(state)
     yield from (t.put(time_key(state), Pointer(campaign_id=state.id)) for t in (BY_TIME, RUNNING))
@@ -169,7 +176,7 @@ class _CampaignCalls:
         return FindingDetail(finding=finding, account=account.decode(), diagram=diagram.decode())
 
     async def cancel(self, question: CampaignQuestion, caller: Caller) -> Campaign:
-        return (await self.store.stop(question.campaign_id, "cancelled")).campaign
+        return (await self.store.cancel(question.campaign_id, caller)).campaign
 
 
 def _cores() -> int:

@@ -1,7 +1,6 @@
 """From a token to the bus connection of its role, within that role's limits."""
 
 import asyncio
-import hmac
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, NoReturn, TypeVar
@@ -12,15 +11,16 @@ from starlette.requests import ClientDisconnect
 
 from labproof import roles
 from labproof.errors import DeniedError, InputError, NoAnswerError, UnavailableError
-from labproof.ports import UserBus
+from labproof.ports import Bus, UserBus
 from labproof.rates import RateLimit
 from labproof.tasks import first
+from labproof_gateway.authentication import Authenticator, Identity
 from labproof_gateway.errors import BusyError, TooLargeError, UnauthenticatedError
 from labproof_gateway.limits import Limits, Slots
 
 T = TypeVar("T")
 
-_BEARER = HTTPBearer(auto_error=False, description="The token of a viewer, pipeline or operator.")
+_BEARER = HTTPBearer(auto_error=False, description="A named token, or that of a role.")
 
 
 class Gateway:
@@ -28,44 +28,42 @@ class Gateway:
 
     def __init__(
         self,
-        buses: Mapping[str, UserBus],
+        buses: Mapping[str, Bus],
         tokens: Mapping[str, str],
         stop: asyncio.Event,
         limits: Limits,
     ) -> None:
-        if len(set(tokens.values())) < len(tokens):
-            raise InputError("two roles have the same token; give each its own")
+        self.authenticator = Authenticator(buses, tokens)
         self.buses, self.stop, self.limits = buses, stop, limits
         self.requests = Slots("requests in progress", limits.requests)
         self.streams = Slots("open event streams", limits.streams)
         self.uploads = Slots("uploads in progress", limits.uploads)
-        self._tokens = {role: token.encode() for role, token in tokens.items() if token}
         self._rate = RateLimit("requests", limits.requests_per_second, limits.request_burst)
 
-    def admit(self, token: str) -> str:
-        """The role that the token proves."""
-        given = token.encode()
-        proved = [role for role, known in self._tokens.items() if hmac.compare_digest(given, known)]
-        if not proved:
-            raise UnauthenticatedError("the token is unknown; ask an operator for the current one")
+    async def admit(self, token: str) -> Identity:
+        identity = await self.authenticator.identify(token)
         try:
-            self._rate.spend(proved[0])
+            self._rate.spend(identity.role)
         except UnavailableError as error:
             raise BusyError(str(error)) from None
-        return proved[0]
+        return identity
 
 
 @dataclass(frozen=True)
 class Caller:
-    """One request, and the role that makes it."""
+    """One request, and who makes it."""
 
-    role: str
+    identity: Identity
     request: Request
     gateway: Gateway
 
     @property
+    def role(self) -> str:
+        return self.identity.role
+
+    @property
     def bus(self) -> UserBus:
-        return self.gateway.buses[self.role]
+        return self.gateway.authenticator.bus_of(self.identity)
 
     def require_write_access(self) -> None:
         """The bus would refuse a viewer too, but only after the whole body had come."""
@@ -85,8 +83,12 @@ class Caller:
             raise InputError("the body was cut short") from None
 
     async def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
-        """Give the work up if the caller leaves or the gateway stops. Read the body first."""
-        return await first(work, self._stopping(), self._leaving())
+        """Give the work up if the caller leaves, its token is revoked or the gateway stops.
+
+        Read the body first.
+        """
+        revoked = self.gateway.authenticator.revocation(self.identity)
+        return await first(work, self._stopping(), self._leaving(), revoked)
 
     async def _read(self, limit: int) -> bytes:
         body = bytearray()
@@ -116,7 +118,7 @@ async def _identify(
     if credentials is None:
         raise UnauthenticatedError("send a token in the header `Authorization: Bearer TOKEN`")
     gateway: Gateway = request.app.state.gateway
-    return Caller(gateway.admit(credentials.credentials), request, gateway)
+    return Caller(await gateway.admit(credentials.credentials), request, gateway)
 
 
 Subscriber = Annotated[Caller, Depends(_identify)]

@@ -18,7 +18,7 @@ from labproof.errors import (
 
 
 class UnauthenticatedError(DeniedError):
-    """The request has no token, or an unknown one."""
+    """The request has no token, or one that is unknown or revoked."""
 
 
 class TooLargeError(InputError):

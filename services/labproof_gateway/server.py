@@ -11,7 +11,7 @@ from urllib.parse import quote
 import uvicorn
 
 from labproof.errors import InputError
-from labproof.ports import UserBus
+from labproof.ports import Bus
 from labproof.tasks import background
 from labproof_gateway.app import make_app
 from labproof_gateway.callers import Gateway
@@ -30,7 +30,7 @@ def sign_in_link(base_url: str, token: str) -> str:
 
 
 async def serve(
-    buses: Mapping[str, UserBus],
+    buses: Mapping[str, Bus],
     tokens: Mapping[str, str],
     host: str,
     port: int,

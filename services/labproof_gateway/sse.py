@@ -16,6 +16,7 @@ from labproof.events import Envelope
 from labproof.ports import Gap
 from labproof.tasks import first
 from labproof_gateway.callers import Caller
+from labproof_gateway.errors import UnauthenticatedError
 
 _HEARTBEAT = b": alive\n\n"
 # JSON allows these in a string, but many clients take them for the end of a line.
@@ -48,7 +49,7 @@ class EventStream(Response):
         caller = self._caller
         with caller.gateway.streams.take(caller.role):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            with suppress(NoAnswerError):
+            with suppress(NoAnswerError, UnauthenticatedError):
                 await caller.wait_for(self._flow(send))
             await _write(send, b"", more=False)
 

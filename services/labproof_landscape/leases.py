@@ -37,6 +37,7 @@ class LeaseRecord(Message):
     name: str
     epoch: int
     holder: str
+    requested_by: str | None = None
     within: str | None
     ttl: float
     capture: bool
@@ -50,6 +51,12 @@ class LeaseRecord(Message):
     """The agent that last heard from the holder."""
     secret: str | None = None
     """None in a lease that release 0.1.0 stored."""
+
+    @property
+    def title(self) -> str:
+        """Who holds it, in a few words."""
+        holder = self.holder or self.name
+        return f"{holder} for {self.requested_by}" if self.requested_by else holder
 
     @property
     def devices(self) -> list[str]:
@@ -114,9 +121,9 @@ class LeaseBook:
         entry = self.check(fence)
         self._update(entry, expires_at=now + round(entry.ttl * 1000), via=via)
 
-    def end(self, name: str, ending: Ending, now: int) -> None:
+    def end(self, name: str, ending: Ending, now: int, by: str | None = None) -> None:
         if entry := self.entries.get(name):
-            self._remove(entry, ending)
+            self._remove(entry, ending, by)
             self._grant(entry.within, now)
 
     def check(self, fence: Fence, device: str | None = None) -> LeaseRecord:
@@ -151,17 +158,17 @@ class LeaseBook:
 
     def _behind(self, entry: LeaseRecord) -> list[str]:
         rivals = self._queues.ahead_of(entry.name, entry.within, entry.candidates, _RIVALS_SHOWN)
-        return [self.entries[name].holder or name for name in rivals]
+        return [self.entries[name].title for name in rivals]
 
     def _take_over(self, known: LeaseRecord, request: LeaseRequest) -> None:
         if request.epoch < known.epoch:
             raise stale(Fence(name=request.name, epoch=request.epoch), known.epoch)
         if request.epoch > known.epoch:
-            changes = request.model_dump(include={"epoch", "holder", "ttl"})
+            changes = request.model_dump(include={"epoch", "holder", "requested_by", "ttl"})
             changes["secret"] = known.secret and request.secret
             self._announce_grant(self._update(known, **changes))
-        elif request.holder != known.holder:
-            raise DeniedError(f"the lease {known.name} belongs to {known.holder}; use another name")
+        elif (request.holder, request.requested_by) != (known.holder, known.requested_by):
+            raise DeniedError(f"the lease {known.name} belongs to {known.title}; use another name")
         elif known.secret:
             self._update(known, secret=request.secret)
 
@@ -208,12 +215,14 @@ class LeaseBook:
             if not free:
                 return
 
-    def _remove(self, entry: LeaseRecord, ending: Ending) -> None:
+    def _remove(self, entry: LeaseRecord, ending: Ending, by: str | None) -> None:
         for child in self._queues.within(entry.name, entry.devices):
-            self._remove(self.entries[child], "revoked")
+            self._remove(self.entries[child], "revoked", by)
         self.drop(entry.name)
         self.ended.append((entry, ending))
-        self.events += [DeviceReleased(**fields, reason=ending) for fields in _tidings(entry)]
+        self.events += [
+            DeviceReleased(**fields, reason=ending, ended_by=by) for fields in _tidings(entry)
+        ]
 
     def _update(self, entry: LeaseRecord, **changes: object) -> LeaseRecord:
         self.put(entry := entry.model_copy(update=changes))
@@ -239,5 +248,5 @@ def _pick(need: Need, free: set[str]) -> list[str]:
 
 
 def _tidings(entry: LeaseRecord) -> list[dict[str, Any]]:
-    shared = {"lease": entry.name, **entry.model_dump(include={"epoch", "holder", "within"})}
-    return [{"device": device, **shared} for device in entry.devices]
+    shared = entry.model_dump(include={"epoch", "holder", "requested_by", "within"})
+    return [{"device": device, "lease": entry.name, **shared} for device in entry.devices]

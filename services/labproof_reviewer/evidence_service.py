@@ -9,11 +9,11 @@ from labproof.events.testrun import EvidenceCaptured, VerdictRecorded
 from labproof.formats.manifest import scenario_ids, verdict_id
 from labproof.formats.verdict import DECISIONS_FILE, REVIEWER, Decision, Decisions
 from labproof.ids import digest_of
-from labproof.messages import Nothing
 from labproof.ports import Change, PutBlob, Store
 from labproof.runs import calls
 from labproof.runs.records import Found, RunInfo, find_run
 from labproof.runtime import Endpoint, Job, Part, Ports, Worker
+from labproof.runtime.token_store import TOKENS
 from labproof_reviewer.evidence.judge import judge
 from labproof_reviewer.evidence.sealed import SealedRun
 
@@ -27,19 +27,28 @@ def parts(ports: Ports, *, concurrency: int = 4) -> list[Part]:
             changes, event = await _judged(store, found, [])
             await job.finish(*changes, event)
 
-    async def settle(question: calls.Settle, caller: Caller) -> Nothing:
+    async def settle(question: calls.Settle, caller: Caller) -> calls.Settled:
+        decisions = [await _attributed(store, each, caller) for each in question.decisions]
         while True:
             found = await find_run(store, question.run_id)
-            _check_can_settle(found.run, question.decisions)
+            _check_can_settle(found.run, decisions)
             earlier = await _decisions(store, found.run)
-            if not (new := [each for each in question.decisions if each not in earlier]):
-                return Nothing()
+            if not (new := [each for each in decisions if each not in earlier]):
+                return calls.Settled(decisions=decisions)
             changes, event = await _judged(store, found, [*earlier, *new])
             with suppress(ConflictError):
                 answer = ports.envelope(event, correlation_id=found.run.correlation_id)
                 await ports.commit(*changes, answer)
 
     return [Worker(EvidenceCaptured, review, concurrency), Endpoint(calls.SETTLE, settle)]
+
+
+async def _attributed(store: Store, decision: Decision, caller: Caller) -> Decision:
+    """Without a named token a person says who they are, but cannot pass for a token's holder."""
+    by = caller.name or decision.by.strip() or caller.role
+    if not caller.name and await TOKENS.get(store, by):
+        by += " (unverified)"
+    return decision.model_copy(update={"by": by})
 
 
 def _check_can_settle(run: RunInfo, decisions: Sequence[Decision]) -> None:

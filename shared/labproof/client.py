@@ -14,6 +14,7 @@ from labproof.ids import new_id
 from labproof.messages import Nothing
 from labproof.ports import Blobs, Gap, UserBus
 from labproof.tasks import first
+from labproof.tokens import is_named
 from labproof.uploads import RemoteBlobs
 
 A = TypeVar("A", bound=Payload)
@@ -32,8 +33,14 @@ class Client:
     @classmethod
     @asynccontextmanager
     async def connect(cls, url: str | None = None, token: str | None = None) -> AsyncIterator[Self]:
-        """Connect to NATS or to a gateway; by default, as LABPROOF_BUS or LABPROOF_URL says."""
+        """Connect to NATS or to a gateway; by default, as LABPROOF_BUS or LABPROOF_URL says.
+
+        A named token is always used, so that its holder never acts as a bus URL's role instead.
+        """
         found = settings.connection()
+        token = token or found.get(settings.TOKEN)
+        if not url and is_named(token or "") and not (url := found.get(settings.URL)):
+            raise InputError(f"a named token works through the gateway; set {settings.URL}")
         if not (url := url or found.get(settings.BUS) or found.get(settings.URL)):
             raise InputError(
                 f"no services are configured; start `labproof up` here, or set {settings.BUS}, "
@@ -42,7 +49,7 @@ class Client:
         if url.startswith(("http://", "https://")):
             from labproof.adapters.http import HttpBus
 
-            async with HttpBus.connect(url, token or found.get(settings.TOKEN)) as gateway:
+            async with HttpBus.connect(url, token) as gateway:
                 yield cls(gateway)
         else:
             from labproof.adapters.jetstream.bus import NatsBus

@@ -21,7 +21,8 @@ from labproof.messages import Digest, Message
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}"
 UNKNOWN = "the token is unknown; ask an operator for the current one"
-_TOKEN = re.compile(rf"lpt_({NAME_PATTERN})_[0-9a-f]{{64}}")
+_PREFIX = "lpt_"
+_TOKEN = re.compile(rf"{_PREFIX}({NAME_PATTERN})_[0-9a-f]{{64}}")
 _SIGNED = {"event_type", "domain", "payload", "idempotency_key", "correlation_id", "signed_by"}
 
 Name = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
@@ -29,7 +30,12 @@ UserRole = Literal["viewer", "pipeline", "operator"]
 
 
 def new_token(name: str) -> str:
-    return f"lpt_{name}_{secrets.token_hex(32)}"
+    return f"{_PREFIX}{name}_{secrets.token_hex(32)}"
+
+
+def is_named(token: str) -> bool:
+    """Whether it is meant as a named token, even if it was cut short."""
+    return token.strip().startswith(_PREFIX)
 
 
 class Credential(Message):

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import httpx
 
-from labproof import roles
+from labproof import roles, tokens
 from labproof.calls import patiently
 from labproof.events import Envelope
 from labproof_gateway.limits import Limits
@@ -63,6 +63,17 @@ class RunningGateway:
 
 def bearer(role, headers=None):
     return {"Authorization": f"Bearer {TOKENS[role]}", **(headers or {})}
+
+
+async def add_token(backend, name, role):
+    """A named token. Some service must be mounted, to store it."""
+    token = tokens.new_token(name)
+    await tokens.ADD(backend.bus, tokens.NewToken(**dict(tokens.Credential.of(token)), role=role))
+    return token
+
+
+async def revoke_token(backend, name):
+    await tokens.REVOKE(backend.bus, tokens.TokenName(name=name))
 
 
 def note(number=0, event_type="wicked.note.added", **payload):

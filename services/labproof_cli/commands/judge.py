@@ -1,7 +1,6 @@
 """labproof judge"""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,7 +27,12 @@ def _digest(ctx: click.Context, option: click.Parameter, value: str | None) -> s
 @click.argument("assertions", metavar="[ASSERTION]...", nargs=-1)
 @click.option("--accept", is_flag=True, help="Settle HUMAN_REVIEW assertions as met.")
 @click.option("--reject", is_flag=True, help="Settle them as not met.")
-@click.option("--by", envvar=["USER", "LOGNAME"], default="a person", help="Who decides.")
+@click.option(
+    "--by",
+    envvar=["USER", "LOGNAME"],
+    default="a person",
+    help="Who decides. With --remote, a named token's name counts instead.",
+)
 @click.option("--note", default="", help="Why, to be kept with the decision.")
 @click.option(
     "--seal", metavar="DIGEST", callback=_digest, help="The digest that seal.json must have."
@@ -90,7 +94,7 @@ def command(
         )
     if accept or reject:
         decisions = decide(verdict, assertions, accepted=accept, by=by, note=note)
-        asyncio.run(_settle_stored_run(verdict.run_id, decisions, remote))
+        decisions = asyncio.run(_settle_stored_run(verdict.run_id, decisions, remote))
         verdict = asyncio.run(settle_folder(run_dir, decisions))
         click.echo(f"to pin the decisions: --decisions {decisions_digest(run_dir)}", err=True)
     if junit:
@@ -102,8 +106,10 @@ def command(
     ctx.exit(EXIT_CODES[verdict.verdict])
 
 
-async def _settle_stored_run(run_id: str, decisions: Sequence["Decision"], remote: bool) -> None:
-    """A copied folder's run is in no store here, and needs none."""
+async def _settle_stored_run(
+    run_id: str, decisions: list["Decision"], remote: bool
+) -> list["Decision"]:
+    """Gives them as they were recorded. A copied folder's run is in no store, and needs none."""
     from labproof import settings
     from labproof.errors import NotFoundError
     from labproof.runs import calls
@@ -111,8 +117,10 @@ async def _settle_stored_run(run_id: str, decisions: Sequence["Decision"], remot
     from labproof_cli.wiring import open_client, run_services
 
     async with open_client(remote, run_services(), keep=settings.data_dir().is_dir()) as client:
+        question = calls.Settle(run_id=run_id, decisions=decisions)
         try:
-            await Runs(client).ask(calls.SETTLE, calls.Settle(run_id=run_id, decisions=decisions))
+            return (await Runs(client).ask(calls.SETTLE, question)).decisions or decisions
         except NotFoundError:
             if remote:
                 raise
+    return decisions

@@ -23,7 +23,7 @@ async def show(session: LabSession, as_json: bool) -> int:
         show_json([{**lease.model_dump(), "devices": lease.devices} for lease in leases])
     else:
         show_table(
-            ("LEASE", "STATE", "DEVICES", "HOLDER", "AGE", "LAPSES IN"), [*map(_row, leases)]
+            ("LEASE", "STATE", "DEVICES", "HOLDER", "FOR", "AGE", "LAPSES IN"), [*map(_row, leases)]
         )
     return 0
 
@@ -116,6 +116,7 @@ def _row(lease: LeaseInfo) -> list[str | None]:
         lease.state + (f" within {lease.within}" if lease.within else ""),
         ", ".join(lease.devices) or "; ".join(lease.wanted),
         lease.holder,
+        lease.requested_by,
         _span(now - (lease.granted_at or lease.requested_at)),
         _span(lease.expires_at - now),
     ]

@@ -60,6 +60,9 @@ async def show(runs: Runs, run_id: str, as_json: bool) -> None:
         click.echo(orjson.dumps(run.model_dump(mode="json") | steps))
         return
     click.echo(f"{clean(run.scenario)} (run {run.run_id}, started {run.started_at})")
+    for deed, name in (("Asked for", run.requested_by), ("Cancelled", run.cancelled_by)):
+        if name:
+            click.echo(f"{deed} by {name}")
     for step in detail.steps:
         if step.verdict:
             click.echo("\n".join(step_lines(step.verdict)))
@@ -124,6 +127,7 @@ async def approvals(runs: Runs, as_json: bool) -> None:
             click.echo("No plan is approved.")
         for each in page.approvals:
             row = f"{each.plan}  {each.approved_at}  {clean(each.scenario)}"
+            row += f"  (by {each.approved_by})" if each.approved_by else ""
             click.echo(each.encode() if as_json else row)
         cursor = page.next
 

@@ -144,8 +144,11 @@ class CampaignState(BaseModel):
         for lease in self.leases:
             self.release(lease)
 
-    def resume(self) -> None:
-        self._change(status="running", reason=None)
+    def resume(self, requested_by: str | None = None) -> None:
+        self._change(status="running", reason=None, requested_by=requested_by, cancelled_by=None)
+
+    def note_cancel(self, by: str) -> None:
+        self._change(cancelled_by=by)
 
     def is_due_to_announce(self, now: int) -> bool:
         return now - self.announced >= _ANNOUNCE_MS

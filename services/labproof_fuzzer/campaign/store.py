@@ -5,6 +5,7 @@ import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import TypeVar
 
+from labproof.callers import Caller
 from labproof.errors import ConflictError, NotFoundError
 from labproof.events.fuzz import Ending
 from labproof.ids import now_ms
@@ -80,6 +81,16 @@ class CampaignStore:
             return list(self.ending(state, status, reason)) if state.running else None
 
         return await self.edit(campaign_id, stop_if_running)
+
+    async def cancel(self, campaign_id: str, caller: Caller) -> CampaignState:
+        async def cancel_if_running(state: CampaignState) -> list[Effect] | None:
+            if not state.running:
+                return None
+            caller.require_owner(state.campaign.requested_by, f"the campaign {campaign_id}")
+            state.note_cancel(str(caller))
+            return list(self.ending(state, "cancelled"))
+
+        return await self.edit(campaign_id, cancel_if_running)
 
     async def clean_up(self, campaign_id: str) -> None:
         """Tidy up after a campaign. If another embedded process ended it, tell ours too."""

@@ -19,8 +19,8 @@ _OBJECT = {"type": "object"}
 
 @router.get("/session")
 async def show_session(caller: User) -> Session:
-    """The role of the token."""
-    return Session(role=caller.role, version=__version__)
+    """The role of the token, and its name if it has one."""
+    return Session(role=caller.role, name=caller.identity.name, version=__version__)
 
 
 @router.post(

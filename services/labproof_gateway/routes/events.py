@@ -54,10 +54,12 @@ async def publish_event(caller: User) -> Published:
     """Publish an envelope. A pipeline may publish requests, and an operator anything."""
     caller.require_write_access()
     event = Envelope.decode(await caller.body(MAX_EVENT_BYTES))
-    [event_id] = await caller.bus.publish(event)
+    unsigned = event.model_copy(update={"signed_by": None, "signature": None})
+    [event_id] = await caller.bus.publish(unsigned)
     correlation_id.set(event.correlation_id)
     level = logging.INFO if event.event_type.endswith(REQUEST_SUFFIX) else logging.DEBUG
-    log.log(level, "the %s role published %s as event %d", caller.role, event.event_type, event_id)
+    who = caller.identity.name or f"the {caller.role} role"
+    log.log(level, "%s published %s as event %d", who, event.event_type, event_id)
     return Published(event_id=event_id)
 
 

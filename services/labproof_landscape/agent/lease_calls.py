@@ -2,6 +2,8 @@
 
 import time
 
+from labproof import roles
+from labproof.callers import Caller
 from labproof.errors import DeniedError, NotFoundError
 from labproof.formats.suggest import did_you_mean
 from labproof.ids import now_ms
@@ -36,7 +38,9 @@ class LeaseCalls:
         shown = list(book.entries.values())[page.offset : page.offset + page.limit]
         return calls.Leases(leases=list(map(book.describe, shown)), total=len(book.entries))
 
-    async def acquire(self, request: LeaseRequest) -> calls.Grant:
+    async def acquire(self, request: LeaseRequest, caller: Caller) -> calls.Grant:
+        if caller.role not in roles.SERVICES:
+            request = request.model_copy(update={"requested_by": caller.name})
         fence = Fence(name=request.name, epoch=request.epoch)
         await self._directory.refresh()
         devices = list(self._directory.devices.values())
@@ -61,7 +65,7 @@ class LeaseCalls:
             await self._directory.refresh()
         return await self._grant(fence)
 
-    async def release(self, fence: Fence) -> Nothing:
+    async def release(self, fence: Fence, caller: Caller) -> Nothing:
         """A lease that has ended or passed to another is left as it is."""
 
         def edit(book: LeaseBook) -> None:
@@ -69,17 +73,17 @@ class LeaseCalls:
                 book.check(fence)
             except DeniedError:
                 return
-            book.end(fence.name, "released", now_ms())
+            book.end(fence.name, "released", now_ms(), str(caller))
 
         await self._leases.change(edit)
         return Nothing()
 
-    async def revoke(self, question: calls.Revoke) -> Nothing:
+    async def revoke(self, question: calls.Revoke, caller: Caller) -> Nothing:
         def edit(book: LeaseBook) -> None:
             if question.name not in book.entries:
                 hint = did_you_mean(question.name, book.entries) or "; see labproof lab lease"
                 raise NotFoundError(f"no lease is named {question.name!r}{hint}")
-            book.end(question.name, "revoked", now_ms())
+            book.end(question.name, "revoked", now_ms(), str(caller))
 
         await self._leases.change(edit)
         return Nothing()
@@ -127,4 +131,4 @@ class LeaseCalls:
     def _with_lease(self, device: DeviceInfo) -> DeviceInfo:
         if not (leases := self._leases.holders(device.name)):
             return device
-        return device.model_copy(update={"lease": leases[0].name, "holder": leases[0].holder})
+        return device.model_copy(update={"lease": leases[0].name, "holder": leases[0].title})

@@ -56,6 +56,7 @@ class Session(Message):
     """Whose token it is, and the gateway's version."""
 
     role: str
+    name: str | None = Field(None, description="Null for the token of a role.")
     version: str
 
 
@@ -171,7 +172,9 @@ class HttpBus:
                 return NoAnswerError(f"{self._where} answered {status}")
             return self._stranger(status)
         if response.status_code == HTTPStatus.UNAUTHORIZED:
-            return DeniedError(f"{self._where} refused the token; check {settings.TOKEN}")
+            return DeniedError(
+                f"{self._where} refused the token; check {settings.TOKEN}: {problem.message}"
+            )
         if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
             return NoAnswerError(problem.message)  # It was not acted on, so callers try again.
         return error_of(problem.error, problem.message)

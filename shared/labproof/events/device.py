@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from labproof import roles
 from labproof.events.envelope import Payload
 
@@ -18,6 +20,7 @@ class _LeaseEvent(_DeviceEvent):
     lease: str
     epoch: int
     holder: str
+    requested_by: str | None = Field(None, description="The name of the token that it is for.")
     within: str | None = None
 
 
@@ -33,6 +36,7 @@ class DeviceReleased(_LeaseEvent):
     event_type = "wicked.device.released"
 
     reason: Ending
+    ended_by: str | None = Field(None, description="A token's name or a role; null if it expired.")
 
 
 class DeviceProbed(_DeviceEvent):

@@ -130,6 +130,7 @@ class LeaseRequest(Message):
     name: Identifier = Field(default_factory=new_id)
     epoch: int = Field(1, ge=0)
     holder: Label = Field("", description="Who or what holds it, for people to read.")
+    requested_by: Label | None = Field(None, description="For whom. Only a service is believed.")
     within: Identifier | None = Field(None, description="Borrow the devices from this lease.")
     ttl: float = Field(15, ge=0.1, le=7 * 86400, description="Seconds it outlives a renewal.")
     capture: bool = Field(True, description="Open consoles at once, not at the first action.")
@@ -148,6 +149,7 @@ class LeaseInfo(Message):
     name: str
     epoch: int
     holder: str
+    requested_by: str | None = Field(None, description="The name of the token that it is for.")
     within: str | None = None
     state: Literal["waiting", "held"]
     wanted: list[str]

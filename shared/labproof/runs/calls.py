@@ -9,6 +9,7 @@ from labproof.formats.evidence import StepRecord, StepStatus
 from labproof.formats.verdict import Decision, Outcome, StepVerdict
 from labproof.messages import Digest, Identifier, Message, Nothing
 from labproof.runs.records import RunInfo
+from labproof.tokens import Name
 
 
 class ListRuns(Message):
@@ -83,11 +84,13 @@ class PlanDigest(Message):
 
 class Allow(PlanDigest):
     run_id: Identifier
+    requested_by: Name | None = Field(None, description="For whom. Only the gate is believed.")
 
 
 class Approval(PlanDigest):
     scenario: str
     approved_at: str
+    approved_by: str | None = Field(None, description="A token's name, or else a role.")
 
 
 class ListApprovals(Message):
@@ -104,6 +107,10 @@ class Settle(Message):
     decisions: list[Decision] = Field(min_length=1)
 
 
+class Settled(Message):
+    decisions: list[Decision] = Field([], description="Those of the question, as recorded.")
+
+
 LIST = Call("runs.list", ListRuns, RunPage, roles.EVERYONE)
 SHOW = Call("runs.show", ShowRun, RunDetail, roles.EVERYONE)
 CHECK = Call("runs.check", RunRequested, Nothing, roles.REQUESTERS)
@@ -114,4 +121,4 @@ ALLOW = Call("runs.allow", Allow, Nothing, roles.OPERATORS | {roles.GATE})
 APPROVE = Call("runs.approve", PlanDigest, Approval, roles.OPERATORS)
 REVOKE = Call("runs.revoke", PlanDigest, Nothing, roles.OPERATORS)
 APPROVALS = Call("runs.approvals", ListApprovals, ApprovalPage, roles.EVERYONE)
-SETTLE = Call("verdicts.settle", Settle, Nothing, roles.OPERATORS)
+SETTLE = Call("verdicts.settle", Settle, Settled, roles.OPERATORS)

@@ -27,7 +27,9 @@ class RunInfo(Message):
     )
     started_at: str
     finished_at: str | None = None
+    requested_by: str | None = Field(None, description="The token that asked for it or its gate.")
     cancelled: bool = False
+    cancelled_by: str | None = Field(None, description="A token's name, or else a role.")
     steps: int
     steps_done: int = 0
     current_step: str | None = Field(None, description="Stored before the step begins.")
@@ -50,6 +52,8 @@ class RunInfo(Message):
 class RunKey(Message):
     position: str
     job: str
+    owner: str | None = None
+    """The token that asked for the run itself, and so may cancel it. A gate's runs have none."""
 
 
 class StepEntry(Message):
