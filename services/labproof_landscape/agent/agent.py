@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from labproof.errors import InputError, LabproofError, UnavailableError
-from labproof.lab import Fence, Health, calls
+from labproof.lab import Fence, Health, Power, calls
 from labproof.runtime import Ports
 from labproof.tasks import background, cancel
 from labproof_landscape.agent.directory import BEAT_SECONDS, DeviceDirectory
@@ -60,7 +60,11 @@ class Agent:
     async def act(self, question: calls.Act) -> calls.Progress:
         progress = await self._dispatcher.act(await self._session_for(question), question)
         if progress.outcome and progress.outcome.power:
-            await self._monitor.note_power(question.device, progress.outcome.power)
+            action = question.action
+            switched = isinstance(action, Power) and action.operation != "status"
+            await self._monitor.note_power(
+                question.device, progress.outcome.power, switched=switched
+            )
         return progress
 
     async def cancel(self, question: calls.Cancel) -> calls.Progress:

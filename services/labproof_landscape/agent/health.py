@@ -1,6 +1,7 @@
 """Probes, which look at a device without changing it."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 
 from labproof.errors import LabproofError, UnavailableError
@@ -85,9 +86,10 @@ async def _try_a_command(device: LandscapeDevice) -> None:
 class HealthMonitor:
     def __init__(self, directory: DeviceDirectory) -> None:
         self._directory = directory
+        self._switchings: Counter[str] = Counter()
 
     async def probe_and_publish(self, device: LandscapeDevice) -> Health:
-        health = await probe(device, console=True, commands=True)
+        health = await self._probe(device, console=True, commands=True)
         await self._directory.publish(self._note(device.name, health))
         return health
 
@@ -109,7 +111,7 @@ class HealthMonitor:
             # A login alone must not turn a device whose commands fail into one that is up.
             failing = self._directory.own[device.name].health.commands is False
             async with slots:
-                health = await probe(device, console=False, commands=failing)
+                health = await self._probe(device, console=False, commands=failing)
             before = self._directory.own[device.name].health
             event = self._note(device.name, health)
             if (
@@ -123,13 +125,27 @@ class HealthMonitor:
         await asyncio.gather(*map(visit, devices))
         await announce()
 
-    async def note_power(self, name: str, power: PowerState) -> Health:
+    async def note_power(self, name: str, power: PowerState, *, switched: bool = False) -> Health:
+        """What was seen of a device before its power changed no longer holds."""
         before = self._directory.own[name].health
         health = before.model_copy(update={"power": power})
+        if switched or (power == "off") != (before.power == "off"):
+            self._switchings[name] += 1
+            health = health.model_copy(update={"state": "unknown", "problems": []})
         if health != before:
             with suppress(UnavailableError):
                 await self._directory.publish(self._note(name, health))
         return health
+
+    async def _probe(self, device: LandscapeDevice, *, console: bool, commands: bool) -> Health:
+        """Looks once more if the power was switched meanwhile, and then leaves it unknown."""
+        for _ in range(2):
+            switchings = self._switchings[device.name]
+            health = await probe(device, console=console, commands=commands)
+            if switchings == self._switchings[device.name]:
+                return health
+        problem = f"the power of {device.name} was switched while it was probed"
+        return self._directory.own[device.name].health.model_copy(update={"problems": [problem]})
 
     def _note(self, name: str, health: Health) -> DeviceProbed:
         own = self._directory.own
