@@ -96,6 +96,15 @@ async def test_events_come_with_no_gap_and_no_repeat(servers, gateway, dashboard
     await dashboard.open("events")
     await shows(5, 4, 3, 2, 1)
     await gateway.stop()
+    await dashboard.open("events?filter=wicked.door.*")
+    await expect(dashboard.main).to_contain_text("The gateway gives no events just now")
+    await expect(dashboard.main).not_to_contain_text("Nothing matches")
+    await gateway.start()
+    await shows(4, 2)
+
+    await dashboard.open("events")
+    await shows(5, 4, 3, 2, 1)
+    await gateway.stop()
     await lose_the_stream(servers)
     await servers.bus.publish(note(6))
     await gateway.start()
@@ -130,6 +139,11 @@ async def test_ten_thousand_runs_by_keyboard(servers, gateway, dashboard):
 
     await page.get_by_role("link", name="Older").press("Enter")
     await expect(names.first).to_have_text("plan 9950")
+    assert await page.evaluate("scrollY") == 0
+    await page.go_back()
+    await expect(names.first).to_have_text("plan 10001")
+    await expect(page.get_by_role("link", name="Older")).to_be_in_viewport()
+    await expect(page.get_by_role("link", name="Older")).to_be_focused()
     await page.get_by_label("Verdict").select_option("FAIL")
     await expect(names).to_have_text(["plan 8000", "plan 4000", "plan 0"])
 

@@ -5,11 +5,13 @@
 //   concerns(event): whether the event may have changed them
 //   restMs:          how long to wait after drawing, however many events come
 //   pollMs:          how soon to look again anyway, for what no event announces
+// It opens at the top, or at its element that has the attribute data-arrive.
 
 import { h } from "./dom.js";
 import { sentence } from "./format.js";
 import { morphChildren } from "./morph.js";
 import { heading, notice, prose } from "./parts.js";
+import { Places } from "./places.js";
 import { sleep } from "./waiting.js";
 
 const REST_MS = 250;
@@ -22,6 +24,7 @@ export class Screen {
   #main;
   #trouble;
   #visit;
+  #places = new Places();
 
   constructor(main, trouble) {
     this.#main = main;
@@ -31,7 +34,8 @@ export class Screen {
   open(route, makeView) {
     const isNewPage = this.#visit?.path !== route.path || !this.#visit.isDrawn;
     this.#visit?.over.abort();
-    const visit = { path: route.path, isNewPage, over: new AbortController() };
+    const place = this.#places.move(this.#visit?.isDrawn);
+    const visit = { path: route.path, isNewPage, place, over: new AbortController() };
     visit.view = makeView({ ...route, signal: visit.over.signal, refresh: () => this.refresh() });
     this.#visit = visit;
     this.#main.ariaBusy = "true";
@@ -87,10 +91,12 @@ export class Screen {
   #arrive(visit) {
     // After Back, the filters must show what the address says, not what was last typed.
     for (const form of this.#main.querySelectorAll("form")) form.reset();
-    if (visit.isNewPage || !this.#main.contains(document.activeElement)) {
-      this.focus();
-      scrollTo(0, 0);
-    }
+    if (visit.place) return visit.place.restore();
+    const focused = document.activeElement;
+    if (!visit.isNewPage && this.#main.contains(focused) && !focused.closest(".pager")) return;
+    this.focus();
+    scrollTo(0, 0);
+    this.#main.querySelector("[data-arrive]")?.scrollIntoView();
   }
 
   #warn(visit, text) {

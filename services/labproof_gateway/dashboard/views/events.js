@@ -2,16 +2,18 @@
 
 import { h } from "../dom.js";
 import { follow } from "../feed.js";
-import { counted, number, sentence, shorten } from "../format.js";
+import { counted, firstFew, number, sentence, shorten } from "../format.js";
 import * as ui from "../parts.js";
 
 const BACKLOG = 5000;
 const SHOWN = 200;
 const GIST_WIDTH = 200;
+const NONE = `Nothing matches so far among the last ${number(BACKLOG)} events. New ones appear here.`;
+const NOT_LIVE = "The gateway gives no events just now. Those that you miss will appear when it does.";
 const FAMILIES = ["gate", "review", "testrun", "evidence", "verdict", "device", "fuzz", "request"];
 const TELLING_FIELDS = (
-  "verdict title scenario source phase kind name step device target invariant status state " +
-  "description holder note reason"
+  "verdict title scenario source phase kind name step device devices target invariant status " +
+  "state description holder note reason"
 ).split(" ");
 
 export function events({ query, signal, refresh }) {
@@ -19,10 +21,17 @@ export function events({ query, signal, refresh }) {
   let paused = null;
   let refusal = null;
   let gaps = 0;
+  let isLive;
+
+  function onConnection(state) {
+    isLive = state;
+    refresh();
+  }
 
   async function collect() {
     const text = query.text?.toLowerCase();
-    for await (const { event, gap } of follow({ filter: query.filter, backlog: BACKLOG, signal })) {
+    const feed = follow({ filter: query.filter, backlog: BACKLOG, signal, onConnection });
+    for await (const { event, gap } of feed) {
       if (gap) gaps++;
       else if (text && !JSON.stringify(event).toLowerCase().includes(text)) continue;
       // Ids start again in a stream that was lost, so a key also counts the gaps.
@@ -44,13 +53,14 @@ export function events({ query, signal, refresh }) {
   return {
     render() {
       const rows = (paused ?? latest).map(row);
-      const none = `Nothing matches among the last ${number(BACKLOG)} events. New ones appear here.`;
       const pause = h("button", { onclick: togglePause }, paused ? "Resume" : "Pause");
+      const heading = ui.heading("Events", { tools: [form(query), pause] });
+      if (refusal) return [heading, ui.notice(sentence(refusal.message))];
       return [
-        ui.heading("Events", { tools: [form(query), pause] }),
-        refusal
-          ? ui.notice(sentence(refusal.message))
-          : ui.card("", rows.length ? rows : ui.empty(none)),
+        heading,
+        isLive === false && ui.notice(NOT_LIVE),
+        rows.length > 0 ? ui.card("", rows) : isLive && ui.card("", ui.empty(NONE)),
+        rows.length === SHOWN && ui.muted(`These are the newest ${SHOWN} that match.`),
       ];
     },
   };
@@ -75,15 +85,17 @@ function row({ key, event, gap }) {
     h("code", { class: "event-type" }, event.event_type),
     h("span", { class: "grow line" }, gist(event.payload)),
   ];
-  return ui.panel(key, false, summary, ui.output(JSON.stringify(event, null, 2)));
+  return ui.panel(key, false, summary, h("pre", { tabindex: 0 }, JSON.stringify(event, null, 2)));
 }
 
 function gist(payload) {
   const { task, options, summary } = payload;
   const fields = task ?? { ...options, ...(summary?.verdict && summary), ...payload };
-  const words = TELLING_FIELDS.map((name) => fields[name]).filter(
+  const text = (value) => (Array.isArray(value) ? firstFew(value) : value);
+  const words = TELLING_FIELDS.map((name) => text(fields[name])).filter(
     (word) => word && typeof word === "string",
   );
+  if (fields.requested_by) words.push(`for ${fields.requested_by}`);
   if (Number.isInteger(fields.episodes)) words.push(counted(fields.episodes, "episode"));
   return shorten(words.join(" · ") || JSON.stringify(payload), GIST_WIDTH);
 }
