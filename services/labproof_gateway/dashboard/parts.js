@@ -2,13 +2,12 @@
 
 import { save } from "./blobs.js";
 import { h } from "./dom.js";
-import { ago, number } from "./format.js";
+import { ago } from "./format.js";
 import { address } from "./router.js";
 
-const MAX_OUTPUT = 20_000;
 const TONES = {
   good: "PASS passed up on covered create",
-  bad: "FAIL failed broken down error uncovered delete",
+  bad: "FAIL failed broken down off error uncovered delete",
   warn: "PARTIAL INCONCLUSIVE warned warning stalled interrupted waiting queued stopping update gap",
   busy: "running judging reviewing scoping applying testing restoring fuzzing",
 };
@@ -98,14 +97,6 @@ export function table(rows, columns, { key, none = "None." } = {}) {
 export function panel(key, isOpen, summary, ...parts) {
   const state = { "data-key": key, "data-starts-open": isOpen, open: isOpen };
   return h("details", state, h("summary", summary), h("div", parts));
-}
-
-export function output(text) {
-  const rest = text.length - MAX_OUTPUT;
-  return [
-    h("pre", { tabindex: 0 }, text.slice(0, MAX_OUTPUT)),
-    rest > 0 && aside(`${number(rest)} more characters are not shown here.`),
-  ];
 }
 
 /** In an img, a drawing can run no script and load nothing. */

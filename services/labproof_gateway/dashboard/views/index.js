@@ -2,6 +2,7 @@
 
 import { empty, heading } from "../parts.js";
 import { campaign, campaigns } from "./campaigns.js";
+import { device } from "./device.js";
 import { events } from "./events.js";
 import { gate, gates } from "./gates.js";
 import { lab } from "./lab.js";
@@ -14,7 +15,7 @@ const SECTIONS = new Map([
   ["gates", [gates, gate]],
   ["runs", [runs, run]],
   ["reviews", [reviews, review]],
-  ["lab", [lab]],
+  ["lab", [lab, device]],
   ["campaigns", [campaigns, campaign]],
   ["events", [events]],
 ]);

@@ -1,7 +1,10 @@
 // The lab: each device's health and power, who holds it, and who waits.
 
+import { action } from "../actions.js";
 import { call } from "../api.js";
+import { h } from "../dom.js";
 import { elapsed, firstFew, number } from "../format.js";
+import { everything } from "../lab.js";
 import * as ui from "../parts.js";
 
 const MAX_DEVICES = 200;
@@ -23,8 +26,8 @@ export const lab = ({ query }) => ({
       ui.heading("Lab", { tools }),
       ui.tiles({
         Devices: number(devices.length),
-        Up: count((device) => device.health.state === "up"),
-        Down: count((device) => device.health.state === "down"),
+        Up: count((device) => healthOf(device) === "up"),
+        "Down or off": count((device) => ["down", "off"].includes(healthOf(device))),
         Leased: count((device) => device.lease),
         Waiting: number(waiting.length),
       }),
@@ -35,29 +38,34 @@ export const lab = ({ query }) => ({
   },
 });
 
-async function everything(what) {
-  const found = [];
-  for (;;) {
-    const page = await call(`lab.${what}`, { offset: found.length });
-    found.push(...page[what]);
-    if (found.length >= page.total || !page[what].length) return found;
-  }
-}
-
 function matching(devices, text = "") {
   const words = ({ name, role, group }) => [name, role, group].join(" ").toLowerCase();
   return devices.filter((device) => words(device).includes(text.toLowerCase()));
 }
 
+export function healthOf({ skip, health }) {
+  if (skip) return "skipped";
+  return health.power === "off" && health.state !== "up" ? "off" : health.state;
+}
+
+export const hasPower = ({ capabilities, extensions }) =>
+  Boolean(capabilities?.power) || extensions.includes("power");
+
+export const probed = ({ health }) =>
+  health.probed_at ? ui.when(health.probed_at) : ui.muted("never");
+
 function deviceTable(devices) {
   const columns = {
-    Health: (device) => ui.badge(device.skip ? "skipped" : device.health.state),
-    Device: (device) => [device.name, device.health.problems.map((problem) => ui.aside(problem))],
+    Health: (device) => ui.badge(healthOf(device)),
+    Device: ({ name, health }) => [
+      ui.rowLink(`lab/${encodeURIComponent(name)}`, name),
+      health.problems.map((problem) => ui.aside(problem)),
+    ],
     Role: (device) => [device.role, ui.aside(device.group)],
     Access: (device) => [device.extensions.join(", "), ui.aside(device.address)],
-    Power: (device) => device.extensions.includes("power") && ui.badge(device.health.power),
+    Power: (device) => hasPower(device) && ui.badge(device.health.power),
     "Held by": (device) => device.holder || device.lease || ui.muted("free"),
-    Probed: ({ health }) => (health.probed_at ? ui.when(health.probed_at) : ui.muted("never")),
+    Probed: probed,
   };
   const rest = devices.length - MAX_DEVICES;
   return [
@@ -69,18 +77,37 @@ function deviceTable(devices) {
   ];
 }
 
-const holder = (lease) => [
-  lease.holder || lease.name,
-  ui.aside(lease.within && `within ${lease.within}`),
-];
+function holder(lease) {
+  const name = lease.holder || lease.name;
+  // The executor and the gate end their holder's name with the id.
+  const [, kind, id] = name.match(/\b(run|gate) ([\w.-]+)\)?$/) ?? [];
+  return [
+    id && lease.name.startsWith(`${kind}-`) ? ui.link(`${kind}s/${id}`, name) : name,
+    lease.within && ui.aside(`within ${lease.within}`),
+  ];
+}
+
+const person = (lease) => lease.requested_by ?? ui.muted("unnamed");
 const key = (lease) => lease.name;
 
-function leaseTable(leases) {
+function releasing(lease) {
+  const perform = () => call("lab.revoke", { name: lease.name });
+  const details =
+    lease.state === "held"
+      ? "Its commands are killed, and its run or gate does not pass. The devices stay as they are."
+      : "It loses its place in the queue, and its run or gate does not pass.";
+  const question = `Release the lease of ${lease.holder || lease.name}?`;
+  return action("Release", { tone: "bad", question, details: h("p", details), perform });
+}
+
+export function leaseTable(leases) {
   const columns = {
     Holder: holder,
+    For: person,
     Devices: (lease) => firstFew([...new Set(lease.picks.flat())], 8),
     "Held for": (lease) => elapsed(lease.granted_at),
     "Ends, unless renewed, in": (lease) => elapsed(Date.now(), lease.expires_at),
+    "": releasing,
   };
   return ui.table(leases, columns, { key, none: "Nobody holds a device." });
 }
@@ -89,9 +116,11 @@ function queueTable(leases) {
   const columns = {
     Place: (lease) => leases.indexOf(lease) + 1,
     Holder: holder,
+    For: person,
     Wants: (lease) => firstFew(lease.wanted, 8),
     Behind: (lease) => firstFew(lease.behind),
     Waited: (lease) => elapsed(lease.requested_at),
+    "": releasing,
   };
   return ui.table(leases, columns, { key, none: "Nobody is waiting." });
 }
