@@ -4,14 +4,18 @@ BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' bench/*.py)))
 # The tests mostly wait for servers, so three keep two cores busy.
 WORKERS ?= 3
 
-.PHONY: demo up test lint bench chaos crosscheck check-deploy test-etcd-raft docs pins programs
+.PHONY: demo up fill test lint bench chaos crosscheck check-deploy test-etcd-raft docs pins programs
 
 demo: .venv/runtime.installed
 	@$(BIN)/python examples/demo/demo.py
 
 up: .venv/runtime.installed
 	@scripts/install-programs servers
-	$(BIN)/labproof up --demo-lab
+	@echo "To fill the dashboard, run this in another terminal: make fill"
+	@$(BIN)/labproof up --demo-lab
+
+fill: .venv/runtime.installed
+	@$(BIN)/python examples/demo/demo.py --remote
 
 test: programs lint .venv/mermaid.installed .venv/old-pysyncobj.installed
 	$(BIN)/pytest --numprocesses $(WORKERS) --quiet

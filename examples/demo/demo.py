@@ -1,5 +1,9 @@
-"""`make demo`: gate pull requests on a twin, and on a lab of virtual devices."""
+"""Gates pull requests on a twin, and on a lab of virtual devices.
 
+`make demo` needs no servers. `make fill` sends the same to `make up`, to fill its dashboard.
+"""
+
+import argparse
 import asyncio
 import json
 import os
@@ -12,8 +16,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from labproof.settings import data_dir, make_data_dir
-from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
+from labproof.client import Client
+from labproof.errors import LabproofError
+from labproof.lab import Lab
+from labproof.settings import BUS, TOKEN, URL, connection, data_dir, make_data_dir
+from labproof_landscape.virtual.lab import SITE_DEVICES, virtual_lab
 
 HERE = Path(__file__).resolve().parent
 console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -61,17 +68,11 @@ ON_THE_LAB = (
     ),
     PullRequest("jumbo-frames-deployed", "Jumbo frames again, this time deployed too.", "PASS"),
 )
-
-
-def server(name: str, vlan: int, host: int) -> VirtualDevice:
-    uplink = Interface("eth0", [f"10.0.{vlan}.{host}/24"], mtu=1500)
-    return VirtualDevice(name, [uplink], gateway=f"10.0.{vlan}.1")
-
-
-def devices() -> list[VirtualDevice]:
-    vlans = [Interface(f"eth0.{n}", [f"10.0.{n}.1/24"], vlan=n, parent="eth0") for n in (10, 20)]
-    router = VirtualDevice("gw-1", [Interface("eth0", []), *vlans], role="router")
-    return [router, server("web-1", 10, 11), server("db-1", 20, 11), server("locks-1", 20, 12)]
+FOR_A_PERSON = PullRequest(
+    "a-new-web-server",
+    "Gives web-1 new hardware. Its plan asks a person to read what the console prints.",
+    "PARTIAL",
+)
 
 
 def git(repository: Path, *arguments: str) -> None:
@@ -103,7 +104,9 @@ async def gate(repository: Path, results: Path, *options: str | Path) -> tuple[s
     flags += ["--output", results / "comment.md", "--summary-out", summary]
     results.mkdir(parents=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith("LABPROOF_")}
-    console.print("\n$ labproof gate --from main", style="bold")
+    is_remote = "--remote" in options
+    env |= connection() if is_remote else {}
+    console.print(f"\n$ labproof gate --from main{' --remote' * is_remote}", style="bold")
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-m", "labproof_cli", "gate", *flags, cwd=repository, env=env
     )
@@ -133,13 +136,18 @@ def show_console_logs(results: Path) -> None:
             console.print(step["evidence"][f"{path.stem}-output"]["stdout"].strip(), style="dim")
 
 
-async def main() -> None:
+def new_folder(name: str) -> Path:
     make_data_dir(data_dir())
-    folder = data_dir().resolve() / "demo"
+    folder = data_dir().resolve() / name
     shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+async def with_no_servers() -> None:
+    folder = new_folder("demo")
     console.print("A twin is the inventory, built of network namespaces and real routing daemons.")
     await show(new_repository("wan", folder), ON_THE_TWIN)
-    async with virtual_lab(folder / "lab", devices()) as lab:
+    async with virtual_lab(folder / "lab", SITE_DEVICES) as lab:
         console.print("\nThe lab's devices are virtual: real SSH, to a simulated shell.")
         await show(new_repository("site", folder), ON_THE_LAB, "--landscape", lab.landscape)
     show_console_logs(folder / ON_THE_LAB[-1].name)
@@ -147,5 +155,29 @@ async def main() -> None:
     console.print("Next: `make up` starts the services and the dashboard.")
 
 
+async def on_the_services() -> None:
+    """Only those of `up --demo-lab`, since the site's plans reconfigure and power-cycle `db-1`."""
+    for name in (BUS, URL, TOKEN):
+        os.environ.pop(name, None)
+    if not await is_a_virtual_lab():
+        sys.exit("no demo lab is up here; run `make up` in another terminal first")
+    folder = new_folder("fill")
+    await show(new_repository("site", folder), [*ON_THE_LAB, FOR_A_PERSON], "--remote")
+    await show(new_repository("wan", folder), ON_THE_TWIN, "--remote")
+    console.print(f"\nIn the dashboard, the gate of {FOR_A_PERSON.name} waits for your decision.")
+
+
+async def is_a_virtual_lab() -> bool:
+    try:
+        async with Client.connect() as client:
+            devices = await Lab(client.bus, patience=5).devices()
+    except LabproofError:
+        return False
+    virtual = {device.name for device in devices if device.features.get("virtual")}
+    return virtual >= {device.name for device in SITE_DEVICES}
+
+
 if __name__ == "__main__":
-    asyncio.run(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--remote", action="store_true", help="use the services of `make up`")
+    asyncio.run(on_the_services() if parser.parse_args().remote else with_no_servers())

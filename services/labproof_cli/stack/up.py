@@ -43,9 +43,10 @@ class Up:
     async def _lab_flags(self, stack: AsyncExitStack) -> list[str]:
         landscape, credentials = self.landscape, self.credentials
         if self.demo_lab:
-            from labproof_landscape.virtual import virtual_lab
+            from labproof_landscape.virtual.lab import DEMO_DEVICES, SITE_DEVICES, virtual_lab
 
-            lab = await stack.enter_async_context(virtual_lab(self.folder / "lab"))
+            devices = (*DEMO_DEVICES, *SITE_DEVICES)
+            lab = await stack.enter_async_context(virtual_lab(self.folder / "lab", devices))
             landscape, credentials = lab.landscape, lab.credentials
         elif landscape:
             from labproof_landscape import load_landscape

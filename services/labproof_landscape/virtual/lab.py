@@ -23,6 +23,15 @@ DEMO_DEVICES = (
     VirtualDevice("dut-2", [Interface("eth0", ["192.0.2.12/24"], 9000)], "192.0.2.1", "worker"),
 )
 
+_VLANS = [Interface(f"eth0.{n}", [f"10.0.{n}.1/24"], vlan=n, parent="eth0") for n in (10, 20)]
+SITE_DEVICES = (
+    VirtualDevice("gw-1", [Interface("eth0", []), *_VLANS], role="gateway"),
+    VirtualDevice("web-1", [Interface("eth0", ["10.0.10.11/24"], 1500)], "10.0.10.1"),
+    VirtualDevice("db-1", [Interface("eth0", ["10.0.20.11/24"], 1500)], "10.0.20.1"),
+    VirtualDevice("locks-1", [Interface("eth0", ["10.0.20.12/24"], 1500)], "10.0.20.1"),
+)
+"""Those of the inventory in examples/demo/site."""
+
 _POLL_SECONDS = 0.05
 _HEADER = "# Virtual devices, simulated on this machine for as long as the demo lab runs.\n"
 _PDU = {
