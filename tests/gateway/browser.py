@@ -65,12 +65,13 @@ class Dashboard:
 
 
 @asynccontextmanager
-async def open_dashboard(gateway):
+async def open_dashboard(gateway, **context_options):
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Chromium is missing: install chromium"
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=program, args=_FLAGS)
-        dashboard = Dashboard(await browser.new_page(), gateway)
+        context = await browser.new_context(**context_options)
+        dashboard = Dashboard(await context.new_page(), gateway)
         yield dashboard
         await browser.close()
     assert dashboard.errors == []

@@ -29,8 +29,8 @@ _SERVERS = ("nats", "redis")
 @asynccontextmanager
 async def running(
     folder: Path, flags: Mapping[str, Sequence[str]], say: Callable[[str], None]
-) -> AsyncIterator[dict[str, str]]:
-    """`flags` are for each service's `serve`. Gives a viewer's environment once all is ready."""
+) -> AsyncIterator[dict[str, dict[str, str]]]:
+    """`flags` are for each service's `serve`. Gives each role's environment once all is ready."""
     programs = {name: find_server(f"{name}-server") for name in _SERVERS}
     async with AsyncExitStack() as stack:
         ports = _choose_ports(folder / "ports.json", (*_SERVERS, *roles.SERVICES, GATEWAY))
@@ -66,7 +66,7 @@ async def running(
         await stack.enter_async_context(supervisor.running(*services, service(GATEWAY, "--listen")))
         write_private(folder / "env", layout.env_text(environments[roles.OPERATOR]))
         stack.callback((folder / "env").unlink, missing_ok=True)
-        yield environments[roles.VIEWER]
+        yield environments
 
 
 @contextmanager

@@ -55,18 +55,23 @@ class Up:
         files = {"--landscape": landscape, "--credentials": credentials}
         return [f"{flag}={path.resolve()}" for flag, path in files.items() if path]
 
-    def _welcome(self, viewer: Mapping[str, str]) -> None:
+    def _welcome(self, environments: Mapping[str, Mapping[str, str]]) -> None:
         from labproof_gateway.server import sign_in_link
 
         lab = "virtual devices on this machine" if self.demo_lab else self.landscape
-        link = sign_in_link(viewer[settings.URL], viewer[settings.TOKEN])
+        link, read_only = (
+            sign_in_link(environments[role][settings.URL], environments[role][settings.TOKEN])
+            for role in (roles.OPERATOR, roles.VIEWER)
+        )
         env = shlex.quote(str(self.folder / "env"))
         click.echo(
             "labproof is up; Ctrl-C stops it.\n"
             f"  dashboard  {link}\n"
+            f"  read-only  {read_only}\n"
             f"  lab        {lab or 'no devices; give --landscape or --demo-lab'}\n"
             f"  commands   add --remote; from another folder, first: set -a; . {env}\n"
             f"  roles      {self.folder}/access/ has a pipeline's and a viewer's credentials\n"
+            "  tokens     labproof tokens add NAME --role ROLE gives someone one of their own\n"
             f"  logs       {self.folder}/logs/"
         )
 

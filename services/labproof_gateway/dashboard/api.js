@@ -1,7 +1,8 @@
 // Requests to the gateway. Paths are relative, so that a proxy may serve it under a prefix.
 
-import { credentials } from "./session.js";
+import { currentToken, signOut } from "./session.js";
 
+const SESSION_MS = 10_000;
 const SERVICES = {
   gates: "gate",
   runs: "executor",
@@ -22,12 +23,12 @@ export class Refusal extends Error {
   }
 }
 
-export async function request(path, options = {}) {
+async function send(path, token, options) {
   let response;
   try {
     response = await fetch(`api/${path}`, {
       ...options,
-      headers: credentials(),
+      headers: { Authorization: `Bearer ${token}` },
       cache: "no-store",
     });
   } catch {
@@ -38,6 +39,18 @@ export async function request(path, options = {}) {
   const message = problem.message ?? `the gateway answered ${response.status}`;
   throw new Refusal(message, response.status, problem.error);
 }
+
+export async function request(path, options = {}) {
+  try {
+    return await send(path, currentToken(), options);
+  } catch (error) {
+    if (error.status === 401) signOut(error.message);
+    throw error;
+  }
+}
+
+export const sessionOf = async (token) =>
+  (await send("session", token, { signal: AbortSignal.timeout(SESSION_MS) })).json();
 
 export const get = async (path) => (await request(path)).json();
 
