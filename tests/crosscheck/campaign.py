@@ -12,6 +12,12 @@ from tests.crosscheck.cases import case_of
 from tests.crosscheck.comparison import Outcome, crosscheck
 
 _SHOWN = 3
+_NO_SINGLE_ANSWER = {
+    "networks that agree, given FRR's choices": (
+        "agree once the model is told which of the OSPFv3 ways that it leaves open FRR took"
+    ),
+    "networks that never settle": "never settle on the twin, as the model says",
+}
 
 
 async def campaign(seeds, at_once):
@@ -29,21 +35,33 @@ async def campaign(seeds, at_once):
             print(describe(case, outcome), flush=True)
 
     await asyncio.gather(*(work() for _ in range(at_once)))
-    print(
-        f"\n{totals['networks that agree']} of {2 * len(seeds)} networks agree: {_flows(totals)}\n"
-        f"{totals['verdicts that agree']} of {len(seeds)} verdicts agree: "
-        f"{totals['edits that lose a flow between hosts']} edits lose a flow between hosts"
-    )
+    print("", *_summary(totals, len(seeds)), sep="\n")
     return sorted(failed)
+
+
+def _summary(totals, edits):
+    yield f"{totals['networks that agree']} of {2 * edits} networks agree"
+    yield from (f"{totals[kind]} more {words}" for kind, words in _NO_SINGLE_ANSWER.items())
+    yield _flows(totals)
+    yield (
+        f"{totals['verdicts that agree']} of {edits} verdicts agree: "
+        f"{totals['edits that lose a flow between hosts']} edits lose a flow between hosts, and "
+        f"{totals['edits of a network that never settles']} have a side that never settles"
+    )
 
 
 def describe(case, outcome):
     title = f"seed {case.seed} ({case.edit}): {_flows(outcome.counts)}"
+    title += "".join(f"; {n} {_NO_SINGLE_ANSWER[k]}" for k, n in _open(outcome.counts))
     if not outcome.problems:
         return title
     again = f'make crosscheck CROSSCHECK="--only {case.seed} --save DIR"'
     lines = [*outcome.problems[:_SHOWN], f"{len(outcome.problems)} in all. To repeat it: {again}"]
     return f"FAILED {title}\n" + indent("\n\n".join(lines), "    ")
+
+
+def _open(counts):
+    return [(kind, counts[kind]) for kind in _NO_SINGLE_ANSWER if counts[kind]]
 
 
 def _flows(counts):

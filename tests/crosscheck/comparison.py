@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from ipaddress import ip_address
 from itertools import pairwise
+from typing import NamedTuple
 
-from labproof.twins import Flow
+from labproof.twins import Flow, FlowResult
 from labproof_landscape.twin.blueprint import OUTSIDE, UNLISTED
 from labproof_landscape.twin.design import design
 from labproof_landscape.twin.machine import TwinError
@@ -17,6 +18,9 @@ from labproof_reviewer.network.impact.change import NetworkChange
 from labproof_reviewer.network.review.engine import Snapshot, review
 from labproof_reviewer.network.review.settings import Settings
 from labproof_reviewer.network.trace_output import TraceReport
+from tests.crosscheck.open_choices import choices_of, told
+
+_FLAPPING_SECONDS = 60
 
 
 @dataclass
@@ -27,22 +31,43 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
 
 
+class Observed(NamedTuple):
+    """What one twin showed. It has no `results` if its routing never settled."""
+
+    results: list[FlowResult] | None
+    choices: dict
+
+
 async def crosscheck(case):
     outcome = Outcome()
     reviewed = review_of(case)
     flows = list(dict.fromkeys([*case.flows, *_examples(reviewed)]))
-    change = NetworkChange(reviewed.base.network, reviewed.head.network, {})
-    results = []
-    for side, network in (("base", change.before), ("head", change.after)):
+    seen = []
+    for side, network in _sides(reviewed):
         try:
-            results.append(await probe(network, flows))
+            seen.append(await observe(network, flows))
         except TwinError as error:
             outcome.problems.append(f"{side}: nothing was probed: {error}")
             return outcome
-        compare_flows(side, network, results[-1], outcome)
-    lost = [old.flow for old, new in zip(*results, strict=True) if _is_lost(old, new)]
-    compare_verdict(case, reviewed, lost, outcome)
+    with told(*(each.choices for each in seen)):
+        if any(each.choices for each in seen):
+            reviewed = review_of(case)
+        for (side, network), observed in zip(_sides(reviewed), seen, strict=True):
+            compare_network(side, network, observed, outcome)
+    before, after = (each.results for each in seen)
+    if before is not None and after is not None:
+        lost = [old.flow for old, new in zip(before, after, strict=True) if _is_lost(old, new)]
+        compare_verdict(case, reviewed, lost, outcome)
+    elif after is None and not any("does not converge" in each.message for each in reviewed.new):
+        outcome.problems.append("the head never settles, and the review does not say so")
+    else:
+        outcome.counts["edits of a network that never settles"] += 1
     return outcome
+
+
+def _sides(reviewed):
+    change = NetworkChange(reviewed.base.network, reviewed.head.network, {})
+    return ("base", change.before), ("head", change.after)
 
 
 def _is_lost(old, new):
@@ -68,15 +93,30 @@ def _examples(reviewed):
             )
 
 
-async def probe(network, flows):
+async def observe(network, flows):
     base = network.base.inventory if network.base else None
     async with start_twin(*design(network.inventory, base=base)) as twin:
+        if network.routing.unsettled and (await twin.converge(_FLAPPING_SECONDS)).problems:
+            return Observed(None, {})
         await twin.settle()
-        return await twin.probe(flows)
+        return Observed(await twin.probe(flows), await choices_of(twin, network.routing))
+
+
+def compare_network(side, network, observed, outcome):
+    problems = len(outcome.problems)
+    if observed.results is None:
+        outcome.counts["networks that never settle"] += 1
+        return
+    if network.routing.unsettled:
+        outcome.problems.append(f"{side}: routing converges only on the twin")
+    compare_flows(side, network, observed.results, outcome)
+    if len(outcome.problems) == problems:
+        outcome.counts[
+            "networks that agree" + ", given FRR's choices" * bool(observed.choices)
+        ] += 1
 
 
 def compare_flows(side, network, results, outcome):
-    problems = len(outcome.problems)
     for result in results:
         flow = result.flow
         if result.delivered is None:
@@ -92,7 +132,6 @@ def compare_flows(side, network, results, outcome):
             )
         else:
             outcome.counts["delivered" if result.delivered else "lost"] += 1
-    outcome.counts["networks that agree"] += len(outcome.problems) == problems
 
 
 def _trace(network, flow):

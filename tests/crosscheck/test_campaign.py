@@ -2,15 +2,25 @@
 
 import asyncio
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
 
 from labproof.twins import Flow, FlowHop, FlowPath, FlowResult
 from labproof_network.forwarding.network import Network
+from labproof_network.inventory import Prefix
 from tests.crosscheck.campaign import campaign, describe
 from tests.crosscheck.cases import Case, case_of
-from tests.crosscheck.comparison import Outcome, compare_flows, compare_verdict, review_of
+from tests.crosscheck.comparison import (
+    Observed,
+    Outcome,
+    compare_network,
+    compare_verdict,
+    crosscheck,
+    review_of,
+)
+from tests.crosscheck.open_choices import told
 from tests.twin.networks import two_ways
 from tests.twin.processes import descendants
 
@@ -35,6 +45,24 @@ async def test_model_and_twin_agree_and_the_twins_do_not_run_as_root(capsys):
     assert 0 not in users
 
 
+async def test_the_model_is_told_only_choices_that_it_leaves_open():
+    outcome = await crosscheck(case_of(2141))
+    assert outcome.problems == []
+    with told({("r1", Prefix.read("fd00:7::/64")): ({("net6", ip_address("fd00:6::5"))}, 1)}, {}):
+        routing = review_of(case_of(2141)).base.network.network.routing
+        [r1] = (each for each in routing.routers if (each.host.name, each.family) == ("r1", 6))
+        _, route = routing.table(r1).lookup(ip_address("fd00:7::10"))
+    assert [via.port.name for via in route.vias] == ["net1"]
+
+
+def test_a_model_that_flaps_beside_a_twin_that_settles_is_no_agreement():
+    outcome = Outcome()
+    compare_network(
+        "base", review_of(case_of(2014)).base.network.network, Observed([], {}), outcome
+    )
+    assert outcome.problems == ["base: routing converges only on the twin"]
+
+
 def test_a_seed_gives_one_case_that_loads():
     for seed in range(20):
         assert (case := case_of(seed)) == case_of(seed)
@@ -55,7 +83,7 @@ def test_a_difference_or_a_flow_that_was_not_probed_is_no_agreement(delivered, d
     state = {"delivered": delivered, "reason": "why"}
     paths = [FlowPath(**state, arrived=delivered, hops=hops, reply_hops=[])] if hops else []
     result, outcome = FlowResult(flow=PING, **state, paths=paths), Outcome()
-    compare_flows("head", Network(two_ways().load()), [result], outcome)
+    compare_network("head", Network(two_ways().load()), Observed([result], {}), outcome)
     text = describe(case_of(7), outcome)
     assert outcome.counts["networks that agree"] == 0
     assert words in text

@@ -125,14 +125,40 @@ async def test_a_router_forwards_its_own_packet_when_it_comes_back():
         assert routes_of(await probe(twin, "r1:left", "right", "udp")) == {"r1 r2 r1 r2 right"}
 
 
-@pytest.mark.parametrize(("gateway", "works"), [("10.0.1.254", True), ("10.0.1.1", False)])
+async def test_a_bgp_session_on_a_link_follows_a_policy_rule_that_leads_round():
+    net = Net()
+    for near, far in ((1, 2), (2, 1)):
+        peer = {"address": f"10.0.0.{far}", "remote_asn": 65000 + far}
+        net.device(
+            "router", f"r{near}", routing={"bgp": {"asn": 65000 + near, "neighbors": [peer]}}
+        )
+        net.lan(f"r{near}", f"10.{near}.0", f"h{near}")
+    net.link("r1:r2", "10.0.0.1/24", "r2:r1", "10.0.0.2/24")
+    net.device("router", "round", routes=[{"prefix": "0.0.0.0/0", "via": "10.0.2.2"}])
+    for n in (1, 2):
+        net.link(f"r{n}:round", f"10.0.{n}.{n}/24", f"round:r{n}", f"10.0.{n}.3/24")
+    net.spec("r1").update(
+        route_tables=[{"name": "other", "id": 7}],
+        routes=[{"prefix": "0.0.0.0/0", "via": "10.0.1.3", "table": "other"}],
+        routing_policy=[{"priority": 1, "src": "10.0.0.1/32", "table": "other"}],
+    )
+    assert trace_between(Network(net.load()).dataplane, "h1", "h2", "icmp", None).works
+    async with twin_of(net) as twin:
+        assert routes_of(await probe(twin, "h1", "h2")) == {"h1 r1 r2 h2"}
+
+
+@pytest.mark.parametrize(
+    ("gateway", "stateful", "works"),
+    [("10.0.1.254", "fw1 fw2", True), ("10.0.1.254", "fw2", True), ("10.0.1.1", "fw1 fw2", False)],
+)
 async def test_a_reply_keeps_to_one_of_two_firewalls_only_if_the_request_came_by_their_address(
-    gateway, works
+    gateway, stateful, works
 ):
     net = Net()
     rules = [{"priority": 1, "ct_state": ["invalid"], "action": "drop"}]
     for name in ("fw1", "fw2"):
-        net.device("firewall", name, firewall={"default_forward": "accept", "rules": rules})
+        state = {"firewall": {"default_forward": "accept", "rules": rules}}
+        net.device("router", name, **(state if name in stateful else {}))
     for lan, (host, via) in enumerate((("near", gateway), ("far", "10.0.2.254")), 1):
         net.device("switch", f"lan{lan}")
         net.port(f"lan{lan}:host")

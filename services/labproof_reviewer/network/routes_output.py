@@ -25,6 +25,7 @@ class RoutesReport:
         _require(device, "table", table, tables)
         self._routing = network.routing
         instances = (RoutingInstance(device, netns, vrf, family) for family in (4, 6))
+        self._instance6 = RoutingInstance(device, netns, vrf, 6)
         self._routes = [e for each in instances for e in self._routing.table(each, table).routes()]
 
     def as_document(self) -> list[dict[str, Any]]:
@@ -51,8 +52,8 @@ class RoutesReport:
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         if not self._routes:
             lines = ["no routes"]
-        if down := list(self._neighbors_down()):
-            lines += ["", *down]
+        if notes := [*self._neighbors_down(), *self._open_choices()]:
+            lines += ["", *notes]
         return "".join(f"{line}\n" for line in lines)
 
     def non_convergence(self) -> str | None:
@@ -73,6 +74,13 @@ class RoutesReport:
         who = ", ".join(dict.fromkeys(port.owner.name for port in ports))
         note = {"held": who, "virtual": f"virtual: {who}", "nobody": "nobody answers"}
         return f"{via.ip} on {via.port.name} ({note.get(kind, kind)})"
+
+    def _open_choices(self) -> Iterator[str]:
+        learned = {prefix for prefix, route in self._routes if route.protocol == "ospf"}
+        for prefixes, vias in self._routing.ospf.open_choices(self._instance6):
+            ways = ", ".join(map(self._next_hop, vias))
+            for prefix in sorted(learned.intersection(self._routing.prefixes.members(prefixes))):
+                yield f"FRR 8 has no single answer for {prefix}: it may take any of {ways}"
 
     def _neighbors_down(self) -> Iterator[str]:
         routing, device = self._routing, self._device

@@ -63,7 +63,7 @@ def watched_session(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor, word: 
     if any(_is_mutual(draft, stack, bgp, peer, draft.blueprint.stacks[name]) for name in theirs):
         address = None if isinstance(source, str | None) else str(source)
         stack.sessions.append(Session(word, address, nic if peer.interface else None))
-    is_wire = [name for name, _ in beside] == theirs
+    is_wire = [name for name, _ in beside] == theirs and not _is_multihop(draft, stack, bgp, peer)
     is_wire &= draft.wired.bridges.isdisjoint(draft.wired.of((stack.name, nic or "")))
     return peer_timers(word, _HOLD_SECONDS_ON_A_WIRE if is_wire else _HOLD_SECONDS)
 
@@ -148,13 +148,23 @@ def _session(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor) -> Iterator[s
     if peer.address and not peer.interface:
         if source := _source(draft, stack, peer, peer.address):
             yield f"update-source {source}"
-        is_far = not draft.link_to(stack, peer.address)
-        if is_far and peer.ebgp_multihop > 1 and not _is_internal(bgp, peer):
+        if _is_multihop(draft, stack, bgp, peer):
             yield f"ebgp-multihop {peer.ebgp_multihop}"
     if (local := peer.local_as) and local.asn != bgp.asn:
         options = " no-prepend" * local.no_prepend + " replace-as" * local.replace_as
         yield f"local-as {local.asn}{options}"
     yield from ["passive"] * peer.passive + ["shutdown"] * peer.shutdown
+
+
+def _is_multihop(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor) -> bool:
+    """Also on a link, if a policy rule or a longer route may send the session's packets round."""
+    address, spec = peer.address, draft.devices[stack.name].spec
+    if not address or peer.interface or peer.ebgp_multihop == 1 or _is_internal(bgp, peer):
+        return False
+    if not (link := draft.link_to(stack, address)) or spec.routing_policy:
+        return True
+    length = max(a.network.length for a in addresses_of(link) if address in a.network)
+    return any(address in route.prefix and route.prefix.length > length for route in spec.routes)
 
 
 def _source(draft: Draft, stack: Stack, peer: Neighbor, address: IPAddress) -> object:

@@ -220,13 +220,19 @@ class _Handling:
 
     def _connections(self, sent: View, *, is_transit: bool) -> tuple[Connection, ...]:
         """Only what can matter to the reply is kept, so that more flows travel as one."""
-        visit, firewall = self._visit, self._firewall
-        if firewall is None or sent.is_reply:
+        visit = self._visit
+        if sent.is_reply or not (self._firewall or visit.standby):
             return visit.connections
         connection = Connection(visit.instance.host, visit.view, sent, visit.standby)
-        matters = sent != visit.view or (is_transit and firewall.filters.reads_state)
+        # A standby that keeps state would refuse the reply, were it not known to be idle.
+        pair = visit.instance, *(visit.instance._replace(host=each) for each in visit.standby)
+        matters = sent != visit.view or (is_transit and any(map(self._keeps_state, pair)))
         is_new = matters and connection not in visit.connections
         return (*visit.connections, connection) if is_new else visit.connections
+
+    def _keeps_state(self, instance: RoutingInstance) -> bool:
+        rules = self._forwarder.rules(instance)
+        return bool(rules and rules.has_firewall and rules.filters.reads_state)
 
     def _drop(
         self,

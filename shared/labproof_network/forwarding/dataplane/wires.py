@@ -137,11 +137,14 @@ class Wires:
         ports: Sequence[Port],
         events: tuple[Event, ...],
     ) -> Iterator[Step]:
+        has_firewall = len(ports) > 1 and any(
+            getattr(each.owner.spec, "firewall", None) for each in ports
+        )
         for far in ports:
             mtu = min(left.mtu, self.mtus.between(via.port, far))
             instance = self._links.instance(far, self._family)
             ingress = None if self._is_plain(far, instance.host) else far
-            standby = frozenset(each.owner for each in ports if ingress and each is not far)
+            standby = frozenset(each.owner for each in ports if has_firewall and each is not far)
             visit = Visit(instance, ingress, False, left.view, left.connections, mtu, standby)
             yield Step(packets, visit, (*events, Sent(via, far)))
 

@@ -136,7 +136,7 @@ def _for_internal(best: Best, speaker: SpeakerConfig, group: UpdateGroup) -> Adv
     if "no-advertise" in a.communities:
         return None
     if session is None:
-        return advert
+        return advert.changed(next_hop=None) if group.policy.next_hop_self else advert
     next_hop = a.next_hop or session.neighbor.address
     if next_hop and next_hop.is_link_local:
         next_hop = None

@@ -18,13 +18,15 @@ from .neighbors import Session
 class Resolution(NamedTuple):
     """`circular` are the prefixes that are unusable, as they would carry their own next hop.
 
-    `match` is the route that leads to the next hop.
+    `match` is the route that leads to the next hop. If it is BGP's, `fallback` is the one that
+    would lead there without it.
     """
 
     vias: tuple[Via, ...]
     metric: int
     circular: PrefixSet
     match: tuple[Prefix, Route]
+    fallback: tuple[Prefix, Route] | None
 
     def unusable(self, session: Session, is_client: bool, index: PrefixIndex) -> PrefixSet:
         """An iBGP route is harmless behind an IGP's for the same prefix, and is passed on.
@@ -39,7 +41,8 @@ class Resolution(NamedTuple):
 
 
 def resolved(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> Resolution | None:
-    match = state.table(instance).lookup(ip)
+    table = state.table(instance)
+    match = table.lookup(ip)
     if match is None or (match[1].protocol == "connected" and state.links.owner(instance, ip)):
         return None
     length, route = match[0].length, match[1]
@@ -47,7 +50,10 @@ def resolved(state: RoutingState, instance: RoutingInstance, ip: IPAddress) -> R
     shortest = length + (route.protocol in ("connected", "static"))
     covering = state.prefixes.covering(ip)
     circular = (p for p in covering if p.length >= shortest or not p.host_bits)
-    return Resolution(toward(route, ip), route.metric, state.prefixes.set_of(circular), match)
+    fallback = table.lookup(ip, ~state.prefixes.bit(match[0])) if route.protocol == "bgp" else None
+    return Resolution(
+        toward(route, ip), route.metric, state.prefixes.set_of(circular), match, fallback
+    )
 
 
 def sender_address(session: Session, family: int, links: LinkState) -> IPAddress | None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from labproof_network.inventory.schema.addresses import Family
+from labproof_network.inventory.schema.addresses import Family, IPAddress
 from labproof_network.inventory.schema.protocols import Aggregate, Bgp
 
 from ..policy.adverts import ORIGINS, Advert, Attributes, merged
 from ..policy.as_paths import AsPaths
 from ..policy.route_maps import RouteMaps
 from ..prefixes import DEFAULT, PrefixIndex, PrefixSet
-from ..tables import Table
+from ..tables import RouteProtocol, Table, Via
 from .decision import Choice
 
 _OWN = Attributes(weight=32768)
@@ -18,9 +18,7 @@ _OWN = Attributes(weight=32768)
 def originated(bgp: Bgp, table: Table, version: int, maps: RouteMaps) -> list[Advert]:
     index = table.index
     if not bgp.declares_announcements:
-        default = table.learned_by("static") & index.bit(DEFAULT[version])
-        prefixes = table.learned_by("connected") | default
-        return [Advert(_OWN, prefixes).changed(origin=ORIGINS["incomplete"])] if prefixes else []
+        return _unstated(table, version)
     present = table.prefixes & ~table.learned_by("bgp") if bgp.network_import_check else -1
     adverts = [
         advert
@@ -32,9 +30,31 @@ def originated(bgp: Bgp, table: Table, version: int, maps: RouteMaps) -> list[Ad
     family: Family = "ipv4" if version == 4 else "ipv6"
     for advert in maps.redistributed(table, bgp.redistribute, family, None):
         if advert.prefixes & ~listed:
-            weight = advert.attributes.weight or _OWN.weight
-            adverts.append(advert.only(~listed).changed(weight=weight, vias=()))
+            a = advert.attributes
+            weight, next_hop = a.weight or _OWN.weight, _next_hop(a.source, a.vias)
+            adverts.append(advert.only(~listed).changed(weight=weight, next_hop=next_hop, vias=()))
     return merged(adverts)
+
+
+def _next_hop(source: RouteProtocol, vias: tuple[Via, ...]) -> IPAddress | None:
+    """That of the route itself, which iBGP passes on unless it sets itself as next hop."""
+    ip = vias[0].ip if vias else None
+    # The model names an OSPFv3 neighbour by its own address, but the route has a link-local one.
+    if ip is None or ip.is_link_local or (ip.version == 6 and source == "ospf"):
+        return None
+    return ip
+
+
+def _unstated(table: Table, version: int) -> list[Advert]:
+    """The connected subnets, and the default route if that is static."""
+    default = table.learned_by("static") & table.index.bit(DEFAULT[version])
+    connected = Advert(_OWN, table.learned_by("connected")).changed(origin=ORIGINS["incomplete"])
+    defaults = (
+        connected._replace(prefixes=default).changed(next_hop=_next_hop(route.protocol, route.vias))
+        for route, prefixes in table.groups
+        if prefixes & default
+    )
+    return merged([each for each in (connected, *defaults) if each.prefixes])
 
 
 def aggregated(

@@ -127,7 +127,8 @@ class BgpProcess:
             if not behind:
                 break
             order.reverse()
-        self.unsettled = [Origin(s.instance.host, s.config.path) for s in order if s in behind]
+        restless = (each for each in order if each in behind or each.flaps())
+        self.unsettled = [Origin(each.instance.host, each.config.path) for each in restless]
 
     def _tell_peers(self, speaker: Speaker) -> Iterable[Speaker]:
         for session in speaker.decide():

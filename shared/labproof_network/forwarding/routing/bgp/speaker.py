@@ -43,6 +43,7 @@ class Speaker:
         self._own = [Path.of(advert) for advert in own]
         self._groups: list[tuple[UpdateGroup, list[Session]]] = []
         self._heard: dict[Session, list[Path]] = {}
+        self._circular: dict[Session, list[tuple[Path, Resolution]]] = {}
         self._unread: dict[Session, list[Advert]] = {}
         self._choices: list[Choice] = []
         self._aggregates: list[Path] = []
@@ -100,9 +101,31 @@ class Speaker:
             routes[route] = routes.get(route, 0) | prefixes
         return list(routes.items())
 
+    def flaps(self) -> bool:
+        """Whether it prefers a path whose next hop only the route that it displaces leads to.
+
+        A real speaker takes that path, loses the next hop, goes back to the other, and so on.
+        """
+        return any(
+            choice.paths[0] is path
+            for circular in self._circular.values()
+            for path, way in circular
+            if not self._has_other_way(way)
+            for choice in choose([*self._candidates(), path], self.config.bgp)
+        )
+
+    def _has_other_way(self, way: Resolution) -> bool:
+        if not way.fallback or way.fallback[1].protocol != "bgp":
+            return bool(way.fallback)
+        bit = self._index.bit(way.fallback[0])
+        hops = (c.paths[0].advert.attributes.next_hop for c in self._choices if c.prefixes & bit)
+        return not any(hop and hop in way.match[0] for hop in hops)
+
+    def _candidates(self) -> list[Path]:
+        return [*self._own, *(path for heard in self._heard.values() for path in heard)]
+
     def _choose(self) -> list[Best]:
-        bgp = self.config.bgp
-        paths = [*self._own, *(path for heard in self._heard.values() for path in heard)]
+        bgp, paths = self.config.bgp, self._candidates()
         self._choices = choose(paths, bgp)
         self._aggregates, suppressed = [], 0
         for aggregate, advert, inside in aggregated(bgp, self._choices, self._index):
@@ -119,6 +142,7 @@ class Speaker:
     def _paths(self, session: Session, adverts: list[Advert]) -> Iterator[Path]:
         sender = sender_address(session, self.instance.family, self._links)
         is_on_link = session.is_direct or session.peer is None
+        self._circular.pop(session, None)
         for advert in received(adverts, session, self._policy(session), self._maps):
             next_hop = advert.attributes.next_hop
             if next_hop is None and sender and session.port and is_on_link:
@@ -126,6 +150,11 @@ class Speaker:
             elif (ip := next_hop or sender) and (way := self._resolver(self.instance, ip)):
                 unusable = way.unusable(session, self._is_client(session), self._index)
                 yield Path.of(advert.only(~unusable), session, way.vias, way.metric)
+                prefix, route = way.match
+                if route.protocol == "bgp" and prefix.host_bits:
+                    path = Path.of(advert.only(self._index.bit(prefix)), session, (), way.metric)
+                    if path.advert.prefixes:
+                        self._circular.setdefault(session, []).append((path, way))
 
     def _policy(self, session: Session) -> NeighborFamily:
         return session.families[self.family]

@@ -52,7 +52,32 @@ class Area:
             yield from ((near, far) for far in network if far is not near)
 
     def shortest_paths(self, source: Router, first_bit: int) -> dict[Router, tuple[int, FirstHops]]:
-        """Dijkstra's search, keeping all equal paths. `neighbors` count from `first_bit`."""
+        """`neighbors` count from `first_bit`."""
+        costs, hops = self._search(source, first_bit)
+        return {self.routers[v]: (costs[v], hops[v]) for v in costs if v >= 0}
+
+    def behind_merges(self, source: Router) -> set[Router]:
+        """The routers at or behind a point where equal paths join that have joined before.
+
+        FRR's OSPFv3 keeps all first hops only of the path that it happens to look at first.
+        """
+        costs, hops = self._search(source, 0)
+        parents: defaultdict[int, set[int]] = defaultdict(set)
+        found: set[int] = set()
+        for vertex in sorted(costs, key=lambda each: (costs[each], each)):
+            before = parents[vertex]
+            is_merge = vertex < 0 or any(hops[each].bit_count() > 1 for each in before)
+            if (len(before) > 1 and is_merge) or before & found:
+                found.add(vertex)
+            for far, step in self._edges[vertex]:
+                if costs[vertex] + step == costs.get(far):
+                    parents[far].add(vertex)
+        return {self.routers[vertex] for vertex in found if vertex >= 0}
+
+    def _search(
+        self, source: Router, first_bit: int
+    ) -> tuple[dict[int, int], dict[int, FirstHops]]:
+        """Dijkstra's search, keeping all equal paths."""
         start = self._numbers[source]
         costs, hops = {start: 0}, {start: 0}
         # FRR reaches the routers of the source's own LAN directly, unless a detour is cheaper.
@@ -73,7 +98,7 @@ class Area:
                 elif cost == known:
                     hops[vertex] |= first
             if not queue:
-                return {self.routers[v]: (costs[v], hops[v]) for v in costs if v >= 0}
+                return costs, hops
             cost, vertex = heappop(queue)
             edges = self._edges[vertex] if cost == costs[vertex] else ()
             steps = [(far, cost + step, hops[vertex]) for far, step in edges]

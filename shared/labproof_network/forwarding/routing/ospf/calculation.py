@@ -24,6 +24,13 @@ class External(NamedTuple):
     tag: int = 0
 
 
+class OpenChoice(NamedTuple):
+    """FRR sends these prefixes by some of `vias`. Which, depends on the order of events."""
+
+    prefixes: PrefixSet
+    vias: tuple[Via, ...]
+
+
 class _Reach(NamedTuple):
     cost: int
     hops: FirstHops
@@ -82,8 +89,51 @@ class Calculation:
             if hops and prefixes & real
         ]
 
+    def open_choices(self, router: Router) -> list[OpenChoice]:
+        """Where FRR's OSPFv3 has no single answer, and `routes` gives that of the RFC."""
+        if router.instance.family != 6:
+            return []
+        vias, within, between = self._internal(router, all_summaries=True)
+        best = {name: _cheapest(reaches) for name, reaches in within.items()}
+        inside = [each for reaches in best.values() for each in reaches]
+        # A route whose cost changes keeps its place among those of other areas.
+        unions = overlay((name, _union(reaches)) for name, reaches in best.items())
+        doubtful = reduce(or_, (prefixes for names, prefixes in unions if len(names) > 1), 0)
+        for name in within:
+            area = self._areas[name]
+            for far in area.behind_merges(router):
+                doubtful |= reduce(or_, area.stubs[far].values(), self._boundary.get(far, 0))
+        # So does a summary among the others. And of equal ones, the last replaces the rest.
+        beyond, held = chain.from_iterable(between.values()), _union(inside)
+        ways = [(e.hops, e.prefixes & doubtful) for e in inside]
+        ways += ((each.hops, each.prefixes & ~held) for each in beyond)
+        external = self._external(router, _best(within, between), within)
+        ways += self._behind_boundaries(ways, external)
+        real = (1 << len(self._index)) - 1
+        joined = ((reduce(or_, hops), prefixes & real) for hops, prefixes in overlay(ways))
+        return [
+            OpenChoice(prefixes, in_order(vias[bit] for bit in set_bits(hops)))
+            for hops, prefixes in joined
+            if prefixes and hops.bit_count() > 1
+        ]
+
+    def _behind_boundaries(
+        self,
+        ways: list[tuple[FirstHops, PrefixSet]],
+        external: Iterable[tuple[int, FirstHops, PrefixSet, int]],
+    ) -> list[tuple[FirstHops, PrefixSet]]:
+        """An external route may take any of the `ways` to a router that announces it."""
+        return [
+            (chosen | hops, prefixes & each.prefixes)
+            for _, chosen, prefixes, _ in external
+            for boundary, announced in self._externals.items()
+            for hops, reached in ways
+            if reached & self._boundary[boundary]
+            for each in announced
+        ]
+
     def _internal(
-        self, router: Router, *, intra_only: bool = False
+        self, router: Router, *, intra_only: bool = False, all_summaries: bool = False
     ) -> tuple[list[Via], _ByArea, _ByArea]:
         """The first hops, what each of the router's areas holds, and what borders summarise."""
         vias: list[Via] = []
@@ -104,7 +154,7 @@ class Calculation:
                 ways[border][name] = paths[border]
         between: _ByArea = {name: [] for name in within}
         for border, by_area in ways.items():
-            for name in self._believed(router, by_area):
+            for name in by_area if all_summaries else self._believed(router, by_area):
                 (cost, hops), summary = by_area[name], self._summary(border, name).items()
                 between[name].extend(_Reach(cost + step, hops, each) for step, each in summary)
         return vias, within, between

@@ -16,7 +16,7 @@ from ..process import RoutingState
 from ..tables import Group
 from .adjacencies import Adjacencies, FailedAdjacency, Member, Router, declared_routers
 from .areas import Area
-from .calculation import Calculation, External
+from .calculation import Calculation, External, OpenChoice
 
 _REDISTRIBUTED_METRIC = 20
 _DEFAULT_ROUTE_METRIC = 1
@@ -56,6 +56,11 @@ class OspfProcess:
                 self.routers[instance]
             )
         return self._routes[instance]
+
+    def open_choices(self, instance: RoutingInstance) -> list[OpenChoice]:
+        if not (self._calculations and instance in self.routers):
+            return []
+        return self._calculations[instance.family].open_choices(self.routers[instance])
 
     def originated(self, instance: RoutingInstance) -> PrefixSet:
         router = self.routers.get(instance)
