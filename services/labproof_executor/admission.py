@@ -11,6 +11,7 @@ from labproof.runtime import Job, Ports
 from labproof.twins import bus_of
 from labproof_executor.approvals import ALLOWANCES, Approvals, load_procedure
 from labproof_executor.journal import PROGRESS, Journal
+from labproof_executor.refusals import Refusals
 from labproof_executor.signals import heartbeat
 
 
@@ -22,18 +23,24 @@ async def admit(job: Job[RunRequested], *, allow_local_shell: bool) -> Journal:
         if key.job != job.id or not progress:
             raise InputError(f"the run id {request.run_id} has been used; choose a new one")
         return await Journal.resume(job, await load_procedure(store, request.plan), progress)
-    procedure, targets = await vet(job.ports, request, allow_local_shell=allow_local_shell)
+    procedure, targets = await vet(
+        job.ports, request, job.requested_by, allow_local_shell=allow_local_shell
+    )
     spent = ALLOWANCES.delete(request.run_id)
     return await Journal.begin(job, procedure, targets, spent, heartbeat(request.run_id))
 
 
 async def vet(
-    ports: Ports, request: RunRequested, *, allow_local_shell: bool
+    ports: Ports, request: RunRequested, requested_by: str | None, *, allow_local_shell: bool
 ) -> tuple[Procedure, Targets]:
     store = ports.store
     approvals = Approvals(store)
     if not (is_allowed := await approvals.is_allowed(request)):
-        await approvals.require(request)
+        try:
+            await approvals.require(request)
+        except DeniedError:
+            await Refusals(store).record(request, requested_by)
+            raise
     procedure = await load_procedure(store, request.plan)
     source = request.source or procedure.name
     if not allow_local_shell:

@@ -56,7 +56,7 @@ class Approvals:
             raise DeniedError(
                 f"the plan {request.plan} is not approved; an operator can approve it with "
                 "`labproof runs approve PLAN`, giving its file and the same --var options, "
-                "or this digest"
+                "or this digest, or in the dashboard under Runs, Plans"
             )
 
     async def allow(self, question: calls.Allow, caller: Caller) -> Nothing:

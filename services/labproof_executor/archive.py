@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from labproof.callers import Caller
 from labproof.calls import CHUNK_BYTES
 from labproof.formats.evidence import StepRecord
+from labproof.formats.plaintext import shorten
 from labproof.formats.plan import Step
 from labproof.formats.verdict import VERDICT_FILE, StepVerdict, Verdict
 from labproof.ids import now_ms
@@ -13,9 +14,9 @@ from labproof.runs import calls
 from labproof.runs.records import RUNS, STEPS, RunInfo, StepEntry, find_run, step_key
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof_executor.approvals import ALLOWANCES, load_procedure
+from labproof_executor.search import find_runs
 from labproof_executor.signals import CANCELS, is_stalled
 
-_SEARCHED_AT_ONCE = 1_000
 _MAX_TEXT = 2_000
 
 
@@ -24,26 +25,12 @@ class Archive:
     store: Store
 
     async def page(self, question: calls.ListRuns, caller: Caller) -> calls.RunPage:
-        size = _SEARCHED_AT_ONCE if question.verdict or question.scenario else question.limit + 1
-        found = await RUNS.page(self.store, after=question.cursor, limit=size, reverse=True)
-        runs: list[RunInfo] = []
-        room, searched = CHUNK_BYTES, 0
-        for _, run in found:
-            if len(runs) == question.limit or room < 0:
-                break
-            searched += 1
-            if question.verdict in (None, run.verdict) and question.scenario in (
-                None,
-                run.scenario,
-            ):
-                runs.append(await self._as_it_stands(run))
-                room -= len(run.encode())
-        more = searched < len(found) or len(found) == size
-        total = await self.store.count(RUNS.name)
-        return calls.RunPage(runs=runs, next=found[searched - 1][0] if more else None, total=total)
+        found = await find_runs(self.store, question)
+        runs = [await self.as_it_stands(run) for run in found.runs]
+        return calls.RunPage(runs=runs, next=found.next, total=await self.store.count(RUNS.name))
 
     async def show(self, question: calls.ShowRun, caller: Caller) -> calls.RunDetail:
-        run = await self._as_it_stands((await find_run(self.store, question.run_id)).run)
+        run = await self.as_it_stands((await find_run(self.store, question.run_id)).run)
         steps = await self._steps(run, question.offset, question.limit) if question.limit else []
         end = question.offset + len(steps)
         return calls.RunDetail(run=run, steps=steps, next=end if end < run.steps else None)
@@ -56,17 +43,19 @@ class Archive:
                 if record.at < oldest:
                     await self.store.commit(table.delete(key))
 
-    async def _as_it_stands(self, run: RunInfo) -> RunInfo:
-        if run.state == "running" and await is_stalled(self.store, run.run_id):
-            return run.model_copy(update={"state": "stalled"})
-        return run
+    async def as_it_stands(self, run: RunInfo) -> RunInfo:
+        if run.state != "running":
+            return run
+        state = "stalled" if await is_stalled(self.store, run.run_id) else run.state
+        wish = await CANCELS.get(self.store, run.run_id)
+        return run.model_copy(update={"state": state, "cancelled_by": wish.by if wish else None})
 
     async def _steps(self, run: RunInfo, offset: int, limit: int) -> list[calls.StepDetail]:
         planned = (await load_procedure(self.store, run.plan)).steps[offset : offset + limit]
         after = step_key(run.run_id, offset - 1) if offset else ""
         page = await STEPS.page(self.store, prefix=f"{run.run_id}/", after=after, limit=limit)
         entries = {entry.step: entry for _, entry in page}
-        verdicts = await self._verdicts(run)
+        verdicts = await self.verdicts(run)
         details: list[calls.StepDetail] = []
         room = CHUNK_BYTES
         for step in planned:
@@ -76,7 +65,7 @@ class Archive:
             details.append(detail)
         return details
 
-    async def _verdicts(self, run: RunInfo) -> dict[str, StepVerdict]:
+    async def verdicts(self, run: RunInfo) -> dict[str, StepVerdict]:
         if not run.document:
             return {}
         [data] = await self.store.get_blobs([run.document])
@@ -91,8 +80,8 @@ class Archive:
             record = StepRecord.decode(data, entry.file)
         return calls.StepDetail(
             step=step.id,
-            description=step.description[:_MAX_TEXT],
-            action=str(step.action)[:_MAX_TEXT],
+            description=shorten(step.description, _MAX_TEXT),
+            action=shorten(str(step.action), _MAX_TEXT),
             status=entry.status if entry else None,
             file=step.file,
             sha256=entry.sha256 if entry else None,

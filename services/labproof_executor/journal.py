@@ -42,6 +42,7 @@ from labproof_executor.approvals import requester_of
 
 _MAX_REPORT_CHARACTERS = 16 * 1024 * 1024
 _MAX_DESCRIPTION = 200
+_MAX_DEVICES = 100
 
 
 class Progress(Message):
@@ -80,6 +81,7 @@ class Journal:
             evidence_directory=self.run.evidence_path,
             source=self.run.source,
             environment={"os": platform.system().lower(), "labproof": __version__},
+            gate=self.run.gate,
         )
 
     @classmethod
@@ -92,6 +94,7 @@ class Journal:
             scenario=procedure.name,
             source=request.source,
             correlation_id=job.event.correlation_id,
+            gate=request.gate,
             plan=request.plan,
             evidence_path=request.evidence_path or f".wicked-testing/evidence/{request.run_id}",
             devices=targets.active,
@@ -153,9 +156,14 @@ class Journal:
         if exports != self.progress.exports:
             self.progress = Progress(targets=self.progress.targets, exports=dict(exports))
             effects.append(self._put_progress())
+        devices = self.progress.targets.of(step)
         event = RunStep(
             run_id=run_id,
+            scenario=self.run.scenario,
             step=step.id,
+            devices=devices[:_MAX_DEVICES],
+            device_count=len(devices),
+            requested_by=self.run.requested_by,
             status=record.status,
             description=step.description[:_MAX_DESCRIPTION],
             duration_ms=record.duration_ms,

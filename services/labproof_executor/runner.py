@@ -125,7 +125,9 @@ class Runner:
             """A queued run gives up its slot, which the holder's own runs may need."""
             behind = (await queued).behind
             with job.waiting():
-                await job.commit(RunWaiting(run_id=run.run_id, behind=behind))
+                await job.commit(
+                    RunWaiting(run_id=run.run_id, scenario=run.scenario, behind=behind)
+                )
                 await asyncio.Event().wait()
 
         async with background(free_slot_while_queued()):

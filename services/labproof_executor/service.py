@@ -10,7 +10,9 @@ from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof_executor.admission import admit, vet
 from labproof_executor.approvals import Approvals
 from labproof_executor.archive import Archive
+from labproof_executor.history import history
 from labproof_executor.host import LocalEnvironment, Mask, Secrets, no_secrets
+from labproof_executor.refusals import Refusals
 from labproof_executor.retention import CHECK_SECONDS, Pruner, RunRetention
 from labproof_executor.runner import Runner
 from labproof_executor.signals import cancel_run
@@ -38,6 +40,7 @@ def parts(
     lease_seconds = _EMBEDDED_LEASE_SECONDS if embedded else _LEASE_SECONDS
     local = allow_local_shell or embedded
     approvals, archive = Approvals(ports.store), Archive(ports.store)
+    refusals = Refusals(ports.store)
     pruner = Pruner(ports.store, retention or RunRetention())
 
     async def run(job: Job[RunRequested]) -> None:
@@ -45,7 +48,7 @@ def parts(
         await Runner(journal, environment, lease_seconds).run()
 
     async def check(request: RunRequested, caller: Caller) -> Nothing:
-        await vet(ports, request, allow_local_shell=local)
+        await vet(ports, request, caller.name, allow_local_shell=local)
         return Nothing()
 
     return [
@@ -53,12 +56,15 @@ def parts(
         Endpoint(calls.CHECK, check),
         Endpoint(calls.LIST, archive.page),
         Endpoint(calls.SHOW, archive.show),
+        Endpoint(calls.HISTORY, partial(history, ports.store)),
         Endpoint(calls.PRUNE, pruner.prune),
         Endpoint(calls.CANCEL, partial(cancel_run, ports.store)),
         Endpoint(calls.ALLOW, approvals.allow),
         Endpoint(calls.APPROVE, approvals.approve),
         Endpoint(calls.REVOKE, approvals.revoke),
         Endpoint(calls.APPROVALS, approvals.page),
+        Endpoint(calls.REFUSALS, refusals.page),
         Every(_SWEEP_SECONDS, archive.sweep),
+        Every(_SWEEP_SECONDS, refusals.sweep),
         *([Every(CHECK_SECONDS, pruner.enforce)] if retention else []),
     ]

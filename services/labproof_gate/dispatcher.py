@@ -14,6 +14,7 @@ from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.formats.plaintext import shorten
 from labproof.ids import digest_of
 from labproof.lab.lending import lease_proof
+from labproof.messages import GateRef
 from labproof.runs import calls
 from labproof.runtime import Job
 from labproof_gate import results
@@ -99,6 +100,7 @@ class TaskDispatcher:
                     lease=lease,
                     lease_proof=proof,
                     twin=twin,
+                    gate=GateRef(gate_id=gate.gate_id, kind=task.kind),
                 )
             case CampaignTask():
                 return FuzzRequested(**task.campaign.model_dump(), campaign_id=task.id)

@@ -9,7 +9,7 @@ from labproof import admin, roles
 from labproof.errors import DeniedError, InputError, NoAnswerError
 from labproof.events.testrun import RunRequested
 from labproof.formats.plan import Procedure
-from labproof.messages import Nothing
+from labproof.messages import GateRef, Nothing
 from labproof.ports import UserBus
 from labproof.runs import calls
 from labproof.runs.targets import needs_devices, resolve
@@ -52,7 +52,7 @@ async def require_service(bus: UserBus, service: str, patience: float) -> None:
         ) from None
 
 
-async def require_approval(bus: UserBus, tasks: Sequence[GateTask]) -> None:
+async def require_approval(bus: UserBus, gate_id: str, tasks: Sequence[GateTask]) -> None:
     """The gate allows the plans that it wrote itself. Others need an operator's approval."""
     denials = []
     for task in tasks:
@@ -60,14 +60,16 @@ async def require_approval(bus: UserBus, tasks: Sequence[GateTask]) -> None:
             case CheckTask() | ProbeTask():
                 await calls.ALLOW(bus, calls.Allow(run_id=task.id, plan=task.plan))
             case RunTask():
-                denials.append(await _denial(bus, task))
+                denials.append(await _denial(bus, gate_id, task))
     if any(denials):  # All at once, since each costs a trip to an operator.
         raise DeniedError("\n".join(dict.fromkeys(filter(None, denials))))
 
 
-async def _denial(bus: UserBus, task: RunTask) -> str | None:
+async def _denial(bus: UserBus, gate_id: str, task: RunTask) -> str | None:
+    gate = GateRef(gate_id=gate_id, kind=task.kind)
+    request = RunRequested(run_id=task.id, plan=task.plan, source=task.name, gate=gate)
     try:
-        await calls.CHECK(bus, RunRequested(run_id=task.id, plan=task.plan, source=task.name))
+        await calls.CHECK(bus, request)
     except DeniedError as error:
         return str(error) if str(error).startswith(task.name) else f"{task.name}: {error}"
     except InputError:

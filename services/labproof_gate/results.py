@@ -9,12 +9,11 @@ from labproof.events.testrun import VerdictRecorded
 from labproof.formats.plaintext import counted, shorten
 from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
 from labproof.ports import Blobs
-from labproof_gate.deployment import carried_out
 from labproof_gate.probes.flows import FlowList
 from labproof_gate.probes.plan import read_answers
 from labproof_gate.probes.ruling import rule
 from labproof_gate.state import Ended
-from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, PlanTask, ProbeTask, RestoreTask
+from labproof_gate.tasks import CheckTask, GateTask, PlanTask, ProbeTask
 
 MAX_REASON = 400
 
@@ -51,11 +50,6 @@ async def of_run(task: GateTask, run: VerdictRecorded, blobs: Blobs) -> Ended:
     outcome, reason = verdict.verdict, shorten(verdict.reason, MAX_REASON)
     if unmet := list(problems(task, verdict, only=outcome)):
         reason = _first_of(unmet)
-    if isinstance(task, ApplyTask | RestoreTask) and not verdict.problems:
-        done, how = await carried_out(verdict, run.seal, blobs)
-        # An action that failed is also why its assertions could not be judged.
-        if not _unmet(verdict) or (done, outcome) == ("FAIL", "INCONCLUSIVE"):
-            outcome, reason = done, shorten(how, MAX_REASON)
     observed = _observed(verdict) if isinstance(task, PlanTask) else ()
     return Ended(task.id, outcome, reason, run.document, observed=observed)
 
@@ -100,6 +94,8 @@ def problems(task: GateTask, verdict: Verdict, only: Outcome | None = None) -> I
         failed = [result for result in step.assertions if result.verdict == "FAIL"]
         if isinstance(task, CheckTask) and failed:
             yield f"{step.description}, {_what_was_found(failed[0])}"
+        elif step.reason.startswith(step.step_id):
+            yield step.reason
         else:
             name = f"{step.step_id} ({step.description})" if step.description else step.step_id
             yield f"{name}: {step.reason}"

@@ -40,7 +40,7 @@ async def scope(
     scoped = await asyncio.to_thread(selection.as_event)
     await preflight.require_services(bus, scoped.tasks, timeouts.service)
     if not request.dry_run:
-        await preflight.require_approval(bus, scoped.tasks)
+        await preflight.require_approval(bus, gate.gate_id, scoped.tasks)
     return scoped
 
 

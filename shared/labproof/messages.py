@@ -28,3 +28,10 @@ class TwinRef(Message):
 
     name: Identifier
     agent: Identifier
+
+
+class GateRef(Message):
+    """A gate, and the kind of task that a run is in it."""
+
+    gate_id: Identifier
+    kind: Identifier

@@ -139,3 +139,24 @@ def test_what_is_concluded_from_a_part_is_true_of_the_whole(operator, value, kep
     assertion = Assertion(id="a", step="a", text="", item="a", operator=operator, value=value)
     whole = on_text(assertion, Text(kept + lost)).verdict
     assert on_text(assertion, Text(kept, "it was truncated")).verdict in (whole, "INCONCLUSIVE")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "output", "found"),
+    [
+        ("a b", "a  b", '"a  b", which at character 3 has a space instead of "b"'),
+        ("a b", "a b ", '"a b ", which at character 4 has a space instead of its end'),
+        ("a b", "a\tb", r'"a\tb", which at character 2 has a tab instead of a space'),
+        ("a b", "a\xa0b", r'"a\u00a0b", which at character 2 has U+00A0 NO-BREAK SPACE instead'),
+        ("ab", "a\u200bb", r'"a\u200bb", which at character 2 has U+200B ZERO WIDTH SPACE'),
+        ("a", "\u0430", "has U+0430 CYRILLIC SMALL LETTER A instead"),
+        ("x" * 200 + "a", "x" * 200 + "b", 'at character 201 has "b" instead of "a"'),
+    ],
+)
+async def test_texts_that_look_alike_are_told_apart(tmp_path, wanted, output, found):
+    assert found in (await result(tmp_path, f'stdout EQUALS "{wanted}"', printed(output))).found
+
+
+async def test_only_what_cannot_be_seen_is_spelled_out(tmp_path):
+    failed = await result(tmp_path, "stdout EQUALS up\u200b", printed("down"))
+    assert (failed.expected, failed.found) == (r"up\u200b", '"down"')

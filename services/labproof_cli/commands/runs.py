@@ -30,6 +30,8 @@ def command() -> None:
 @click.option("-n", "--limit", type=click.IntRange(1), default=20, show_default=True)
 @click.option("--verdict", type=_VERDICTS, help="Only runs with this verdict.")
 @click.option("--plan", "scenario", metavar="NAME", help="Only runs of the plan with this name.")
+@click.option("--search", "text", default="", metavar="WORDS", help="In the plan's name or file.")
+@click.option("--device", default="", metavar="PART", help="Only runs on a device so named.")
 @json_option
 @remote_option
 def list_runs(**options: Any) -> None:

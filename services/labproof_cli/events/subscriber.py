@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 import click
@@ -16,7 +16,9 @@ from labproof.calls import patiently
 from labproof.client import Client
 from labproof.errors import InputError, NotFoundError
 from labproof.events import Envelope, Filter
+from labproof.events.testrun import RunStep
 from labproof.formats.models import explain
+from labproof.formats.plaintext import first_few, one_line, shorten
 from labproof.ids import digest_of
 from labproof.ports import UserBus
 from labproof.subscriptions import Subscription
@@ -25,6 +27,8 @@ from labproof_cli.events.subcommands import PATIENCE
 from labproof_cli.signals import stop_event
 
 _MAX_PAYLOAD_SHOWN = 200
+_MAX_PLAN_SHOWN = 60
+_DEVICES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,19 @@ class Subscriber:
 
 def _line(event: Envelope) -> str:
     clock = time.strftime("%H:%M:%S", time.localtime((event.emitted_at or 0) % 2**42 / 1000))
-    payload = json.dumps(event.payload)
+    payload = _step(event) or json.dumps(event.payload)
     if len(payload) > _MAX_PAYLOAD_SHOWN:
         payload = payload[:_MAX_PAYLOAD_SHOWN] + "..."
     return f"{event.event_id:>6}  {clock}  {event.event_type}@{event.domain}  {payload}"
+
+
+def _step(event: Envelope) -> str | None:
+    """In JSON, the line would be cut before it said whose step this is."""
+    with suppress(InputError):
+        if event.holds(RunStep) and (step := event.read(RunStep)).scenario:
+            devices = first_few(step.devices, _DEVICES_SHOWN, total=step.device_count)
+            where = f" on {devices}" if devices else ""
+            who = f" for {step.requested_by}" if step.requested_by else ""
+            plan = shorten(step.scenario, _MAX_PLAN_SHOWN)
+            return one_line(f"{plan}: {step.step} {step.status}{where}{who} (run {step.run_id})")
+    return None

@@ -14,10 +14,8 @@ from labproof import settings
 from labproof.errors import InputError
 from labproof.formats.evidence import timestamp
 from labproof.formats.plaintext import counted
-from labproof.formats.verdict import Outcome
 from labproof.runs import calls
 from labproof.runs.client import Runs
-from labproof.runs.records import RunInfo
 from labproof_cli.runs.display import clean, step_lines, styled
 from labproof_cli.runs.selection import find_plans
 from labproof_cli.wiring import open_client, run_services
@@ -37,18 +35,15 @@ def with_runs(act: Callable[..., Awaitable[None]], *, remote: bool, **options: A
     asyncio.run(connected())
 
 
-async def list_runs(
-    runs: Runs, limit: int, verdict: Outcome | None, scenario: str | None, as_json: bool
-) -> None:
-    wanted = calls.ListRuns(limit=min(limit, _PAGE), verdict=verdict, scenario=scenario)
+async def list_runs(runs: Runs, limit: int, as_json: bool, **filters: Any) -> None:
+    wanted = calls.ListRuns(limit=min(limit, _PAGE), **filters)
     found = await runs.newest(wanted, limit)
+    none = "No run matches." if any(filters.values()) else "No runs."
     if not as_json:
-        click.echo(
-            f"{'RUN':<36}  {'STARTED (UTC)':<19}  {'VERDICT':<12}  PLAN" if found else "No runs."
-        )
+        click.echo(f"{'RUN':<36}  {'STARTED (UTC)':<19}  {'VERDICT':<12}  PLAN" if found else none)
     for run in found:
         started = run.started_at[:19].replace("T", " ")
-        row = f"{run.run_id:<36}  {started}  {styled(_status(run), 12)}  {clean(run.scenario)}"
+        row = f"{run.run_id:<36}  {started}  {styled(run.status, 12)}  {clean(run.scenario)}"
         click.echo(run.encode() if as_json else row)
 
 
@@ -69,7 +64,7 @@ async def show(runs: Runs, run_id: str, as_json: bool) -> None:
         else:
             status = step.status or ("in flight" if step.step == run.current_step else "to come")
             click.echo(clean(f"  {status:<12} {step.step}: {step.description}".rstrip(": ")))
-    click.echo(f"{styled(_status(run))}: {clean(run.reason)}".rstrip(": "))
+    click.echo(f"{styled(run.status)}: {clean(run.reason)}".rstrip(": "))
 
 
 async def export(runs: Runs, run_id: str, evidence_dir: Path) -> None:
@@ -130,10 +125,6 @@ async def approvals(runs: Runs, as_json: bool) -> None:
             row += f"  (by {each.approved_by})" if each.approved_by else ""
             click.echo(each.encode() if as_json else row)
         cursor = page.next
-
-
-def _status(run: RunInfo) -> str:
-    return run.verdict or run.state
 
 
 def _time_ago(age: str) -> str:

@@ -22,9 +22,13 @@ async def list_runs(
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     verdict: Outcome | None = None,
     scenario: Annotated[str | None, Query(max_length=200)] = None,
+    text: Annotated[str, Query(max_length=200, description="In the plan's name or file.")] = "",
+    device: Annotated[str, Query(max_length=200, description="A part of its name.")] = "",
 ) -> calls.RunPage:
     """Runs, the newest first."""
-    wanted = calls.ListRuns(cursor=cursor, limit=limit, verdict=verdict, scenario=scenario)
+    wanted = calls.ListRuns(
+        cursor=cursor, limit=limit, verdict=verdict, scenario=scenario, text=text, device=device
+    )
     return await caller.wait_for(_ask(caller.bus, calls.LIST, wanted))
 
 

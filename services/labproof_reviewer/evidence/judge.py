@@ -21,6 +21,7 @@ from labproof.formats.verdict import (
 )
 from labproof_reviewer.evidence.binding import bind
 from labproof_reviewer.evidence.consoles import ConsoleVerdict, judge_consoles
+from labproof_reviewer.evidence.deployment import as_deployment, is_deployment
 from labproof_reviewer.evidence.doubts import Source, lacks_status, weigh
 from labproof_reviewer.evidence.findings import Finding, clip, expectation, holds, unknown
 from labproof_reviewer.evidence.misreadings import misreading
@@ -46,7 +47,7 @@ async def judge(run: SealedRun, decisions: Sequence[Decision] = ()) -> Verdict:
         ruling: _Ruling = "INCONCLUSIVE", "; ".join(run.problems.values())
     else:
         ruling = _rule_on_run(plan, summary, steps, consoles)
-    return Verdict(
+    verdict = Verdict(
         run_id=run.seal.run_id,
         scenario=plan.name if plan else summary.scenario if summary else "unknown",
         verdict=ruling[0],
@@ -55,6 +56,9 @@ async def judge(run: SealedRun, decisions: Sequence[Decision] = ()) -> Verdict:
         problems=list(run.problems.values())[:_MAX_PROBLEMS],
         steps=steps,
     )
+    if plan and summary and is_deployment(summary) and not run.problems:
+        return await as_deployment(verdict, run, plan, summary)
+    return verdict
 
 
 def _rule_on_run(

@@ -13,7 +13,15 @@ from labproof.formats.assertions import NEGATIONS, NUMBER, Assertion
 from labproof.formats.patterns import search
 from labproof.formats.plaintext import counted
 from labproof.formats.verdict import Outcome
-from labproof_reviewer.evidence.findings import Finding, around, clip, holds, quote, unknown
+from labproof_reviewer.evidence.findings import (
+    Finding,
+    around,
+    clip,
+    contrast,
+    holds,
+    quote,
+    unknown,
+)
 
 _RELATIONS = {"LT": lt, "LTE": le, "GT": gt, "GTE": ge}
 _NOT_BLANK = re.compile(r"\S.*")
@@ -60,9 +68,9 @@ def _on_plain_text(assertion: Assertion, text: Text) -> tuple[Finding, bool]:
             return _compare(assertion, value), False
         case "EQUALS":
             trimmed = value.rstrip("\r\n")
-            finding = holds(
-                wanted in (value, trimmed), quote(trimmed), start if "\n" in trimmed else ""
-            )
+            is_equal = wanted in (value, trimmed)
+            found = quote(trimmed) + ("" if is_equal else contrast(wanted, trimmed))
+            finding = holds(is_equal, found, start if "\n" in trimmed else "")
             return finding, not wanted.startswith(trimmed)
         case "NOT_EMPTY":
             something = bool(value) and not value.isspace()
@@ -111,7 +119,10 @@ def _on_value(assertion: Assertion, value: object) -> Finding:
         case "NOT_EMPTY" if not isinstance(value, str):
             return holds(value not in (None, [], {}), quote(value))
         case "EQUALS":
-            return holds(_equal(value, _typed(assertion)), quote(value))
+            wanted = _typed(assertion)
+            if isinstance(value, str) and isinstance(wanted, str):
+                return holds(value == wanted, quote(value) + contrast(wanted, value))
+            return holds(_equal(value, wanted), quote(value))
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return on_text(assertion.model_copy(update={"path": None}), Text(text))._replace(
         found=quote(value), excerpt=""

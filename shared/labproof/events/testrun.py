@@ -8,7 +8,7 @@ from labproof import roles
 from labproof.events.envelope import Payload
 from labproof.formats.evidence import StepStatus, Summary
 from labproof.formats.verdict import Outcome
-from labproof.messages import Digest, Identifier, TwinRef
+from labproof.messages import Digest, GateRef, Identifier, TwinRef
 
 
 class _RunEvent(Payload):
@@ -40,6 +40,7 @@ class RunRequested(_RunEvent):
         None, description="HMAC-SHA256 of `<run_id>/<plan>`, keyed with the lease's secret."
     )
     twin: TwinRef | None = Field(None, description="Take the devices and the lease from this twin.")
+    gate: GateRef | None = Field(None, description="An apply or a restore needs no assertion.")
     cancel_lock: Digest | None = Field(None, description="Of a key with which anyone may cancel.")
 
 
@@ -60,6 +61,7 @@ class RunWaiting(_RunEvent):
 
     event_type = "wicked.testrun.waiting"
 
+    scenario: str | None = Field(None, description="The plan's name.")
     behind: list[str]
 
 
@@ -68,7 +70,11 @@ class RunStep(_RunEvent):
 
     event_type = "wicked.testrun.step"
 
+    scenario: str | None = Field(None, description="The plan's name.")
     step: str
+    devices: list[str] = Field(default_factory=list, description="The first 100 of this step.")
+    device_count: int | None = None
+    requested_by: str | None = Field(None, description="The token that asked for the run.")
     status: StepStatus
     description: str = ""
     duration_ms: int = 0

@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 
 from labproof.formats.actions import EvidenceType
 from labproof.formats.versioned import Versioned
-from labproof.messages import Digest, Identifier, Message
+from labproof.messages import Digest, GateRef, Identifier, Message
 
 EXECUTOR = "acceptance-test-executor"
 
@@ -120,6 +120,7 @@ class Summary(Versioned):
     cancelled: bool = False
     source: str = ""
     environment: dict[str, str] = Field(default_factory=dict)
+    gate: GateRef | None = Field(None, exclude_if=lambda gate: gate is None)
 
     def after(self, step_file: str, status: StepStatus) -> "Summary":
         if not step_file.startswith("step-"):

@@ -26,7 +26,7 @@ pre { background: var(--shade); margin: 0; padding: .25rem .5rem; max-height: 24
 table { border-collapse: collapse; table-layout: fixed; width: 100%; margin: .5rem 0 }
 th:nth-child(2) { width: 20% }
 th, td { border-top: 1px solid var(--line); padding: .3rem .5rem; text-align: left;
-  vertical-align: top; overflow-wrap: anywhere }
+  vertical-align: top; overflow-wrap: anywhere; white-space: pre-wrap }
 b { background: #656d76; color: #fff; border-radius: 4px; padding: .1em .5em; font-size: .8em;
   white-space: nowrap; margin-right: .5em }
 .PASS { background: #1a7f37 } .FAIL { background: #cf222e }

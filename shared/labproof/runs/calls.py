@@ -16,7 +16,10 @@ class ListRuns(Message):
     cursor: str = Field("", max_length=256, description="The last page's `next`.")
     limit: int = Field(50, ge=1, le=500)
     verdict: Outcome | None = None
-    scenario: str | None = None
+    scenario: str | None = Field(None, description="The plan's whole name.")
+    text: str = Field("", description="Words in the plan's name or file.")
+    device: str = Field("", description="A part of a device's name.")
+    gate_id: Identifier | None = None
 
 
 class RunPage(Message):
@@ -50,6 +53,29 @@ class RunDetail(Message):
     run: RunInfo
     steps: list[StepDetail]
     next: int | None = Field(description="The offset of the next page of steps.")
+
+
+class ShowHistory(Message):
+    scenario: str = Field(max_length=200, description="The plan's whole name.")
+    device: str = Field("", max_length=200, description="A part of a device's name.")
+    cursor: str = Field("", max_length=256)
+    limit: int = Field(30, ge=1, le=50)
+
+
+class StepHistory(Message):
+    step: str
+    title: str
+    verdicts: list[Outcome | None] = Field(description="One for each run, None if it gave none.")
+    flips: int = Field(description="How often it went from passing to not passing, or back.")
+
+
+class History(Message):
+    """The newest run is first, and so are the steps that flipped most or did not pass."""
+
+    runs: list[RunInfo]
+    steps: list[StepHistory]
+    steps_left_out: int
+    next: str | None
 
 
 class Cancel(Message):
@@ -102,6 +128,29 @@ class ApprovalPage(Message):
     next: str | None
 
 
+class Refusal(PlanDigest):
+    """A run or a gate asked for a plan that is not approved."""
+
+    scenario: str
+    source: str
+    refused_at: str
+    requested_by: str | None = None
+    gate_id: str | None = None
+
+
+class ListRefusals(Message):
+    plan: Digest | None = None
+    gate_id: Identifier | None = None
+    limit: int = Field(200, ge=0, le=500)
+
+
+class RefusalPage(Message):
+    """The latest refusal of each plan that is still not approved, newest first."""
+
+    refusals: list[Refusal]
+    total: int
+
+
 class Settle(Message):
     run_id: Identifier
     decisions: list[Decision] = Field(min_length=1)
@@ -113,6 +162,7 @@ class Settled(Message):
 
 LIST = Call("runs.list", ListRuns, RunPage, roles.EVERYONE)
 SHOW = Call("runs.show", ShowRun, RunDetail, roles.EVERYONE)
+HISTORY = Call("runs.history", ShowHistory, History, roles.EVERYONE)
 CHECK = Call("runs.check", RunRequested, Nothing, roles.REQUESTERS)
 """Raises what the request would be rejected with, and runs nothing."""
 CANCEL = Call("runs.cancel", Cancel, Cancelled, roles.OPERATORS | {roles.GATE, roles.PIPELINE})
@@ -122,3 +172,4 @@ APPROVE = Call("runs.approve", PlanDigest, Approval, roles.OPERATORS)
 REVOKE = Call("runs.revoke", PlanDigest, Nothing, roles.OPERATORS)
 APPROVALS = Call("runs.approvals", ListApprovals, ApprovalPage, roles.EVERYONE)
 SETTLE = Call("verdicts.settle", Settle, Settled, roles.OPERATORS)
+REFUSALS = Call("runs.refusals", ListRefusals, RefusalPage, roles.EVERYONE)

@@ -7,7 +7,7 @@ from pydantic import Field
 from labproof.errors import NotFoundError
 from labproof.formats.evidence import RunPath, StepStatus
 from labproof.formats.verdict import Outcome
-from labproof.messages import Digest, Message
+from labproof.messages import Digest, GateRef, Message
 from labproof.ports import Expect, Put, Store
 from labproof.tables import Table
 
@@ -19,6 +19,7 @@ class RunInfo(Message):
     scenario: str
     source: str
     correlation_id: str | None
+    gate: GateRef | None = None
     plan: Digest
     evidence_path: str
     devices: list[str] = Field(description="Those it acts on; skipped ones are left out.")
@@ -43,6 +44,15 @@ class RunInfo(Message):
     def position(self) -> str:
         """Its key, by which runs sort as they started."""
         return f"{self.started_at}/{self.run_id}"
+
+    @property
+    def status(self) -> str:
+        """One word for people. To programs, a run that has no devices yet is `running` too."""
+        if self.state == "running" and self.cancelled_by:
+            return "stopping"
+        if self.state == "running" and self.devices and not (self.steps_done or self.current_step):
+            return "waiting"
+        return self.verdict or self.state
 
     def put(self) -> Put:
         blobs = (self.plan, self.seal, self.document, self.decisions)
