@@ -3,7 +3,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from labproof import tokens
 from labproof.ports import Put
+from tests.gateway.running import add_token
 from tests.spine.toy import Answer, Question, echo, mount
 from tests.support.waiting import eventually
 
@@ -20,6 +22,7 @@ async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp
     await servers.store.attach_files(str(files))
     host = await mount(servers, echo)
     await servers.client.ask(Question(text="before"), Answer)
+    credential = tokens.Credential.of(await add_token(servers, "deploy-ci", "pipeline"))
     digests = await servers.store.put_blobs([b"evidence", large])
     await servers.store.commit(Put("runs", "a", b"kept", digests))
     backup = script("backup", tmp_path / "snapshot", LABPROOF_STORE=servers.redis.url)
@@ -41,3 +44,4 @@ async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp
     await mount(servers, echo)
     [answer] = await eventually(lambda: servers.events(Answer.event_type))
     assert answer.payload == {"text": "before"}
+    assert (await tokens.CHECK(servers.bus, credential)).caller.name == "deploy-ci"

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -52,6 +53,11 @@ def is_running(pid):
     return state.returncode == 0 and not state.stdout.strip().startswith("Z")
 
 
+def session(env, token):
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.get(f"{env['LABPROOF_URL']}/api/session", headers=headers, trust_env=False).json()
+
+
 async def review_with_a_bare_client(url):
     client = await nats.connect(url)
     answers = await client.subscribe("labproof.events.labproof.wicked.review.completed")
@@ -86,6 +92,10 @@ async def test_a_day_with_up(tmp_path):
             assert stat.S_IMODE((data / "env").stat().st_mode) == 0o600
             assert "another `labproof up`" in labproof("up", "--dir", data).stderr
             assert await review_with_a_bare_client(env["LABPROOF_BUS"]) == ("pr-42", "failed")
+            links = dict(re.findall(r"(\S+) +http\S+/#token=(\S+)", process.log.read_text()))
+            roles = {label: session(env, token)["role"] for label, token in links.items()}
+            assert roles == {"dashboard": "operator", "read-only": "viewer"}
+            added = await labproof_async("tokens", "add", "wall", "--role=viewer", env=local)
 
             for name in ("nats", "redis", "executor"):
                 os.kill(before[name], signal.SIGKILL)
@@ -123,6 +133,7 @@ async def test_a_day_with_up(tmp_path):
         token = {"Authorization": f"Bearer {env['LABPROOF_TOKEN']}"}
         runs = httpx.get(f"{env['LABPROOF_URL']}/api/runs", headers=token, trust_env=False)
         assert run["run_id"] in runs.text
+        assert session(env, added.stdout.strip())["name"] == "wall"
         orphans = pids(tmp_path)
     wait_until(lambda: not any(map(is_running, orphans.values())))
 
