@@ -26,7 +26,7 @@ def parts(ports: Ports, *, landscape: Landscape, probe_seconds: float | None = N
         Endpoint(calls.RELEASE, lease_calls.release),
         Endpoint(calls.REVOKE, lease_calls.revoke),
         _endpoint(calls.CHECK_LOAN, lease_calls.check_loan),
-        _endpoint(calls.ACT.at(here), agent.act),
+        Endpoint(calls.ACT.at(here), agent.act),
         _endpoint(calls.CANCEL.at(here), agent.cancel),
         _endpoint(calls.CONSOLE.at(here), agent.console),
         _endpoint(calls.PROBE.at(here), agent.probe),

@@ -56,15 +56,15 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
-    """Where a question came from. The bus has checked the role, but not the credential."""
+class Sender:
+    """Who sent a question. The bus has checked the role, but not the credential."""
 
     role: str
     credential: str | None = field(default=None, repr=False)
 
 
-Responder = Callable[[Origin, bytes], Awaitable[bytes]]
-"""Takes a question and its origin. A `LabproofError` is raised again at the caller."""
+Responder = Callable[[Sender, bytes], Awaitable[bytes]]
+"""Takes a question and its sender. A `LabproofError` is raised again at the caller."""
 
 
 class UserBus(Protocol):

@@ -15,7 +15,7 @@ from labproof.events.fuzz import FuzzRequested
 from labproof.events.request import RequestRejected
 from labproof.formats.plans import parse_plan
 from labproof.formats.verdict import Decisions
-from labproof.lab import Lab, LeaseRequest, Want
+from labproof.lab import Lab, LeaseRequest, Power, Want
 from labproof.messages import Nothing
 from labproof.runs import calls
 from labproof.runs.client import Runs
@@ -192,8 +192,15 @@ async def test_runs_approvals_decisions_and_leases_bear_names(servers, gateway, 
             await running
         run = (await Runs(person).show(run.run_id)).run
         assert (run.requested_by, run.cancelled_by) == ("deploy-ci", "deploy-ci")
-        [released] = await servers.events("wicked.device.released")
+        [released] = await eventually(lambda: servers.events("wicked.device.released"))
         assert released.payload["ended_by"] == "on-call"
+        async with lab.lease(LeaseRequest(wants=[Want(name="router-1")])) as lease:
+            await lease.act("router-1", Power(operation="off"))
+
+        async def switchers():
+            return [e.payload["switched_by"] for e in await servers.events("wicked.device.probed")]
+
+        assert await eventually(switchers) == ["on-call"]
         run_id = (await Runs(pipeline).run(plan, tmp_path)).run_id
 
     judge = ("judge", tmp_path / run_id, "STEP-1", "--accept", "--remote", "--by", "on-call")

@@ -21,7 +21,8 @@ def directory(embedded):
     ids=["read", "cycled", "found off"],
 )
 async def test_a_change_of_power_leaves_the_state_unknown(directory, power, switched, state):
-    noted = await health.HealthMonitor(directory).note_power("a", power, switched=switched)
+    by = "on-call" if switched else None
+    noted = await health.HealthMonitor(directory).note_power("a", power, switched_by=by)
     assert (noted.state, noted.power) == (state, power)
 
 
@@ -31,7 +32,7 @@ async def test_a_probe_that_a_switching_overtakes_is_made_again(directory, monke
     async def probe(device, **_):
         if directory.own["a"].health.power == "off":
             return Health(state="down", power="off")
-        await monitor.note_power("a", "off", switched=True)
+        await monitor.note_power("a", "off", switched_by="on-call")
         return DEVICE.health
 
     monkeypatch.setattr(health, "probe", probe)

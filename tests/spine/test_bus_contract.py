@@ -108,9 +108,9 @@ async def test_what_was_not_acknowledged_comes_again(backend, monkeypatch):
 async def test_a_responder_learns_the_callers_role_and_answers_concurrently(backend):
     both_asked = asyncio.Barrier(2)
 
-    async def echo(origin, question):
+    async def echo(sender, question):
         await both_asked.wait()
-        return origin.role.encode() + question
+        return sender.role.encode() + question
 
     viewer = await backend.connect("viewer")
     async with (await backend.connect("reviewer")).serve("reviews.echo", echo):

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from labproof import roles
+from labproof.callers import Caller
 from labproof.errors import InputError, LabproofError, UnavailableError
 from labproof.lab import Fence, Health, Power, calls
 from labproof.runtime import Ports
@@ -57,14 +59,13 @@ class Agent:
         with suppress(LabproofError):
             await self._directory.withdraw()
 
-    async def act(self, question: calls.Act) -> calls.Progress:
+    async def act(self, question: calls.Act, caller: Caller) -> calls.Progress:
         progress = await self._dispatcher.act(await self._session_for(question), question)
         if progress.outcome and progress.outcome.power:
             action = question.action
             switched = isinstance(action, Power) and action.operation != "status"
-            await self._monitor.note_power(
-                question.device, progress.outcome.power, switched=switched
-            )
+            by = self._on_whose_behalf(question, caller) if switched else None
+            await self._monitor.note_power(question.device, progress.outcome.power, switched_by=by)
         return progress
 
     async def cancel(self, question: calls.Cancel) -> calls.Progress:
@@ -122,6 +123,13 @@ class Agent:
         await self.lease_store.check(question.fence, question.device)
         self._used_by.setdefault(question.device, set()).add(question.fence.name)
         return session
+
+    def _on_whose_behalf(self, question: calls.OnDevice, caller: Caller) -> str:
+        """A service acts for whoever its lease is for."""
+        lease = self.lease_store.book.entries.get(question.fence.name)
+        if caller.role in roles.SERVICES and lease and lease.requested_by:
+            return lease.requested_by
+        return str(caller)
 
     def _fences(self, device: str) -> list[Fence]:
         """The leases on a device that are ours to serve, which in a shared store not all are."""

@@ -125,16 +125,18 @@ class HealthMonitor:
         await asyncio.gather(*map(visit, devices))
         await announce()
 
-    async def note_power(self, name: str, power: PowerState, *, switched: bool = False) -> Health:
+    async def note_power(
+        self, name: str, power: PowerState, *, switched_by: str | None = None
+    ) -> Health:
         """What was seen of a device before its power changed no longer holds."""
         before = self._directory.own[name].health
         health = before.model_copy(update={"power": power})
-        if switched or (power == "off") != (before.power == "off"):
+        if switched_by or (power == "off") != (before.power == "off"):
             self._switchings[name] += 1
             health = health.model_copy(update={"state": "unknown", "problems": []})
-        if health != before:
+        if switched_by or health != before:
             with suppress(UnavailableError):
-                await self._directory.publish(self._note(name, health))
+                await self._directory.publish(self._note(name, health, switched_by))
         return health
 
     async def _probe(self, device: LandscapeDevice, *, console: bool, commands: bool) -> Health:
@@ -147,7 +149,8 @@ class HealthMonitor:
         problem = f"the power of {device.name} was switched while it was probed"
         return self._directory.own[device.name].health.model_copy(update={"problems": [problem]})
 
-    def _note(self, name: str, health: Health) -> DeviceProbed:
+    def _note(self, name: str, health: Health, switched_by: str | None = None) -> DeviceProbed:
         own = self._directory.own
         own[name] = own[name].model_copy(update={"health": health})
-        return DeviceProbed(device=name, **health.model_dump(exclude={"probed_at", "commands"}))
+        found = health.model_dump(exclude={"probed_at", "commands"})
+        return DeviceProbed(device=name, switched_by=switched_by, **found)

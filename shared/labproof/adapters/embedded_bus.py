@@ -13,7 +13,7 @@ from labproof.adapters.responding import check_call_size, respond, unanswered
 from labproof.errors import InputError, LabproofError, error_of, kind_of
 from labproof.events import Envelope, Filter
 from labproof.ids import new_id, now_ms
-from labproof.ports import Delivery, Extent, Gap, Origin, Responder
+from labproof.ports import Delivery, Extent, Gap, Responder, Sender
 from labproof.tasks import Bell, cancel
 
 
@@ -90,9 +90,9 @@ class EmbeddedBus:
         if not (servers := self._hub.servers.get(name)):
             raise unanswered(name, "no service that answers it is running")
         servers.append(server := servers.pop(0))
-        origin = Origin(self._role, credential)
+        sender = Sender(self._role, credential)
         # A task of its own, because on NATS a caller that gives up does not stop the responder.
-        call = asyncio.create_task(respond(name, server.responder, origin, question))
+        call = asyncio.create_task(respond(name, server.responder, sender, question))
         server.calls.add(call)
         call.add_done_callback(server.calls.discard)
         await asyncio.wait([call], timeout=timeout)

@@ -3,7 +3,7 @@
 import logging
 
 from labproof.errors import InputError, LabproofError, NoAnswerError
-from labproof.ports import MAX_CALL_BYTES, Origin, Responder
+from labproof.ports import MAX_CALL_BYTES, Responder, Sender
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +21,11 @@ def unanswered(name: str, why: str) -> NoAnswerError:
 
 
 async def respond(
-    name: str, responder: Responder, origin: Origin, question: bytes
+    name: str, responder: Responder, sender: Sender, question: bytes
 ) -> bytes | LabproofError:
     """The answer, or the error to raise at the caller."""
     try:
-        return check_call_size(name, await responder(origin, question))
+        return check_call_size(name, await responder(sender, question))
     except LabproofError as error:
         return error
     except Exception as error:

@@ -40,10 +40,11 @@ class DeviceReleased(_LeaseEvent):
 
 
 class DeviceProbed(_DeviceEvent):
-    """A probe was asked for, or a routine one found something new."""
+    """A probe was asked for, a routine one found something new, or power was switched."""
 
     event_type = "wicked.device.probed"
 
     state: Literal["up", "down", "unknown"]
     power: Literal["on", "off", "unknown"]
     problems: list[str]
+    switched_by: str | None = Field(None, description="A token's name, or else a role.")

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from labproof import roles
 from labproof.errors import LabproofError, kind_of
-from labproof.ports import Origin, Responder
+from labproof.ports import Responder, Sender
 from labproof.rates import RateLimit
 from labproof.runtime import blob_calls, cursor_calls, dead_letter_calls, janitor, presence
 from labproof.runtime.jobs import JobRunner
@@ -126,14 +126,14 @@ class Host:
         return [task for runner in self.runners for task in runner.running.values()]
 
     def _responder(self, endpoint: Endpoint[Any, Any]) -> Responder:
-        async def respond(origin: Origin, data: bytes) -> bytes:
+        async def respond(sender: Sender, data: bytes) -> bytes:
             outcome = "failed"
             self._calls_in_flight += 1
             try:
-                if origin.role in (roles.VIEWER, roles.PIPELINE):
-                    self._rate.spend(f"the {origin.role} role")
-                question = endpoint.call.admit(origin.role, data)
-                answer = await endpoint.handle(question, await self._tokens.caller_of(origin))
+                if sender.role in (roles.VIEWER, roles.PIPELINE):
+                    self._rate.spend(f"the {sender.role} role")
+                question = endpoint.call.admit(sender.role, data)
+                answer = await endpoint.handle(question, await self._tokens.caller_of(sender))
                 outcome = "answered"
                 return bytes(answer.encode())
             except LabproofError as error:

@@ -12,7 +12,7 @@ from labproof.errors import ConflictError, DeniedError, InputError, NotFoundErro
 from labproof.events import Envelope
 from labproof.ids import now_ms
 from labproof.messages import Digest, Message
-from labproof.ports import Origin, Store
+from labproof.ports import Sender, Store
 from labproof.runtime.parts import Endpoint, Part
 from labproof.tables import Table
 from labproof.tokens import UNKNOWN, Checked, Credential, TokenInfo
@@ -42,17 +42,17 @@ class TokenStore:
             Endpoint(tokens.CHECK, lambda credential, _: self._check(credential)),
         ]
 
-    async def caller_of(self, origin: Origin) -> Caller:
-        if origin.credential is None:
-            return Caller(role=origin.role)
+    async def caller_of(self, sender: Sender) -> Caller:
+        if sender.credential is None:
+            return Caller(role=sender.role)
         try:
-            checked = await self._check(Credential.model_validate_json(origin.credential))
+            checked = await self._check(Credential.model_validate_json(sender.credential))
         except ValidationError:
             raise DeniedError(UNKNOWN) from None
         if checked.caller is None:
             raise DeniedError(checked.problem)
-        if checked.caller.role != origin.role:
-            raise DeniedError(f"the token {checked.caller} does not have the {origin.role} role")
+        if checked.caller.role != sender.role:
+            raise DeniedError(f"the token {checked.caller} does not have the {sender.role} role")
         return checked.caller
 
     async def signer_of(self, message: bytes) -> str | None:

@@ -21,7 +21,7 @@ from labproof.adapters.responding import check_call_size, respond, unanswered
 from labproof.calls import patiently
 from labproof.errors import DeniedError, LabproofError, NoAnswerError, error_of, kind_of
 from labproof.events import Envelope, Filter
-from labproof.ports import Delivery, Extent, Gap, Origin, Responder
+from labproof.ports import Delivery, Extent, Gap, Responder, Sender
 from labproof.tasks import cancel, first
 
 log = logging.getLogger(__name__)
@@ -155,8 +155,8 @@ class NatsBus:
 
     async def _answer(self, name: str, responder: Responder, message: Msg) -> None:
         role = message.subject.removeprefix(names.CALLS).split(".")[1]
-        origin = Origin(role, (message.headers or {}).get(names.CREDENTIAL_HEADER))
-        answer = await respond(name, responder, origin, message.data)
+        sender = Sender(role, (message.headers or {}).get(names.CREDENTIAL_HEADER))
+        answer = await respond(name, responder, sender, message.data)
         if isinstance(answer, LabproofError):
             text = str(answer).encode(errors="replace")[:_MAX_ERROR_BYTES]
             reply = Outgoing(message.reply, text, {names.ERROR_HEADER: kind_of(answer)})
