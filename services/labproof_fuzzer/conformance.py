@@ -1,16 +1,38 @@
 """Whether a target is fit to be fuzzed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.episode import Outcome, run_episode
-from labproof_fuzzer.protocol import NARRATION, PANIC, STATE, Description, Event
+from labproof_fuzzer.protocol import (
+    ANSWER,
+    APPLIED,
+    DISK,
+    MEMBERS,
+    NARRATION,
+    PANIC,
+    STATE,
+    Description,
+    Event,
+    Feature,
+)
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.search.explorer import Explorer
 from labproof_fuzzer.targets.process import Target
+
+_SIGNS: dict[Feature, Callable[[Event, int], object]] = {
+    "apply": lambda event, nodes: event[0] == APPLIED and event[4],
+    "snapshot": lambda event, nodes: event[0] == STATE and event[9],
+    "membership": lambda event, nodes: event[0] == MEMBERS and len(event[3]) < nodes,
+    "joint": lambda event, nodes: event[0] == MEMBERS and event[4],
+    "learners": lambda event, nodes: event[0] == MEMBERS and event[5],
+    "read": lambda event, nodes: event[0] == ANSWER,
+    "disk": lambda event, nodes: event[0] == DISK,
+}
+"""What shows that a feature works. A transfer looks like any other election."""
 
 
 class Conformance(NamedTuple):
@@ -21,6 +43,8 @@ class Conformance(NamedTuple):
     problems: list[str]
     panics: dict[str, int]
     """How many episodes ended in each. They may be the library's bugs, so they are no problem."""
+    unseen: list[Feature]
+    """Features that it declares, and that no episode showed."""
 
 
 def check_target(command: Sequence[str], settings: Settings) -> Conformance:
@@ -37,8 +61,15 @@ def check_target(command: Sequence[str], settings: Settings) -> Conformance:
     if not with_commits:
         problems.append("no episode committed a write; check election_ticks, requests and the logs")
     identical = len(schedules) - len(differences)
+    unseen = _unseen(target.description, first, settings.nodes)
     return Conformance(
-        target.description, len(schedules), identical, with_commits, problems, _panics(first)
+        target.description,
+        len(schedules),
+        identical,
+        with_commits,
+        problems,
+        _panics(first),
+        unseen,
     )
 
 
@@ -79,6 +110,12 @@ def _panics(outcomes: list[Outcome]) -> dict[str, int]:
     texts: dict[str, str] = {}
     panics = (v for each in outcomes for v in each.violations.values() if v.invariant == PANIC)
     return Counter(texts.setdefault(panic.cause, panic.summary) for panic in panics)
+
+
+def _unseen(description: Description, outcomes: list[Outcome], nodes: int) -> list[Feature]:
+    events = [event for outcome in outcomes for event in outcome.events]
+    declared = sorted(description.features & _SIGNS.keys())
+    return [name for name in declared if not any(_SIGNS[name](event, nodes) for event in events)]
 
 
 def _commits_a_write(outcome: Outcome) -> bool:

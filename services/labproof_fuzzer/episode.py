@@ -21,6 +21,8 @@ class Outcome(NamedTuple):
     events: list[Event]
     violations: dict[str, Violation]
     """By cause, in the order in which they showed."""
+    has_committed: bool = False
+    """Without a commit, most promises hold only because nothing happened."""
 
 
 def run_episode(target: Target, schedule: Schedule, *, narrate: bool = False) -> Outcome:
@@ -46,7 +48,7 @@ def run_once(target: Target, schedule: Schedule, narrate: bool = False) -> Outco
     with protocol_errors(target, events, schedule.nodes, len(ops)):
         if events and events[-1][0] == ERROR:
             raise target.failed(events[-1][3])
-        return Outcome(ops, events, _judge(schedule, events, len(ops)))
+        return _judge(schedule, ops, events)
 
 
 @contextmanager
@@ -60,16 +62,18 @@ def protocol_errors(target: Target, events: list[Event], nodes: int, ops: int) -
         raise
 
 
-def _judge(schedule: Schedule, events: list[Event], last_op: int) -> dict[str, Violation]:
+def _judge(schedule: Schedule, ops: list[Op], events: list[Event]) -> Outcome:
     referee = Referee(schedule.nodes)
-    referee.follow(events)
-    if events and events[-1][0] == PANIC:
+    panicked = bool(events) and events[-1][0] == PANIC
+    referee.follow(events[:-1] if panicked else events)
+    if panicked:
         panic = _panic(events[-1])
         referee.violations[panic.cause] = panic
     elif schedule.calm:
         writes = sum(op[0] == REQUEST for op in schedule.ops)
-        referee.judge_progress(last_op, first_calm_write=writes + 1)
-    return referee.violations
+        first_calm_read = len(schedule.ops) + 1 if "read" in schedule.needs() else 0
+        referee.judge_progress(len(ops), writes + 1, first_calm_read)
+    return Outcome(ops, events, referee.violations, referee.history.has_committed)
 
 
 def _panic(event: Event) -> Violation:

@@ -156,4 +156,6 @@ def find_protocol_error(events: list[Any], nodes: int, ops: int) -> str | None:
             return f"{event!r:.200} is not {form}: item {explain(error)}"
         if event[1] > ops or event[2] > nodes:
             return f"{event!r:.200} names an operation or a node that the episode does not have"
+        if kind in (PANIC, ERROR) and event is not events[-1]:
+            return f"{event!r:.200} must be the episode's last event"
     return None

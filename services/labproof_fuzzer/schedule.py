@@ -14,6 +14,7 @@ from labproof_fuzzer.protocol import (
     INTEGER,
     LEADER,
     OPERATIONS,
+    READ,
     REQUEST,
     RESTART,
     RESUME,
@@ -36,7 +37,8 @@ class Schedule(NamedTuple):
             return self.ops
         stalled = sorted({op[1] for op in self.ops if op[0] == STALL})
         resumed = [(RESUME, node) for node in stalled]
-        return [*self.ops, *resumed, *_calm(self.nodes, election_ticks, self.calm)]
+        requests = (REQUEST, READ) if "read" in self.needs() else (REQUEST,)
+        return [*self.ops, *resumed, *_calm(self.nodes, election_ticks, self.calm, requests)]
 
     def needs(self) -> set[str]:
         """The faults and features that it uses."""
@@ -51,19 +53,21 @@ def links(nodes: int) -> tuple[tuple[int, int], ...]:
 
 
 @cache
-def _calm(nodes: int, election_ticks: int, turns: int) -> list[Op]:
+def _calm(nodes: int, election_ticks: int, turns: int, requests: tuple[str, ...]) -> list[Op]:
     ops: list[Op] = [(RESTART, node) for node in range(1, nodes + 1)]
     for turn in range(turns):
-        ops += _calm_turn(nodes, election_ticks, favourite=turn % nodes + 1)
+        ops += _calm_turn(nodes, election_ticks, requests, favourite=turn % nodes + 1)
     return ops
 
 
-def _calm_turn(nodes: int, election_ticks: int, favourite: int) -> Iterator[Op]:
+def _calm_turn(
+    nodes: int, election_ticks: int, requests: tuple[str, ...], favourite: int
+) -> Iterator[Op]:
     # Raft is live only because timeouts vary, so each node in turn gets the shortest.
     members = range(1, nodes + 1)
     yield from ((INTEGER, node, 0 if node == favourite else ALL) for node in members)
     for tick in range(2 * election_ticks):
         if tick == election_ticks:
-            yield (REQUEST, LEADER)
+            yield from ((kind, LEADER) for kind in requests)
         yield from ((TICK, node, 1) for node in members)
         yield from ((DELIVER, a, b, ALL) for a, b in links(nodes))

@@ -157,7 +157,7 @@ class _CampaignCalls:
         page = await BY_TIME.page(store, after=question.after, limit=limit + 1, reverse=True)
         states = [await CAMPAIGNS.get(store, pointer.campaign_id) for _, pointer in page[:limit]]
         return CampaignPage(
-            campaigns=[state.campaign for state in states if state],
+            campaigns=[state.overview() for state in states if state],
             next=page[limit - 1][0] if len(page) > limit else None,
         )
 

@@ -22,6 +22,7 @@ class Campaign(Message):
     cancelled_by: str | None = Field(None, description="A token's name, or else a role.")
     progress: Progress = Progress()
     replicas: list[str] = Field([], description="The replicas that have run episodes of it.")
+    shrinking: list[str] = Field([], description="The findings that are about to be reported.")
 
 
 class ListQuestion(Message):

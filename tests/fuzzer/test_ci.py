@@ -1,6 +1,7 @@
 """What a pipeline needs: a checkout, known findings, a corpus and a regression suite."""
 
 import json
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -40,6 +41,8 @@ def test_a_checkout_is_fuzzed_and_its_finding_can_be_made_known(tmp_path):
     assert result["library"].startswith("etcd raft (checkout ")
     assert fuzz("replay", found["trace"], "--source", checkout).exit_code == 1
     assert fuzz("replay", found["trace"]).exit_code == 0
+    hint = fuzz("run", *options, "--without", "membership").stdout.partition("replay: ")[2]
+    assert fuzz(*shlex.split(hint)[2:]).exit_code == 1
 
     entry = Path(found["account"]).read_text().splitlines()[-1]
     (known := tmp_path / "known.yaml").write_text(f"known:\n{entry}\n")
@@ -97,17 +100,27 @@ def test_a_corpus_takes_the_next_campaign_to_where_the_last_one_got(tmp_path):
     options = ("--target", "etcd", "--without", "joint", "--corpus", tmp_path / "corpus")
     _, first = run_json(*options, "--seed", 1, "--episodes", 12)
     kept = [read_trace(path).ops for path in sorted((tmp_path / "corpus").iterdir())]
-    _, second = run_json(*options, "--seed", 2, "--episodes", len(kept))
+    _, second = run_json(*options, "--seed", 2, "--episodes", 2 * len(kept))
+    _, without = run_json(*options[:4], "--seed", 2, "--episodes", 2 * len(kept))
     assert len(kept) > 5
-    assert second["states"] == first["states"]
-    assert [read_trace(path).ops for path in sorted((tmp_path / "corpus").iterdir())] == kept
+    assert first["states"] < second["states"] != without["states"]
+    now = [read_trace(path).ops for path in sorted((tmp_path / "corpus").iterdir())]
+    assert len(now) > len(kept) and all(ops in now for ops in kept)
+
+
+def test_a_corpus_leaves_room_for_new_episodes_and_for_the_calm(etcd):
+    seeds = [Schedule(3, {}, [("tick", 1, count)]) for count in range(40)]
+    explorer = Explorer(etcd, Settings(target="etcd"), seeds)
+    schedules = [explorer.schedule(number) for number in range(80)]
+    assert schedules[::2] == seeds
+    assert any(schedule.calm for schedule in schedules[:32])
 
 
 def test_a_folder_of_traces_is_a_regression_suite(tmp_path):
     suite, junit = tmp_path / "suite", tmp_path / "reports/fuzz.xml"
     save(suite / "a.json", FORGETS)
     save(suite / "b/trace.json", FORGETS[:1])
-    assert fuzz("replay", suite).stdout.endswith("2 of 2 traces passed\n")
+    assert fuzz("replay", suite).stdout.endswith("2 of 2 traces passed on PySyncObj 0.3.17\n")
 
     save(suite / "c.json", [("duplicate", 1, 2, 1)])
     (suite / "d.json").write_text("{")
@@ -117,6 +130,7 @@ def test_a_folder_of_traces_is_a_regression_suite(tmp_path):
     assert (done.exit_code, results) == (1, ["failure", "passed", "error", "error"])
     report = ElementTree.parse(junit).getroot()
     assert [report.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "2"]
+    assert "on PySyncObj 0.3.15 (checkout " in report.find("testsuite").get("name")
     assert "restarts from its disk" in report.find(".//failure").text
 
     shutil.rmtree(suite)

@@ -84,6 +84,12 @@ async def test_a_remote_campaign_needs_only_the_bus(servers, tmp_path):
     assert Trace.model_validate_json(Path(found["trace"]).read_bytes()).ops == [("crash", 2)]
 
 
+def test_an_option_is_not_held_at_two_values():
+    done = fuzz("run", "--target", "etcd", "--option", "PreVote=true", "--option", "PreVote=false")
+    assert done.exit_code == 2
+    assert "PreVote can be held at only one value" in done.stderr
+
+
 def test_a_list_of_choices_is_replayed_on_etcd(tmp_path):
     choices = [
         {"Type": "Node", "From": 1 + n % 2, "To": 2 - n % 2, "MaxMessages": 5} for n in range(30)

@@ -4,8 +4,10 @@ from typing import get_args
 
 import pytest
 
-from bench.fuzz_bugs import BUGS
-from labproof.events.fuzz import Ingredient
+from bench.fuzz_bugs import BUGS, Bug
+from labproof.errors import InputError
+from labproof.events.fuzz import Ingredient, Settings
+from labproof_fuzzer.conformance import check_target
 from labproof_fuzzer.protocol import OPERATIONS
 from labproof_fuzzer.targets.process import Target
 from tests.fuzzer.helpers import elect, first_failure, round_trips, run
@@ -78,6 +80,20 @@ def test_a_read_waits_for_a_majority_and_returns_the_writes(target):
     ops = [*led(target), ("read", 1)]
     assert last(run(target, ops), "answer", 1) is None
     assert last(run(target, [*ops, *beats(2)]), "answer", 1) == [len(ops), [1]]
+
+
+def test_a_library_that_never_answers_a_read_makes_no_progress(etcd):
+    assert run(etcd, [("read", 1)], calm=2).violations == {}
+    deaf = Bug("rawnode.go", r"_ = rn.raft.Step\(pb.Message{Type: pb.MsgReadIndex.*", "").command()
+    with Target(deaf, timeout=60) as target:
+        assert list(run(target, [("read", 1)], calm=2).violations) == ["progress.read"]
+    assert "read" in check_target(deaf, Settings(target="any", episodes=10, timeout=60)).unseen
+
+
+def test_a_checkout_that_the_adapter_cannot_drive_is_not_said_to_panic():
+    renamed = Bug("raft.go", "randomizedElectionTimeout", "timeout").command()
+    with Target(renamed, 60) as target, pytest.raises(InputError, match="not its library"):
+        run(target, [])
 
 
 @on(ETCD_RAFT, "libraft")

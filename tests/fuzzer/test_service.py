@@ -200,19 +200,35 @@ async def test_a_target_that_breaks_the_protocol_fails_the_campaign(embedded):
     assert "'king'" in finished.reason
 
 
+@pytest.mark.parametrize(
+    ("habit", "settings", "words"),
+    [
+        ("calm", {}, "of 12 episodes, 0 ran into a known finding and 12 committed nothing"),
+        ("die", {"known": [{"finding": "death"}]}, "it proves nothing"),
+        ("flake", {}, "1 alarm did not come back when replayed, first panic."),
+        ("misspell", {}, "is not a list that starts with one of state, "),
+        ("recover", {}, "must be the episode's last event"),
+    ],
+)
+async def test_a_campaign_that_judged_nothing_or_not_all_does_not_pass(
+    embedded, habit, settings, words
+):
+    await mount(embedded, programs={"odd": unruly(habit)})
+    finished = await run(embedded, "odd", episodes=12, **settings)
+    assert (finished.status, finished.violations) == ("failed", [])
+    assert words in finished.reason
+
+
 async def test_a_cancelled_campaign_reports_the_violation_that_it_was_shrinking(embedded):
     await mount(embedded, programs={"stuck": unruly("hang")})
     running = asyncio.create_task(run(embedded, "stuck", episodes=20, timeout=1))
 
-    async def has_draft():
-        campaign = await campaign_store.CAMPAIGNS.get(embedded.store, "c")
-        return campaign and any(lease.drafts for lease in campaign.leases)
-
-    await eventually(has_draft, timeout=120)
+    await reached(embedded, lambda campaign: campaign.shrinking == ["hang"])
     await campaigns.CANCEL(embedded.bus, CampaignQuestion(campaign_id="c"))
     finished = await running
     [finding] = finished.violations
     assert (finished.status, finding.id, finding.shrunk) == ("cancelled", "hang", False)
+    assert (await show(embedded)).shrinking == []
     assert len(await embedded.events("wicked.fuzz.violated")) == 1
     question = FindingQuestion(campaign_id="c", finding_id="hang")
     assert "n2 crashes" in (await campaigns.FINDING(embedded.bus, question)).account

@@ -109,7 +109,7 @@ def test_the_shipped_targets_are_deterministic(name):
     conformance = check_target(
         installed_command(name), Settings(target=name, episodes=32, timeout=60)
     )
-    assert (conformance.identical, conformance.problems) == (32, [])
+    assert (conformance.identical, conformance.problems, conformance.unseen) == (32, [], [])
 
 
 def test_a_target_that_varies_is_caught():

@@ -29,6 +29,10 @@ for line in sys.stdin:
             events = [["state", 0, 1, "follower", os.getpid(), 0, 0, None, 0]]
         elif habit == "flake":
             habit, events = "calm", [["panic", 1, 1, "just this once"]]
+        elif habit == "misspell":
+            events = [["acked", 1, 1, 1]]
+        elif habit == "recover":
+            events = [["panic", 1, 1, "oops"], ["state", 1, 1, "down", 0, 0, 0, None, 0]]
         elif habit == "markup":
             events = [["panic", 0, 1, "<script>\x07</script>"]]
     print(json.dumps(events), flush=True)

@@ -39,7 +39,11 @@ def _read_known(context: click.Context, option: click.Parameter, path: Path | No
 def _read_pins(context: click.Context, option: click.Parameter, pins: tuple[str, ...]) -> Any:
     if malformed := [pin for pin in pins if "=" not in pin]:
         raise click.BadParameter(f"write {malformed[0]!r} as NAME=VALUE")
-    return dict(pin.split("=", 1) for pin in pins)
+    values: dict[str, str] = {}
+    for name, value in (pin.split("=", 1) for pin in pins):
+        if values.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} can be held at only one value")
+    return values
 
 
 _known_option = click.option(

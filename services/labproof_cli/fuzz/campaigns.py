@@ -139,9 +139,8 @@ class FuzzSession:
             "plot": str((out / "coverage.svg").absolute()),
             "violations": violations,
         }
-        click.echo(
-            json.dumps(result) if self.as_json else "\n".join(display.summary(campaign, result))
-        )
+        lines = display.summary(campaign, result, self._code_flags())
+        click.echo(json.dumps(result) if self.as_json else "\n".join(lines))
         return campaign
 
     def _conclude(self, campaign: CampaignDetail) -> int:
@@ -154,9 +153,17 @@ class FuzzSession:
                 err=True,
             )
         if unfinished := campaign.status != "completed":
-            again = f"labproof fuzz resume {campaign.campaign_id}{' --remote' * self.remote}"
+            flags = self._code_flags() + ("--remote",) * self.remote
+            flags += ("--corpus", str(self.corpus)) if self.corpus else ()
+            again = display.command("resume", campaign.campaign_id, *flags)
             click.echo(f"stopped early; go on with `{again}`", err=True)
         return _VIOLATION if campaign.findings else _UNFINISHED if unfinished else 0
+
+    def _code_flags(self) -> tuple[str, ...]:
+        """What a later command must be told again, since records and traces hold no path."""
+        if self.target and self.source:
+            return ("--target", self.target, "--source", str(self.source))
+        return ("--target", self.target) if self.target and is_program(self.target) else ()
 
 
 async def _cancel_on_signal(client: Client, campaign_id: str) -> Any:

@@ -1,7 +1,8 @@
 """A campaign in the terminal. Progress goes to standard error, results to standard output."""
 
+import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -45,7 +46,10 @@ class LiveProgress:
             click.echo(_ERASE_LINE, err=True, nl=False)
 
 
-def summary(campaign: CampaignDetail, result: dict[str, Any]) -> Iterator[str]:
+def summary(
+    campaign: CampaignDetail, result: dict[str, Any], flags: Sequence[str]
+) -> Iterator[str]:
+    """`flags` make a replay run the code that the campaign ran."""
     settings, progress = campaign.settings, campaign.progress
     yield f"{campaign.library}, {settings.nodes} nodes, seed {settings.seed}: {campaign.status}"
     yield _totals(progress)
@@ -62,7 +66,11 @@ def summary(campaign: CampaignDetail, result: dict[str, Any]) -> Iterator[str]:
         shrunk = "shrunk to" if found["shrunk"] else "not fully shrunk (see replay --shrink):"
         yield f"  in {episodes}; {shrunk} {size}{after}"
         yield f"  read:   {found['account']} (and diagram.svg)"
-        yield f"  replay: labproof fuzz replay {found['trace']}"
+        yield f"  replay: {command('replay', found['trace'], *flags)}"
+
+
+def command(*arguments: str) -> str:
+    return shlex.join(("labproof", "fuzz", *arguments))
 
 
 def table(campaigns: list[Campaign]) -> Iterator[str]:

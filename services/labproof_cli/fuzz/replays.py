@@ -31,6 +31,11 @@ class Replayer:
     out: Path | None
     _running: dict[str, Target] = field(default_factory=dict)
 
+    @property
+    def libraries(self) -> list[str]:
+        """Those that it has run."""
+        return [target.description.library for target in self._running.values()]
+
     def replay(self, path: Path, targets: ExitStack) -> Replay:
         """Each target is started once, and left to `targets` to stop."""
         trace = read_trace(path, self.nodes)
@@ -94,6 +99,8 @@ def check(target: str, source: Path | None, options: dict[str, Any], as_json: bo
         click.echo(
             f"{conformance.with_commits:,} of {conformance.episodes:,} episodes committed a write"
         )
+        if conformance.unseen:
+            click.echo(f"no episode showed, so none would judge: {', '.join(conformance.unseen)}")
         for text, count in conformance.panics.items():
             click.echo(f"in {counted(count, 'episode')}, {text}")
         for problem in conformance.problems:

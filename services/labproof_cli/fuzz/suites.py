@@ -34,16 +34,19 @@ def _replay_suite(
 ) -> int:
     with ExitStack() as targets:
         cases = [_run(replayer, path, targets) for path in paths]
+    # Without --source the installed library runs, whose pass says nothing about a checkout.
+    where = f" on {', '.join(replayer.libraries)}" if replayer.libraries else ""
     if junit:
-        save_files(junit.parent, {junit.name: to_xml([Suite("fuzz replay", cases)])}, "--junit")
+        report = to_xml([Suite(f"fuzz replay{where}", cases)])
+        save_files(junit.parent, {junit.name: report}, "--junit")
     results = [case.result for case in cases]
     if as_json:
         rows = [{"trace": c.name, "result": c.result, "message": c.message} for c in cases]
-        click.echo(json.dumps({"traces": rows}))
+        click.echo(json.dumps({"libraries": replayer.libraries, "traces": rows}))
     else:
         for case in cases:
             click.echo(f"{_WORDS[case.result]:5}  {case.name}  {case.message}".rstrip())
-        click.echo(f"{results.count('passed')} of {counted(len(cases), 'trace')} passed")
+        click.echo(f"{results.count('passed')} of {counted(len(cases), 'trace')} passed{where}")
     return 1 if "failure" in results else 2 if "error" in results else 0
 
 

@@ -1,4 +1,4 @@
-"""A corpus that is kept between campaigns: a folder of traces, which the next one runs first."""
+"""A corpus that is kept between campaigns: a folder of traces, which the next one runs again."""
 
 import os
 from pathlib import Path

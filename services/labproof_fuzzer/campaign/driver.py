@@ -79,7 +79,7 @@ class WorkerDriver:
 
     async def _lease(self, state: CampaignState) -> list[Effect] | None:
         if state.running and state.is_complete(now_ms()):
-            return list(self._store.ending(state, "completed"))
+            return list(self._store.ending(state, *state.conclusion()))
         return [] if state.lease(self._name, self._size, now_ms()) else None
 
     async def _keep_lease(self) -> NoReturn:
@@ -105,16 +105,17 @@ class WorkerDriver:
         gain = Progress(
             episodes=result.episodes,
             states=len(states),
-            unconfirmed=result.unconfirmed,
+            unconfirmed=len(result.unconfirmed),
             known=result.known,
         )
+        state.note_doubts(result.idle, result.unconfirmed)
         state.merge(lease, gain, self._store.ports.replica, now_ms())
         effects = [
             *_feedback(state, states, result.corpus),
             *_violations(state, new, result.reports),
         ]
         if state.is_complete(now_ms()):
-            return [*effects, *self._store.ending(state, "completed")]
+            return [*effects, *self._store.ending(state, *state.conclusion())]
         return [*effects, *_progress(state)]
 
     def _own_lease(self, state: CampaignState) -> Lease:

@@ -19,6 +19,7 @@ from labproof.events.fuzz import (
     FuzzViolated,
     Progress,
 )
+from labproof.formats.plaintext import counted
 from labproof_fuzzer.search.explorer import CORPUS_SIZE
 
 LEASE_MS = 10_000
@@ -57,6 +58,9 @@ class CampaignState(BaseModel):
     clock: int = 0
     """Until when the campaign's seconds have been counted."""
     announced: int = 0
+    idle: int = 0
+    """Episodes in which nothing went wrong, and nothing was committed."""
+    first_unconfirmed: str | None = None
 
     @property
     def id(self) -> str:
@@ -118,6 +122,10 @@ class CampaignState(BaseModel):
         self._add(findings=len(new))
         return new
 
+    def note_doubts(self, idle: int, unconfirmed: Sequence[str]) -> None:
+        self.idle += idle
+        self.first_unconfirmed = self.first_unconfirmed or next(iter(unconfirmed), None)
+
     def adopt_drafts(self) -> list[Finding]:
         """A campaign that ends reports what it was still shrinking, as it was found."""
         drafts = {draft.id: draft for lease in self.leases for draft in lease.drafts}
@@ -138,6 +146,25 @@ class CampaignState(BaseModel):
         if settings.fail_fast and self.findings:
             return True
         return self._is_over() and not self._held(now)
+
+    def conclusion(self) -> tuple[Ending, str | None]:
+        """At its limit. To be completed with no finding is to pass, so that takes evidence."""
+        progress = self.campaign.progress
+        if self.findings:
+            return "completed", None
+        if self.first_unconfirmed:
+            return "failed", (
+                f"{counted(progress.unconfirmed, 'alarm')} did not come back when replayed, first "
+                f"{self.first_unconfirmed}; test the target with `labproof fuzz check-target`, or "
+                "after a hang raise the timeout"
+            )
+        if progress.known + self.idle >= progress.episodes:
+            return "failed", (
+                f"it proves nothing: of {counted(progress.episodes, 'episode')}, "
+                f"{progress.known:,} ran into a known finding and {self.idle:,} committed nothing; "
+                "run more, or leave out what the known findings need"
+            )
+        return "completed", None
 
     def end(self, status: Ending, reason: str | None = None) -> None:
         self._change(status=status, reason=reason)
@@ -178,11 +205,15 @@ class CampaignState(BaseModel):
             **dict(campaign.progress),
         )
 
+    def overview(self) -> Campaign:
+        drafts = {draft.id for lease in self.leases for draft in lease.drafts}
+        return self.campaign.model_copy(update={"shrinking": sorted(drafts - self.findings.keys())})
+
     def detail(self) -> CampaignDetail:
         progress = self.campaign.progress
         curve = [point for point in self.curve if point.episodes < progress.episodes]
         findings = list(self.findings.values())
-        return CampaignDetail(**dict(self.campaign), curve=[*curve, progress], findings=findings)
+        return CampaignDetail(**dict(self.overview()), curve=[*curve, progress], findings=findings)
 
     def _held(self, now: int) -> list[Lease]:
         return [lease for lease in self.leases if lease.until > now]

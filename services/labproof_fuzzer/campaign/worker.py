@@ -47,8 +47,10 @@ class BatchResult(Message):
     sightings: dict[str, int]
     reports: list[Report]
     """Of the last episode, since a batch ends at a new cause."""
-    unconfirmed: int
+    unconfirmed: list[str]
+    """Each alarm that did not come back, in words."""
     known: int
+    idle: int
 
 
 class Reply(Message):
@@ -82,7 +84,7 @@ class _Worker:
         states: set[int] = set()
         kept: deque[bytes] = deque(maxlen=CORPUS_SIZE)
         sightings: Counter[str] = Counter()
-        room, known = MAX_FINDINGS - len(batch.found_causes), 0
+        room, known, idle = MAX_FINDINGS - len(batch.found_causes), 0, 0
         began = time.monotonic()
         for number in range(batch.start, batch.stop):
             schedule, outcome, new_states, parent = self._explorer.step(number)
@@ -91,11 +93,14 @@ class _Worker:
                 kept.append(parent)
             causes = list(unknown_violations(self._target, schedule, outcome, self._settings.known))
             known += len(causes) < len(outcome.violations)
+            idle += not outcome.violations and not outcome.has_committed
             sightings.update(causes)
             new = [cause for cause in causes if cause not in batch.found_causes][:room]
             if (seconds := time.monotonic() - began) > 2 * BATCH_SECONDS or new:
                 break
         reports = self._investigate(schedule, new)
+        reported = {report.cause for report in reports}
+        vanished = [outcome.violations[cause] for cause in new if cause not in reported]
         return BatchResult(
             episodes=number + 1 - batch.start,
             seconds=seconds,
@@ -103,8 +108,9 @@ class _Worker:
             corpus=Schedules.of(kept),
             sightings=sightings,
             reports=reports,
-            unconfirmed=len(new) - len(reports),
+            unconfirmed=[f"{alarm.cause}: {alarm.headline}" for alarm in vanished],
             known=known,
+            idle=idle,
         )
 
     def _investigate(self, schedule: Schedule, causes: list[str]) -> list[Report]:

@@ -16,8 +16,6 @@ from labproof_fuzzer.protocol import Description
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.targets.process import Target
 
-_LONGEST_SUMMARY = 300
-
 
 class Report(Message):
     cause: str
@@ -75,15 +73,14 @@ def write_up(trace: Trace, outcome: Outcome, cause: str, declared: Description) 
     others = [other for other in outcome.violations.values() if other is not violation]
     first = next(iter(outcome.violations))
     timeline = build_timeline(trace.schedule, outcome)
-    summary = violation.summary.splitlines()[0][:_LONGEST_SUMMARY]
     return Report(
         cause=cause,
         invariant=violation.invariant,
-        summary=summary,
+        summary=violation.headline,
         follows=None if first == cause else first,
         operations=len(trace.ops),
         signature=entry,
         trace=trace.dumps(),
         account=write_account(trace, timeline, violation, others, entry),
-        diagram=draw_diagram(timeline, f"{violation.invariant}: {summary}"),
+        diagram=draw_diagram(timeline, f"{violation.invariant}: {violation.headline}"),
     )

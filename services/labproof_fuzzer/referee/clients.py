@@ -48,6 +48,7 @@ class ClientRules:
 
     def answered(self, node: Node, read: int, writes: list[int]) -> None:
         """`read` is the number of the operation that began it."""
+        self._history.last_answered_read = max(self._history.last_answered_read, read)
         answer = f"n{node.id} answered read {read} with {writes_text(writes)}"
         order = [write for _, write in self._history.committed if write]
         if writes != order[: len(writes)]:

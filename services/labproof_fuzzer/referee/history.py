@@ -46,6 +46,9 @@ class History:
         self.nodes = {number: Node(number, everyone) for number in range(1, nodes + 1)}
         self.event: Event = []
         self.committed: Log = []
+        self.has_committed = False
+        """More than the entries that the nodes started with."""
+        self.last_answered_read = 0
         self.violations: dict[str, Violation] = {}
 
     def flag(self, invariant: str, summary: str, variant: str = "") -> None:

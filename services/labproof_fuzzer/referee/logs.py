@@ -49,6 +49,7 @@ class LogRules:
         elif len(mine) > len(agreed):
             if history.event[1]:  # A library may start with entries that are committed already.
                 self._check_first_commit(node, len(mine), mine[-1])
+                history.has_committed = True
             self._commits += [(node.id, node.term)] * (len(mine) - len(agreed))
             history.committed = mine
             # An old leader may commit after its successor was elected.

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from labproof.formats.plaintext import shorten
 from labproof_fuzzer.protocol import Event
 
 PROMISES = {
@@ -18,11 +19,14 @@ PROMISES = {
     "membership": "Nodes that have applied the same log agree on the members.",
     "acknowledged-write": "A write that a client was told is done stays in the committed log.",
     "linearizable-read": "A read sees all that any client had been told before it began.",
-    "progress": "Once faults stop, a new write is committed and applied on every member.",
+    "progress": "Once faults stop, every member applies a new write, and a read is answered.",
     "panic": "The library does not panic or raise under the faults that it claims to survive.",
     "hang": "The target finishes every episode.",
     "death": "The target's process survives every episode.",
 }
+
+
+_LONGEST_HEADLINE = 300
 
 
 class Violation(NamedTuple):
@@ -38,3 +42,7 @@ class Violation(NamedTuple):
     @property
     def cause(self) -> str:
         return f"{self.invariant}.{self.variant}" if self.variant else self.invariant
+
+    @property
+    def headline(self) -> str:
+        return shorten(self.summary.splitlines()[0], _LONGEST_HEADLINE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from labproof_fuzzer.protocol import ACK, ANSWER, APPLIED, DISK, MEMBERS, STATE, Event
+from labproof_fuzzer.protocol import ACK, ANSWER, APPLIED, DISK, MEMBERS, NARRATION, STATE, Event
 from labproof_fuzzer.referee.clients import ClientRules
 from labproof_fuzzer.referee.elections import ElectionRules
 from labproof_fuzzer.referee.history import History, Members, Node, names
@@ -23,6 +23,7 @@ class Referee:
         self._logs = LogRules(self.history, self._clients.diverged)
 
     def follow(self, events: Iterable[Event]) -> None:
+        """Raises `LookupError` at an event that it has no rule for, which must not go unjudged."""
         history, clients = self.history, self._clients
         handlers: dict[str, Callable[..., None]] = {
             APPLIED: clients.applied,
@@ -35,13 +36,14 @@ class Referee:
             history.event = event
             if event[0] == STATE:
                 self._change(event)
-            elif handler := handlers.get(event[0]):
-                handler(history.nodes[event[2]], *event[3:])
+            elif event[0] not in NARRATION:
+                handlers[event[0]](history.nodes[event[2]], *event[3:])
 
-    def judge_progress(self, op: int, first_calm_write: int) -> None:
+    def judge_progress(self, op: int, first_calm_write: int, first_calm_read: int = 0) -> None:
+        """`first_calm_read` is 0 if the calm has no reads."""
         nodes = self.history.nodes
         expected = set(nodes)
-        if any(node.reconfigured_in > 0 for node in nodes.values()):
+        if reconfigured := any(node.reconfigured_in > 0 for node in nodes.values()):
             # A change of members can leave a sound Raft with no leader for good, as when the only
             # node with the whole log is removed. So only a cluster that works is held to account.
             if all(write < first_calm_write for _, write in self.history.committed):
@@ -52,10 +54,14 @@ class Referee:
         machines = {n: writes for n in expected if (writes := nodes[n].writes) is not None}
         for verb, variant, held in (("committed", "", logs), ("applied", "applied", machines)):
             if behind := [n for n in held if max(held[n], default=0) < first_calm_write]:
-                summary = f"faults stopped, but {names(behind)} {verb} no new write"
-                violation = Violation("progress", summary, op, variant=variant)
-                self.violations[violation.cause] = violation
+                self._flag_stall(f"{names(behind)} {verb} no new write", op, variant)
                 return
+        if not reconfigured and self.history.last_answered_read < first_calm_read:
+            self._flag_stall("no new read was answered", op, "read")
+
+    def _flag_stall(self, what: str, op: int, variant: str) -> None:
+        violation = Violation("progress", f"faults stopped, but {what}", op, variant=variant)
+        self.violations[violation.cause] = violation
 
     def _change(self, event: Event) -> None:
         _, _, number, role, term, vote, commit, log, _, offset = event

@@ -60,7 +60,7 @@ class Explorer:
     def __init__(
         self, target: Target, settings: Settings, seeds: Sequence[Schedule] | None = None
     ) -> None:
-        """`seeds` are run first. With them, even if none, a corpus is kept whatever the guide."""
+        """With `seeds`, even if there are none, a corpus is kept whatever the guide."""
         self._target, self._settings, self._seeds = target, settings, seeds or ()
         self._keeps = settings.guide != "none" or seeds is not None
         self._generator, self._guide = _GENERATORS[settings.generator], GUIDES[settings.guide]
@@ -95,8 +95,9 @@ class Explorer:
         return Step(schedule, outcome, new_states, kept)
 
     def schedule(self, number: int) -> Schedule:
-        if number < len(self._seeds):
-            return self._seeds[number]
+        # Only every other episode, or a short campaign would try nothing new and have no calm.
+        if number % 2 == 0 and number // 2 < len(self._seeds):
+            return self._seeds[number // 2]
         random, nodes = self._random, self._settings.nodes
         random.seed(self._settings.seed << 64 | number)
         calm = 2 * nodes if number % _CALM_EVERY == _CALM_EVERY - 1 else 0

@@ -3,14 +3,20 @@ package main
 import (
 	"fmt"
 	"path"
+	"reflect"
 	"runtime"
 	"strings"
+
+	"go.etcd.io/raft/v3"
 )
+
+var libraryPath = reflect.TypeOf(raft.Config{}).PkgPath()
 
 // A badReady is a Ready that cannot be stored: the adapter notices it, and the library is at fault.
 type badReady string
 
 // blame gives the event for a panic: "error" if the adapter's own code raised it, or else "panic".
+// A frame of any other package, such as reflect, is blamed on its caller.
 // It must be called while the panicking stack is still there.
 func blame(failure interface{}) (kind, text string) {
 	if problem, ok := failure.(badReady); ok {
@@ -30,7 +36,7 @@ func blame(failure interface{}) (kind, text string) {
 			break
 		} else if kind == "" && own {
 			kind = "error"
-		} else if kind == "" {
+		} else if kind == "" && strings.HasPrefix(name, libraryPath) {
 			kind = "panic"
 		}
 		name = name[strings.LastIndex(name, ".")+1:]
