@@ -99,6 +99,16 @@ BROKEN = {
         [*COMMITTED, state(3, "down", 1), state(3, "follower", 1, [])],
         "durable-commit",
     ),
+    "a restart that loses two committed entries, of which a majority still has the first": (
+        [
+            state(2, "follower", 1, [A]),
+            state(3, "follower", 2, [A, B]),
+            state(1, "leader", 2, [A, B], commit=2),
+            state(3, "down", 2),
+            state(3, "follower", 2, []),
+        ],
+        "durable-commit",
+    ),
     "two commits at one index": (
         [*COMMITTED, state(2, "follower", 2, [B], commit=1)],
         "state-machine-safety",

@@ -201,22 +201,28 @@ async def test_a_target_that_breaks_the_protocol_fails_the_campaign(embedded):
 
 
 @pytest.mark.parametrize(
-    ("habit", "settings", "words"),
+    ("habit", "words"),
     [
-        ("calm", {}, "of 12 episodes, 0 ran into a known finding and 12 committed nothing"),
-        ("die", {"known": [{"finding": "death"}]}, "it proves nothing"),
-        ("flake", {}, "1 alarm did not come back when replayed, first panic."),
-        ("misspell", {}, "is not a list that starts with one of state, "),
-        ("recover", {}, "must be the episode's last event"),
+        ("calm", "of 12 episodes, 1 ran into a known finding and 11 committed nothing"),
+        ("die", "it proves nothing"),
+        ("flake", "1 alarm did not come back when replayed, first panic."),
+        ("misspell", "is not a list that starts with one of state, "),
+        ("recover", "must be the episode's last event"),
     ],
 )
-async def test_a_campaign_that_judged_nothing_or_not_all_does_not_pass(
-    embedded, habit, settings, words
-):
+async def test_a_campaign_that_judged_nothing_or_not_all_does_not_pass(embedded, habit, words):
     await mount(embedded, programs={"odd": unruly(habit)})
-    finished = await run(embedded, "odd", episodes=12, **settings)
+    known = [{"finding": "progress"}, {"finding": "death"}]
+    finished = await run(embedded, "odd", episodes=12, known=known)
     assert (finished.status, finished.violations) == ("failed", [])
     assert words in finished.reason
+
+
+async def test_even_one_episode_shows_a_library_that_does_nothing(embedded):
+    await mount(embedded, programs={"idle": unruly("calm")})
+    assert [found.id for found in (await run(embedded, "idle", episodes=1)).violations] == [
+        "progress"
+    ]
 
 
 async def test_a_cancelled_campaign_reports_the_violation_that_it_was_shrinking(embedded):

@@ -26,7 +26,7 @@ class LogRules:
             if node.role != "down":
                 self._check_removal(node, old, kept, still_leads)
             elif kept < stored:
-                self._check_loss(node, old, kept)
+                self._check_loss(node, old[:stored], kept)
         for index in range(max(kept, offset) + 1, len(log) + 1):
             term = log[index - 1][0]
             holder, first = self._origins.setdefault((index, term), (node, log))
@@ -89,8 +89,10 @@ class LogRules:
             self._flag("monotonic-commit", f"{removed}, which it had committed")
 
     def _check_loss(self, node: Node, old: Log, kept: int) -> None:
-        index, entry = kept + 1, old[kept]
-        if self._history.committed[kept:index] == [entry]:
+        lost = zip(old[kept:], self._history.committed[kept:], strict=False)
+        for index, (entry, committed) in enumerate(lost, kept + 1):
+            if entry != committed:
+                return
             holders = self._history.holders(index, entry)
             if not node.members.is_quorum(holders):
                 self._flag(

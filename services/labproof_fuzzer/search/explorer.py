@@ -26,7 +26,10 @@ _RESEED_SHARE = 0.5
 _WARM_UP = 200
 """Until so many episodes have run, a place that is new is not yet rare."""
 _CALM_EVERY = 32
-"""The calm that proves progress costs several episodes, so only some end with one."""
+"""The calm that proves progress costs several episodes, so only some end with one.
+
+So does the last of a campaign that is shorter than this.
+"""
 
 
 class Step(NamedTuple):
@@ -95,12 +98,13 @@ class Explorer:
         return Step(schedule, outcome, new_states, kept)
 
     def schedule(self, number: int) -> Schedule:
-        # Only every other episode, or a short campaign would try nothing new and have no calm.
-        if number % 2 == 0 and number // 2 < len(self._seeds):
-            return self._seeds[number // 2]
         random, nodes = self._random, self._settings.nodes
         random.seed(self._settings.seed << 64 | number)
-        calm = 2 * nodes if number % _CALM_EVERY == _CALM_EVERY - 1 else 0
+        period = min(self._settings.episodes or _CALM_EVERY, _CALM_EVERY)
+        calm = 2 * nodes if (number + 1) % period == 0 else 0
+        # Only every other episode, or a short campaign would try nothing new.
+        if number % 2 == 0 and number // 2 < len(self._seeds):
+            return self._seeds[number // 2]._replace(calm=calm)
         guide = self._settings.guide
         is_unguided = guide == "none" or (guide == "near-miss" and number < _WARM_UP)
         if is_unguided or not self._corpus or random.random() <= _RESEED_SHARE:
