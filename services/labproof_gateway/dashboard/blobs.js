@@ -21,6 +21,19 @@ export const readText = (digest) => remembered(digest, (blob) => blob.text());
 export const readJson = (digest) =>
   remembered(digest, async (blob) => JSON.parse(await blob.text()));
 
+const sizes = new Map();
+
+export async function sizeOf(digest) {
+  if (!sizes.has(digest)) {
+    const response = await request(`blobs/${encodeURIComponent(digest)}`);
+    // A proxy that compresses leaves the length out.
+    const length = response.headers.get("Content-Length");
+    sizes.set(digest, length === null ? (await response.blob()).size : Number(length));
+    if (!response.bodyUsed) await response.body.cancel();
+  }
+  return sizes.get(digest);
+}
+
 /** For what may be too large to keep. */
 export const wholeText = async (digest) => (await fetchBlob(digest)).text();
 

@@ -2,7 +2,7 @@
 
 import { save, saveText, wholeText } from "../blobs.js";
 import { h } from "../dom.js";
-import { counted, number } from "../format.js";
+import { counted, number, visible } from "../format.js";
 import { LogPane } from "./pane.js";
 
 const FETCHED_UNASKED_BYTES = 1_000_000;
@@ -14,6 +14,7 @@ const SHORT = /^(?:.{0,200}\r?\n){0,12}.{0,200}$/;
  *   text:   the log or, with `whole`, a preview of it
  *   whole:  the `sha256` and `bytes` of the stored file
  *   marks:  lines to point out, each an `excerpt` with a `tone` and a `title`; it opens at the first
+ *   literal: colour codes in the whole are spelled out too, for a file that is to be approved
  *   live:   more comes through `write`, and the end stays in view until the reader scrolls away
  */
 export function logViewer(key, options) {
@@ -162,7 +163,7 @@ class LogViewer extends HTMLElement {
     const text = await wholeText(this.options.whole.sha256);
     const [preview, { scrollTop }] = [this.#pane, this.#pane.element];
     this.#pane = new LogPane();
-    this.#pane.add(text, true);
+    this.#pane.add(this.options.literal ? visible(text) : text, true);
     preview.element.replaceWith(this.#pane.element);
     this.#pane.element.scrollTop = scrollTop;
     this.#preview.hidden = true;

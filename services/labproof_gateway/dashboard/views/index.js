@@ -7,13 +7,18 @@ import { events } from "./events.js";
 import { gate, gates } from "./gates.js";
 import { lab } from "./lab.js";
 import { overview } from "./overview.js";
+import { planHistory } from "./plan-history.js";
+import { plan, plans } from "./plans.js";
 import { review, reviews } from "./reviews.js";
-import { run, runs } from "./runs.js";
+import { run } from "./run.js";
+import { runs } from "./runs.js";
 
 const SECTIONS = new Map([
   ["", [overview]],
   ["gates", [gates, gate]],
   ["runs", [runs, run]],
+  ["plans", [plans, plan]],
+  ["history", [planHistory]],
   ["reviews", [reviews, review]],
   ["lab", [lab, device]],
   ["campaigns", [campaigns, campaign]],

@@ -1,98 +1,105 @@
-// Runs: the list, and one run step by step.
+// The list of runs, and the words for how a run stands.
 
 import { call } from "../api.js";
-import { readJson } from "../blobs.js";
 import { h } from "../dom.js";
-import { counted, elapsed, firstFew } from "../format.js";
+import { counted, elapsed, firstFew, number } from "../format.js";
 import * as ui from "../parts.js";
-import { stepPanel } from "./step.js";
 
-const PAGE = 50;
-const MAX_SEARCHES = 20;
 const VERDICTS = ["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE"];
 const NO_RUNS = "No run yet. Start one with `labproof run PLAN --remote`.";
+const RUN_QUEUE = "executor_wicked_testrun_requested";
 
-const statusOf = (run) => run.verdict ?? (run.state === "sealed" ? "judging" : run.state);
+export function statusOf(run) {
+  if (run.state === "sealed") return "judging";
+  if (run.state !== "running") return run.verdict ?? run.state;
+  if (run.cancelled_by) return "stopping";
+  return run.devices.length && !run.steps_done && !run.current_step ? "waiting" : "running";
+}
 
-function progress(run) {
-  const text = `${run.steps_done} of ${run.steps}`;
+export function progress(run) {
   if (run.finished_at) return run.cancelled ? "cancelled" : run.steps;
   return [
     h("progress", { max: run.steps, value: run.steps_done, "aria-label": "Steps" }),
-    ui.aside(text),
+    ui.aside(`${run.steps_done} of ${run.steps}`),
   ];
 }
+
+/** Nobody knows when a stalled run stopped. */
+export const took = (run) => run.state !== "stalled" && elapsed(run.started_at, run.finished_at);
+
+/** It lets go of the focus, or the screen would take the reader to be busy here and not scroll. */
+export const stepLink = (run_id, step, text = step) =>
+  Object.assign(ui.link(`runs/${run_id}`, text, { step }), {
+    onclick: (event) => event.target.blur(),
+  });
 
 export function runTable(rows, none = NO_RUNS) {
   const columns = {
     Verdict: (run) => ui.badge(statusOf(run)),
     Plan: (run) => [ui.rowLink(`runs/${run.run_id}`, run.scenario), ui.aside(run.reason)],
-    Run: (run) => h("code", { class: "short-id" }, run.run_id),
+    Run: (run) => [
+      h("code", { class: "short-id" }, run.run_id),
+      run.gate && ui.aside(`gate's ${run.gate.kind}`),
+    ],
     Devices: (run) => firstFew(run.devices),
     Steps: progress,
-    Started: (run) => ui.when(run.started_at),
-    Took: (run) => elapsed(run.started_at, run.finished_at),
+    Started: (run) => [ui.when(run.started_at), ui.aside(run.requested_by)],
+    Took: took,
   };
   return ui.table(rows, columns, { key: (run) => run.run_id, none });
 }
 
-export const runs = ({ query }) => ({
-  concerns: (event) => event.domain === "wicked-testing",
-  async render() {
-    const page = await search(query);
-    const tools = ui.filters(
-      "runs",
-      ui.field("Plan", "scenario", query.scenario, { placeholder: "its whole name" }),
-      ui.choice("Verdict", "verdict", query.verdict, VERDICTS),
-    );
-    const none = page.total ? `No ${page.next ? "recent " : ""}run matches.` : NO_RUNS;
-    return [
-      ui.heading("Runs", { status: counted(page.total, "run"), tools }),
-      ui.card("", runTable(page.runs, none)),
-      ui.pager("runs", query, "cursor", page.next),
-    ];
-  },
-});
-
-// A filtered answer covers only so many runs, and may be short though more match.
-async function search({ cursor, verdict, scenario }) {
-  const found = [];
-  for (let searches = 1; ; searches++) {
-    const page = await call("runs.list", { cursor, verdict, scenario, limit: PAGE - found.length });
-    found.push(...page.runs);
-    cursor = page.next;
-    if (!cursor || found.length === PAGE || searches === MAX_SEARCHES)
-      return { ...page, runs: found };
-  }
+export function runs({ query }) {
+  const { cursor, verdict, scenario, device, gate, text = scenario } = query;
+  const isFiltered = Boolean(text || verdict || device || gate);
+  const wanted = { cursor, verdict, scenario, device, gate_id: gate, text };
+  return {
+    concerns: ({ domain, event_type }) =>
+      domain === "wicked-testing" || event_type === "wicked.request.rejected",
+    // A search may read every stored run.
+    restMs: isFiltered ? 2000 : undefined,
+    async render() {
+      const [page, notices] = await Promise.all([call("runs.list", wanted), notYetRuns()]);
+      const tools = ui.filters(
+        "runs",
+        ui.field("Plan", "text", text, { placeholder: "a part of its name" }),
+        ui.field("Device", "device", device, { size: 10 }),
+        ui.choice("Verdict", "verdict", verdict, VERDICTS),
+      );
+      const status = isFiltered ? matches(page, cursor) : counted(page.total, "run");
+      return [
+        ui.heading("Runs", { status, tools: [tools, ui.link("plans", "Plans")] }),
+        notices,
+        gate && h("p", "Only the runs of ", ui.link(`gates/${gate}`, "one gate"), "."),
+        ui.card("", runTable(page.runs, whyNone(page, cursor))),
+        ui.pager("runs", query, "cursor", page.next),
+      ];
+    },
+  };
 }
 
-export const run = ({ id, query }) => ({
-  concerns: (event) => event.payload.run_id === id,
-  async render() {
-    const { run, steps, next } = await call("runs.show", { run_id: id, offset: query.offset });
-    const plan = await readJson(run.plan);
-    const tools = [
-      ui.download("Plan", run.plan, "plan.json"),
-      ui.download("Verdict", run.document, "verdict.json"),
-    ];
-    return [
-      ui.heading(run.scenario, { status: statusOf(run), above: ui.link("runs", "Runs"), tools }),
-      run.reason && ui.notice(run.reason, ui.toneOf(run.verdict)),
-      run.state === "stalled" && ui.notice("Its executor is gone, and none has taken it over yet."),
-      ui.facts({
-        Devices: firstFew(run.devices, 12),
-        Steps: progress(run),
-        Started: ui.when(run.started_at),
-        Took: elapsed(run.started_at, run.finished_at),
-        File: ui.code(run.source),
-        Id: ui.code(run.run_id),
-        Events: ui.link("events", "Show", { text: run.run_id }),
-      }),
-      ui.card(
-        "Steps",
-        steps.map((step) => stepPanel(step, run, plan)),
-      ),
-      ui.pager(`runs/${id}`, query, "offset", next, ["First steps", "Later steps"]),
-    ];
-  },
-});
+/** A search stops when its page is full, so only one that fits on a page has a total. */
+function matches({ runs, total, next }, cursor) {
+  if (cursor || next) return `${number(runs.length)} matching on this page`;
+  return `${number(runs.length)} of ${counted(total, "run")}`;
+}
+
+function whyNone({ total, next }, cursor) {
+  if (!total) return NO_RUNS;
+  if (next) return "None of the runs searched so far matches. Older ones may.";
+  return cursor ? "No older run matches." : "No run matches.";
+}
+
+/** Requests that are in no list of runs, because no executor has begun them. */
+async function notYetRuns() {
+  const [{ queues }, refused] = await Promise.all([
+    call("core.status"),
+    call("runs.refusals", { limit: 0 }),
+  ]);
+  const queued = queues[RUN_QUEUE];
+  const plans = ui.link("plans", counted(refused.total, "plan"));
+  return [
+    queued > 0 && ui.notice(`Queued for an executor, and not listed: ${counted(queued, "run")}.`),
+    refused.total > 0 && ui.notice(["Refused, and waiting for approval: ", plans, "."]),
+  ];
+}

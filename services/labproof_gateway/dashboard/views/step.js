@@ -4,6 +4,8 @@ import { h } from "../dom.js";
 import { duration } from "../format.js";
 import { withoutColours } from "../log/text.js";
 import * as ui from "../parts.js";
+import { decisionButtons } from "./run-decisions.js";
+import { stepLink } from "./runs.js";
 import { evidence, hasMatched, showLine } from "./step-evidence.js";
 
 const NEEDS_A_LOOK = ["FAIL", "PARTIAL", "INCONCLUSIVE", "interrupted"];
@@ -11,10 +13,11 @@ const UNSEEN = /( {2,}|[^\S \n]|\p{Default_Ignorable_Code_Point})/u;
 
 function statusOf(step, run) {
   if (step.status) return step.verdict?.verdict ?? step.status;
-  return run.state === "running" && run.current_step === step.step ? "running" : "pending";
+  if (run.current_step !== step.step) return "pending";
+  return run.state === "stalled" ? "stalled" : "running";
 }
 
-export function stepPanel(step, run, plan) {
+export function stepPanel(step, run, plan, isWanted) {
   const { record, verdict } = step;
   const status = statusOf(step, run);
   const results = (verdict?.assertions ?? []).map((result) => withSubject(result, plan));
@@ -27,16 +30,24 @@ export function stepPanel(step, run, plan) {
   ];
   return ui.panel(
     step.step,
-    NEEDS_A_LOOK.includes(status),
+    isWanted || NEEDS_A_LOOK.includes(status),
     summary,
-    h("pre", { class: "command" }, step.action),
+    h("pre", { class: "command" }, record?.action ?? step.action),
     record?.execution_notes && h("p", record.execution_notes),
-    verdict && (results.length ? assertionTable(results) : h("p", verdict.reason)),
+    verdict?.reason && !isFromResult(verdict) && h("p", { class: "exact" }, verdict.reason),
+    results.length > 0 && assertionTable(results),
     Object.entries(record?.evidence ?? {}).map(([name, item]) => evidence(name, item, matches)),
-    step.status && !record && h("p", "The record is too large to show here."),
+    step.status &&
+      !record &&
+      h("p", "Its evidence is large. ", stepLink(run.run_id, step.step, "Show it")),
+    decisionButtons(run, results),
     h("p", ui.download("Record", step.sha256, step.file)),
   );
 }
+
+/** A step can fail though its assertions hold, and then only its reason says why. */
+const isFromResult = ({ reason, assertions }) =>
+  assertions.some(({ assertion }) => reason.startsWith(assertion));
 
 /** Adds the item and field of a result that matched a line, which only the plan knows. */
 function withSubject(result, plan) {
