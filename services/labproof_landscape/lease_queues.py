@@ -66,6 +66,11 @@ class LeaseQueues:
         rivals.update(place for key in keys for place in self._waiters[key][:most] if place < mine)
         return [name for _, name in sorted(rivals)[:most]]
 
+    def count_ahead(self, lease: str, within: str | None, wanted: set[str]) -> int:
+        """How many have waited longer for whichever of the devices has the fewest."""
+        mine = self._places[lease]
+        return min((bisect_left(self._waiters[within, d], mine) for d in wanted), default=0)
+
     def within(self, lease: str, devices: list[str]) -> list[str]:
         """Those that borrow a lease's devices, or wait to."""
         keys = [(lease, device) for device in devices]

@@ -17,13 +17,14 @@ from typing import Any
 from labproof.errors import DeniedError, InputError, UnavailableError
 from labproof.events.device import DeviceLeased, DeviceReleased, Ending
 from labproof.lab import DeviceInfo, Fence, LeaseInfo, LeaseRequest, Want
-from labproof.lab.calls import Loan
+from labproof.lab.calls import MAX_SLACK, USUAL_HOLD, Loan
 from labproof.lab.lending import SECRET_VARIABLE, lease_proof
 from labproof.messages import Message
 from labproof_landscape.lease_queues import LeaseQueues
 
 MAX_LEASES = 10_000
 _RIVALS_SHOWN = 5
+_PLACES_PER_SECOND = 4
 
 
 class Need(Message):
@@ -117,9 +118,19 @@ class LeaseBook:
         self.renew(Fence(name=request.name, epoch=request.epoch), now, via)
         self._grant(self.entries[request.name].within, now)
 
-    def renew(self, fence: Fence, now: int, via: str) -> None:
+    def renew(self, fence: Fence, now: int, via: str, hold: float = 0) -> None:
+        """A waiter is silent for the `hold` seconds in which it waits for the answer."""
         entry = self.check(fence)
-        self._update(entry, expires_at=now + round(entry.ttl * 1000), via=via)
+        # Its hold is by the place that it had, and has a third of a short ttl for the usual part.
+        slack = max(self.slack(entry), hold - min(USUAL_HOLD, entry.ttl / 3)) if entry.needs else 0
+        self._update(entry, expires_at=now + round((entry.ttl + slack) * 1000), via=via)
+
+    def slack(self, entry: LeaseRecord) -> float:
+        """How much longer than usual a waiter may be silent. If all of a long queue renewed at one
+        pace, that alone could take all the time that an agent has."""
+        most = round((USUAL_HOLD + MAX_SLACK) * _PLACES_PER_SECOND)
+        ahead = self._queues.count_ahead(entry.name, entry.within, entry.candidates)
+        return max(0, min(ahead, most) / _PLACES_PER_SECOND - USUAL_HOLD)
 
     def end(self, name: str, ending: Ending, now: int, by: str | None = None) -> None:
         if entry := self.entries.get(name):

@@ -5,12 +5,14 @@ import random
 
 import pytest
 
-from labproof.errors import DeniedError, InputError, LabproofError, NoAnswerError
-from labproof.lab import DeviceInfo, Fence, Health, Lab, LeaseRequest, Want
+from labproof.callers import Caller
+from labproof.errors import DeniedError, InputError, LabproofError
+from labproof.lab import DeviceInfo, Fence, Health, Lab, LeaseRequest, Want, client
 from labproof.ports import Delete, Put
 from labproof.runtime import Ports
 from labproof_landscape.agent import health
 from labproof_landscape.agent.directory import DeviceDirectory
+from labproof_landscape.agent.lease_calls import LeaseCalls
 from labproof_landscape.agent.lease_store import LeaseStore
 from labproof_landscape.leases import LeaseBook
 
@@ -145,14 +147,41 @@ async def test_a_round_of_probes_lists_the_devices_only_a_few_times(embedded, co
     assert announced == len(DEVICES)
 
 
-async def test_a_client_gives_a_busy_agent_longer_each_time_that_it_asks():
-    timeouts = []
+async def test_a_client_asks_a_busy_agent_again_and_still_takes_its_first_answer(monkeypatch):
+    monkeypatch.setattr(client, "_TIMEOUT", 0.01)
+    tries = []
 
     class BusyBus:
         async def request(self, name, data, timeout):
-            timeouts.append(timeout)
-            raise NoAnswerError("no answer") if len(timeouts) < 4 else DeniedError("heard")
+            tries.append(answer := asyncio.get_running_loop().create_future())
+            if len(tries) == 3:
+                tries[0].set_exception(DeniedError("heard"))
+            return await answer
 
     with pytest.raises(DeniedError, match="heard"):
         await Lab(BusyBus()).acquire(LeaseRequest(wants=[Want(name="d0")]))
-    assert timeouts == [5, 10, 20, 20]
+    assert all(answer.done() for answer in tries)
+
+
+async def test_a_request_that_is_asked_again_meanwhile_is_worked_on_once(embedded, monkeypatch):
+    ports, edits = ports_of(embedded), []
+    leases, acquire = LeaseStore(ports), LeaseBook.acquire
+    monkeypatch.setattr(LeaseBook, "acquire", lambda *args: edits.append(acquire(*args)))
+    agent = LeaseCalls(ports, leases, DeviceDirectory(ports, DEVICES))
+    request = LeaseRequest(wants=[Want(name="d0")])
+    grants = await asyncio.gather(*(agent.acquire(request, Caller("operator")) for _ in range(3)))
+    assert ([grant.lease.state for grant in grants], len(edits)) == (["held"] * 3, 1)
+
+
+def test_a_waiter_far_back_may_be_silent_for_longer():
+    book = LeaseBook()
+    for number in range(500):
+        asking(f"l{number}")(book)
+    asking("elsewhere", Want(name="d1"))(book)
+    asking("next", Want(name="d1"))(book)
+    names = ("l0", "l21", "l101", "l499", "next")
+    assert [book.slack(book.entries[name]) for name in names] == [0, 0, 20, 55, 0]
+    assert [book.entries[name].expires_at // 1000 for name in names] == [15, 15, 35, 70, 15]
+    for name in ("l0", "l1"):  # It has moved up since it was told its slack.
+        book.renew(Fence(name=name, epoch=1), 0, "agent", hold=60)
+    assert [book.entries[name].expires_at // 1000 for name in ("l0", "l1")] == [15, 70]

@@ -1,5 +1,6 @@
 """The calls that any agent answers for the whole lab: its devices and its leases."""
 
+import asyncio
 import time
 
 from labproof import roles
@@ -22,6 +23,7 @@ class LeaseCalls:
     def __init__(self, ports: Ports, lease_store: LeaseStore, directory: DeviceDirectory) -> None:
         self._ports, self._leases, self._directory = ports, lease_store, directory
         self._connected_since = self._last_contact = time.monotonic()
+        self._acquiring: dict[bytes, asyncio.Task[calls.Grant]] = {}
 
     async def devices(self, page: calls.DevicePage) -> calls.Devices:
         await self._directory.refresh()
@@ -41,6 +43,13 @@ class LeaseCalls:
     async def acquire(self, request: LeaseRequest, caller: Caller) -> calls.Grant:
         if caller.role not in roles.SERVICES:
             request = request.model_copy(update={"requested_by": caller.name})
+        # A client that tires of waiting asks again, which must not add to a busy agent's work.
+        if (key := request.encode()) not in self._acquiring:
+            self._acquiring[key] = task = asyncio.create_task(self._acquire(request))
+            task.add_done_callback(lambda _: self._acquiring.pop(key))
+        return await self._acquiring[key]
+
+    async def _acquire(self, request: LeaseRequest) -> calls.Grant:
         fence = Fence(name=request.name, epoch=request.epoch)
         await self._directory.refresh()
         devices = list(self._directory.devices.values())
@@ -55,8 +64,12 @@ class LeaseCalls:
 
     async def renew(self, question: calls.Renew) -> calls.Grant:
         fence, deadline = question.fence, time.monotonic() + question.hold
+
+        def edit(book: LeaseBook) -> None:
+            book.renew(fence, now_ms(), self._ports.replica, question.hold)
+
         try:
-            await self._leases.change(lambda book: book.renew(fence, now_ms(), self._ports.replica))
+            await self._leases.change(edit)
         except NotHeldError:
             await self._leases.check(fence)
         while (await self._leases.check(fence)).needs and (left := deadline - time.monotonic()) > 0:
@@ -126,7 +139,8 @@ class LeaseCalls:
     async def _grant(self, fence: Fence) -> calls.Grant:
         entry, known = await self._leases.check(fence), self._directory.devices
         agents = {name: known[name].agent for name in entry.devices if name in known}
-        return calls.Grant(lease=self._leases.book.describe(entry), agents=agents)
+        book = self._leases.book
+        return calls.Grant(lease=book.describe(entry), agents=agents, slack=book.slack(entry))
 
     def _with_lease(self, device: DeviceInfo) -> DeviceInfo:
         if not (leases := self._leases.holders(device.name)):

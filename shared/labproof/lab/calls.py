@@ -12,6 +12,10 @@ from labproof.messages import Digest, Message, Nothing
 
 ACTORS = frozenset((roles.OPERATOR, roles.EXECUTOR, roles.GATE))
 
+USUAL_HOLD = 5.0
+"""The most seconds between two renewals of a lease that is held, or near the front of its queue."""
+MAX_SLACK = 55.0
+
 _Hold = Annotated[float, Field(ge=0, le=30, description="Seconds to hold the answer for news.")]
 
 
@@ -39,11 +43,12 @@ class Leases(Message):
 class Grant(Message):
     lease: LeaseInfo
     agents: dict[str, str] = Field(description="The agent of each device that is held.")
+    slack: float = Field(0, description="Seconds that a waiter far back may add to its `hold`.")
 
 
 class Renew(Message):
     fence: Fence
-    hold: _Hold = 0
+    hold: float = Field(0, ge=0, le=USUAL_HOLD + MAX_SLACK, description="Seconds, as in `Act`.")
 
 
 class Revoke(Message):

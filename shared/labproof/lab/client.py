@@ -4,7 +4,6 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from itertools import chain, repeat
 
 from labproof.calls import A, Call, Q, patiently
 from labproof.errors import DeniedError, LabproofError, NoAnswerError, UnavailableError
@@ -12,13 +11,15 @@ from labproof.lab import calls
 from labproof.lab.actions import Action, Outcome
 from labproof.lab.models import DeviceInfo, Fence, Health, LeaseInfo, LeaseRequest
 from labproof.ports import UserBus
+from labproof.tasks import first
 
 _HOLD = 2.0
 _LEEWAY = 3.0
 _TIMEOUT = _HOLD + _LEEWAY
 _PROBE_TIMEOUT = 30.0
 _PARTING_TIMEOUT = 5.0
-_LONGEST_RENEWAL_PAUSE = 5.0
+_BACKOFF = 4
+_BUSY_SECONDS = 60.0
 
 OnQueued = Callable[[LeaseInfo], object]
 
@@ -52,7 +53,7 @@ class Lab:
         """Queue for up to `wait` seconds. The lease renews itself until released or abandoned."""
         fence = Fence(name=request.name, epoch=request.epoch)
         try:
-            grant = await self._join_queue(request)
+            grant = await self._ask_in_a_crowd(calls.ACQUIRE, request, _TIMEOUT)
             if grant.lease.state == "waiting" and on_queued:
                 on_queued(grant.lease)
             return Lease(self, await self._granted(grant, wait), request.secret)
@@ -96,13 +97,18 @@ class Lab:
         question = calls.Trust(device=device.name, fingerprint=fingerprint)
         return await self._ask(calls.TRUST.at(device.agent), question, _PROBE_TIMEOUT)
 
-    async def _join_queue(self, request: LeaseRequest) -> calls.Grant:
-        """Each try waits longer. In a rush, asking again at a fixed pace would keep the agent
-        answering only questions that their askers have given up on."""
-        timeouts = chain((_TIMEOUT, 2 * _TIMEOUT), repeat(4 * _TIMEOUT))
+    async def _ask_in_a_crowd(self, call: Call[Q, A], question: Q, expected: float) -> A:
+        """A question may be lost, so it is asked again, ever more seldom. But it may only be
+        behind many others, so the earlier tries are not given up: a busy agent would then answer
+        only questions that nobody waits for."""
+        timeout = expected + min(2 * self.patience, _BUSY_SECONDS)
 
-        async def attempt() -> calls.Grant:
-            return await calls.ACQUIRE(self.bus, request, timeout=next(timeouts), patience=0)
+        async def attempt(pause: float = expected) -> A:
+            async def ask_again() -> A:
+                await asyncio.sleep(pause)
+                return await attempt(_BACKOFF * pause)
+
+            return await first(call(self.bus, question, timeout=timeout, patience=0), ask_again())
 
         try:
             return await patiently(attempt, self.patience)
@@ -119,9 +125,9 @@ class Lab:
                     f"after {wait:g} s; see labproof lab lease"
                 )
             # The agent answers as soon as it grants, so a waiter asks only to stay alive.
-            hold = min(_LONGEST_RENEWAL_PAUSE, left, lease.ttl / 3)
+            hold = min(left, min(calls.USUAL_HOLD, lease.ttl / 3) + grant.slack)
             question = calls.Renew(fence=lease.fence, hold=hold)
-            grant = await self._ask(calls.RENEW, question, max(_TIMEOUT, hold + _LEEWAY))
+            grant = await self._ask_in_a_crowd(calls.RENEW, question, max(_TIMEOUT, hold + _LEEWAY))
         return grant
 
     async def _ask(self, call: Call[Q, A], question: Q, timeout: float = _TIMEOUT) -> A:
@@ -203,7 +209,7 @@ class Lease:
         return await self._ask(calls.CONSOLE, question, device)
 
     async def _renew_until_lost(self) -> str:
-        pause = usual = min(self.info.ttl / 3, _LONGEST_RENEWAL_PAUSE)
+        pause = usual = min(self.info.ttl / 3, calls.USUAL_HOLD)
         while True:
             await asyncio.sleep(pause)
             try:
