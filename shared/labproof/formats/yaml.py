@@ -5,7 +5,7 @@ outlet's name more often than a number. A duplicate key is an error, not a silen
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -90,13 +90,19 @@ class Document:
         return node
 
 
-def load_documents(text: str, source: str, *, lines_before: int = 0) -> Iterator[Document]:
-    """Every document in the text, empty ones included. The text may be a later part of a file."""
+def load_documents(
+    text: str, source: str, *, lines_before: int = 0, lean: bool = False
+) -> Iterator[Document]:
+    """Every document in the text, empty ones included. The text may be a later part of a file.
+
+    Positions take ten times the memory of the values. With `lean`, a very large collection keeps
+    none for its members.
+    """
     events = yaml.parse(text, Loader=_Parser)
     try:
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
-                builder = _Builder(events, source, lines_before)
+                builder = _Builder(events, source, lines_before, lean)
                 yield Document(source, builder.node(next(events), depth=0), builder.aliased)
     except yaml.YAMLError as error:
         problem, line, column = _explain(error, text)
@@ -161,8 +167,8 @@ def plain_scalar(text: str) -> Any:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], source: str, lines_before: int) -> None:
-        self._events = events
+    def __init__(self, events: Iterator[Any], source: str, lines_before: int, lean: bool) -> None:
+        self._events, self._is_lean = events, lean
         self._first_line = lines_before + 1
         self._source = source
         self._anchors: dict[str, _Node] = {}
@@ -188,16 +194,22 @@ class _Builder:
         return node
 
     def _collection(self, start: Any, position: Position, depth: int) -> _Node:
-        value: Any
+        members: Iterable[tuple[str | int, _Node]]
         if isinstance(start, yaml.MappingStartEvent):
-            children = self._entries(depth)
-            value = {key: child.value for key, child in children.items()}
+            node, members = _Node({}, position, height=1), self._entries(depth).items()
         else:
-            children = dict(enumerate(self._members(depth)))
-            value = [child.value for child in children.values()]
-        size = 1 + sum(child.size for child in children.values())
-        height = 1 + max((child.height for child in children.values()), default=0)
-        return _Node(value, position, children=children, size=size, height=height)
+            node, members = _Node([], position, height=1), enumerate(self._members(depth))
+        for key, child in members:
+            if isinstance(key, str):
+                node.value[key] = child.value
+            else:
+                node.value.append(child.value)
+            node.size += child.size
+            node.height = max(node.height, child.height + 1)
+            node.children[key] = child
+            if self._is_lean and node.size > MAX_ALIASED_VALUES:  # So no alias can need them.
+                node.children.clear()
+        return node
 
     def _members(self, depth: int) -> Iterator[_Node]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
@@ -207,7 +219,10 @@ class _Builder:
         own: dict[str | int, _Node] = {}
         merged: dict[str | int, _Node] = {}
         members = self._members(depth)
-        for key, child in zip(members, members, strict=True):
+        was_lean = self._is_lean
+        for key in members:
+            self._is_lean = was_lean and key.text != "<<"  # A merge needs the members.
+            child, self._is_lean = next(members), was_lean
             if key.text is None:
                 problem = "a key must be text; quote a value that starts with { or ["
                 raise self._error(problem, key.position)

@@ -17,7 +17,7 @@ from .schema.identity import GroupSpec
 from .schema.links import SECRET_KEYS
 from .schema.metadata import Metadata
 from .schema.readers import one_of
-from .schema.reading import Fault, InvalidError, Record, expected, fields_of, invalid
+from .schema.reading import Fault, InvalidError, Record, at_most, expected, fields_of, invalid
 from .schema.records import record_reader, unknown_key, v1_key
 from .schema.references import check_references
 from .schema.style import ThemeSpec
@@ -127,7 +127,7 @@ def read_spec(kind: str, name: str, value: Any, version: ApiVersion) -> Any:
 
 
 def words_in(value: Any) -> frozenset[str]:
-    return frozenset(_WORD.findall(str(value)))
+    return frozenset(word[0] for word in _WORD.finditer(str(value)))
 
 
 def parse_document(index: int, value: Any) -> Declaration | Rejection | None:
@@ -178,7 +178,7 @@ def _envelope_faults(value: dict[str, Any], kind: str) -> list[Fault]:
     if tuple(value) != _ENVELOPE:
         needed = _ENVELOPE[:-1] if kind in SPEC_IS_OPTIONAL else _ENVELOPE
         faults += [Fault((k,), "this key is required", "NV-D001") for k in needed if k not in value]
-        faults += [unknown_key(key, _ENVELOPE) for key in value if key not in _ENVELOPE]
+        faults += at_most(unknown_key(key, _ENVELOPE) for key in value if key not in _ENVELOPE)
     if (version := value.get("apiVersion", NETVIZ)) not in API_VERSIONS:
         faults += expected(" or ".join(API_VERSIONS), version, "NV-D002").under("apiVersion")
     return faults
@@ -206,11 +206,11 @@ def _read_body(declaration: Declaration, spec: Any) -> None:
 def _check_template_keys(spec: dict[str, Any], version: ApiVersion) -> None:
     known = [*(field.encode_name for field in fields_of(DeviceSpec, version)), "from"]
     newer = DeviceSpec.__struct_encode_fields__
-    unknown = [
+    unknown = at_most(
         v1_key(key, "NV-M005") if key in newer else unknown_key(key, known, "NV-M005")
         for key in spec
         if key not in known
-    ]
+    )
     if unknown:
         raise InvalidError(InvalidError(unknown).under("spec"))
 

@@ -49,6 +49,7 @@ class Positions:
 
     def _locate(self, file: str, document: int, path: KeyPath) -> Position | None:
         try:
-            return Position(*self._files[file].locate(document, path))
+            found = self._files[file].locate(document, path)
         except IndexError:
             return None  # The quick reader let something pass that the careful one does not.
+        return found and Position(*found)

@@ -5,15 +5,23 @@ some rare forms differently. It gets only the documents that have none of those 
 and every error, go to the careful reader. A property test holds the two to the same answers.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-import yaml_rs
-
 from labproof.errors import SourceError
+
+# Its allocator reads this as it loads. By default it reserves 1 GB, which `ulimit -v` counts.
+_ARENA = "MIMALLOC_ARENA_RESERVE"
+_is_arena_ours = _ARENA not in os.environ
+os.environ.setdefault(_ARENA, "64MiB")
+import yaml_rs  # noqa: E402
+
+if _is_arena_ours:
+    del os.environ[_ARENA]
 
 if TYPE_CHECKING:
     from labproof.formats.yaml import Document
@@ -22,6 +30,8 @@ MAX_ALIASED_IN_FILE = 1_000_000
 
 _QUICK_DEPTH = 32
 _WORTH_SKIMMING = 20_000
+_MOST_QUICK_BYTES = 800_000_000
+_MOST_LOCATED_BYTES = 250_000_000
 _DOCUMENT_START = re.compile(r"\n(?=---(?:[ \t\n]|\Z))")
 _RARE_SYNTAX = re.compile(
     # Characters that YAML forbids, or takes as tabs or line breaks.
@@ -52,7 +62,7 @@ def read_values(text: str) -> Iterator[Any]:
         if (value := _read_quickly(piece)) is not None:
             yield value
             continue
-        for document in read_carefully(piece, lines_before):
+        for document in read_carefully(piece, lines_before, lean=True):
             if (aliased := aliased + document.aliased_values) > MAX_ALIASED_IN_FILE:
                 raise document.error((), f"aliases expand to over {MAX_ALIASED_IN_FILE:,} values")
             yield document.data
@@ -71,10 +81,10 @@ def split(text: str) -> Iterator[tuple[int, str]]:
     yield line, last
 
 
-def read_carefully(piece: str, lines_before: int) -> Iterator["Document"]:
+def read_carefully(piece: str, lines_before: int, lean: bool = False) -> Iterator["Document"]:
     from labproof.formats.yaml import load_documents
 
-    return load_documents(piece, "", lines_before=lines_before)
+    return load_documents(piece, "", lines_before=lines_before, lean=lean)
 
 
 class LocatedFile:
@@ -87,9 +97,14 @@ class LocatedFile:
     @cached_property
     def _leading(self) -> int:
         """The first piece may hold no document, or all; each later one holds exactly one."""
+        if _weight(self._first) > _MOST_LOCATED_BYTES:
+            from labproof.formats.yaml import skim_to
+
+            return int(skim_to(self._first, ()) is not None)
         return len(_documents_of(self._first, 0))
 
-    def locate(self, index: int, path: Sequence[str | int]) -> tuple[int, int]:
+    def locate(self, index: int, path: Sequence[str | int]) -> tuple[int, int] | None:
+        """None in a document that is too large to read with its positions."""
         # One finding in a firewall of thousands of rules is not worth building all of them.
         may_skim, self._is_first_question = self._is_first_question and index == 0, False
         if may_skim and len(self._first) > _WORTH_SKIMMING:
@@ -97,23 +112,33 @@ class LocatedFile:
 
             if position := skim_to(self._first, tuple(path)):
                 return position
-        if index < self._leading:
-            return _documents_of(self._first, 0)[index].locate(path)
-        lines_before, piece = self._later[index - self._leading]
-        return _documents_of(piece, lines_before)[0].locate(path)
+        if index < self._leading or not self._later:
+            lines_before, piece = 0, self._first
+        else:
+            (lines_before, piece), index = self._later[index - self._leading], 0
+        documents = _documents_of(piece, lines_before)
+        return documents[index].locate(path) if documents else None
 
 
 @lru_cache(maxsize=1)
 def _documents_of(piece: str, lines_before: int) -> list["Document"]:
     """Findings are located in file order, so only the latest piece is worth its memory."""
     documents: list[Document] = []
-    with suppress(SourceError):  # It has been reported, and no finding lies beyond it.
-        documents.extend(read_carefully(piece, lines_before))
+    if _weight(piece) <= _MOST_LOCATED_BYTES:
+        with suppress(SourceError):  # It has been reported, and no finding lies beyond it.
+            documents.extend(read_carefully(piece, lines_before))
     return documents
 
 
+def _weight(piece: str) -> int:
+    """Roughly the bytes that yaml-rs needs for it. With positions it is three times as many."""
+    return 100 * sum(map(piece.count, ",\n")) + 250 * sum(map(piece.count, (":", "- ", "[", "{")))
+
+
 def _read_quickly(piece: str) -> dict[str, Any] | None:
-    if _has_rare_form(piece):
+    # Where yaml-rs runs out of memory it aborts the process.
+    is_heavy = len(piece) > _WORTH_SKIMMING and _weight(piece) > _MOST_QUICK_BYTES
+    if is_heavy or _has_rare_form(piece):
         return None
     try:
         value = yaml_rs.loads(piece, parse_datetime=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import (
     Any,
     NamedTuple,
@@ -19,6 +20,8 @@ from .formats import (
 
 KeyPath = tuple[str | int, ...]
 
+MAX_FAULTS = 1000
+
 
 class Fault(NamedTuple):
     path: KeyPath
@@ -34,6 +37,18 @@ class InvalidError(Exception):
 
     def under(self, *steps: str | int) -> list[Fault]:
         return [fault._replace(path=(*steps, *fault.path)) for fault in self.faults]
+
+
+def too_many(faults: list[Fault]) -> InvalidError:
+    """Stops a reader at `MAX_FAULTS`, since millions would fill the memory and help nobody."""
+    *listed, last = faults
+    note = f"; after {MAX_FAULTS:,} mistakes, what follows this one is not checked"
+    return InvalidError([*listed, last._replace(problem=last.problem.removesuffix(note) + note)])
+
+
+def at_most(faults: Iterable[Fault]) -> list[Fault]:
+    listed = list(islice(faults, MAX_FAULTS))
+    return too_many(listed).faults if len(listed) == MAX_FAULTS else listed
 
 
 def invalid(problem: str, *path: str | int, alias: str | None = None) -> InvalidError:

@@ -26,6 +26,7 @@ from .formats import (
 )
 from .readers import Reader, boolean, number, one_of, text
 from .reading import (
+    MAX_FAULTS,
     Count,
     Fault,
     InvalidError,
@@ -35,6 +36,7 @@ from .reading import (
     fields_of,
     invalid,
     suggestion,
+    too_many,
 )
 
 
@@ -55,6 +57,8 @@ def _list_of(read_entry: Reader, count: Count) -> Reader:
                 entries.append(read_entry(entry))
             except InvalidError as error:
                 faults += error.under(index)
+                if len(faults) >= MAX_FAULTS:
+                    raise too_many(faults) from None
         if faults:
             raise InvalidError(faults)
         return tuple(entries)
@@ -72,6 +76,8 @@ def _mapping_of(read_key: Reader, read_entry: Reader) -> Reader:
                 entries[read_key(key)] = read_entry(entry)
             except InvalidError as error:
                 faults += error.under(key)
+                if len(faults) >= MAX_FAULTS:
+                    raise too_many(faults) from None
         if faults:
             raise InvalidError(faults)
         return entries
@@ -120,6 +126,8 @@ def record_reader(record: type[Record], version: ApiVersion = NETVIZ) -> Reader:
             except KeyError:
                 is_newer = key in record.__struct_encode_fields__
                 faults.append(v1_key(key) if is_newer else unknown_key(key, fields))
+                if len(faults) >= MAX_FAULTS:
+                    raise too_many(faults) from None
             except InvalidError as error:
                 faults += error.under(key)
         if faults or not required <= value.keys():
