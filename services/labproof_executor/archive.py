@@ -11,6 +11,7 @@ from labproof.formats.verdict import VERDICT_FILE, StepVerdict, Verdict
 from labproof.ids import now_ms
 from labproof.ports import Store
 from labproof.runs import calls
+from labproof.runs.holds import RUN_HOLDS
 from labproof.runs.records import RUNS, STEPS, RunInfo, StepEntry, find_run, step_key
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof_executor.approvals import ALLOWANCES, load_procedure
@@ -36,12 +37,15 @@ class Archive:
         return calls.RunDetail(run=run, steps=steps, next=end if end < run.steps else None)
 
     async def sweep(self) -> None:
-        """Drop the allowances and cancellations of runs that never came."""
+        """Drop the allowances and cancellations of runs that never came, and lapsed holds."""
         oldest = now_ms() - KEEP_SECONDS * 1000
         for table in (ALLOWANCES, CANCELS):
             async for key, record in table.items(self.store):
                 if record.at < oldest:
                     await self.store.commit(table.delete(key))
+        async for key, hold in RUN_HOLDS.items(self.store):
+            if hold.until < now_ms():
+                await self.store.commit(RUN_HOLDS.delete(key))
 
     async def as_it_stands(self, run: RunInfo) -> RunInfo:
         if run.state != "running":

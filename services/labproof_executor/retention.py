@@ -11,9 +11,11 @@ from labproof.callers import Caller
 from labproof.errors import NotFoundError
 from labproof.formats.evidence import SEAL_FILE, Seal, timestamp
 from labproof.formats.plaintext import counted
+from labproof.ids import now_ms
 from labproof.messages import Message
 from labproof.ports import Store
 from labproof.runs import calls
+from labproof.runs.holds import RUN_HOLDS
 from labproof.runs.records import RUN_KEYS, RUNS, STEPS, RunInfo, step_key
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof.tables import Table
@@ -43,16 +45,24 @@ class _Size(Message):
 _SIZES = Table("runs.sizes", _Size)
 
 
+def _awaits_decision(run: RunInfo) -> bool:
+    recently = timestamp(datetime.now(UTC) - timedelta(seconds=KEEP_SECONDS))
+    return run.verdict == "PARTIAL" and (run.finished_at or "") > recently
+
+
 @dataclass(frozen=True)
 class Pruner:
     store: Store
     retention: RunRetention
 
     async def prune(self, question: calls.Prune, caller: Caller | None = None) -> calls.Pruned:
+        return await self._prune(question, by_limit=False)
+
+    async def _prune(self, question: calls.Prune, *, by_limit: bool) -> calls.Pruned:
         page = await RUNS.page(self.store, after=question.cursor, limit=_PRUNED_AT_ONCE)
         old = [run for position, run in page if position < question.before]
-        pruned = []
-        for run in old:
+        pruned, held = [], await self._held(old, by_limit=by_limit)
+        for run in (run for run in old if run.run_id not in held):
             if await self._is_over(run) and not (question.keep_failed and run.verdict == "FAIL"):
                 if not question.dry_run:
                     await self._forget(run)
@@ -60,7 +70,15 @@ class Pruner:
         more = len(old) == _PRUNED_AT_ONCE
         if not (more or question.dry_run):
             await self.store.collect_blobs(KEEP_SECONDS)
-        return calls.Pruned(run_ids=pruned, next=old[-1].position if more else None)
+        return calls.Pruned(run_ids=pruned, next=old[-1].position if more else None, held=len(held))
+
+    async def _held(self, runs: Sequence[RunInfo], *, by_limit: bool) -> set[str]:
+        """A limit spares more than an operator does: also what a client or a person waits for."""
+        wanted = {run.run_id for run in runs if by_limit and _awaits_decision(run)}
+        async for _, hold in RUN_HOLDS.items(self.store):
+            if hold.until > now_ms() and (hold.is_open or by_limit):
+                wanted.update(hold.run_ids)
+        return wanted.intersection(run.run_id for run in runs)
 
     async def enforce(self) -> None:
         """The claim is never given up, so all the replicas together act once a period."""
@@ -70,7 +88,7 @@ class Pruner:
         oldest = await RUNS.page(self.store, limit=1)
         cursor, count = "" if oldest and oldest[0][0] < before else None, 0
         while cursor is not None:
-            page = await self.prune(calls.Prune(before=before, cursor=cursor))
+            page = await self._prune(calls.Prune(before=before, cursor=cursor), by_limit=True)
             cursor, count = page.next, count + len(page.run_ids)
         if count:
             log.info("retention removed %s", counted(count, "run"))

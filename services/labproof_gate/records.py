@@ -7,11 +7,14 @@ from labproof.events.gate import Stop
 from labproof.gates import Overview
 from labproof.messages import Message
 from labproof.ports import Change, Put, Store
+from labproof.runs.holds import RUN_HOLDS, RunHold
+from labproof.runtime.policy import KEEP_SECONDS
 from labproof.tables import Table
 from labproof_gate.state import Gate
-from labproof_gate.tasks import GateTask, ProbeTask
+from labproof_gate.tasks import GateTask, ProbeTask, RunTask
 
 KEEP_MS = 90 * 24 * 3600 * 1000
+_COLLECT_MS = 600 * 1000
 
 
 class Origin(Message):
@@ -51,7 +54,18 @@ def changes_to_save(gate: Gate) -> list[Put]:
     blobs = _blobs_of(gate.tasks)
     blobs += gate.documents.model_dump().values() if gate.documents else ()
     position = f"{gate.requested_at:015d}/{gate.gate_id}"
-    return [GATES.put(gate.gate_id, gate, blobs), OVERVIEWS.put(position, gate.overview)]
+    hold = RUN_HOLDS.put(gate.gate_id, _hold_on_runs(gate))
+    return [GATES.put(gate.gate_id, gate, blobs), OVERVIEWS.put(position, gate.overview), hold]
+
+
+def _hold_on_runs(gate: Gate) -> RunHold:
+    """Its client fetches the evidence after the verdict, and a PARTIAL one waits for a person."""
+    margin = KEEP_SECONDS * 1000 if gate.verdict in (None, "PARTIAL") else _COLLECT_MS
+    return RunHold(
+        run_ids=[task.id for task in gate.tasks if isinstance(task, RunTask)],
+        until=(gate.decided_at or gate.deadline) + margin,
+        is_open=gate.decided_at is None,
+    )
 
 
 def changes_to_advance(before: Gate | None, gate: Gate) -> list[Put]:

@@ -45,3 +45,13 @@ async def test_a_run_goes_when_it_is_too_old(rig, monkeypatch, days, kept):
     monkeypatch.setattr(retention, "datetime", type("Later", (datetime,), later))
     await Pruner(rig.backend.store, RunRetention(days=days)).enforce()
     assert len(await ids(rig)) == kept
+
+
+@pytest.mark.parametrize(("days", "kept"), [(6, 1), (8, 0)])
+async def test_a_limit_leaves_a_person_a_week_to_decide(rig, monkeypatch, days, kept):
+    result = await rig.run({"run": "echo hello", "assert": ["stdout HUMAN_REVIEW is it kind"]})
+    assert result.verdict.verdict == "PARTIAL"
+    later = {"now": staticmethod(lambda _: datetime.now(UTC) + timedelta(days))}
+    monkeypatch.setattr(retention, "datetime", type("Later", (datetime,), later))
+    await Pruner(rig.backend.store, RunRetention(days=1)).enforce()
+    assert len(await ids(rig)) == kept

@@ -85,18 +85,20 @@ async def prune(
     before = _time_ago(older_than or "0s")
     if keep and (kept := await runs.newest(calls.ListRuns(limit=min(keep, _PAGE)), keep)):
         before = min(before, kept[-1].position)
-    count, cursor = 0, ""
+    count, held, cursor = 0, 0, ""
     while True:
         question = calls.Prune(
             before=before, keep_failed=keep_failed, dry_run=dry_run, cursor=cursor
         )
         page = await runs.ask(calls.PRUNE, question)
-        count += len(page.run_ids)
+        count, held = count + len(page.run_ids), held + page.held
         for run_id in page.run_ids if dry_run else ():
             click.echo(run_id)
         if not (cursor := page.next or ""):
             break
     click.echo(f"{'Would remove' if dry_run else 'Removed'} {counted(count, 'run')}.")
+    if held:
+        click.echo(f"Kept {counted(held, 'run')} of gates that are not yet decided.")
 
 
 async def approve(
