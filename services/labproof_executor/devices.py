@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from labproof import lab
-from labproof.errors import DeniedError, NoAnswerError
+from labproof.errors import DeniedError, NoAnswerError, NotFoundError
 from labproof.formats import actions
 from labproof.formats.plan import Step
 from labproof.platforms.quoting import quote
@@ -115,7 +115,7 @@ class LeasedDevice:
             action = action.model_copy(update=login)
         try:
             return await self._observe(action, await self.lease.act(self.name, action, key))
-        except (DeniedError, NoAnswerError) as error:
+        except (DeniedError, NoAnswerError, NotFoundError) as error:
             return Observation(interrupted=True, error=str(error))
 
     async def _observe(self, action: lab.Action, outcome: lab.Outcome) -> Observation:

@@ -3,10 +3,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from redis import Redis
+
 from labproof import tokens
 from labproof.ports import Put
 from tests.gateway.running import add_token
 from tests.spine.toy import Answer, Question, echo, mount
+from tests.support.servers import RedisServer
 from tests.support.waiting import eventually
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -45,3 +48,15 @@ async def test_a_backup_brings_back_records_files_and_recent_events(servers, tmp
     [answer] = await eventually(lambda: servers.events(Answer.event_type))
     assert answer.payload == {"text": "before"}
     assert (await tokens.CHECK(servers.bus, credential)).caller.name == "deploy-ci"
+
+
+def test_a_backup_signs_in_as_the_services_do(tmp_path):
+    with RedisServer(tmp_path) as server, Redis.from_url(server.url) as admin:
+        admin.execute_command("ACL SETUSER backup on >p@ss:word ~* +@all")
+        admin.execute_command("ACL SETUSER default nopass")
+        for number, login in enumerate(("backup:p%40ss%3Aword@", "")):
+            file, url = tmp_path / f"snapshot-{number}", f"redis://{login}127.0.0.1:{server.port}"
+            backup = script("backup", file, LABPROOF_STORE=url)
+            assert "AUTH failed" not in backup.stderr and file.read_bytes().startswith(b"REDIS")
+    refused = script("backup", file, LABPROOF_STORE="redis+sentinel://127.0.0.1:1/labproof")
+    assert (refused.returncode, "primary's own address" in refused.stderr) == (2, True)

@@ -52,7 +52,7 @@ def files(request):
 
 
 def stored(files):
-    return FileStore(files).paths()
+    return set(FileStore(files).sizes())
 
 
 def in_redis(redis):
@@ -131,6 +131,56 @@ async def test_a_file_is_plain_gzip_and_damage_to_it_is_named(redis, folder, tmp
         path.unlink()
         with pytest.raises(NotFoundError, match="has lost a file"):
             await store.get_blobs([DIGEST])
+
+
+DAMAGE = {
+    "emptied": lambda files, path: files._put(path, b""),
+    "cut short": lambda files, path: files._put(path, files._get(path)[:999]),
+    "other content": lambda files, path: files.write(path, bytes(len(LARGE))),
+    "deleted": lambda files, path: files.delete(path),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+async def test_a_damaged_file_is_never_given_and_is_written_again(redis, files, damage):
+    async with RedisStore.connect(redis.url, files=files, patience=0) as store:
+        await store.put_blobs([LARGE])
+        [path] = stored(files)
+        DAMAGE[damage](FileStore(files), path)
+        with pytest.raises(NotFoundError, match=r"is damaged|has lost a file"):
+            await store.get_blobs([DIGEST])
+        assert await store.missing_blobs([DIGEST]) == [DIGEST]
+        assert await store.get_blobs(await store.put_blobs([LARGE])) == [LARGE]
+        await store.collect_blobs(3600)
+        assert (await store.missing_blobs([DIGEST]), len(stored(files) - {path})) == ([], 1)
+        assert path not in stored(files)
+
+
+async def test_new_content_is_not_dropped_for_a_copy_that_nobody_knew_was_lost(redis, folder):
+    async with RedisStore.connect(redis.url, files=folder) as store:
+        await store.put_blobs([LARGE])
+        FileStore(folder).delete(*stored(folder))
+        assert await store.get_blobs(await store.put_blobs([LARGE])) == [LARGE]
+
+
+async def test_a_copy_mends_a_file_and_never_spreads_damage(redis, files, tmp_path):
+    live, backup = FileStore(files), FileStore(str(tmp_path / "backup"))
+    async with RedisStore.connect(redis.url, files=files) as store:
+        await store.put_blobs([LARGE])
+        [path] = stored(files)
+        assert live.copy_to(backup) == (1, [])
+        DAMAGE["cut short"](live, path)
+        with pytest.raises(NotFoundError):
+            await store.get_blobs([DIGEST])
+        assert (live.copy_to(backup), backup.copy_to(live)) == ((0, [path]), (1, []))
+        assert await store.get_blobs([DIGEST]) == [LARGE]
+
+
+def test_a_damaged_label_is_named(folder, tmp_path):
+    files = FileStore(folder)
+    (tmp_path / "files/labproof-files").touch()
+    with pytest.raises(InputError, match=r"labproof-files in the file store .* is damaged"):
+        files.identity()
 
 
 async def test_what_the_file_store_will_not_take_is_kept_in_redis(redis, folder, tmp_path, caplog):

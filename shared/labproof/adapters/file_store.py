@@ -5,11 +5,14 @@ without the rest. `gunzip` gives the whole blob back.
 """
 
 import gzip
+import hashlib
+import re
 import secrets
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from gzip import GzipFile
 from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
@@ -21,10 +24,13 @@ from obstore.store import LocalStore, S3Store
 
 from labproof.adapters.storing import check_format
 from labproof.errors import InputError, NotFoundError, UnavailableError
+from labproof.ids import digest_of
 
 FORMAT = 1
 _FRAME_BYTES = 256 * 1024
 _LABEL = "labproof-files"
+_PATH = re.compile(r"[0-9a-f]{2}/[0-9a-f]{64}\.[0-9a-f]+\.gz")
+_NOT_GZIP = OSError, EOFError, zlib.error
 
 
 class StoredFile(NamedTuple):
@@ -33,6 +39,10 @@ class StoredFile(NamedTuple):
     path: str
     size: int
     ends: Sequence[int]
+
+    @property
+    def digest(self) -> str:
+        return _digest_in(self.path)
 
     def encode(self) -> str:
         return " ".join(map(str, (self.path, self.size, *self.ends)))
@@ -43,9 +53,26 @@ class StoredFile(NamedTuple):
         return cls(path, int(size), [*map(int, ends)])
 
 
+class Copied(NamedTuple):
+    files: int
+    damaged: list[str]
+    """The paths that were left out, so that none replaces a sound copy."""
+
+
 def new_path(digest: str) -> str:
     """No path is used twice, so deleting an old copy of a blob can never hit a new one."""
     return f"{digest[:2]}/{digest}.{secrets.token_hex(4)}.gz"
+
+
+def _digest_in(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
+
+
+def _is_sound(path: str, packed: bytes) -> bool:
+    with suppress(*_NOT_GZIP):
+        found = hashlib.file_digest(GzipFile(fileobj=BytesIO(packed)), "sha256")
+        return found.hexdigest() == _digest_in(path)
+    return False
 
 
 class FileStore:
@@ -61,9 +88,13 @@ class FileStore:
     def identity(self) -> str | None:
         """What tells it from every other file store. None if nothing has used it yet."""
         with suppress(NotFoundError):
-            version, identity = self._get(_LABEL).decode().split()
-            check_format(self.name, int(version), FORMAT)
-            return identity
+            if not (label := re.fullmatch(rb"([0-9]{1,9}) ([!-~]+)\s*", self._get(_LABEL))):
+                raise InputError(
+                    f"{_LABEL} in {self.name} is damaged; copy it from a backup, or write in it "
+                    f"{FORMAT}, a space, and what `HGET labproof:files identity` gives in Redis"
+                )
+            check_format(self.name, int(label[1]), FORMAT)
+            return label[2].decode()
         return None
 
     def label(self, identity: str) -> None:
@@ -80,14 +111,13 @@ class FileStore:
             return b""
         first, last = offset // _FRAME_BYTES, (end - 1) // _FRAME_BYTES
         start = file.ends[first - 1] if first else 0
-        with self._explained():
-            packed = self._objects.get_range(file.path, start=start, end=file.ends[last])
-        try:
-            data = gzip.GzipFile(fileobj=BytesIO(packed.to_bytes())).read()
-        except (OSError, EOFError, zlib.error):
-            data = b""
+        packed, data = self._get_range(file.path, start, file.ends[last]), b""
+        with suppress(*_NOT_GZIP):
+            # One byte more, since a frame's checksum is read only on the way to the next.
+            data = GzipFile(fileobj=BytesIO(packed)).read((last + 1 - first) * _FRAME_BYTES + 1)
         part = data[offset - first * _FRAME_BYTES : end - first * _FRAME_BYTES]
-        if len(part) != end - offset:
+        is_altered = len(part) == file.size and digest_of(part) != file.digest
+        if len(part) != end - offset or is_altered:
             raise NotFoundError(f"{file.path} in {self.name} is damaged")
         return part
 
@@ -95,26 +125,41 @@ class FileStore:
         with suppress(NotFoundError), self._explained():
             self._objects.delete(path)
 
-    def paths(self) -> set[str]:
+    def sizes(self) -> dict[str, int]:
+        """By path. Other files, such as those that a file manager leaves, are not listed."""
         with self._explained():
-            return {entry["path"] for page in self._objects.list() for entry in page} - {_LABEL}
+            listed = (entry for page in self._objects.list() for entry in page)
+            return {e["path"]: e["size"] for e in listed if _PATH.fullmatch(e["path"])}
 
-    def copy_to(self, other: "FileStore") -> int:
-        """Copy the files that the other lacks, and say how many those were."""
+    def copy_to(self, other: "FileStore") -> Copied:
+        """Copy the files that the other lacks, or has at another size."""
         if (identity := self.identity()) is None:
             raise InputError(f"{self.location} is not a labproof file store")
         if other.identity() not in (None, identity):
             raise InputError(f"{other.name} belongs to another installation; give an empty one")
         other.label(identity)
-        copied = 0
-        for path in sorted(self.paths() - other.paths()):
+        copied, damaged = 0, []
+        for path, _ in sorted(self.sizes().items() - other.sizes().items()):
             try:
                 data = self._get(path)
             except NotFoundError:  # It has been collected since it was listed.
                 continue
-            other._put(path, data)
-            copied += 1
-        return copied
+            if _is_sound(path, data):
+                other._put(path, data)
+                copied += 1
+            else:
+                damaged.append(path)
+        return Copied(copied, damaged)
+
+    def _get_range(self, path: str, start: int, end: int) -> bytes:
+        with self._explained():
+            try:
+                return self._objects.get_range(path, start=start, end=end).to_bytes()
+            except BaseError:
+                # A range beyond a file that was cut short is refused, and waiting cannot help.
+                if self._objects.head(path)["size"] < end:
+                    return b""
+                raise
 
     def _get(self, path: str) -> bytes:
         with self._explained():

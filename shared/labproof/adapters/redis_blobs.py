@@ -54,7 +54,7 @@ class RedisBlobs:
         digest = digest_of(data)
         if not self._files or len(data) < LARGE_BYTES:
             return "blob", digest, data
-        if not await self.missing_blobs([digest]):
+        if not await self.missing_blobs([digest]) and not await self._is_damaged(digest):
             return ()
         path = new_path(digest)
         await self._run("expect_file", path)
@@ -125,11 +125,25 @@ class RedisBlobs:
         assert self._files, "Redis names the file store before it indexes a file"
         return self._files
 
-    async def _read(self, file: StoredFile, offset: int, length: int) -> bytes:
-        deadline = time.monotonic() + self._link.patience
+    async def _is_damaged(self, digest: str) -> bool:
+        """Content that is at hand must not be dropped for a copy that no longer holds it."""
+        try:
+            if entry := await self._call("HGET", "labproof:filed", digest):
+                file = StoredFile.decode(entry)
+                await self._read(file, 0, file.size, wait=False)
+        except (NotFoundError, UnavailableError) as error:
+            return isinstance(error, NotFoundError)
+        return False
+
+    async def _read(self, file: StoredFile, offset: int, length: int, wait: bool = True) -> bytes:
+        deadline = time.monotonic() + self._link.patience * wait
         while True:
             try:
                 return await _transfer((await self._file_store()).read, file, offset, length)
+            except NotFoundError:
+                # Else the same content would count as stored for ever, and never be written again.
+                await self._run("distrust_file", file.digest, file.path)
+                raise
             except UnavailableError:
                 if time.monotonic() > deadline:
                     raise

@@ -7,6 +7,7 @@
 --   labproof:files            hash: the location and identity of the file store, if there is one
 --   labproof:filed            hash: digest -> "<path> <size> <frame ends>", for its blobs
 --   labproof:strays           sorted set: its paths that no blob has (yet), by when they were written
+--   labproof:damaged          set: its blobs whose file was found lost or damaged
 --   labproof:claim:<name>     "<epoch>:<token>", which expires
 --   labproof:outbox:<name>    stream of events to publish
 --   labproof:commit:<token>   marks a commit as applied, so that a retry does nothing
@@ -38,7 +39,8 @@ local function write_even_if_full()
 end
 
 local function has_blob(digest)
-  return call('EXISTS', 'labproof:blob:' .. digest) + call('HEXISTS', 'labproof:filed', digest) > 0
+  local files = call('HEXISTS', 'labproof:filed', digest) - call('SISMEMBER', 'labproof:damaged', digest)
+  return files > 0 or call('EXISTS', 'labproof:blob:' .. digest) == 1
 end
 
 local function unused_since(digest, cutoff)
@@ -47,6 +49,13 @@ end
 
 local function path_of(entry)
   return string.match(entry, '^%S+')
+end
+
+local function drop_file(digest)
+  local entry = call('HGET', 'labproof:filed', digest)
+  if entry then call('ZADD', 'labproof:strays', 0, path_of(entry)) end
+  call('SREM', 'labproof:damaged', digest)
+  return call('HDEL', 'labproof:filed', digest)
 end
 
 local conditions, changes, operations = {}, {}, {}
@@ -84,13 +93,17 @@ end
 
 function changes.blob()
   local digest, data = take(), take()
-  if not has_blob(digest) then call('SET', 'labproof:blob:' .. digest, data) end
+  if not has_blob(digest) then
+    drop_file(digest)
+    call('SET', 'labproof:blob:' .. digest, data)
+  end
   call('ZADD', 'labproof:blobs', now(), digest)
 end
 
 function changes.file()
   local digest, entry = take(), take()
   if not has_blob(digest) then
+    drop_file(digest)
     call('HSET', 'labproof:filed', digest, entry)
     call('ZREM', 'labproof:strays', path_of(entry))
   end
@@ -176,6 +189,15 @@ function operations.expect_file()
   call('ZADD', 'labproof:strays', now(), take())
 end
 
+-- Its entry stays until the content is written again, since a backup may bring the file back.
+function operations.distrust_file()
+  write_even_if_full()
+  local digest, path = take(), take()
+  if path_of(call('HGET', 'labproof:filed', digest) or '') == path then
+    call('SADD', 'labproof:damaged', digest)
+  end
+end
+
 -- Gives a part and the size of the whole, or the blob's entry in labproof:filed.
 function operations.read()
   local digest = take()
@@ -198,12 +220,7 @@ function operations.sweep()
   while at < #ARGV do
     local digest = take()
     if unused_since(digest, cutoff) then
-      dropped = dropped + call('UNLINK', 'labproof:blob:' .. digest)
-      local entry = call('HGET', 'labproof:filed', digest)
-      if entry then
-        dropped = dropped + call('HDEL', 'labproof:filed', digest)
-        call('ZADD', 'labproof:strays', 0, path_of(entry))
-      end
+      dropped = dropped + call('UNLINK', 'labproof:blob:' .. digest) + drop_file(digest)
       call('ZREM', 'labproof:blobs', digest)
     end
   end
