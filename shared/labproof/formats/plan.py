@@ -5,6 +5,7 @@ stored plan as a `Procedure`, so the assertions never enter it.
 """
 
 from collections.abc import Container, Iterator
+from functools import cache
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -158,9 +159,11 @@ class Plan(Procedure):
 
 
 def _uses_only(part: Message, known: Container[str]) -> bool:
-    fields = type(part).model_fields
-    return all(
-        getattr(part, name) == fields[name].get_default(call_default_factory=True)
-        for name in part.model_fields_set
-        if name not in known
-    )
+    later = (name for name in part.model_fields_set if name not in known)
+    return all(getattr(part, name) == _default(type(part), name) for name in later)
+
+
+@cache
+def _default(model: type[Message], name: str) -> object:
+    """pydantic inspects a default factory's signature each time that it is asked."""
+    return model.model_fields[name].get_default(call_default_factory=True)
