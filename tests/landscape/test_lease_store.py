@@ -169,7 +169,9 @@ async def test_a_request_that_is_asked_again_meanwhile_is_worked_on_once(embedde
     monkeypatch.setattr(LeaseBook, "acquire", lambda *args: edits.append(acquire(*args)))
     agent = LeaseCalls(ports, leases, DeviceDirectory(ports, DEVICES))
     request = LeaseRequest(wants=[Want(name="d0")])
-    grants = await asyncio.gather(*(agent.acquire(request, Caller("operator")) for _ in range(3)))
+    grants = await asyncio.gather(
+        *(agent.acquire(request, Caller(role="operator")) for _ in range(3))
+    )
     assert ([grant.lease.state for grant in grants], len(edits)) == (["held"] * 3, 1)
 
 
