@@ -3,12 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 
+import msgspec
+
 from labproof.callers import Caller
 from labproof.errors import NotFoundError
 from labproof.events.review import (
     LIST_REVIEWS,
+    REVIEW_DETAILS,
     SHOW_REVIEW,
     ListReviews,
+    ReviewDetails,
     ReviewPage,
     ReviewRequested,
     ShowReview,
@@ -20,12 +24,15 @@ from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
 from labproof.tables import Table
 from labproof.trees import Tree
 from labproof_network.inventory import FileTree
+from labproof_reviewer.network.review.recovering import recovered_details
 from labproof_reviewer.network.review.warm import WarmReviewer
+from labproof_reviewer.review_index import INDEX, indexed, search
 
 REVIEWS = Table("reviews", StoredReview)
 KEEP_MS = 90 * 24 * 3600 * 1000
 """As long as a gate, whose report quotes its review."""
 _TIDY_SECONDS = 3600
+_INDEX_SECONDS = 60
 
 
 def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
@@ -35,41 +42,82 @@ def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
         request = job.payload
         base = await _file_tree(request.base, ports.store) if request.base else None
         head = await _file_tree(request.head, ports.store)
-        completed, blobs = await asyncio.to_thread(
+        completed, details, blobs = await asyncio.to_thread(
             reviewer.answer, new_id(), base, head, request.options
         )
         stored = StoredReview(
-            completed_at=now_ms(), correlation_id=job.event.correlation_id, review=completed
+            completed_at=now_ms(),
+            correlation_id=job.event.correlation_id,
+            review=completed,
+            origin=request.origin,
+            gate_id=request.for_gate,
+            details=details,
         )
         record = REVIEWS.put(completed.review_id, stored, list(blobs))
-        await job.finish(*map(PutBlob, blobs.values()), record, completed)
+        entry = indexed(stored, blobs[completed.devices])
+        await job.finish(*map(PutBlob, blobs.values()), record, entry, completed)
 
     async def list_reviews(question: ListReviews, caller: Caller) -> ReviewPage:
-        found = await REVIEWS.page(
-            ports.store, after=question.after, limit=question.limit + 1, reverse=True
-        )
-        page = found[: question.limit]
-        more = len(found) > len(page)
-        return ReviewPage(reviews=tuple(r for _, r in page), next=page[-1][0] if more else None)
+        is_search = question.search.strip() or question.verdict
+        return await (_search if is_search else _newest)(ports.store, question)
 
     async def show_review(question: ShowReview, caller: Caller) -> StoredReview:
         if (stored := await REVIEWS.get(ports.store, question.review_id)) is None:
             raise NotFoundError(f"there is no review {question.review_id}")
         return stored
 
+    async def review_details(question: ShowReview, caller: Caller) -> ReviewDetails:
+        stored = await show_review(question, caller)
+        if stored.details:
+            return ReviewDetails(digest=stored.details)
+        details = await recovered_details(stored.review, ports.store)
+        [digest] = await ports.store.put_blobs([msgspec.json.encode(details)])
+        return ReviewDetails(digest=digest)
+
     return [
         Worker(ReviewRequested, review, concurrency),
         Endpoint(LIST_REVIEWS, list_reviews),
         Endpoint(SHOW_REVIEW, show_review),
+        Endpoint(REVIEW_DETAILS, review_details),
+        Every(_INDEX_SECONDS, lambda: _index_earlier(ports.store)),
         Every(_TIDY_SECONDS, lambda: _forget_old(ports.store)),
     ]
+
+
+async def _newest(store: Store, question: ListReviews) -> ReviewPage:
+    found = await REVIEWS.page(store, after=question.after, limit=question.limit + 1, reverse=True)
+    page = found[: question.limit]
+    more = len(found) > len(page)
+    return ReviewPage(reviews=tuple(r for _, r in page), next=page[-1][0] if more else None)
+
+
+async def _search(store: Store, question: ListReviews) -> ReviewPage:
+    unsearched = await _count_unindexed(store)
+    ids, last = await search(store, question)
+    found = [await REVIEWS.get(store, review_id) for review_id in ids]
+    return ReviewPage(reviews=tuple(filter(None, found)), next=last, unsearched=unsearched)
+
+
+async def _count_unindexed(store: Store) -> int:
+    return max(0, await store.count(REVIEWS.name) - await store.count(INDEX.name))
+
+
+async def _index_earlier(store: Store) -> None:
+    """An earlier release kept no index."""
+    if not await _count_unindexed(store):
+        return
+    known = {review_id async for review_id, _ in INDEX.items(store)}
+    async for review_id, stored in REVIEWS.items(store):
+        if review_id not in known and stored.completed_at > now_ms() - KEEP_MS:
+            [devices] = await store.get_blobs([stored.review.devices])
+            await store.commit(indexed(stored, devices))
 
 
 async def _forget_old(store: Store) -> None:
     async for review_id, stored in REVIEWS.items(store):
         if stored.completed_at > now_ms() - KEEP_MS:
             return
-        await store.commit(REVIEWS.delete(review_id))
+        await store.commit(REVIEWS.delete(review_id), INDEX.delete(review_id))
 
 
 async def _file_tree(tree: Tree, blobs: Blobs) -> FileTree:

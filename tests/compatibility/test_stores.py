@@ -47,6 +47,7 @@ def test_the_redis_dump_opens_and_its_work_goes_on(release, tmp_path):
         _check_verdicts(runs)
         _check_export(site, runs["large"], "--remote")
         _check_the_other_records(site)
+        _check_that_reviews_are_shown_and_found(site)
         _check_that_the_gate_goes_on(site)
         _check_that_the_campaign_goes_on(site)
 
@@ -74,6 +75,17 @@ def _check_the_other_records(site):
     assert site.call("fuzz.show", campaign_id=campaign["campaign_id"])["findings"]
     [letter] = site.call("core.dlq.list")["dead_letters"]
     assert letter["event_type"] == "wicked.review.requested"
+
+
+def _check_that_reviews_are_shown_and_found(site):
+    for review in (stored["review"] for stored in site.call("reviews.list")["reviews"]):
+        digest = site.call("reviews.details", review_id=review["review_id"])["digest"]
+        details, summary = site.request("GET", f"/api/blobs/{digest}").json(), review["summary"]
+        assert len(details["changes"]) == summary["changes"] > 0
+        assert len(details["findings"]) == summary["new"]["total"]
+        device = details["changes"][0]["elements"][0]
+        assert device in [region["name"] for region in details["drawing"]["regions"]]
+    site.until(lambda: site.call("reviews.list", search=device)["reviews"])
 
 
 def _check_that_the_gate_goes_on(site):

@@ -123,9 +123,10 @@ def command(
 
     side_files = {"plan": plan_out, "sarif": sarif_out}
     files = {"comment": output} | {name: path for name, path in side_files.items() if path}
-    summary, documents = (_review_remotely if remote else _review_locally)(
-        sides, settings, list(files)
-    )
+    if remote:
+        summary, documents = _review_remotely(options, sides, settings, list(files))
+    else:
+        summary, documents = _review_locally(sides, settings, list(files))
     for name, path in files.items():
         if (document := documents[name]) is not None:
             write(document, path)
@@ -155,21 +156,33 @@ def _review_locally(sides: "Sides", settings: Mapping[str, Any], wanted: Sequenc
 
 
 def _review_remotely(
-    sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]
+    options: GlobalOptions, sides: "Sides", settings: Mapping[str, Any], wanted: Sequence[str]
 ) -> _Outcome:
     import asyncio
 
+    from labproof import dashboard
     from labproof.client import Client
     from labproof.events.review import ReviewCompleted
+    from labproof.formats.markdown import link
+    from labproof_cli.origin import origin_of
+
+    kind, name = sides.head.origin
+    checkout = Path(name) if kind == "folder" else options.inventory
+    origin = origin_of(checkout, os.environ, name if kind == "git" else "HEAD")
 
     async def ask() -> _Outcome:
         async with Client.connect() as client:
-            done = await client.ask(await sides.request(client.blobs, **settings), ReviewCompleted)
+            request = await sides.request(client.blobs, **settings)
+            done = await client.ask(request.model_copy(update={"origin": origin}), ReviewCompleted)
             digests = {"comment": done.comment, "plan": done.plan, "sarif": done.sarif}
             documents: dict[str, bytes | None] = dict.fromkeys(wanted)
             for name in wanted:
                 if digest := digests[name]:
                     [documents[name]] = await client.blobs.get_blobs([digest])
+            if url := dashboard.page_url(f"reviews/{done.review_id}", dashboard.address()):
+                options.comment(f"see it at {url}")
+                footer = f"\n{link('The whole review, in the dashboard', url)}\n"
+                documents["comment"] = (documents["comment"] or b"") + footer.encode()
             return done.summary.model_dump(by_alias=True), documents
 
     return asyncio.run(ask())

@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from labproof_network.inventory import Element, LoadError, Place
 
+from .paths import PathChange
+
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 LOAD = "load"
@@ -32,6 +34,7 @@ class Problem(NamedTuple):
     `subject` tells it from the rule's other problems with the same elements, and so holds no
     count and no line. An annotation on `element` or on any of `others` silences it.
     One that `is_minor` is a warning, though its rule's findings are otherwise errors.
+    `trace` works out its path before and after, which only the dashboard asks for.
     """
 
     element: Element
@@ -42,6 +45,7 @@ class Problem(NamedTuple):
     is_minor: bool = False
     cut_off: Sequence[Element] = ()
     example: ExampleFlow | None = None
+    trace: Callable[[], PathChange | None] | None = None
 
 
 Check = Callable[..., Iterable[Problem]]

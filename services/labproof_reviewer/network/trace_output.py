@@ -6,7 +6,7 @@ from typing import Any
 from labproof.formats.plaintext import one_line
 from labproof_network.forwarding.dataplane import Hop, Packet, Path, Trace
 
-from .trace_wording import ending, entry_name, flow, policy_name, route_name, translation_name
+from .trace_wording import decisions, ending, entry_name, flow, policy_name, translation_name
 
 UNSETTLED = "routing does not converge, so these are only the tables of its last round"
 
@@ -64,24 +64,8 @@ class TraceReport:
 def _rows(path: Path) -> Iterator[str]:
     width = max((len(hop.device.name) for hop in path.hops), default=0)
     for hop in path.hops:
-        yield f"  {hop.device.name:{width}}  {one_line('; '.join(_decisions(hop)))}".rstrip()
+        yield f"  {hop.device.name:{width}}  {one_line('; '.join(decisions(hop)))}".rstrip()
     yield f"  {'=>' if path.arrives else '=x'} {ending(path)}"
-
-
-def _decisions(hop: Hop) -> Iterator[str]:
-    if hop.ingress:
-        yield f"in {hop.ingress.name}"
-    yield from (translation_name(each, hop) for each in hop.translations)
-    if hop.sent != hop.packet and not hop.translations:
-        yield f"translated back to {hop.sent.source} -> {hop.sent.destination}"
-    if lookup := hop.lookup:
-        yield from [f"mark {lookup.mark:#x}"] if lookup.mark else ()
-        yield from [policy_name(lookup.policy)] if lookup.policy else ()
-        yield from [route_name(lookup)] if lookup.route or not lookup.policy else ()
-    for entry in hop.rules:
-        yield f"{'accepted' if entry.accepts else 'blocked'} by {entry_name(entry)}"
-    if hop.via:
-        yield f"out {hop.via.port.name}" + (f" to {hop.via.ip}" if hop.via.ip else "")
 
 
 def _path(path: Path) -> dict[str, Any]:

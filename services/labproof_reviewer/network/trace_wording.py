@@ -1,6 +1,6 @@
 """Packets, routes, rules and the end of a path, in words. `trace` and the review share them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from labproof_network.forwarding.dataplane import Arrival, Drop, Hop, Packet, Path
 from labproof_network.forwarding.dataplane.filters import Entry
@@ -70,6 +70,23 @@ def translation_name(translation: Translation, hop: Hop) -> str:
     else:
         result = f"destination becomes {_socket(sent.destination, rule.to_port)}"
     return f"{nat_name(rule, int(translation.origin.path[-1]))}: {result}"
+
+
+def decisions(hop: Hop) -> Iterator[str]:
+    """What a device does with the packet, from the port that it comes in by to the one out."""
+    if hop.ingress:
+        yield f"in {hop.ingress.name}"
+    yield from (translation_name(each, hop) for each in hop.translations)
+    if hop.sent != hop.packet and not hop.translations:
+        yield f"translated back to {hop.sent.source} -> {hop.sent.destination}"
+    if lookup := hop.lookup:
+        yield from [f"mark {lookup.mark:#x}"] if lookup.mark else ()
+        yield from [policy_name(lookup.policy)] if lookup.policy else ()
+        yield from [route_name(lookup)] if lookup.route or not lookup.policy else ()
+    for entry in hop.rules:
+        yield f"{'accepted' if entry.accepts else 'blocked'} by {entry_name(entry)}"
+    if hop.via:
+        yield f"out {hop.via.port.name}" + (f" to {hop.via.ip}" if hop.via.ip else "")
 
 
 def ending(path: Path, name: Namer = qualified) -> str:

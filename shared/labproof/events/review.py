@@ -7,13 +7,14 @@ from pydantic import Field, StringConstraints
 from labproof import roles
 from labproof.calls import Call
 from labproof.events.envelope import Payload
-from labproof.events.origin import Origin
+from labproof.events.origin import Origin, SearchText
 from labproof.messages import Digest, Identifier, Message
 from labproof.trees import Tree
 
 _Text = Annotated[str, StringConstraints(max_length=2048)]
 SideKind = Literal["tree", "folder", "git"]
 Policy = Literal["head", "base"]
+Verdict = Literal["passed", "warned", "failed", "broken"]
 MAX_REMARKS = 100
 
 
@@ -80,7 +81,7 @@ class Summary(Message):
 
     schema_version: Literal[1] = Field(alias="schemaVersion")
     tool: Tool
-    verdict: Literal["passed", "warned", "failed", "broken"]
+    verdict: Verdict
     broken: bool
     changed: bool
     changes: int
@@ -100,6 +101,7 @@ class ReviewCompleted(Payload):
     title: str
     summary: Summary
     weakened: tuple[str, ...] = Field((), description="How the change grades rules more leniently.")
+    more_weakened: int = Field(0, description="How many more ways `weakened` has no room for.")
     comment: Digest = Field(description="Markdown.")
     sarif: Digest = Field(description="Every finding of the head.")
     new_findings: Digest = Field(description="SARIF too, of only those that the change brought.")
@@ -153,23 +155,34 @@ class StoredReview(Message):
     completed_at: int = Field(description="Epoch milliseconds.")
     correlation_id: str | None
     review: ReviewCompleted
+    origin: Origin | None = None
+    gate_id: Identifier | None = None
+    details: Digest | None = Field(None, description="For the dashboard; its form is not public.")
 
 
 class ListReviews(Message):
     after: str = Field("", description="The `next` of the page before.")
     limit: int = Field(50, ge=1, le=200)
+    search: SearchText = ""
+    verdict: Verdict | None = None
 
 
 class ReviewPage(Message):
-    """Reviews, the newest first."""
+    """Reviews, the newest first. A search that stops early has a `next`, however few it found."""
 
     reviews: tuple[StoredReview, ...]
     next: str | None
+    unsearched: int = Field(0, description="Reviews of an earlier release, not indexed yet.")
 
 
 class ShowReview(Message):
     review_id: Identifier
 
 
+class ReviewDetails(Message):
+    digest: Digest
+
+
 LIST_REVIEWS = Call("reviews.list", ListReviews, ReviewPage, roles.EVERYONE)
 SHOW_REVIEW = Call("reviews.show", ShowReview, StoredReview, roles.EVERYONE)
+REVIEW_DETAILS = Call("reviews.details", ShowReview, ReviewDetails, roles.EVERYONE)

@@ -8,6 +8,8 @@ from labproof_reviewer.network.config import read_grading
 from labproof_reviewer.network.impact.assessment import Side, assess
 from tests.network.inventory.builder import text_of
 
+_DRAWN = ("LP001", "LP002", "LP007", "LP008", "LP009", "LP010")
+
 
 class Draft:
     """`files` holds a list of documents for each YAML file, and text for any other."""
@@ -30,7 +32,11 @@ class Draft:
         head = self.inventory()
         renames = compare(State(self.base), State(head)).renames
         gradings = (read_grading(side.tree).with_flags(**flags) for side in (self.base, head))
-        return assess(Side(self.base), Side(head), renames, *gradings)
+        impact = assess(Side(self.base), Side(head), renames, *gradings, with_paths=True)
+        # Every scenario also shows that its harm can be drawn.
+        harms = {(each.rule, each.message) for each in impact.findings if each.rule in _DRAWN}
+        assert harms <= impact.paths.keys(), harms
+        return impact._replace(paths={})
 
     def findings(self, **flags):
         return [f"{finding.rule} {finding.message}" for finding in self.impact(**flags).findings]

@@ -7,6 +7,7 @@ import pygraphviz
 import pytest
 
 from labproof_reviewer.network.review.documents import Documents
+from labproof_reviewer.network.review.drawings import small_drawing
 from tests.network.inventory.builder import cable, device, document, port
 from tests.network.inventory.test_v1 import v1
 from tests.network.review.office import host, review_of, run, write
@@ -98,7 +99,8 @@ def test_the_reviews_own_drawing_needs_no_graphviz(base, head, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
     base.move("core/", f"{ODD}/")
     head.remove("uplink")
-    texts = svg_texts(Documents(review_of(base, head)).drawing())
+    review = review_of(base, head)
+    texts = svg_texts(small_drawing(review, Documents(review)))
     assert {"- uplink", "server, CUT OFF", f"was {ODD}/gw"} <= set(texts)
 
 

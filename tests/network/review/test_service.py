@@ -29,17 +29,9 @@ from labproof_reviewer.network.review.settings import Settings
 from labproof_reviewer.network_service import KEEP_MS, REVIEWS, parts
 from tests.network.inventory.builder import access, cable, document, port
 from tests.network.review.office import Office, files_of, host, review_of, run, write
+from tests.network.review.stored import ask
 from tests.support.cli import labproof_async
 from tests.support.waiting import eventually
-
-
-async def ask(backend, base, head, **options):
-    client, trees = backend.client, []
-    for version in (base, head):
-        files = {path: text.encode() for path, text in files_of(version).items()}
-        trees.append(await Tree.pack(client.blobs, files))
-    request = ReviewRequested(base=trees[0], head=trees[1], options=ReviewOptions(**options))
-    return await client.ask(request, ReviewCompleted)
 
 
 def large():
@@ -93,10 +85,10 @@ async def test_a_warm_reviewer_reads_only_what_changed_and_answers_as_a_cold_one
 async def test_the_service_answers_calls_while_it_reviews(embedded, base, monkeypatch):
     started, release, review = threading.Event(), threading.Event(), warm.review
 
-    def slow(*arguments):
+    def slow(*arguments, **options):
         started.set()
         assert release.wait(60)
-        return review(*arguments)
+        return review(*arguments, **options)
 
     monkeypatch.setattr(warm, "review", slow)
     await embedded.mount("reviewer", parts)

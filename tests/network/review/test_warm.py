@@ -30,7 +30,7 @@ def pair(subnet):
 
 
 def documents(reviewer, base, head):
-    completed, blobs = reviewer.answer(new_id(), pair(base), pair(head), ReviewOptions())
+    completed, _, blobs = reviewer.answer(new_id(), pair(base), pair(head), ReviewOptions())
     assert not completed.summary.broken
     return blobs
 

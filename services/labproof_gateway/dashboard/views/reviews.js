@@ -1,124 +1,53 @@
-// Reviews: the list, and one review with its findings and the change drawn.
+// Reviews: the list, and the search of it.
 
 import { call } from "../api.js";
-import { readJson, readText } from "../blobs.js";
-import { h } from "../dom.js";
-import { counted, number, shorten } from "../format.js";
+import { counted, number } from "../format.js";
+import { changeTitle, revision } from "../origin.js";
 import * as ui from "../parts.js";
-import { listing } from "./listing.js";
+import { newProblems } from "./review.js";
 
-const MAX_ROWS = 200;
-const MAX_FIELDS = 20;
-const VALUE_WIDTH = 160;
-const LEVELS = ["error", "warning", "note"];
+export { changeDrawn, review } from "./review.js";
 
-function newProblems(summary) {
-  const severities = ["error", "warning", "info"].filter((severity) => summary.new[severity]);
-  return (
-    severities.map((severity) => counted(summary.new[severity], severity)).join(", ") || "none"
-  );
-}
+const VERDICTS = ["passed", "warned", "failed", "broken"];
+const NONE_YET = "No review yet. Ask for one with `labproof review --from origin/main --remote`.";
+const SEARCH_HINT = { placeholder: "Repository, #42, branch, commit, device", size: 34 };
 
-export function reviewTable(rows) {
+export function reviewTable(rows, none = NONE_YET) {
   const columns = {
     Verdict: ({ review }) => ui.badge(review.summary.verdict),
-    Review: ({ review }) => ui.rowLink(`reviews/${review.review_id}`, review.title),
+    Review: ({ review, origin }) => [
+      ui.rowLink(`reviews/${review.review_id}`, changeTitle(review.title, origin)),
+      ui.aside(revision(origin)),
+    ],
     Changes: ({ review }) => number(review.summary.changes),
     "New problems": ({ review }) => newProblems(review.summary),
     Reviewed: (stored) => ui.when(stored.completed_at),
   };
-  const none = "No review yet. Ask for one with `labproof review --from origin/main --remote`.";
   return ui.table(rows, columns, { key: ({ review }) => review.review_id, none });
 }
 
-export const reviews = listing({
-  title: "Reviews",
-  path: "reviews",
-  callName: "reviews.list",
-  eventPrefix: "wicked.review.completed",
-  tableOf: reviewTable,
-});
-
-export const review = ({ id }) => ({
+export const reviews = ({ query }) => ({
+  concerns: (event) => event.event_type === "wicked.review.completed",
   async render() {
-    const { review, completed_at } = await call("reviews.show", { review_id: id });
-    const { summary } = review;
-    const tools = [
-      ui.download("Comment", review.comment, "comment.md"),
-      ui.download("SARIF", review.sarif, "review.sarif"),
-      ui.download("Changeset", review.plan, "plan.json"),
-    ];
+    const { search, verdict, after } = query;
+    const page = await call("reviews.list", { search, verdict, after });
+    const tools = ui.filters(
+      "reviews",
+      ui.field("Search", "search", search, { ...SEARCH_HINT, maxlength: 256 }),
+      ui.choice("Verdict", "verdict", verdict, VERDICTS),
+    );
     return [
-      ui.heading(review.title, {
-        status: summary.verdict,
-        above: ui.link("reviews", "Reviews"),
-        tools,
-      }),
-      summary.broken &&
-        ui.notice("The inventory does not load, so there is no change to show.", "bad"),
-      ui.facts({
-        Changes: number(summary.changes),
-        "New problems": newProblems(summary),
-        Fixed: number(summary.fixed),
-        "Already there": number(summary.carried),
-        Reviewed: ui.when(completed_at),
-        Id: ui.code(review.review_id),
-      }),
-      ui.card("New problems", findingTable(await readJson(review.new_findings))),
-      await changeDrawn(review),
-      review.plan && ui.card("Changes", changeTable(await readJson(review.plan))),
+      ui.heading("Reviews", { tools }),
+      page.unsearched > 0 &&
+        ui.notice(`Not indexed yet, and so not searched: ${counted(page.unsearched, "review")}.`),
+      ui.card("", reviewTable(page.reviews, whyNone(query, page))),
+      ui.pager("reviews", query, "after", page.next),
     ];
   },
 });
 
-export async function changeDrawn(review) {
-  const title = "The change, drawn";
-  return review.drawing && ui.card(title, ui.drawing(await readText(review.drawing), title));
-}
-
-function firstRows(rows, columns, none) {
-  const rest = rows.length - MAX_ROWS;
-  return [
-    ui.table(rows.slice(0, MAX_ROWS), columns, { none }),
-    rest > 0 && ui.empty(`${number(rest)} more are in the download.`),
-  ];
-}
-
-function findingTable(sarif) {
-  const columns = {
-    Severity: (result) => ui.badge(result.level === "note" ? "info" : result.level),
-    Rule: (result) => h("span", { class: "whole" }, result.ruleId),
-    What: (result) => [result.message.text, ui.aside(placeOf(result))],
-  };
-  const worstFirst = sarif.runs[0].results.toSorted(
-    (a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level),
-  );
-  return firstRows(worstFirst, columns, "The change brings none.");
-}
-
-function placeOf(result) {
-  const place = result.locations?.[0].physicalLocation;
-  return place && [place.artifactLocation.uri, place.region?.startLine].filter(Boolean).join(":");
-}
-
-function changeTable(plan) {
-  const columns = {
-    Action: (change) => ui.badge(change.action),
-    Element: (change) => [
-      change.address,
-      change.newAddress && ` → ${change.newAddress}`,
-      ui.aside(change.kind),
-    ],
-    Fields: ({ fields = [] }) => [
-      fields.slice(0, MAX_FIELDS).map(fieldChange),
-      fields.length > MAX_FIELDS && ui.aside(`and ${number(fields.length - MAX_FIELDS)} more`),
-    ],
-  };
-  return firstRows(plan.changes, columns, "Both sides describe the same network.");
-}
-
-function fieldChange(field) {
-  const side = (tag, name) =>
-    name in field && [" ", h(tag, shorten(JSON.stringify(field[name]), VALUE_WIDTH))];
-  return h("div", h("code", field.path, side("del", "before"), side("ins", "after")));
+function whyNone({ search, verdict, after }, page) {
+  if (page.next) return "None of the reviews searched so far matches. Older goes on.";
+  if (after) return "There are no older ones.";
+  return search || verdict ? "No review matches." : NONE_YET;
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 from labproof_network.forwarding.dataplane.examples import Example
@@ -9,6 +10,7 @@ from labproof_network.inventory import Element, Inventory, Node, collector_pause
 
 from ..config import Grading
 from ..findings import SEVERITIES, Finding, Problem, Rule
+from ..paths import PathChange
 from ..rules.impact import RULES, Analysis, findings_hidden, not_analysed
 from ..validation import grade, validate
 from . import cut_off, quorum, redundancy, silencing, unanalysed
@@ -27,6 +29,7 @@ class Impact(NamedTuple):
     `cut_off` lose connectivity; `affected` are all the devices that a harmful finding names.
     `flows` has an example of each cause of LP007 to LP010. `skips_router_flows` says that the
     change can reach routers' own flows that were not followed, as there are too many routers.
+    `paths` are known by the rule and the message of their finding.
     """
 
     findings: tuple[Finding, ...] = ()
@@ -35,6 +38,7 @@ class Impact(NamedTuple):
     unevaluated: tuple[Unevaluated, ...] = ()
     flows: tuple[Example, ...] = ()
     skips_router_flows: bool = False
+    paths: Mapping[tuple[str, str], PathChange] = MappingProxyType({})
 
 
 def assess(
@@ -45,6 +49,7 @@ def assess(
     head_grading: Grading,
     *,
     keeps_dropped: bool = False,
+    with_paths: bool = False,
 ) -> Impact:
     """`renames` maps old qualified names to new. Each grading includes the command line's flags.
 
@@ -56,6 +61,7 @@ def assess(
     with collector_paused():
         findings = tuple(finding for rule in RULES for finding in analysis.findings(rule))
         unevaluated = tuple(analysis.assertions.unevaluated)
+        paths = analysis.paths() if with_paths else {}
     disconnected = frozenset(name for finding in findings for name in finding.cut_off)
     named = _named(
         findings, *(rule for rule in RULES if rule not in (findings_hidden, not_analysed))
@@ -69,6 +75,7 @@ def assess(
         unevaluated,
         analysis.examples,
         analysis.skips_router_flows,
+        paths,
     )
 
 
@@ -106,6 +113,14 @@ class _Analysis(Analysis):
     @property
     def skips_router_flows(self) -> bool:
         return "_traffic" in vars(self) and self._traffic.skips_router_flows
+
+    def paths(self) -> dict[tuple[str, str], PathChange]:
+        return {
+            (rule.id, problem.message): path
+            for rule, problems in self._found.items()
+            for problem in problems
+            if problem.trace and (path := problem.trace())
+        }
 
     def cut_off_hosts(self) -> Iterable[Problem]:
         return self._traffic.cut_off

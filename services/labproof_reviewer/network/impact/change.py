@@ -164,6 +164,11 @@ class NetworkChange:
         is_clear = any(side.resolve(short, "") is element for side in (self.head, self.base))
         return short if is_clear else element.name
 
+    def head_name(self, element: Element) -> str:
+        """The qualified name that an element of either side goes by in the head."""
+        is_old = self.base.elements.get(element.name) is element
+        return self.renames.get(element.name, element.name) if is_old else element.name
+
     def port_name(self, port: Port) -> str:
         return f"{self.name(port.owner)}:{port.name}"
 

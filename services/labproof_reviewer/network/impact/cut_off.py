@@ -2,14 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 
 from labproof_network.forwarding.layer3 import IpInterface
-from labproof_network.inventory import Node
+from labproof_network.inventory import Element
 
 from ..findings import Problem
 from .causes import Causes
 from .change import NetworkChange
 from .edits import Edit, EditFinder, describe
+from .outage_paths import OutagePaths
 from .outages import LostNextHop, Outage
 from .wording import headcount, hosts_first, listed
 
@@ -22,7 +24,7 @@ _TARGETS = ("gateway", "subnet", "network")
 def cut_off_hosts(change: NetworkChange, outages: list[Outage]) -> Iterator[Problem]:
     if not outages:
         return
-    edits = EditFinder(change)
+    edits, paths = EditFinder(change), OutagePaths(change)
     families = {outage.was.family for outage in outages}
     causes = {family: Causes(change, edits, family, outages) for family in families}
     # Many outages share one list of edits, which is looked at only once.
@@ -38,7 +40,7 @@ def cut_off_hosts(change: NetworkChange, outages: list[Outage]) -> Iterator[Prob
         return edit if repeats[edit] > _LIKE_EDITS_KEPT_APART else id(blamed)
 
     for blamed, suffered in _merged(incidents, final_key):
-        yield _problem(change, blamed, suffered)
+        yield _problem(change, paths, blamed, suffered)
 
 
 def lost_next_hops(change: NetworkChange, lost_hops: list[LostNextHop]) -> Iterator[Problem]:
@@ -46,8 +48,9 @@ def lost_next_hops(change: NetworkChange, lost_hops: list[LostNextHop]) -> Itera
     for lost_hop in lost_hops:
         holder = lost_hop.holder
         groups[holder.port if change.node_after(holder.host) else holder.host].append(lost_hop)
+    paths = OutagePaths(change)
     for group in groups.values():
-        yield _next_hop_problem(change, group)
+        yield _next_hop_problem(change, paths, group)
 
 
 def _merged(
@@ -77,8 +80,10 @@ def _cause_key(edits: list[Edit]) -> Hashable:
     return frozenset(inherited or ((edit.element, edit.path or edit.subject) for edit in edits))
 
 
-def _problem(change: NetworkChange, edits: list[Edit], outages: list[Outage]) -> Problem:
-    first: dict[Node, Outage] = {}
+def _problem(
+    change: NetworkChange, paths: OutagePaths, edits: list[Edit], outages: list[Outage]
+) -> Problem:
+    first: dict[Element, Outage] = {}
     for outage in sorted(
         outages, key=lambda outage: (outage.was.family, _TARGETS.index(outage.target))
     ):
@@ -93,7 +98,8 @@ def _problem(change: NetworkChange, edits: list[Edit], outages: list[Outage]) ->
     element, path = (anchor.element, anchor.path) if anchor and anchor.element else (hosts[0], ())
     involved = (each for edit in edits for each in (edit.element, edit.link) if each)
     subject = describe(edits[:1])
-    return Problem(element, path, message, subject, (*involved, *hosts), cut_off=hosts)
+    trace = partial(paths.of_outage, first[hosts[0]], edits)
+    return Problem(element, path, message, subject, (*involved, *hosts), cut_off=hosts, trace=trace)
 
 
 def _targets(outages: list[Outage]) -> str:
@@ -108,19 +114,24 @@ def _targets(outages: list[Outage]) -> str:
     return " or ".join(phrases)
 
 
-def _next_hop_problem(change: NetworkChange, lost_hops: list[LostNextHop]) -> Problem:
+def _next_hop_problem(
+    change: NetworkChange, paths: OutagePaths, lost_hops: list[LostNextHop]
+) -> Problem:
     hosts = hosts_first(lost_hop.host for lost_hop in lost_hops)
     holder = lost_hops[0].holder
     ips = listed(list(dict.fromkeys(str(lost_hop.ip) for lost_hop in lost_hops)))
     roles = sorted({"gateway" if lost_hop.is_default else "next hop" for lost_hop in lost_hops})
+    cause = _giving_up(change, holder, ips)
     message = (
-        f"{_giving_up(change, holder, ips)} leaves {headcount(hosts)} without the "
+        f"{cause} leaves {headcount(hosts)} without the "
         f"{' or '.join(roles)} {ips}: {change.names(hosts)}"
     )
     port = change.port_after(holder.port)
     element = change.node_after(holder.port.owner) or hosts[0]
     path = (*port.path, f"ipv{holder.family}") if port else ()
-    return Problem(element, path, message, ips, hosts, cut_off=hosts)
+    first = next(lost_hop for lost_hop in lost_hops if lost_hop.host is hosts[0])
+    trace = partial(paths.of_lost_hop, first, cause)
+    return Problem(element, path, message, ips, hosts, cut_off=hosts, trace=trace)
 
 
 def _giving_up(change: NetworkChange, holder: IpInterface, ips: str) -> str:

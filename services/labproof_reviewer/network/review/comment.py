@@ -6,18 +6,17 @@ from html import escape
 
 from labproof import __version__
 from labproof.formats.markdown import code, link, text, url
-from labproof.formats.plaintext import counted, first_few, one_line, shorten
-from labproof_network.sources.labels import INFERRED
+from labproof.formats.plaintext import counted, one_line, shorten
 from labproof_reviewer.network.drawing.focus import summarise
 from labproof_reviewer.network.drawing.graph import Graph
 from labproof_reviewer.network.drawing.mermaid import as_mermaid
 from labproof_reviewer.network.drawing.style import SUMMARY
 from labproof_reviewer.network.findings import SEVERITIES
-from labproof_reviewer.network.impact.unsupported import unsupported_devices
 from labproof_reviewer.network.review.causes import Group, group_by_cause
 from labproof_reviewer.network.review.comment_changes import changes_section
 from labproof_reviewer.network.review.comment_findings import findings_section
 from labproof_reviewer.network.review.engine import Review
+from labproof_reviewer.network.review.notes import MARKDOWN, notes
 from labproof_reviewer.network.review.settings import Settings
 
 MAX_BYTES = 60_000
@@ -63,7 +62,7 @@ def _blocks(
     yield marker(settings.title)
     yield f"### {_ICONS[review.verdict]} {heading} — {_verdict(review)}"
     yield _sides(settings)
-    yield from (f"> {note}" for note in _notes(review))
+    yield from (f"> {note}" for note in notes(review, MARKDOWN))
     validation = findings_section(review, groups, findings)
     what_changes = changes_section(review.changeset, changes)
     yield from (*validation, *what_changes) if groups else (*what_changes, *validation)
@@ -93,37 +92,6 @@ def _sides(settings: Settings) -> str:
     head = "this branch" if settings.head_kind == "tree" else code(settings.head_name)
     folder = settings.path_prefix.rstrip("/")
     return f"{code(settings.base_name)} → {head}" + (f" · inventory {code(folder)}" * bool(folder))
-
-
-def _notes(review: Review) -> Iterator[str]:
-    settings = review.settings
-    if review.head.inventory.errors:
-        yield (
-            f"**The head does not load** ({counted(len(review.head.inventory.errors), 'error')}). "
-            "A rejected document would look like a deletion, so there is no changeset and no "
-            "drawing until it is mended."
-        )
-    elif review.broken:
-        lack = "no device" if review.head.inventory.files else "no YAML file"
-        yield f"The head has **{lack}** to review. Is the inventory's folder the right one?"
-    if review.base_absent:
-        yield "There is **no inventory on the base**, so every finding is new."
-    elif review.base.inventory.errors and not review.broken:
-        yield (
-            f"⚠️ The base does not load ({counted(len(review.base.inventory.errors), 'error')}). "
-            "Whatever its rejected documents declared is counted as an addition."
-        )
-    if inferred := sum(INFERRED in cable.metadata.labels for cable in review.head.inventory.cables):
-        yield f"Links that no file gives are inferred from shared subnets ({inferred:,})."
-    if unread := unsupported_devices(review.head.inventory):
-        files = first_few([code(device.file) for device in unread], 5)
-        yield f"⚠️ **Unsupported**, and so left out of the analysis: {files}."
-    if settings.behind:
-        yield (
-            f"⚠️ This branch is **{counted(settings.behind, 'commit')} behind** "
-            f"{code(settings.base_name)}, so what was done there since shows as undone here. "
-            "Update the branch, or review it against the merge base with `--merge-base`."
-        )
 
 
 def _drawing(graph: Graph) -> Iterator[str]:

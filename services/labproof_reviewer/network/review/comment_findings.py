@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from labproof.formats.markdown import code, details, link, message, table
 from labproof.formats.plaintext import counted, first_few
-from labproof_network.forwarding.dataplane.difference import MANY_ROUTERS
 from labproof_network.inventory import Place
 from labproof_reviewer.network.findings import RULES_PAGE, Finding
 from labproof_reviewer.network.review.causes import Group
 from labproof_reviewer.network.review.engine import Review
+from labproof_reviewer.network.review.notes import MARKDOWN, SKIPPED_FLOWS, why_flows_were_skipped
 
 _ICONS = {"error": "❌", "warning": "⚠️", "info": "💡"}
 _NETVIZ_RULES = "https://github.com/blechschmidt/netviz/blob/v0.0.3/docs/validation-rules.md"
@@ -126,10 +126,4 @@ def _unevaluated(review: Review, limit: int) -> Iterator[str]:
 
 def _not_followed(review: Review) -> Iterator[str]:
     if review.impact and review.impact.skips_router_flows:
-        yield details(
-            "Some traffic of the routers themselves was not analysed",
-            f"The network has over {MANY_ROUTERS} routers. This change can affect what they send "
-            "themselves, or what is sent to the links between them, and those flows were not all "
-            "followed. Traffic between hosts was. To have one of them checked, state it in a "
-            f"{code('reachable')} assertion, or run {code('labproof trace')}.",
-        )
+        yield details(SKIPPED_FLOWS, why_flows_were_skipped(MARKDOWN))

@@ -22,18 +22,23 @@ def touched_devices(review: Review) -> events.Devices:
 
 
 def _affected(review: Review) -> list[Element]:
-    base, head = review.base.inventory, review.head.inventory
+    head = review.head.inventory
     names = {name for finding in review.new for name in finding.elements}
     names |= review.impact.affected if review.impact else set()
     for change in review.changeset.changes:
-        if change.action == "rename":
-            continue
-        if old := change.element if change.action == "delete" else change.previous:
-            renames = review.changeset.renames
-            names.update(renames.get(name, name) for name in _joined_by(old, base))
-        if change.action != "delete":
-            names.update(_joined_by(change.element, head))
+        if change.action != "rename":
+            names |= ends_of(change, review)
     return [head.elements[name] for name in names if name in head.elements]
+
+
+def ends_of(change: Change, review: Review) -> set[str]:
+    """Whom a changed link joins on either side, by their names in the head."""
+    names, renames = set[str](), review.changeset.renames
+    if old := change.element if change.action == "delete" else change.previous:
+        names.update(renames.get(name, name) for name in _joined_by(old, review.base.inventory))
+    if change.action != "delete":
+        names.update(_joined_by(change.element, review.head.inventory))
+    return names
 
 
 def _joined_by(element: Element, inventory: Inventory) -> set[str]:

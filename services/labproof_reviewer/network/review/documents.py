@@ -1,15 +1,14 @@
 """Everything that a review can be written as. Each is made only when it is asked for."""
 
 from functools import cached_property
+from typing import Any
 
 from labproof_reviewer.network.changeset_output import as_document, as_json
-from labproof_reviewer.network.drawing.focus import summarise, vicinity
+from labproof_reviewer.network.drawing.focus import vicinity
 from labproof_reviewer.network.drawing.graph import Graph, Mark, Node
 from labproof_reviewer.network.drawing.overlay import overlay
-from labproof_reviewer.network.drawing.style import SUMMARY
-from labproof_reviewer.network.drawing.svg import as_svg
 from labproof_reviewer.network.reports import Report, as_sarif
-from labproof_reviewer.network.review.comment import MAX_NODES, as_comment
+from labproof_reviewer.network.review.comment import as_comment
 from labproof_reviewer.network.review.engine import Review
 
 _UNCABLED_KINDS = ("pdu", "user", "group")
@@ -22,14 +21,17 @@ class Documents:
 
     @cached_property
     def graph(self) -> Graph:
-        """The cabling around the change, with the change and its victims marked."""
+        return self.marked_graph(is_whole=False)
+
+    def marked_graph(self, *, is_whole: bool) -> Graph:
+        """The cabling, whole or around the change, with the change and its victims marked."""
         review, changeset = self._review, self._review.changeset
         if not changeset.changes:
             return Graph("physical")
         sides = review.base.inventory, review.head.inventory
         cut_off = review.impact.cut_off if review.impact else frozenset()
         changed = {change.element.name for change in changeset.changes}
-        near = vicinity({*changed, *changeset.renames, *cut_off}, sides)
+        near = None if is_whole else vicinity({*changed, *changeset.renames, *cut_off}, sides)
         graph = overlay(*sides, changeset, "physical", within=near)
         for change in changeset.changes:
             if (element := change.element).kind in _UNCABLED_KINDS:
@@ -44,17 +46,17 @@ class Documents:
         return as_comment(self._review, self.graph)
 
     def plan(self) -> str | None:
+        return as_json(self.plan_document) if self.plan_document else None
+
+    @cached_property
+    def plan_document(self) -> dict[str, Any] | None:
         review, settings = self._review, self._review.settings
         if review.broken:
             return None
         sides = (settings.base, review.base), (settings.head, review.head)
-        return as_json(as_document(review.changeset, *sides))
+        return as_document(review.changeset, *sides)
 
     def sarif(self, *, only_new: bool = False) -> str:
         review, prefix = self._review, self._review.settings.path_prefix
         findings = review.new if only_new else review.findings
         return as_sarif(Report(review.head.inventory, findings, prefix=prefix))
-
-    def drawing(self) -> str | None:
-        graph = summarise(self.graph, MAX_NODES)
-        return as_svg(graph, SUMMARY) if graph.nodes else None

@@ -99,7 +99,9 @@ class Review:
         }
 
 
-def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
+def review(
+    base: Snapshot | None, head: Snapshot, settings: Settings, *, with_paths: bool = False
+) -> Review:
     before = base or Snapshot(memory_tree({}), ParseCache())
     broken = bool(head.inventory.errors) or _is_lost(before, head)
     # Both sides are graded alike, or a rule silenced by the change would look fixed.
@@ -122,7 +124,9 @@ def review(base: Snapshot | None, head: Snapshot, settings: Settings) -> Review:
     impact = None
     if settings.impact and not broken:
         sides, keeps_dropped = (before.network, head.network), settings.policy == "base"
-        impact = assess(*sides, renames, own, grading, keeps_dropped=keeps_dropped)
+        impact = assess(
+            *sides, renames, own, grading, keeps_dropped=keeps_dropped, with_paths=with_paths
+        )
     caused = impact.findings if impact else ()
     return Review(
         settings=settings,

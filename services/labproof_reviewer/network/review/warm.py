@@ -6,17 +6,30 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
+from typing import NamedTuple
+
+import msgspec
 
 from labproof.events.review import MAX_REMARKS, ReviewCompleted, ReviewOptions, Summary
 from labproof.ids import digest_of
 from labproof_network.inventory import FileTree, ParseCache, collector_paused
+from labproof_reviewer.network.review.describing import details_of
+from labproof_reviewer.network.review.details import Drawing
 from labproof_reviewer.network.review.devices import touched_devices
 from labproof_reviewer.network.review.documents import Documents
+from labproof_reviewer.network.review.drawings import page_drawing, small_drawing
 from labproof_reviewer.network.review.engine import Snapshot, review
 from labproof_reviewer.network.review.settings import Settings
 
 REVIEWS_PER_COLLECTION = 24
 _SIDES_KEPT = 3
+
+
+class Answer(NamedTuple):
+    completed: ReviewCompleted
+    details: str
+    blobs: dict[str, bytes]
+    """By their digests, the documents that the other two name."""
 
 
 class WarmReviewer:
@@ -30,8 +43,7 @@ class WarmReviewer:
 
     def answer(
         self, review_id: str, base: FileTree | None, head: FileTree, options: ReviewOptions
-    ) -> tuple[ReviewCompleted, dict[str, bytes]]:
-        """The event, and by their digests the documents that it names."""
+    ) -> Answer:
         settings = Settings(**options.model_dump())
         blobs: dict[str, bytes] = {}
 
@@ -41,14 +53,16 @@ class WarmReviewer:
             return digest
 
         with self._turn, self._collecting_rarely():
-            result = review(self._side(base) if base else None, self._side(head), settings)
+            sides = self._side(base) if base else None, self._side(head)
+            result = review(*sides, settings, with_paths=True)
             documents = Documents(result)
-            plan, drawing = documents.plan(), documents.drawing()
+            plan, drawing = documents.plan(), small_drawing(result, documents)
             completed = ReviewCompleted(
                 review_id=review_id,
                 title=settings.heading,
                 summary=Summary.model_validate(result.summary),
                 weakened=tuple(result.weakened[:MAX_REMARKS]),
+                more_weakened=len(result.weakened[MAX_REMARKS:]),
                 comment=keep(documents.comment()),
                 sarif=keep(documents.sarif()),
                 new_findings=keep(documents.sarif(only_new=True)),
@@ -56,7 +70,10 @@ class WarmReviewer:
                 drawing=drawing and keep(drawing),
                 devices=keep(touched_devices(result).model_dump_json()),
             )
-        return completed, blobs
+            page = page_drawing(result, documents)
+            changes = documents.plan_document["changes"] if documents.plan_document else ()
+            details = details_of(result, changes, page and Drawing(keep(page[0]), *page[1:]))
+        return Answer(completed, keep(msgspec.json.encode(details).decode()), blobs)
 
     @contextmanager
     def _collecting_rarely(self) -> Iterator[None]:

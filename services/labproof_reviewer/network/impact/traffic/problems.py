@@ -1,6 +1,7 @@
 """An incident in words: the edit, who loses or gains what, and where the packet ends."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 
 from labproof.formats.plaintext import counted
@@ -36,6 +37,7 @@ from ...findings import ExampleFlow, Problem
 from ..change import NetworkChange
 from ..edits import describe
 from ..wording import NAMED_AT_MOST, headcount, hosts_first, listed
+from .flow_paths import flow_paths
 from .harm import Harm
 from .incidents import Casualty, Incident
 from .lapses import lapse
@@ -55,6 +57,7 @@ def problem(change: NetworkChange, incident: Incident) -> Problem:
     stand_in = next(each.node for each in (*senders, *receivers) if each.node)
     element, path = (anchor.element, anchor.path) if anchor and anchor.element else (stand_in, ())
     is_outage = incident.harm == Harm.STOPPED
+    example = _example(change, incident.telling, senders, receivers)
     return Problem(
         element,
         path,
@@ -63,7 +66,8 @@ def problem(change: NetworkChange, incident: Incident) -> Problem:
         (*(edit.element for edit in edits if edit.element), *victims),
         is_minor=not is_outage,
         cut_off=victims if is_outage else (),
-        example=_example(change, incident.telling, senders, receivers),
+        example=example,
+        trace=partial(flow_paths, change, example.flow, incident.telling.example),
     )
 
 
