@@ -7,9 +7,11 @@ import pytest
 from playwright.async_api import expect
 
 from labproof.lab import Lab, LeaseRequest, Power, Want
+from labproof_gateway.server import sign_in_link
 from labproof_landscape import load_landscape
 from labproof_landscape import service as agent
 from labproof_landscape.virtual import virtual_lab
+from tests.gateway.running import add_token
 from tests.support.waiting import eventually
 
 
@@ -66,12 +68,14 @@ async def test_an_operator_releases_a_lease_and_switches_power(lab, dashboard, t
     await expect(dashboard.main.locator("header .badge")).to_have_text("unknown")
 
 
-async def test_a_watched_console_gives_way_and_goes_on(lab, dashboard):
+async def test_a_watched_console_gives_way_and_goes_on(servers, lab, gateway, dashboard):
     page, console = dashboard.page, dashboard.card("Console")
-    await dashboard.sign_in("operator")
+    await page.goto(sign_in_link(gateway.url, await add_token(servers, "on-call", "operator")))
+    await dashboard.connection_is("Live")
     await dashboard.open("lab/dut-1")
     await page.get_by_role("button", name="Watch").click()
     await expect(dashboard.card("Leases")).to_contain_text("watching dut-1")
+    await expect(dashboard.card("Leases")).to_contain_text("on-call")
     await page.get_by_role("button", name="Power cycle").click()
     await dashboard.confirm("Power cycle")
     await expect(console).to_contain_text("dut-1 login:")

@@ -14,6 +14,8 @@ const RETRY_MS = 1000;
 const bytesOf = (base64url) =>
   Uint8Array.from(atob(base64url.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
 
+const waitsFor = (lease, { holder }) => lease.behind.some((name) => name.startsWith(holder));
+
 export class ConsoleWatcher {
   problem = "";
   #device;
@@ -60,7 +62,7 @@ export class ConsoleWatcher {
     }
     if (held.name !== this.#own?.name) {
       this.#own = null;
-    } else if (!this.#isSwitching && leases.some((lease) => lease.behind.includes(held.holder))) {
+    } else if (!this.#isSwitching && leases.some((lease) => waitsFor(lease, held))) {
       await release(held);
       return this.#lease();
     } else {
