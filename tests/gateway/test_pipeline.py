@@ -17,8 +17,11 @@ from tests.network.review.office import Office, write
 from tests.support.cli import LABPROOF, labproof_async
 from tests.support.servers import Process
 
-MANUAL = Path(__file__).parents[2] / "docs" / "gateway.md"
-REVIEW, FOLLOW = re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+MANUAL = Path(__file__).parents[2] / "docs"
+[REVIEW], [FOLLOW] = (
+    re.findall(r"```sh\n(.*?)```", (MANUAL / page).read_text(), re.DOTALL)
+    for page in ("how-to/review-with-curl.md", "gateway.md")
+)
 
 
 @pytest.fixture
