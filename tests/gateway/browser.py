@@ -55,7 +55,7 @@ class Dashboard:
         return self.main.locator("section", has=self.page.get_by_role("heading", name=title))
 
     async def shows_a_drawing(self):
-        image = self.main.locator(".drawing img, .viewer img")
+        image = self.main.locator(".viewer img")
         assert await image.evaluate("async (img) => (await img.decode(), img.naturalWidth)") > 100
 
     def _hear(self, message):

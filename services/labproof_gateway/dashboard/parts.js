@@ -99,12 +99,6 @@ export function panel(key, isOpen, summary, ...parts) {
   return h("details", state, h("summary", summary), h("div", parts));
 }
 
-/** In an img, a drawing can run no script and load nothing. */
-export function drawing(source, alt) {
-  const src = `data:image/svg+xml,${encodeURIComponent(source)}`;
-  return h("div", { class: "drawing", tabindex: 0 }, h("img", { src, alt }));
-}
-
 export function download(label, digest, name) {
   const onclick = () =>
     save(digest, name).catch((error) => alert(`No download: ${error.message}.`));

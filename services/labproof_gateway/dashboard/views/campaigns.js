@@ -8,6 +8,7 @@ import { h } from "../dom.js";
 import { counted, duration, firstFew, number } from "../format.js";
 import { logViewer } from "../log/viewer.js";
 import * as ui from "../parts.js";
+import { drawing } from "../viewer.js";
 import { listing } from "./listing.js";
 
 function statusOf({ status, progress }) {
@@ -131,7 +132,7 @@ function findingTable(campaign, chosen) {
 }
 
 async function findingCard(finding) {
-  const trace = `${finding.id}.json`;
+  const [trace, alt] = [`${finding.id}.json`, `Sequence diagram: ${finding.summary}`];
   return ui.card(
     finding.invariant,
     h(
@@ -140,7 +141,7 @@ async function findingCard(finding) {
       ui.download("Trace", finding.trace, trace),
       ui.prose(` See it again with \`labproof fuzz replay ${trace}\`.`),
     ),
-    ui.drawing(await readText(finding.diagram), `Sequence diagram: ${finding.summary}`),
+    drawing(finding.diagram, await readText(finding.diagram), alt, `${finding.id}.svg`),
     ui.panel(
       "account",
       false,
