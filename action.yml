@@ -25,6 +25,9 @@ inputs:
       Whether to set this runner up for twins, with sudo. With auto, a runner that GitHub hosts is
       set up if there is no url and the config names the twin.
     default: auto
+  wait-for-decision:
+    description: If the verdict is PARTIAL, how long to wait for a person to decide, such as 30m.
+    default: ""
   comment:
     description: Whether to post the comment on the pull request.
     default: "true"
@@ -102,6 +105,7 @@ runs:
         CONFIG: ${{ inputs.config }}
         POLICY: ${{ inputs.policy }}
         CREDENTIALS: ${{ inputs.credentials }}
+        WAIT: ${{ inputs.wait-for-decision }}
         COMMENT: ${{ inputs.comment }}
         LABPROOF_URL: ${{ inputs.url }}
         LABPROOF_TOKEN: ${{ inputs.token }}
@@ -124,6 +128,7 @@ runs:
         set -- --from "$base" --config "$CONFIG" --policy "$POLICY"
         if [ -n "$LABPROOF_URL" ]; then set -- "$@" --remote; fi
         if [ -n "$CREDENTIALS" ]; then set -- "$@" --credentials "$CREDENTIALS"; fi
+        if [ -n "$WAIT" ]; then set -- "$@" --wait-for-decision "$WAIT"; fi
         if [ "$COMMENT" = true ] && [ -n "$GITHUB_BASE_REF" ]; then set -- "$@" --comment github; fi
         # exec, so that a cancelled job's signal reaches the gate and its restore starts.
         exec "$PROGRAM" gate "$@" --evidence-dir "$RESULTS/evidence" --junit "$RESULTS/junit.xml" \

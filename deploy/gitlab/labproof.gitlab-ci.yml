@@ -2,6 +2,7 @@
 #   LABPROOF_SOURCE                 where pip installs labproof from, such as git+https://HOST/labproof.git@TAG
 #   LABPROOF_URL, LABPROOF_TOKEN    the gateway and its pipeline token; without them it runs in the job
 #   GITLAB_TOKEN                    a token with the api scope; without it there is no comment
+#   LABPROOF_WAIT_FOR_DECISION      how long a PARTIAL gate waits for a person, such as 30m
 #   LABPROOF_TARGET_BRANCH          only to gate in branch pipelines instead: the branch to compare with
 
 # Without a workflow, jobs that have no rules stay out of merge request pipelines. The gate would
@@ -53,6 +54,9 @@ labproof-gate:
       fi
       set -- --from "${base:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" --policy "$LABPROOF_POLICY"
       if [ -n "${LABPROOF_URL:-}" ]; then set -- "$@" --remote; fi
+      if [ -n "${LABPROOF_WAIT_FOR_DECISION:-}" ]; then
+        set -- "$@" --wait-for-decision "$LABPROOF_WAIT_FOR_DECISION"
+      fi
       if [ -n "${GITLAB_TOKEN:-}" ] && [ -n "${CI_MERGE_REQUEST_IID:-}${CI_OPEN_MERGE_REQUESTS:-}" ]; then
         set -- "$@" --comment gitlab
       fi

@@ -28,6 +28,7 @@ COMMANDS = (
     "twin",
     "fuzz",
     "gate",
+    "gates",
     "init",
     "events",
     "status",

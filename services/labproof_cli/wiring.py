@@ -156,6 +156,11 @@ def gate_services(
     return [*services, gate(embedded=True)]
 
 
+def stored_gate_services() -> list[Service]:
+    """What reads the gates of an embedded store, and takes in decisions. It opens no lab."""
+    return [*run_services(evidence_only=False), gate(embedded=True)]
+
+
 def open_client(
     remote: bool, services: Sequence[Service], *, keep: bool = True
 ) -> AbstractAsyncContextManager[Client]:

@@ -5,6 +5,7 @@ from labproof.events.testrun import RunRequested
 from labproof.formats.plan import Procedure
 from labproof.lab import DeviceInfo, Lab
 from labproof.lab.calls import Loan
+from labproof.reservations import require_unreserved
 from labproof.runs.records import RUN_KEYS
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.runtime import Job, Ports
@@ -26,8 +27,9 @@ async def admit(job: Job[RunRequested], *, allow_local_shell: bool) -> Journal:
     procedure, targets = await vet(
         job.ports, request, job.requested_by, allow_local_shell=allow_local_shell
     )
+    free = await require_unreserved(store, request.run_id, job.event)
     spent = ALLOWANCES.delete(request.run_id)
-    return await Journal.begin(job, procedure, targets, spent, heartbeat(request.run_id))
+    return await Journal.begin(job, procedure, targets, free, spent, heartbeat(request.run_id))
 
 
 async def vet(

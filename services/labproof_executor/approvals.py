@@ -11,6 +11,7 @@ from labproof.formats.plan import Procedure
 from labproof.ids import now_ms
 from labproof.messages import Digest, Message, Nothing
 from labproof.ports import Store
+from labproof.reservations import RESERVATIONS
 from labproof.runs import calls
 from labproof.runtime import Job
 from labproof.tables import Table
@@ -37,9 +38,10 @@ async def load_procedure(store: Store, digest: str) -> Procedure:
 
 
 async def requester_of(job: Job[RunRequested]) -> str | None:
-    """The name that signed the request, or else the one for which the run was allowed."""
-    allowance = await ALLOWANCES.get(job.ports.store, job.payload.run_id)
-    return job.requested_by or (allowance.requested_by if allowance else None)
+    """The name that signed the request, or else the one for which the run was set aside."""
+    store, run_id = job.ports.store, job.payload.run_id
+    found = await RESERVATIONS.get(store, run_id) or await ALLOWANCES.get(store, run_id)
+    return job.requested_by or (found.requested_by if found else None)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from labproof.errors import ConflictError, InputError, NotFoundError
 from labproof.events import Envelope
 from labproof.events.fuzz import FuzzRequested, Settings
 from labproof.ids import new_id, now_ms
+from labproof.reservations import require_unreserved
 from labproof.runtime.parts import Effect, Endpoint, Every, Job, Lifespan, Part, Ports, Worker
 from labproof_fuzzer.campaign.pool import MAX_RUNNING, WorkerPool
 from labproof_fuzzer.campaign.state import CampaignState
@@ -103,8 +104,9 @@ class _RequestHandler:
         request = job.event.model_copy(update={"payload": {}, "metadata": None})
         while not job.finished:
             known, unchanged = await CAMPAIGNS.watch(job.ports.store, campaign.campaign_id)
+            free = await require_unreserved(job.ports.store, campaign.campaign_id, job.event)
             with suppress(ConflictError):
-                await job.finish(unchanged, *_start_or_resume(known, campaign, request))
+                await job.finish(unchanged, free, *_start_or_resume(known, campaign, request))
         await self.pool.look_for_work()
 
     def _within_limits(self, settings: Settings) -> Settings:

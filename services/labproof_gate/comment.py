@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from labproof.formats.markdown import code, details, table, text
+from labproof.formats.markdown import code, details, link, table, text
 from labproof.formats.plaintext import counted, first_few, shorten
 from labproof.gates import Coverage, Summary, TaskSummary, comment_marker
 
@@ -30,7 +30,8 @@ def as_comment(title: str, summary: Summary, review: str) -> str:
     review = review.partition("\n")[2].strip()  # Its own marker would make it two comments.
     rows = _MOST_ROWS
     while True:
-        blocks = [*_heading(title, summary), *_tasks(summary, rows), *_coverage(summary, rows)]
+        blocks = [*_heading(title, summary), *_unread(summary, rows), *_decisions(summary, rows)]
+        blocks += [*_tasks(summary, rows), *_coverage(summary, rows)]
         comment = "\n\n".join([*blocks, *(["---", review] if review else [])]) + "\n"
         if len(comment.encode()) <= MAX_BYTES or not rows:
             return comment
@@ -43,15 +44,44 @@ def _heading(title: str, summary: Summary) -> Iterator[str]:
     yield from _weakened(summary)
     yield f"**Why:** {_short_text(summary.reason)}"
     yield from (f"> {remark}" for remark in summary.remarks)
+    page = summary.url and link("This gate in the dashboard", summary.url)
+    asker = summary.requested_by and f"Asked for by {code(summary.requested_by)}"
+    if page or asker:
+        yield " · ".join(filter(None, (page, asker)))
 
 
 def _weakened(summary: Summary) -> Iterator[str]:
     if not summary.weakened:
         return
     yield "⚠️ **This change weakens its own gate.** " + _JUDGED_BY[summary.policy]
-    lines = [f"- {text(shorten(line, _WIDTH // 2))}" for line in summary.weakened[:_MOST_WEAKENED]]
-    more = len(summary.weakened) - len(lines)
-    yield "\n".join([*lines, *[f"- and {more} more, in the JSON summary"] * bool(more)])
+    yield _bullets(summary.weakened, _MOST_WEAKENED, _WIDTH // 2, summary.more_weakened)
+
+
+def _unread(summary: Summary, rows: int) -> Iterator[str]:
+    if summary.unread and summary.unread != (summary.reason,):
+        yield "**Not all of the change was read.**"
+        yield _bullets(summary.unread, rows // 4, _WIDTH, summary.more_unread)
+
+
+def _decisions(summary: Summary, rows: int) -> Iterator[str]:
+    if said := [f"{task.name}: {line}" for task in summary.plans for line in task.decided_by()]:
+        yield "**Decided by people:**"
+        yield _bullets(said, rows // 4 + 1, _WIDTH + rows * 7)
+    if summary.verdict == "PARTIAL":
+        runs = first_few([code(task.id) for task in summary.waiting], rows // 4 + 1)
+        yield (
+            f"**A person must decide** on the run {runs}: on its page in the dashboard, or with "
+            "`labproof judge --accept` or `--reject` on its evidence."
+        )
+
+
+def _bullets(lines: Sequence[str], most: int, width: int, left_out: int = 0) -> str:
+    """`left_out` are those that the summary does not have either."""
+    shown = [f"- {text(shorten(line, width))}" for line in lines[:most]]
+    if more := len(lines) - len(shown) + left_out:
+        where = f"of which {left_out:,} are not even in" if left_out else "in"
+        shown.append(f"- and {more:,} more, {where} the JSON summary")
+    return "\n".join(shown)
 
 
 def _tasks(summary: Summary, rows: int) -> Iterator[str]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from labproof.errors import InputError, NotFoundError
-from labproof.events.gate import GateRequested, Stop, task_id
+from labproof.events.gate import GateRequested, task_id
 from labproof.formats.plan import Procedure
 from labproof.ids import now_ms
 from labproof.ports import Blobs, Change, Store
 from labproof.runtime import Job
-from labproof_gate.records import GATES, LATEST, ORIGINS, STOPS, Latest, Origin, load
-from labproof_gate.state import Gate
+from labproof_gate.records import GATES, ORIGINS, STOPS, Latest, Origin, latest_of, load
+from labproof_gate.state import Gate, superseded_by
 from labproof_gate.tasks import ReviewTask
 
 DEFAULT_TITLE = "labproof"
@@ -50,7 +50,12 @@ def new_gate(job: Job[GateRequested]) -> Gate:
         twin=request.twin,
         policy=request.options.policy,
         weakened=request.weakened,
+        more_weakened=request.more_weakened,
         unread=request.unread,
+        more_unread=request.more_unread if request.unread else 0,
+        origin=request.origin,
+        requested_by=job.requested_by,
+        dashboard=request.dashboard,
         tasks=(review,),
     )
 
@@ -80,9 +85,9 @@ async def changes_to_create(
     """The origin keeps the uploads, which a full store would otherwise drop from under the gate."""
     changes: list[Change] = [GATES.absent(gate.gate_id), ORIGINS.put(gate.gate_id, origin, uploads)]
     if gate.change and not gate.dry_run:
-        older, unchanged = await LATEST.watch(store, gate.change)
-        changes += [unchanged, LATEST.put(gate.change, Latest(gate_id=gate.gate_id))]
+        table, key = latest_of(gate)
+        older, unchanged = await table.watch(store, key)
+        changes += [unchanged, table.put(key, Latest(gate_id=gate.gate_id))]
         if older and (found := await GATES.get(store, older.gate_id)) and not found.verdict:
-            reason = f"a newer push started the gate {gate.gate_id}"
-            changes.append(STOPS.put(older.gate_id, Stop(cause="superseded", reason=reason)))
+            changes.append(STOPS.put(older.gate_id, superseded_by(gate.gate_id)))
     return changes

@@ -10,6 +10,8 @@ the Landscape, which it leaves alone unless all has passed on the twins.
 
 A phase with nothing to do is passed over. The state says everything that is due: a task that
 becomes `running` is to be requested, and while `stopping` those that run are to be cancelled.
+
+Once `decided` it starts nothing more, but a person's decision on a run has it decided anew.
 """
 
 from collections.abc import Callable, Iterable
@@ -26,9 +28,12 @@ from labproof_gate.state import (
     LeaseLost,
     Queued,
     Scoped,
+    Settled,
     Stopped,
+    superseded_by,
 )
 from labproof_gate.tasks import (
+    AuthoredTask,
     BuildTask,
     CheckTask,
     GateTask,
@@ -65,6 +70,9 @@ def _is_current(gate: Gate, event: Event) -> bool:
     match event:
         case Ended():
             return any(task.id == event.task_id for task in gate.running.values())
+        case Settled():
+            task = next((task for task in gate.tasks if task.id == event.task_id), None)
+            return bool(task and can_be_settled(gate, task) and task.result != event.result)
         case Expired():
             return event.at >= gate.deadline
         case Leased():
@@ -75,6 +83,12 @@ def _is_current(gate: Gate, event: Event) -> bool:
             return gate.needs_lease
         case _:
             return True
+
+
+def can_be_settled(gate: Gate, task: GateTask) -> bool:
+    """What a stop has cut short says nothing about the change, whatever a person makes of it."""
+    is_cut_short = gate.stop and task.verdict == "INCONCLUSIVE"
+    return isinstance(task, AuthoredTask) and bool(task.result) and not is_cut_short
 
 
 def _reviewed(gate: Gate, event: Ended) -> Gate:
@@ -120,6 +134,16 @@ def _cancelled(gate: Gate, event: Ended) -> Gate:
     if event.verdict != "PASS":
         event = Ended(event.task_id, "INCONCLUSIVE", "it was cancelled", event.result, at=event.at)
     return _ended(gate, event)
+
+
+def _settled(gate: Gate, event: Settled) -> Gate:
+    if event.newer and not gate.stop and gate.verdict != "PASS":
+        gate = gate.but(stop=superseded_by(event.newer))
+    positions = [at for at, task in enumerate(gate.tasks) if task.id == event.task_id]
+    ruling = {"verdict": event.verdict, "reason": event.reason, "result": event.result}
+    gate = _update(gate, positions, **ruling, decisions=event.decisions)
+    verdict, reason = outcome(gate)
+    return gate.but(verdict=verdict, reason=reason)
 
 
 def _abort(gate: Gate, event: Stopped) -> Gate:
@@ -179,7 +203,7 @@ TRANSITIONS: dict[Phase, _Row] = {
     "stopping":  _on_stop(_record_stop)    | {Ended: _cancelled, Expired: _abandon},
     "restoring": _on_stop(_record_stop)    | {Ended: _ended, Expired: _abandon},
     "fuzzing":   _on_stop(_cancel_running) | {Ended: _ended},
-    "decided":   {},
+    "decided":                               {Settled: _settled},
 }
 # fmt: on
 

@@ -12,7 +12,6 @@ from labproof.events.request import RequestRejected
 from labproof.events.review import ReviewCompleted, ReviewRequested
 from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.formats.plaintext import shorten
-from labproof.ids import digest_of
 from labproof.lab.lending import lease_proof
 from labproof.messages import GateRef
 from labproof.runs import calls
@@ -40,7 +39,7 @@ class TaskDispatcher:
 
     def expect(self, task: GateTask) -> str:
         """Listen for the task's answer, and give the key of its request."""
-        key = digest_of(f"{self._origin.secret}/{task.id}".encode())[:32]
+        key = self._origin.key_of(task.id)
         self._lineage[key] = task
         return key
 
@@ -88,7 +87,13 @@ class TaskDispatcher:
         match task:
             case ReviewTask():
                 asked = self._job.payload
-                return ReviewRequested(base=asked.base, head=asked.head, options=asked.options)
+                return ReviewRequested(
+                    base=asked.base,
+                    head=asked.head,
+                    options=asked.options,
+                    origin=gate.origin,
+                    for_gate=gate.gate_id,
+                )
             case RunTask():
                 twin = gate.twin_of(task.lab)
                 lease = gate.twin_lease_name if twin else gate.lease_name if gate.wanted else None
@@ -123,7 +128,7 @@ class TaskDispatcher:
 
     async def _of_run(self, task: GateTask, run: VerdictRecorded) -> Ended:
         if not isinstance(task, ProbeTask):
-            return await results.of_run(task, run, self._store)
+            return await results.of_run(task, run.document, self._store)
         gate = await find(self._store, gate_id_of(self._job))
         before = (t for t in gate.tasks if isinstance(t, ProbeTask) and t.lab == "base-twin")
         worked = {place for probe in before for place in probe.delivered}

@@ -48,11 +48,12 @@ def final_coverage(gate: Gate) -> tuple[Coverage, ...]:
 
 
 def outcome(gate: Gate) -> tuple[Outcome, str]:
-    if not (objections := list(_objections(gate))):
+    if not (objections := [*_objections(gate)] or [*_never_run(gate)]):
         return "PASS", _what_passed(gate)
     verdict = worst(found for found, _ in objections)
     first, *others = (reason for found, reason in objections if found == verdict)
-    return verdict, first + (f" (and {len(others)} more)" if others else "")
+    more = len(others) + gate.more_unread * (verdict == "INCONCLUSIVE")
+    return verdict, first + (f" (and {more:,} more)" if more else "")
 
 
 def _objections(gate: Gate) -> Iterator[tuple[Outcome, str]]:
@@ -65,6 +66,12 @@ def _objections(gate: Gate) -> Iterator[tuple[Outcome, str]]:
             yield task.verdict, f"{title_of(task)} {_WORDS[task.verdict]}: {task.reason}"
     if gate.uncovered and not gate.stop:
         yield "INCONCLUSIVE", f"no plan or check covers {first_few(gate.uncovered, MAX_NAMED)}"
+
+
+def _never_run(gate: Gate) -> Iterator[tuple[Outcome, str]]:
+    """What was skipped for a run that waited for a person is not proved by their accepting it."""
+    for task in gate.tasks_with("skipped"):
+        yield "INCONCLUSIVE", f"{title_of(task)} was skipped before the decision, and never ran"
 
 
 def _what_passed(gate: Gate) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from labproof.errors import NotFoundError
 from labproof.events.gate import Stop
 from labproof.gates import Overview
+from labproof.ids import digest_of
 from labproof.messages import Message
 from labproof.ports import Change, Put, Store
+from labproof.reservations import RESERVATIONS
 from labproof.runs.holds import RUN_HOLDS, RunHold
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof.tables import Table
@@ -15,6 +17,7 @@ from labproof_gate.tasks import GateTask, ProbeTask, RunTask
 
 KEEP_MS = 90 * 24 * 3600 * 1000
 _COLLECT_MS = 600 * 1000
+_MAX_LISTED_DEVICES = 50
 
 
 class Origin(Message):
@@ -27,6 +30,9 @@ class Origin(Message):
     secret: str
     """Makes the keys of its requests, so that nobody else can send one in their place."""
 
+    def key_of(self, task_id: str) -> str:
+        return digest_of(f"{self.secret}/{task_id}".encode())[:32]
+
 
 class MovedTask(Message):
     position: int
@@ -37,25 +43,51 @@ class Latest(Message):
     gate_id: str
 
 
+class Listing(Overview):
+    """A gate as the list keeps it."""
+
+    dry_run: bool = False
+    device_names: tuple[str, ...] | None = None
+    """None if only the gate has them: they are too many, or the first release wrote this."""
+
+
+class OpenQuestion(Message):
+    """A run of a decided gate on which a person may decide, or decide anew."""
+
+    gate_id: str
+    requested_at: int
+    result: str
+    """The verdict.json that the gate has taken in."""
+
+
+class Indexed(Message):
+    position: str = ""
+
+
 GATES = Table("gates", Gate, version=2)
 """Written whole when more than its tasks has changed. In version 1 there was no `TASKS`."""
 TASKS = Table("gates.tasks", MovedTask)
 """Until a gate is decided, each task that has left `pending`. It overrides the gate's own copy."""
 ORIGINS = Table("gates.origins", Origin)
-OVERVIEWS = Table("gates.overviews", Overview)
+OVERVIEWS = Table("gates.overviews", Listing)
 """By the time of the request, for listing."""
 STOPS = Table("gates.stops", Stop)
 """Orders to stop. Anyone may write one; only the gate's own job writes the gate."""
 LATEST = Table("gates.latest", Latest)
-"""The newest gate of each pull request."""
+"""The newest gate of each pull request, of those that were asked for without a named token."""
+LATEST_NAMED = Table("gates.latest-named", Latest)
+"""The same for each name, so that nobody's gate supersedes another's."""
+QUESTIONS = Table("gates.questions", OpenQuestion)
+"""By the id of the run."""
+INDEXED = Table("gates.indexed", Indexed)
+"""Up to where the list has been searched for gates of the first release."""
 
 
 def changes_to_save(gate: Gate) -> list[Put]:
     blobs = _blobs_of(gate.tasks)
     blobs += gate.documents.model_dump().values() if gate.documents else ()
-    position = f"{gate.requested_at:015d}/{gate.gate_id}"
     hold = RUN_HOLDS.put(gate.gate_id, _hold_on_runs(gate))
-    return [GATES.put(gate.gate_id, gate, blobs), OVERVIEWS.put(position, gate.overview), hold]
+    return [GATES.put(gate.gate_id, gate, blobs), change_to_list(gate), hold]
 
 
 def _hold_on_runs(gate: Gate) -> RunHold:
@@ -66,6 +98,13 @@ def _hold_on_runs(gate: Gate) -> RunHold:
         until=(gate.decided_at or gate.deadline) + margin,
         is_open=gate.decided_at is None,
     )
+
+
+def change_to_list(gate: Gate) -> Put:
+    is_few = len(gate.devices) <= _MAX_LISTED_DEVICES
+    names = tuple(entry.device for entry in gate.devices) if is_few else None
+    listing = Listing(**dict(gate.overview), dry_run=gate.dry_run, device_names=names)
+    return OVERVIEWS.put(f"{gate.requested_at:015d}/{gate.gate_id}", listing)
 
 
 def changes_to_advance(before: Gate | None, gate: Gate) -> list[Put]:
@@ -88,6 +127,7 @@ def _differ_only_in_progress(before: Gate, after: Gate) -> bool:
 def changes_to_close(gate: Gate, origin: Origin) -> list[Change]:
     """A decided gate is one record, and lets go of the files that it was asked about."""
     rows = [TASKS.delete(_key(gate, position)) for position in range(len(gate.tasks))]
+    rows += [RESERVATIONS.delete(task.id) for task in gate.tasks]
     unpinned = ORIGINS.put(gate.gate_id, origin)
     return [*changes_to_save(gate), *rows, unpinned, STOPS.delete(gate.gate_id)]
 
@@ -106,16 +146,38 @@ async def find(store: Store, gate_id: str) -> Gate:
     return gate
 
 
+def latest_of(gate: Overview) -> tuple[Table[Latest], str]:
+    """Where the newest gate of its pull request is recorded."""
+    if gate.requested_by:
+        return LATEST_NAMED, f"{gate.requested_by}/{gate.change}"
+    return LATEST, gate.change or ""
+
+
+async def newer_than(store: Store, gate: Gate | Listing) -> str | None:
+    """The newest gate of the same pull request, unless that is this one."""
+    table, key = latest_of(gate)
+    latest = await table.get(store, key) if gate.change and not gate.dry_run else None
+    return latest.gate_id if latest and latest.gate_id != gate.gate_id else None
+
+
 def _key(gate: Gate, position: int) -> str:
     return f"{gate.gate_id}/{position}"
 
 
 def _blobs_of(tasks: Sequence[GateTask]) -> list[str]:
     flows = [task.flows for task in tasks if isinstance(task, ProbeTask)]
-    return [digest for task in tasks for digest in (task.plan, task.result) if digest] + flows
+    decisions = [task.decisions for task in tasks if isinstance(task, RunTask)]
+    others = [digest for task in tasks for digest in (task.plan, task.result)]
+    return [digest for digest in (*others, *flows, *decisions) if digest]
 
 
 async def forget_old(store: Store, now: int) -> None:
+    async for id, reservation in RESERVATIONS.items(store):  # Of a scoping that was cut short.
+        if reservation.at <= now - KEEP_SECONDS * 1000:
+            await store.commit(RESERVATIONS.delete(id))
+    async for run_id, question in QUESTIONS.items(store):
+        if question.requested_at <= now - KEEP_MS:
+            await store.commit(QUESTIONS.delete(run_id))
     async for position, gate in OVERVIEWS.items(store):
         if gate.requested_at > now - KEEP_MS:
             return
@@ -123,7 +185,8 @@ async def forget_old(store: Store, now: int) -> None:
         changes += [table.delete(gate.gate_id) for table in (GATES, ORIGINS, STOPS)]
         changes += [TASKS.delete(key) async for key, _ in TASKS.items(store, f"{gate.gate_id}/")]
         if gate.change:
-            latest, unchanged = await LATEST.watch(store, gate.change)
+            table, key = latest_of(gate)
+            latest, unchanged = await table.watch(store, key)
             if latest and latest.gate_id == gate.gate_id:
-                changes += [unchanged, LATEST.delete(gate.change)]
+                changes += [unchanged, table.delete(key)]
         await store.commit(*changes)

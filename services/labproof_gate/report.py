@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from labproof.dashboard import page_url
 from labproof.events.fuzz import FuzzFinished
-from labproof.events.gate import Documents, Task
+from labproof.events.gate import Documents, GateDecided, Task
 from labproof.events.review import ReviewCompleted
 from labproof.formats.junit import RESULTS, Case, Result, Suite, to_xml
-from labproof.formats.verdict import Verdict
+from labproof.formats.plaintext import counted
+from labproof.formats.verdict import DECISIONS_FILE, Decision, Decisions, Verdict
 from labproof.gates import Summary, TaskSummary
 from labproof.ports import Blobs
 from labproof_gate import results
@@ -25,6 +27,8 @@ from labproof_gate.tasks import (
 )
 
 _MAX_PROBLEMS = 50
+_ANNOUNCED = {"gate_id", "change", "verdict", "reason", "stop", "revision"}
+_SUMMED_UP = (_ANNOUNCED - {"change"}) | {"devices", "twin", "origin", "requested_by"}
 _COVERAGE: Mapping[str, Result] = {"covered": "passed", "untested": "skipped", "uncovered": "error"}
 
 
@@ -39,8 +43,13 @@ async def write_documents(gate: Gate, blobs: Blobs) -> Documents:
         if isinstance(task, RunTask) and task.result
     }
     tasks = {t.id: await _with_problems(t, verdicts.get(t.id), blobs) for t in gate.tasks}
+    caveats = dict(gate.caveats)
+    if review:
+        caveats["weakened"] += review.weakened
+        caveats["more_weakened"] += review.more_weakened
     summary = Summary(
-        **gate.model_dump(include={"gate_id", "verdict", "reason", "stop", "devices"}),
+        **gate.model_dump(include=_SUMMED_UP),
+        **caveats,
         applied=any(task.kind == "apply" and task.verdict == "PASS" for task in gate.tasks),
         review_id=gate.review_id,
         review=review.summary if review else None,
@@ -48,14 +57,17 @@ async def write_documents(gate: Gate, blobs: Blobs) -> Documents:
         campaigns=tuple(tasks[task.id] for task in gate.tasks if isinstance(task, CampaignTask)),
         uncovered=gate.uncovered,
         remarks=tuple(_remarks(gate)),
-        twin=gate.twin,
-        policy=gate.policy,
-        weakened=gate.weakened + (review.weakened if review else ()),
+        url=page_url(f"gates/{gate.gate_id}", gate.dashboard),
     )
     comment = as_comment(gate.title, summary, review_comment).encode()
     junit = to_xml([_own_suite(gate), *_suites([*summary.plans, *summary.campaigns], verdicts)])
     digests = await blobs.put_blobs([comment, summary.encode(), junit])
     return Documents(comment=digests[0], summary=digests[1], junit=digests[2])
+
+
+def announcement_of(gate: Gate) -> GateDecided:
+    assert gate.documents
+    return GateDecided(**gate.model_dump(include=_ANNOUNCED), **dict(gate.documents))
 
 
 def _remarks(gate: Gate) -> Iterator[str]:
@@ -73,6 +85,12 @@ def _remarks(gate: Gate) -> Iterator[str]:
         yield "The lab was tested as it stood: there is no `apply` to put the change on it."
     if ran.get("restore", "PASS") != "PASS":
         yield "The restore did not pass, so the lab may not be as it was."
+    skipped = list(gate.tasks_with("skipped"))
+    if skipped and gate.verdict == "PARTIAL":
+        yield (
+            f"No decision can make this gate pass: it skipped {counted(len(skipped), 'task')} "
+            "that had to follow a PASS. Put HUMAN_REVIEW only in the plans of the last lab."
+        )
     if gate.caveat:
         yield gate.caveat
 
@@ -86,7 +104,22 @@ async def _with_problems(task: GateTask, verdict: Verdict | None, blobs: Blobs) 
     elif isinstance(task, CampaignTask) and task.result:
         [data] = await blobs.get_blobs([task.result])
         problems = results.findings(FuzzFinished.model_validate_json(data))
-    return TaskSummary(**dict(task), problems=tuple(islice(problems, _MAX_PROBLEMS)))
+    found = {
+        "problems": tuple(islice(problems, _MAX_PROBLEMS)),
+        "decisions": await _standing_decisions(task, verdict, blobs),
+    }
+    return TaskSummary(**dict(task) | found)
+
+
+async def _standing_decisions(
+    task: GateTask, verdict: Verdict | None, blobs: Blobs
+) -> tuple[Decision, ...]:
+    if not (isinstance(task, RunTask) and task.decisions and verdict):
+        return ()
+    [data] = await blobs.get_blobs([task.decisions])
+    latest = {each.assertion: each for each in Decisions.decode(data, DECISIONS_FILE).decisions}
+    asked = (result.id for result in verdict.results() if result.operator == "HUMAN_REVIEW")
+    return tuple(latest[id] for id in dict.fromkeys(asked) if id in latest)
 
 
 def _own_suite(gate: Gate) -> Suite:
@@ -99,6 +132,8 @@ def _own_suite(gate: Gate) -> Suite:
         if entry.status in _COVERAGE
     ]
     cases += [Case("the whole change was read", "error", reason) for reason in gate.unread]
+    if any(gate.tasks_with("skipped")) and not gate.stop:
+        cases.append(Case("every task ran", "error", gate.reason))
     if gate.stop:
         cases.append(Case("the gate ran to its end", "error", gate.stop.reason))
     return Suite(gate.title, cases)
@@ -112,9 +147,11 @@ def _suites(tasks: list[TaskSummary], verdicts: Mapping[str, Verdict]) -> Iterat
     """A run's steps, unless the gate made something else of the run than its judge did."""
     for task in tasks:
         if (verdict := verdicts.get(task.id)) and verdict.verdict == task.verdict:
-            yield Suite(title_of(task), Suite.of(verdict).cases)
+            cases = Suite.of(verdict).cases
         else:
-            yield Suite(title_of(task), [_case(task.name, task, "\n".join(task.problems))])
+            cases = [_case(task.name, task, "\n".join(task.problems))]
+        # A step's own case says whether it failed. A case that passes has only its name to show.
+        yield Suite(title_of(task), [*cases, *map(Case, task.decided_by())])
 
 
 def _case(name: str, task: Task, details: str = "") -> Case:

@@ -8,14 +8,16 @@ from labproof.events.review import ReviewCompleted
 from labproof.events.testrun import VerdictRecorded
 from labproof.formats.plaintext import counted, shorten
 from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
-from labproof.ports import Blobs
+from labproof.ports import Blobs, Store
+from labproof.runs.records import find_run
 from labproof_gate.probes.flows import FlowList
 from labproof_gate.probes.plan import read_answers
 from labproof_gate.probes.ruling import rule
 from labproof_gate.state import Ended
-from labproof_gate.tasks import CheckTask, GateTask, PlanTask, ProbeTask
+from labproof_gate.tasks import ApplyTask, CheckTask, GateTask, PlanTask, ProbeTask, RestoreTask
 
 MAX_REASON = 400
+_NOT_JUDGED = "an earlier release began it, so whether its steps succeeded was not judged"
 
 
 async def of_review(task: GateTask, review: ReviewCompleted, blobs: Blobs) -> Ended:
@@ -45,13 +47,17 @@ async def of_campaign(task: GateTask, campaign: FuzzFinished, blobs: Blobs) -> E
     return Ended(task.id, "INCONCLUSIVE", shorten(reason, MAX_REASON), result)
 
 
-async def of_run(task: GateTask, run: VerdictRecorded, blobs: Blobs) -> Ended:
-    verdict = await read_verdict(run.document, blobs)
+async def of_run(task: GateTask, document: str, store: Store) -> Ended:
+    verdict = await read_verdict(document, store)
     outcome, reason = verdict.verdict, shorten(verdict.reason, MAX_REASON)
     if unmet := list(problems(task, verdict, only=outcome)):
         reason = _first_of(unmet)
+    # The reviewer requires each action to succeed only of a run that says what it is for.
+    is_deployment = isinstance(task, ApplyTask | RestoreTask)
+    if outcome == "PASS" and is_deployment and not (await find_run(store, task.id)).run.gate:
+        outcome, reason = "INCONCLUSIVE", _NOT_JUDGED
     observed = _observed(verdict) if isinstance(task, PlanTask) else ()
-    return Ended(task.id, outcome, reason, run.document, observed=observed)
+    return Ended(task.id, outcome, reason, document, observed=observed)
 
 
 async def of_probes(

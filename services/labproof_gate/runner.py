@@ -7,19 +7,20 @@ from functools import partial
 
 from labproof import roles
 from labproof.errors import ConflictError, DeniedError, InputError, NotFoundError
-from labproof.events.gate import GateDecided, GateProgressed, GateRequested, Stop
+from labproof.events.gate import GateProgressed, GateRequested, Stop
 from labproof.ids import now_ms
 from labproof.runtime.parts import Effect, Job
 from labproof_gate import creation
 from labproof_gate.change_lock import ChangeLock
 from labproof_gate.decide import decide
+from labproof_gate.decisions import take_in_decisions
 from labproof_gate.dispatcher import TaskDispatcher
 from labproof_gate.inbox import EventInbox, Producer
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.provider import LabProvider
 from labproof_gate.preflight import require_service
 from labproof_gate.records import Origin, changes_to_advance, changes_to_close
-from labproof_gate.report import write_documents
+from labproof_gate.report import announcement_of, write_documents
 from labproof_gate.scoping import scope
 from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
 from labproof_gate.stops import StopWatcher
@@ -95,11 +96,13 @@ class GateRunner:
             self._gate = gate
 
     async def _announce_verdict(self) -> None:
-        documents = await write_documents(self._gate, self._job.ports.store)
-        gate = self._gate.but(documents=documents)
-        facts = gate.model_dump(include={"gate_id", "change", "verdict", "reason", "stop"})
-        decided = GateDecided(**facts, **documents.model_dump())
-        await self._job.finish(*changes_to_close(gate, self._origin), decided)
+        store = self._job.ports.store
+        while True:
+            gate, questions = await take_in_decisions(store, self._gate)
+            gate = gate.but(documents=await write_documents(gate, store))
+            closing = changes_to_close(gate, self._origin)
+            with suppress(ConflictError):  # A person has decided meanwhile.
+                return await self._job.finish(*questions, *closing, announcement_of(gate))
 
     def _producers(self) -> Iterator[tuple[str, Producer]]:
         gate = self._gate

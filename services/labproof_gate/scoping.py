@@ -12,6 +12,7 @@ from labproof.runtime import Job
 from labproof_gate import preflight
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.provider import LabProvider
+from labproof_gate.reserving import reserve_ids
 from labproof_gate.selection import TaskSelection
 from labproof_gate.state import Gate, Scoped
 from labproof_gate.timeouts import Timeouts
@@ -40,6 +41,7 @@ async def scope(
     scoped = await asyncio.to_thread(selection.as_event)
     await preflight.require_services(bus, scoped.tasks, timeouts.service)
     if not request.dry_run:
+        scoped = await reserve_ids(job, gate, scoped)
         await preflight.require_approval(bus, gate.gate_id, scoped.tasks)
     return scoped
 

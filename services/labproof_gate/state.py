@@ -9,22 +9,22 @@ from typing import Any, Self
 from pydantic import PrivateAttr
 
 from labproof.events.gate import LabName, Stop
-from labproof.events.review import Policy
+from labproof.formats.plaintext import one_line, shorten
 from labproof.formats.verdict import Outcome
-from labproof.gates import Coverage, Overview
+from labproof.gates import Caveats, Coverage, Overview
 from labproof.ids import now_ms
 from labproof.messages import TwinRef
 from labproof_gate.cover import Need
 from labproof_gate.tasks import BuildTask, GateTask, LabTask
 
+_MAX_HOLDER = 100
 
-class Gate(Overview):
+
+class Gate(Caveats, Overview):
     timeout: float
     dry_run: bool = False
     twin: bool = False
-    policy: Policy = "head"
-    weakened: tuple[str, ...] = ()
-    unread: tuple[str, ...] = ()
+    dashboard: str | None = None
     tasks: tuple[GateTask, ...]
     devices: tuple[Coverage, ...] = ()
     """As the tasks promise to cover them and, once the gate is decided, as they did."""
@@ -89,6 +89,12 @@ class Gate(Overview):
         return f"gate-{self.gate_id}"
 
     @property
+    def holder(self) -> str:
+        """What those who wait for its devices are told. The dashboard links by how it ends."""
+        own = f"gate {self.gate_id}"
+        return f"{shorten(one_line(self.change), _MAX_HOLDER)} ({own})" if self.change else own
+
+    @property
     def twin_lease_name(self) -> str:
         """The Landscape has no lease of this name.
 
@@ -121,6 +127,14 @@ class Gate(Overview):
     def overview(self) -> Overview:
         return Overview(**{name: getattr(self, name) for name in Overview.model_fields})
 
+    @property
+    def caveats(self) -> Caveats:
+        return Caveats(**{name: getattr(self, name) for name in Caveats.model_fields})
+
+
+def superseded_by(gate_id: str) -> Stop:
+    return Stop(cause="superseded", reason=f"a newer push started the gate {gate_id}")
+
 
 @dataclass(frozen=True)
 class Event:
@@ -137,6 +151,19 @@ class Ended(Event):
     observed: tuple[str, ...] = ()
     facts: Mapping[str, object] = field(default_factory=dict)
     """Values for the fields that only this kind of task has."""
+
+
+@dataclass(frozen=True)
+class Settled(Event):
+    """A person has decided on a run that had ended, and the reviewer has judged it again."""
+
+    task_id: str
+    verdict: Outcome
+    reason: str
+    result: str
+    decisions: str
+    newer: str | None = None
+    """The gate that a later push to the pull request has started."""
 
 
 @dataclass(frozen=True)

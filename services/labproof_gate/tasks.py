@@ -24,6 +24,8 @@ class RunTask(Task):
 
     lab: LabName = "landscape"
     plan: Digest
+    decisions: Digest | None = None
+    """The decisions.json that `result` takes into account."""
 
 
 class BuildTask(Task):
@@ -91,6 +93,9 @@ class CampaignTask(Task):
 SetUpTask = ApplyTask | BuildTask
 TestTask = CheckTask | PlanTask | ProbeTask
 TearDownTask = RestoreTask
+
+AuthoredTask = ApplyTask | PlanTask | RestoreTask
+"""People wrote its plan, which may leave an assertion to a person."""
 
 LabTask = SetUpTask | TestTask | TearDownTask
 GateTask = Annotated[ReviewTask | LabTask | CampaignTask, Field(discriminator="kind")]

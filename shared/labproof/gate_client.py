@@ -6,12 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from labproof.calls import A, Call, Q
 from labproof.client import Client
-from labproof.errors import DeniedError, LabproofError, NotFoundError, UnavailableError
+from labproof.errors import (
+    DeniedError,
+    LabproofError,
+    NoAnswerError,
+    NotFoundError,
+    UnavailableError,
+)
 from labproof.events import Envelope
 from labproof.events.fuzz import FuzzFinished
 from labproof.events.gate import (
     ChosenPlan,
+    Documents,
     GateDecided,
     GateRequested,
     PlanRef,
@@ -22,12 +30,25 @@ from labproof.findings import download_finding
 from labproof.formats.plaintext import one_line, shorten
 from labproof.formats.plan import Procedure
 from labproof.gate_config import Project
-from labproof.gates import CANCEL_GATE, Summary, TaskSummary, WhichGate
+from labproof.gates import (
+    CANCEL_GATE,
+    LIST_GATES,
+    SHOW_GATE,
+    GateDetail,
+    ListedGate,
+    ListGates,
+    ShowGate,
+    Summary,
+    TaskSummary,
+    WhichGate,
+)
 from labproof.ids import new_id
 from labproof.runs import calls
 from labproof.runs.client import Runs
 
 _RETRY_SECONDS = 0.1
+_POLL_SECONDS = 1
+_PATIENCE = 10
 _REMARK_WIDTH = 500
 
 
@@ -55,6 +76,7 @@ class Gates:
         review: ReviewRequested,
         *,
         change: str | None = None,
+        dashboard: str | None = None,
         dry_run: bool = False,
         weakened: Sequence[str] = (),
         unread: Sequence[str] = (),
@@ -69,10 +91,13 @@ class Gates:
         request = GateRequested(
             gate_id=gate_id,
             change=change,
+            dashboard=dashboard,
             dry_run=dry_run,
             **dict(review),
             weakened=_remarks(weakened),
+            more_weakened=len(weakened[MAX_REMARKS:]),
             unread=_remarks(unread),
+            more_unread=len(unread[MAX_REMARKS:]),
             apply=refs.get(config.apply or ""),
             restore=refs.get(config.restore or ""),
             plans=tuple(plan for lab, plan in chosen if lab != "twin"),
@@ -104,8 +129,44 @@ class Gates:
                 return
             await asyncio.sleep(_RETRY_SECONDS)
 
+    async def wait_for_decision(self, gate_id: str) -> GateDetail:
+        """Until the gate is no longer PARTIAL, or has a newer one. It bears with any outage."""
+        while True:
+            with suppress(UnavailableError):
+                gate = await self.ask(SHOW_GATE, ShowGate(gate_id=gate_id, limit=1))
+                if gate.verdict != "PARTIAL" or gate.newer:
+                    return gate
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def newest(self, wanted: ListGates, count: int) -> list[ListedGate]:
+        found: list[ListedGate] = []
+        while True:
+            page = await self.ask(LIST_GATES, wanted)
+            found += page.gates
+            if len(found) >= count or not page.next:
+                return found[:count]
+            wanted = wanted.model_copy(update={"after": page.next})
+
+    async def show(self, gate_id: str) -> GateDetail:
+        """A gate with all of its tasks and devices."""
+        gate = page = await self.ask(SHOW_GATE, ShowGate(gate_id=gate_id))
+        while page.next is not None:
+            page = await self.ask(SHOW_GATE, ShowGate(gate_id=gate_id, offset=page.next))
+            more = {"tasks": gate.tasks + page.tasks, "devices": gate.devices + page.devices}
+            gate = page.model_copy(update=more)
+        return gate
+
+    async def ask(self, call: Call[Q, A], question: Q) -> A:
+        """Make one of the calls in `labproof.gates`, and name the service if none answers."""
+        try:
+            return await call(self._client.bus, question, patience=_PATIENCE)
+        except NoAnswerError as error:
+            raise UnavailableError(
+                f"no gate answers ({error}); start one with `labproof serve gate`"
+            ) from None
+
     async def collect(
-        self, decided: GateDecided, evidence_dir: Path, *, warn: Callable[[str], object]
+        self, decided: Documents, evidence_dir: Path | None, *, warn: Callable[[str], object]
     ) -> GateResult:
         """Fetch the documents, and write each task's evidence to `evidence_dir/<task id>`.
 
@@ -114,12 +175,13 @@ class Gates:
         digests = [decided.summary, decided.comment, decided.junit]
         data, comment, junit = await self._client.blobs.get_blobs(digests)
         summary = Summary.decode(data, "the gate's summary")
-        plans = [await self._export(task, evidence_dir, warn) for task in summary.plans]
-        campaigns = [await self._export(task, evidence_dir, warn) for task in summary.campaigns]
-        summary = summary.model_copy(update={"plans": tuple(plans), "campaigns": tuple(campaigns)})
+        if evidence_dir:
+            plans = [await self._export(task, evidence_dir, warn) for task in summary.plans]
+            fuzzed = [await self._export(task, evidence_dir, warn) for task in summary.campaigns]
+            summary = summary.model_copy(update={"plans": tuple(plans), "campaigns": tuple(fuzzed)})
         checks = {
             task.id: Procedure.decode(await self._blob(task.plan), task.name)
-            for task in plans
+            for task in summary.plans
             if task.kind == "check" and task.plan and summary.is_dry_run
         }
         review_comment = await self._review_comment(summary.review_id)

@@ -9,12 +9,15 @@ from labproof import roles
 from labproof.calls import Call
 from labproof.events import review
 from labproof.events.gate import Documents, GateId, Phase, Stop, Task
+from labproof.events.origin import Origin, SearchText
 from labproof.events.review import Policy
-from labproof.formats.verdict import Outcome
+from labproof.formats.plaintext import first_few
+from labproof.formats.verdict import Decision, Outcome
 from labproof.formats.versioned import Versioned
 from labproof.messages import Message
 
 MAX_FIELDS = 20
+_MAX_NAMED = 5
 
 
 class Coverage(Message):
@@ -38,6 +41,8 @@ class Overview(Message):
     gate_id: GateId
     title: str
     change: str | None = None
+    origin: Origin | None = None
+    requested_by: str | None = Field(None, description="The name of the token, if it has one.")
     correlation_id: str | None = None
     requested_at: int = Field(description="Epoch milliseconds, as are the other times.")
     deadline: int = Field(description="When it stops waiting for what it waits for now.")
@@ -49,9 +54,24 @@ class Overview(Message):
     reason: str = ""
     review_id: str | None = None
     documents: Documents | None = None
+    revision: int = Field(0, description="How often people's decisions have had it decided anew.")
 
 
-class GateDetail(Overview):
+class ListedGate(Overview):
+    newer: GateId | None = Field(None, description="Its pull request's newest, if that is another.")
+
+
+class Caveats(Message):
+    """What a reader must know beside the verdict."""
+
+    weakened: tuple[str, ...] = Field((), description="How the change weakens its own gate.")
+    more_weakened: int = Field(0, description="How many are left out of `weakened`.")
+    unread: tuple[str, ...] = Field((), description="What the gate was not shown of the change.")
+    more_unread: int = Field(0, description="How many are left out of `unread`.")
+    policy: Policy = Field("head", description="Whose settings the gate went by.")
+
+
+class GateDetail(Caveats, ListedGate):
     """`tasks` are in the order in which they run."""
 
     tasks: tuple[Task, ...]
@@ -62,13 +82,16 @@ class GateDetail(Overview):
 class ListGates(Message):
     after: str = Field("", max_length=256, description="The `next` of the page before.")
     limit: int = Field(50, ge=1, le=200)
+    verdict: Outcome | Literal["undecided"] | None = None
+    search: SearchText = ""
 
 
 class GatePage(Message):
-    """Gates, the newest first."""
+    """Gates, the newest first. A filtered page can be short, or empty, and still have a `next`."""
 
-    gates: tuple[Overview, ...]
+    gates: tuple[ListedGate, ...]
     next: str | None
+    searched: int = Field(0, description="How many gates were looked at to fill this page.")
 
 
 class WhichGate(Message):
@@ -82,10 +105,22 @@ class ShowGate(WhichGate):
 
 class TaskSummary(Task):
     problems: tuple[str, ...] = Field((), description="Unmet assertions, or findings.")
+    decisions: tuple[Decision, ...] = Field((), description="People's, of those that stand.")
     evidence_dir: str | None = Field(None, description="Where `labproof gate` put its evidence.")
 
+    def decided_by(self) -> list[str]:
+        """A sentence for each thing that a person said, with the assertions that it settles."""
+        said: dict[tuple[bool, str, str], list[str]] = {}
+        for each in self.decisions:
+            said.setdefault((each.accepted, each.by, each.note), []).append(each.assertion)
+        return [
+            f"{first_few(ids, _MAX_NAMED)} {'accepted' if accepted else 'rejected'} by {by}"
+            + f": {note}" * bool(note)
+            for (accepted, by, note), ids in said.items()
+        ]
 
-class Summary(Versioned):
+
+class Summary(Caveats, Versioned):
     """A gate's JSON summary, which `labproof gate --json` prints."""
 
     gate_id: GateId
@@ -100,12 +135,19 @@ class Summary(Versioned):
     devices: tuple[Coverage, ...]
     uncovered: tuple[str, ...]
     remarks: tuple[str, ...] = Field(description="What the verdict does not say of the lab.")
-    policy: Policy = Field("head", description="Whose settings the gate went by.")
-    weakened: tuple[str, ...] = Field((), description="How the change weakens its own gate.")
     twin: bool = Field(False, description="Whether the gate was asked to use a twin.")
+    origin: Origin | None = None
+    requested_by: str | None = None
+    url: str | None = Field(None, description="Its page in the dashboard.")
+    revision: int = 0
 
     def encode(self) -> bytes:
         return self.model_dump_json(by_alias=True, indent=2).encode() + b"\n"
+
+    @property
+    def waiting(self) -> list[TaskSummary]:
+        """The runs that wait for a person's decision."""
+        return [task for task in self.plans if task.verdict == "PARTIAL"]
 
     @property
     def is_dry_run(self) -> bool:

@@ -16,7 +16,7 @@ from tests.support.waiting import wait_until
 HERE = Path(__file__).parent
 RELEASES = sorted(folder for folder in (HERE / "releases").glob("*") if folder.is_dir())
 _PATIENCE = 150
-_LINE_BY_LINE = ("runs list", "runs approvals", "events subscribe")
+_LINE_BY_LINE = ("runs list", "gates list", "runs approvals", "events subscribe")
 
 
 class Installation:

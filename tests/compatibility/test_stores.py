@@ -24,6 +24,7 @@ def test_the_embedded_store_opens(release, tmp_path):
     runs = {run["scenario"]: run for run in recorded["answers"]["runs list"]}
     _check_verdicts(runs)
     _check_export(site, runs["large"], "")
+    _check_the_embedded_gate(site)
     site.run("run plans/failing.yaml", exits=1)
     assert_kept(recorded["answers"]["runs list"], site.json("runs list")[1:])
 
@@ -65,6 +66,15 @@ def _check_export(site, run, flags):
     assert artifacts == {b"line\n" * 20000 + b"the end\n", b"\xff\xfe\x00"}
     [decision] = json.loads((folder / "decisions.json").read_text())["decisions"]
     assert (decision["by"], decision["note"]) == ("operator", "green")
+
+
+def _check_the_embedded_gate(site):
+    [gate] = site.json("gates list")
+    assert (gate["change"], gate["verdict"]) == ("decided", "PASS")
+    shown = site.json(f"gates show {gate['gate_id']} --summary-out summary.json")
+    summary = json.loads((site.folder / "summary.json").read_text())
+    assert [task["id"] for task in summary["plans"]] == [task["id"] for task in shown["tasks"][1:]]
+    assert site.json(f"gates list --search {shown['devices'][0]['device']}") == [gate]
 
 
 def _check_the_other_records(site):

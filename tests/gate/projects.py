@@ -61,6 +61,9 @@ def plan(command, device=None, check="exit_code EQUALS 0"):
     return json.dumps({"name": "a plan", "steps": [step]})
 
 
+ASKS_A_PERSON = plan("echo LED", check='stdout HUMAN_REVIEW "Is it lit?"')
+
+
 class Repository:
     """`main` has the base. The head is on disk, on a branch of its own."""
 

@@ -6,7 +6,9 @@ from functools import partial
 from labproof import gates
 from labproof.client import Client
 from labproof.events.gate import ChosenPlan, GateDecided, GateRequested, PlanRef
+from labproof.formats.evidence import timestamp
 from labproof.formats.plans import parse_plan
+from labproof.formats.verdict import Decision
 from labproof.ids import new_id
 from labproof.runs import calls
 from labproof.runs.requests import upload
@@ -72,6 +74,12 @@ class Services:
             return any((g.gate_id, g.phase) == (request.gate_id, phase) for g in page.gates)
 
         await eventually(is_there)
+
+    async def settle(self, run_id, accepted=True, note=""):
+        run = (await calls.SHOW(self.bus, calls.ShowRun(run_id=run_id))).run
+        said = {"accepted": accepted, "by": "on-call", "note": note, "decided_at": timestamp()}
+        decision = Decision(assertion="STEP-1:1", seal=run.seal, **said)
+        await calls.SETTLE(self.bus, calls.Settle(run_id=run_id, decisions=[decision]))
 
     async def text(self, digest):
         return (await self.client.blobs.get_blobs([digest]))[0].decode()

@@ -5,7 +5,17 @@ from pydantic import TypeAdapter
 from labproof.events.gate import Phase, Stop
 from labproof.gates import Coverage
 from labproof_gate.decide import CHECKS_AT_ONCE, TRANSITIONS, decide
-from labproof_gate.state import Ended, Expired, Gate, Leased, LeaseLost, Queued, Scoped, Stopped
+from labproof_gate.state import (
+    Ended,
+    Expired,
+    Gate,
+    Leased,
+    LeaseLost,
+    Queued,
+    Scoped,
+    Settled,
+    Stopped,
+)
 from labproof_gate.tasks import GateTask, ReviewTask
 
 CANCEL = Stopped(Stop(cause="cancelled", reason="cancelled"), at=5)
@@ -35,7 +45,11 @@ def scoped(names=EVERYTHING, wanted=("dut-1",), **fields):
 
 
 def ended(name, verdict="PASS"):
-    return Ended(name, verdict, "because", at=2)
+    return Ended(name, verdict, "because", "2" * 64, at=2)
+
+
+def settled(name, verdict="PASS", newer=None, number=1):
+    return Settled(name, verdict, "a person said so", f"{number:064}", "d" * 64, newer, at=9)
 
 
 def after(*events, gate=None):
@@ -176,11 +190,30 @@ def test_a_cancel_drops_a_twin_that_is_being_built_and_restores_nothing():
     assert "restore" in skipped(gate)
 
 
+WAITING = after(ended("plan-1", "PARTIAL"), *map(ended, EVERYTHING[4:]), gate=PLANNING)
+
+
+def test_a_decision_settles_a_gate_and_the_latest_stands():
+    assert WAITING.verdict == "PARTIAL"
+    gate = after(settled("plan-1"), gate=WAITING)
+    assert (gate.verdict, gate.decided_at) == ("PASS", WAITING.decided_at)
+    assert after(settled("plan-1", newer="h", number=2), gate=gate).verdict == "PASS"
+    assert after(settled("plan-1", "FAIL", number=2), gate=gate).verdict == "FAIL"
+    assert after(settled("check-1", "FAIL"), settled("unknown"), gate=WAITING) == WAITING
+
+
+def test_accepting_a_plan_on_the_twin_does_not_prove_the_landscape():
+    gate = after(*map(ended, ON_TWINS[:-1]), ended("plan-head", "PARTIAL"), gate=BUILDING)
+    gate = after(ended("campaign"), settled("plan-head"), gate=gate)
+    assert (gate.verdict, running(gate)) == ("INCONCLUSIVE", [])
+
+
 VERDICTS = st.sampled_from(["PASS"] * 6 + ["FAIL", "PARTIAL", "INCONCLUSIVE"])
 UPSETS = st.sampled_from(
     [CANCEL, LeaseLost("revoked", at=3), Leased(7, at=7), Queued(("x",), at=3), None]
 )
-STRAYS = st.builds(ended, st.sampled_from(["review", *ON_TWINS, *EVERYTHING]), VERDICTS)
+NAMES = st.sampled_from(["review", *ON_TWINS, *EVERYTHING])
+STRAYS = st.builds(ended, NAMES, VERDICTS) | st.builds(settled, NAMES, VERDICTS)
 
 
 @given(st.data(), st.sets(st.sampled_from(EVERYTHING)), st.booleans(), st.sampled_from([5, 2, 0]))
@@ -219,3 +252,29 @@ def test_whatever_happens_the_promises_hold(data, chosen, uses_devices, left_out
         assert set(started) - {"restore", *on_twins}, "a lab that was never used was restored"
     all_passed = all(task.verdict == "PASS" for task in gate.tasks)
     assert (gate.verdict == "PASS") == (all_passed and not gate.stop)
+
+
+@given(st.data(), st.booleans(), st.booleans(), st.booleans())
+def test_no_decision_passes_what_it_does_not_settle(data, twin, is_uncovered, is_unread):
+    devices = (Coverage(device="web-1", action="update", status="uncovered"),) * is_uncovered
+    gate = new_gate(unread=("a submodule",) * is_unread)
+    gate = after(ended("review"), scoped(ON_TWINS * twin + EVERYTHING, devices=devices), gate=gate)
+    verdicts = st.sampled_from(["PASS"] * 12 + ["PARTIAL"] * 3 + ["FAIL", "INCONCLUSIVE", None])
+    while gate.phase != "decided":
+        verdict, name = data.draw(verdicts), next(iter(running(gate)), None)
+        gate = decide(gate, CANCEL if not verdict else ended(name, verdict) if name else GRANTED)
+    first = gate
+    for number, name in enumerate(data.draw(st.permutations([t.id for t in gate.tasks]))):
+        newer = data.draw(st.sampled_from([None] * 15 + ["h"]))
+        event = settled(name, data.draw(verdicts) or "PASS", newer, number)
+        before, gate = gate, decide(Gate.model_validate_json(gate.encode()), event)
+        assert decide(gate, event) == gate
+        assert (gate.phase, gate.devices) == ("decided", first.devices)
+        assert gate.stop == before.stop or (newer and not before.stop)
+        for was, task in zip(before.tasks, gate.tasks, strict=True):
+            assert task.status == was.status
+            assert task == was or (task.id == name and task.kind in ("apply", "plan", "restore"))
+        is_proved = all(task.verdict == "PASS" for task in gate.tasks)
+        is_whole = not (gate.stop or is_uncovered or is_unread)
+        assert (gate.verdict == "PASS") == (is_proved and is_whole)
+        assert not (newer and gate.verdict == "PASS" != before.verdict)

@@ -92,6 +92,13 @@ def test_the_gitlab_job_comments_and_leaves_its_report(repository):
     assert (repository.folder / JOB["artifacts"]["reports"]["junit"]).exists()
 
 
+def test_the_gitlab_job_passes_on_how_long_to_wait(repository):
+    env = JOB["variables"] | {"CI_MERGE_REQUEST_TARGET_BRANCH_SHA": "main"}
+    script = "\n".join(['labproof() { echo "$@"; }', *JOB["script"]])
+    done = run(repository, "sh", "-ec", script, **env, LABPROOF_WAIT_FOR_DECISION="1h")
+    assert " --wait-for-decision 1h " in done.stdout
+
+
 @pytest.fixture
 def action(repository, tmp_path):
     """Runs a step for an event. `main` has a plan that fails, which the change drops."""
@@ -139,6 +146,9 @@ def test_the_action_passes_a_commit_and_the_bases_policy_and_pythons_libraries(
     for done in action("gate", program=echo), action("gate", "merge_group", queued, program=echo):
         assert f"gate --from {main} --config labproof.yaml --policy base " in done.stdout
         assert done.stdout.startswith(f"{sys.prefix}/lib")
+    assert "--wait" not in done.stdout
+    waits = action("gate", inputs={"wait-for-decision": "30m"}, program=echo)
+    assert " --wait-for-decision 30m " in waits.stdout
     assert "fetch-depth" in action("gate", GITHUB_BASE_REF="unfetched").stdout
 
 

@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from labproof import gates
+from labproof.adapters.named_bus import NamedBus
+from labproof.client import Client
 from labproof.errors import DeniedError, InputError, NotFoundError
 from labproof.events import Envelope
 from labproof.events.gate import ChosenCampaign, ChosenPlan, GateDecided, GateRequested, task_id
@@ -15,6 +17,7 @@ from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.ids import now_ms
 from labproof.lab import Lab, LeaseRequest, Want
 from labproof.runs import calls
+from labproof.tokens import Credential
 from labproof.trees import Tree
 from labproof_fuzzer import service as fuzzer
 from labproof_gate import service as gate
@@ -23,6 +26,7 @@ from labproof_landscape.virtual import Interface, VirtualDevice, virtual_lab
 from labproof_reviewer import network_service
 from tests.gate.projects import BROKEN_HEAD, HEAD, inventory, plan, server
 from tests.gate.services import Services
+from tests.gateway.running import add_token
 from tests.support.waiting import eventually
 
 
@@ -205,16 +209,24 @@ async def test_a_pipeline_cannot_get_round_approval(on_servers, run_log):
     ]
 
 
-async def test_another_run_under_a_tasks_id_is_not_its_evidence(services, run_log):
-    plans = run_log.plan("first", held=True), plan("false")
-    request = await services.request(plans=plans)
+async def test_nobody_else_can_use_up_a_tasks_id_or_supply_its_evidence(services, run_log):
+    plans = run_log.plan("first", held=True), run_log.plan("second", then="false")
+    request, harmless = await services.request(**run_log.around(*plans)), plan("true")
+    harmless = await services.upload(harmless)
+
+    async def run_as(*task):
+        impostor = RunRequested(run_id=task_id(request.gate_id, *task), plan=harmless.digest)
+        return await services.client.ask(impostor, VerdictRecorded)
+
+    assert (await run_as("plan", 2)).verdict == "PASS"
     answer = services.begin(request)
     await run_log.has("first")
-    harmless = await services.upload(plan("true"))
-    impostor = RunRequested(run_id=task_id(request.gate_id, "plan", 2), plan=harmless.digest)
-    assert (await services.client.ask(impostor, VerdictRecorded)).verdict == "PASS"
+    with pytest.raises(InputError, match=f"belongs to the gate {request.gate_id}"):
+        await run_as("restore")
     run_log.let_go()
-    assert (await answer).verdict == "INCONCLUSIVE"
+    assert (await answer).verdict == "FAIL"
+    assert run_log.words == ["apply", "first", "second", "restore"]
+    assert await services.backend.store.count("gates.reservations") == 0
 
 
 async def test_a_cancel_stops_the_plan_and_restores(services, run_log):
@@ -229,6 +241,36 @@ async def test_a_cancel_stops_the_plan_and_restores(services, run_log):
     assert ((await answer).verdict, (await answer).stop.cause) == ("INCONCLUSIVE", "cancelled")
     assert run_log.words == ["apply", "test", "restore"]
     assert (await gates.CANCEL_GATE(services.bus, which)).verdict == "INCONCLUSIVE"
+
+
+async def test_one_pipeline_cannot_stop_anothers_gate(services, run_log):
+    async def pipeline(name):
+        token = await add_token(services.backend, name, "pipeline")
+        return NamedBus(await services.backend.connect("pipeline"), Credential.of(token))
+
+    own, other = await pipeline("deploy-ci"), await pipeline("docs-ci")
+    request = await services.request(plans=[run_log.plan("test", held=True)], change="net#1")
+    answer = asyncio.create_task(Client(own).ask(request, GateDecided))
+    await run_log.has("test")
+    which, run_id = gates.WhichGate(gate_id=request.gate_id), task_id(request.gate_id, "plan")
+    for bus in (other, await services.backend.connect("pipeline")):
+        with pytest.raises(DeniedError, match="asked for by deploy-ci"):
+            await gates.CANCEL_GATE(bus, which)
+        with pytest.raises(DeniedError):
+            await calls.CANCEL(bus, calls.Cancel(run_id=run_id))
+        await Client(bus).ask(await services.request(head=BROKEN_HEAD, change="net#1"), GateDecided)
+    shown = await services.show(request.gate_id)
+    assert (shown.requested_by, shown.newer) == ("deploy-ci", None)
+    assert await services.backend.store.count("gates.stops") == 0
+    [lease] = await Lab(services.bus).leases()
+    assert (lease.holder, lease.requested_by) == (f"net#1 (gate {request.gate_id})", "deploy-ci")
+    assert (await calls.SHOW(own, calls.ShowRun(run_id=run_id))).run.requested_by == "deploy-ci"
+
+    await gates.CANCEL_GATE(own, which)
+    assert (await answer).stop.by == "deploy-ci"
+    newer = await services.request(head=BROKEN_HEAD, change="net#1")
+    await Client(own).ask(newer, GateDecided)
+    assert (await services.show(request.gate_id)).newer == newer.gate_id
 
 
 async def test_an_apply_whose_run_is_cancelled_is_not_applied(services, run_log):

@@ -5,15 +5,25 @@ from typing import Any
 
 import click
 
-from labproof_cli.comparison import OUTPUT_FILE
+from labproof_cli.gate.options import document_options
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.options import lab_file_options, remote_option
 from labproof_cli.runs.options import (
     evidence_dir_option,
     json_option,
-    junit_option,
     variables_option,
 )
+
+
+def _as_seconds(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+    if value is None:
+        return None
+    from labproof.formats.plans.draft import parse_seconds
+
+    try:
+        return parse_seconds(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command("gate")
@@ -47,11 +57,16 @@ from labproof_cli.runs.options import (
     metavar="NAME",
     help="Cancel any older gate of this name.  [default: the pipeline's pull request]",
 )
+@click.option(
+    "--wait-for-decision",
+    "patience",
+    metavar="DURATION",
+    callback=_as_seconds,
+    help="If the verdict is PARTIAL, wait this long, such as 30m, for a person to decide.",
+)
 @json_option
 @evidence_dir_option
-@click.option("-o", "--output", type=OUTPUT_FILE, help="Also write the comment, as Markdown.")
-@click.option("--summary-out", type=OUTPUT_FILE, help="Also write the summary, as JSON.")
-@junit_option
+@document_options
 @click.option(
     "--comment",
     "forge",

@@ -2,15 +2,18 @@
 
 import io
 import re
+import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.markdown import Markdown
 
+from labproof import settings
+from labproof.dashboard import page_url
 from labproof.formats.plaintext import counted, one_line
 from labproof.formats.plan import Procedure
-from labproof.gates import Summary, TaskSummary
+from labproof.gates import Caveats, Summary, TaskSummary
 from labproof_cli.runs.display import styled
 
 _FOR_BROWSERS = re.compile(
@@ -30,10 +33,16 @@ def review(comment: str) -> Iterator[str]:
     yield ""
 
 
-def weakened(summary: Summary) -> Iterator[str]:
+def weakened(summary: Caveats) -> Iterator[str]:
     if summary.weakened:
         yield f"This change weakens its own gate. It is judged by the {summary.policy}'s settings."
-        yield from (f"    {one_line(line)}" for line in summary.weakened)
+        yield from _indented(summary.weakened, summary.more_weakened)
+
+
+def _indented(lines: Sequence[str], left_out: int = 0) -> Iterator[str]:
+    yield from (f"    {one_line(line)}" for line in lines)
+    if left_out:
+        yield f"    and {left_out:,} more"
 
 
 def result(summary: Summary) -> Iterator[str]:
@@ -45,11 +54,33 @@ def result(summary: Summary) -> Iterator[str]:
             several, reason = True, task.reason
         yield f"{verdict}  {_named(task)}: {one_line(reason)}"
         yield from (f"    {one_line(line)}" for line in task.problems[:_SHOWN_PROBLEMS] * several)
+        yield from _indented(task.decided_by())
         if task.evidence_dir:
             yield f"    evidence: {task.evidence_dir}"
     yield from _coverage(summary)
+    if summary.unread and summary.unread != (summary.reason,):
+        yield "Not all of the change was read."
+        yield from _indented(summary.unread, summary.more_unread)
     yield from summary.remarks
+    if summary.url:
+        yield f"In the dashboard: {one_line(summary.url)}"
     yield f"{styled(summary.verdict)}: {one_line(summary.reason)}"
+
+
+def how_to_decide(summary: Summary, remote: bool) -> Iterator[str]:
+    """An embedded run is in the store of one folder, wherever its evidence is judged."""
+    where = "" if remote else f"LABPROOF_DIR={shlex.quote(str(settings.data_dir().absolute()))} "
+    flag = " --remote" * remote
+    for task in summary.waiting if summary.verdict == "PARTIAL" else ():
+        yield f"{_named(task)} waits for a person. To decide, with --accept or --reject:"
+        # Whoever decides for the services is seldom on the machine that has the evidence.
+        if remote or not (folder := task.evidence_dir):
+            yield f"    {where}labproof runs export {task.id} evidence{flag}"
+            folder = f"evidence/{task.id}"
+        yield f"    {where}labproof judge {shlex.quote(folder)} --accept --note WHY{flag}"
+        if summary.url:
+            gateway = one_line(summary.url.partition("#")[0])
+            yield f"    or, as an operator, at {page_url(f'runs/{task.id}', gateway)}"
 
 
 def dry_run(summary: Summary, checks: Mapping[str, Procedure]) -> Iterator[str]:

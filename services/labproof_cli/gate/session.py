@@ -9,8 +9,10 @@ from typing import NoReturn
 
 import click
 
+from labproof import dashboard
 from labproof.errors import InputError, LabproofError
 from labproof.events.gate import GateRequested
+from labproof.events.origin import Origin
 from labproof.events.review import Policy
 from labproof.formats.plaintext import one_line
 from labproof.formats.verdict import EXIT_CODES
@@ -18,12 +20,15 @@ from labproof.gate_client import GateResult, Gates
 from labproof.gate_config import Project
 from labproof.ids import digest_of
 from labproof.tasks import first
-from labproof_cli.comparison import write
 from labproof_cli.gate import fuzzing, pull_requests
 from labproof_cli.gate.change import Change, read_change
+from labproof_cli.gate.documents import DocumentFiles, warn
 from labproof_cli.gate.progress import GateProgress
 from labproof_cli.gate.pull_requests import PullRequest
+from labproof_cli.gate.waiting import wait_for_decision
 from labproof_cli.global_options import GlobalOptions
+from labproof_cli.origin import origin_of
+from labproof_cli.sides import SINCE_MERGE_BASE
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import Service, gate_services, open_client
 
@@ -42,6 +47,7 @@ class GateSession:
     remote: bool
     dry_run: bool
     change: str | None
+    patience: float | None
     as_json: bool
     evidence_dir: Path
     output: Path | None
@@ -55,8 +61,8 @@ class GateSession:
         pull_requests.check_checkout(self.config, os.environ, is_certain=thread is not None)
         change = read_change(self.config, self.before, self.policy, self.variables)
         for warning in change.sides.warnings:
-            _warn(warning)
-        self._check_outputs()
+            warn(warning)
+        self._files.prepare(None if self.dry_run else self.evidence_dir)
         interrupted = asyncio.Event()
         found = asyncio.run(self._gate(change, interrupted))
         summary = found.summary
@@ -65,22 +71,27 @@ class GateSession:
             raise LabproofError(
                 "the gate service ignored part of the request; upgrade the services"
             )
-        documents = (found.comment.encode(), summary.encode(), found.junit)
-        for path, document in zip(self._files, documents, strict=True):
-            if path:
-                write(document, path)
-        cause = summary.stop.cause if summary.stop else None
-        # A newer push stops a gate in either way, and its comment must be the one that stays.
-        if thread and cause != "superseded" and not interrupted.is_set():
-            self._comment(thread, found.comment)
-        if summary.stop and cause == "refused":
+        self._deliver(found, None if interrupted.is_set() else thread)
+        if summary.stop and summary.stop.cause == "refused":
             raise InputError(summary.stop.reason)
+        if self.patience and summary.verdict == "PARTIAL" and not interrupted.is_set():
+            waiting = wait_for_decision(
+                summary, self.patience, self.evidence_dir, self.options, remote=self.remote
+            )
+            if final := asyncio.run(waiting):
+                self._deliver(found := final, thread)
         self._print(found)
-        return 0 if summary.is_dry_run else EXIT_CODES[summary.verdict]
+        return 0 if summary.is_dry_run else EXIT_CODES[found.summary.verdict]
 
     @property
-    def _files(self) -> tuple[Path | None, ...]:
-        return self.output, self.summary_out, self.junit
+    def _files(self) -> DocumentFiles:
+        return DocumentFiles(self.output, self.summary_out, self.junit)
+
+    def _deliver(self, found: GateResult, thread: PullRequest | None) -> None:
+        self._files.write(found)
+        # After a newer push, the comment of its gate must be the one that stays.
+        if thread and not (found.summary.stop and found.summary.stop.cause == "superseded"):
+            self._comment(thread, found.comment)
 
     async def _gate(self, change: Change, interrupted: asyncio.Event) -> GateResult:
         project = change.project
@@ -96,23 +107,30 @@ class GateSession:
             )
             request = await gates.prepare(
                 project,
-                review,
+                review.model_copy(update={"origin": self._origin()}),
                 change=self._change(project),
+                dashboard=dashboard.address() if self.remote else None,
                 dry_run=self.dry_run,
                 weakened=change.weakened,
                 unread=change.unread,
             )
+            if url := dashboard.page_url(f"gates/{request.gate_id}", request.dashboard):
+                progress.say(f"follow it at {url}")
             decided = await first(
                 gates.decide(request, on_event=progress.show),
                 _cancel_on_signal(gates, request, progress, interrupted),
             )
-            return await gates.collect(decided, self.evidence_dir, warn=_warn)
+            return await gates.collect(decided, self.evidence_dir, warn=warn)
 
     def _services(self, project: Project) -> list[Service]:
         landscape = self.landscape or project.landscape
         credentials = self.credentials or project.credentials
         fuzz = fuzzing.checkouts(project, build=not self.dry_run) if project.config.fuzz else None
         return gate_services(landscape, credentials, fuzz=fuzz, twin=project.config.twin)
+
+    def _origin(self) -> Origin | None:
+        head = self.before.partition(SINCE_MERGE_BASE)[2]
+        return origin_of(self.config, os.environ, head or "HEAD")
 
     def _change(self, project: Project) -> str | None:
         """One pull request may have several gates, which their titles tell apart."""
@@ -121,16 +139,6 @@ class GateSession:
             return None
         name = one_line(f"{name} ({project.config.title})" if project.config.title else name)
         return name if len(name) <= _MAX_CHANGE else digest_of(name.encode())
-
-    def _check_outputs(self) -> None:
-        """Better to fail now than after an hour on the lab."""
-        folders = [path.parent for path in self._files if path]
-        for folder in folders if self.dry_run else [*folders, self.evidence_dir]:
-            nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
-            if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-                raise InputError(f"cannot write in {folder}: {nearest} is not a writable folder")
-        for folder in folders:
-            folder.mkdir(parents=True, exist_ok=True)
 
     def _comment(self, pull_request: PullRequest, comment: str) -> None:
         """The verdict stands whether or not the forge takes the comment."""
@@ -142,7 +150,7 @@ class GateSession:
             done = sticky.post(pull_request, comment)
             self.options.comment(f"{done} the comment on {pull_request.name}")
         except LabproofError as error:
-            _warn(f"no comment on {pull_request.name}: {error}")
+            warn(f"no comment on {pull_request.name}: {error}")
 
     def _print(self, found: GateResult) -> None:
         if self.as_json:
@@ -155,6 +163,7 @@ class GateSession:
         if found.summary.is_dry_run:
             lines += display.dry_run(found.summary, found.checks)
         else:
+            lines += display.how_to_decide(found.summary, self.remote)
             lines += display.result(found.summary)
         click.echo("\n".join(lines), color=self.options.color)
 
@@ -170,10 +179,6 @@ async def _cancel_on_signal(
         progress.say("cancelling; any cleanup and restore run first (Ctrl-\\ quits without)")
         await gates.cancel(request)
         signalled.clear()
-
-
-def _warn(text: str) -> None:
-    click.echo(f"warning: {text}", err=True)
 
 
 def _links() -> dict[str, str]:

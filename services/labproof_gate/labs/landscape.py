@@ -49,7 +49,8 @@ class LandscapeProvider:
         request = LeaseRequest(
             name=gate.lease_name,
             epoch=epoch,
-            holder=f"gate {gate.gate_id}",
+            holder=gate.holder,
+            requested_by=gate.requested_by,
             wants=wants if len(wants) <= _MAX_WANTS else [Want(count="all")],
             ttl=self._timeouts.lease,
             secret=origin.secret,

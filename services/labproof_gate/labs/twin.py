@@ -95,7 +95,7 @@ class TwinProvider:
             id=task_id(gate.gate_id, "build", 1 + self._is_head),
             name=self._name,
             lab=self._lab,
-            why="labproof.yaml says `twin: true`",
+            why="labproof.yaml turns the twin on",
             focus=tuple(sorted(focus & devices.keys())),
             has_base=self._is_head and has_base(change),
         )

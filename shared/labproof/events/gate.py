@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from labproof import roles
+from labproof.dashboard import Address
 from labproof.events.envelope import Payload
 from labproof.events.fuzz import Settings
+from labproof.events.origin import Origin
 from labproof.events.review import MAX_REMARKS, ReviewOptions
 from labproof.formats.actions import Seconds
 from labproof.formats.verdict import Outcome
@@ -66,11 +68,15 @@ class GateRequested(Payload):
     change: Label | None = Field(
         None, description="Names the pull request. An older gate of the same one is cancelled."
     )
+    origin: Origin | None = None
+    dashboard: Address | None = Field(None, description="The gateway, for the comment's links.")
     dry_run: bool = Field(False, description="Review, say what would run, and stop.")
     base: Tree | None = None
     head: Tree
     weakened: Remarks = Field((), description="How the change weakens labproof.yaml or its plans.")
     unread: Remarks = Field((), description="What the two sides leave out. Any prevents a PASS.")
+    more_weakened: int = Field(0, ge=0, description="How many did not fit in `weakened`.")
+    more_unread: int = Field(0, ge=0, description="How many did not fit in `unread`.")
     options: ReviewOptions = Field(default_factory=ReviewOptions)
     apply: PlanRef | None = None
     restore: PlanRef | None = None
@@ -115,6 +121,7 @@ class Stop(Message):
 
     cause: Cause
     reason: str
+    by: str | None = Field(None, description="Who cancelled it: a token's name, or else a role.")
 
 
 class _GateEvent(Payload):
@@ -143,10 +150,11 @@ class Documents(Message):
 
 
 class GateDecided(Documents, _GateEvent):
-    """A gate's one verdict. Nothing follows it."""
+    """A gate's verdict. Only a person's decision on one of its runs brings another."""
 
     event_type = "wicked.gate.decided"
 
     verdict: Outcome
     reason: str
     stop: Stop | None = None
+    revision: int = Field(0, description="How many were announced before it. The highest stands.")

@@ -1,102 +1,59 @@
-// Gates: the list, and one gate task by task.
+// The list of gates, with its search.
 
 import { call } from "../api.js";
-import { h } from "../dom.js";
-import { elapsed } from "../format.js";
+import { counted, elapsed } from "../format.js";
+import { changeTitle, revision } from "../origin.js";
 import * as ui from "../parts.js";
-import { listing } from "./listing.js";
-import { changeDrawn } from "./reviews.js";
 
+const VERDICTS = ["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE", "undecided"];
 const STOPPED_BY = { superseded: "superseded", cancelled: "cancelled", "dry-run": "dry run" };
+const SEARCHED = "Repository, #number, branch, commit, device";
 
-const statusOf = (gate) =>
-  (gate.verdict && (STOPPED_BY[gate.stop?.cause] ?? gate.verdict)) || gate.phase;
+/** A stop explains an INCONCLUSIVE, but must not hide a failure. */
+export const statusOf = (gate) =>
+  (gate.verdict === "INCONCLUSIVE" && STOPPED_BY[gate.stop?.cause]) || gate.verdict || gate.phase;
 
-export function gateTable(rows) {
+export const titleOf = (gate) => changeTitle(gate.title, gate.origin);
+
+export function gateTable(rows, none) {
   const columns = {
     Verdict: (gate) => ui.badge(statusOf(gate)),
     Gate: (gate) => [
-      ui.rowLink(`gates/${gate.gate_id}`, gate.title),
+      ui.rowLink(`gates/${gate.gate_id}`, titleOf(gate)),
       ui.aside(gate.reason || gate.note),
+      gate.newer && ui.aside("Its pull request has a newer gate."),
     ],
-    Change: (gate) => gate.change,
-    Asked: (gate) => ui.when(gate.requested_at),
+    Change: (gate) => revision(gate.origin) ?? gate.change,
+    Asked: (gate) => [ui.when(gate.requested_at), ui.aside(gate.requested_by)],
     Took: (gate) => elapsed(gate.requested_at, gate.decided_at),
   };
-  const none = "No gate yet. Ask for one with `labproof gate --from origin/main --remote`.";
+  none ??= "No gate yet. Ask for one with `labproof gate --from origin/main --remote`.";
   return ui.table(rows, columns, { key: (gate) => gate.gate_id, none });
 }
 
-export const gates = listing({
-  title: "Gates",
-  path: "gates",
-  callName: "gates.list",
-  eventPrefix: "wicked.gate.",
-  tableOf: gateTable,
-});
-
-export const gate = ({ id, query }) => ({
-  concerns: (event) => event.payload.gate_id === id,
-  pollMs: 2000,
-  async render() {
-    const gate = await call("gates.show", { gate_id: id, offset: query.offset });
-    const tools = gate.documents && [
-      ui.download("Comment", gate.documents.comment, "comment.md"),
-      ui.download("Summary", gate.documents.summary, "summary.json"),
-      ui.download("JUnit", gate.documents.junit, "junit.xml"),
-    ];
-    const words = gate.reason || gate.note;
-    return [
-      ui.heading(gate.title, { status: statusOf(gate), above: ui.link("gates", "Gates"), tools }),
-      words && ui.notice(words, ui.toneOf(statusOf(gate)) ?? "none"),
-      ui.facts({
-        Change: gate.change,
-        Asked: ui.when(gate.requested_at),
-        Took: elapsed(gate.requested_at, gate.decided_at),
-        Id: ui.code(gate.gate_id),
-        Events: gate.correlation_id && ui.link("events", "Show", { text: gate.correlation_id }),
-      }),
-      ui.card("Tasks", taskTable(gate)),
-      h("div", { class: "beside" }, await drawingOf(gate), coverage(gate.devices)),
-      ui.pager(`gates/${id}`, query, "offset", gate.next, ["First tasks", "More tasks"]),
-    ];
-  },
-});
-
-function taskTable(gate) {
-  const name = (task) => {
-    const path = pathOf(task, gate);
-    return path ? ui.rowLink(path, task.name) : task.name;
+export const gates = ({ query }) => {
+  const { after, search, verdict } = query;
+  const isFiltered = Boolean(search || verdict);
+  return {
+    concerns: (event) => event.event_type.startsWith("wicked.gate."),
+    // A search may read thousands of gates, and a busy gate sends many events.
+    restMs: isFiltered ? 2000 : undefined,
+    async render() {
+      const page = await call("gates.list", { after, search, verdict });
+      const isPart = isFiltered && page.next;
+      const none = isPart || after ? "None of these gates matches." : "No gate matches.";
+      const part = `Only ${counted(page.searched, "gate")} were searched. Older ones may match too.`;
+      return [
+        ui.heading("Gates"),
+        ui.filters(
+          "gates",
+          ui.field("Search", "search", search, { placeholder: SEARCHED, maxlength: 256, size: 42 }),
+          ui.choice("Verdict", "verdict", verdict, VERDICTS),
+        ),
+        ui.card("", gateTable(page.gates, isFiltered ? none : undefined)),
+        isPart && ui.notice(part, "none"),
+        ui.pager("gates", query, "after", page.next),
+      ];
+    },
   };
-  const columns = {
-    Result: (task) => ui.badge(task.verdict ?? task.status),
-    Kind: (task) => task.kind,
-    Task: (task) => [name(task), ui.aside(task.why)],
-    Outcome: (task) => task.reason,
-    Took: (task) => task.started_at && elapsed(task.started_at, task.ended_at),
-  };
-  return ui.table(gate.tasks, columns, { key: (task) => task.id });
-}
-
-function pathOf(task, gate) {
-  if (task.kind === "review") return gate.review_id && `reviews/${gate.review_id}`;
-  if (task.kind === "build") return null;
-  return task.started_at && `${task.kind === "campaign" ? "campaigns" : "runs"}/${task.id}`;
-}
-
-function coverage(devices) {
-  const columns = {
-    Device: (entry) => [entry.device, ui.aside(entry.action)],
-    Evidence: (entry) => [ui.badge(entry.status), ui.aside(entry.detail)],
-  };
-  return devices.length > 0 && ui.card("Devices", ui.table(devices, columns));
-}
-
-// The gate is worth showing even while no reviewer answers.
-async function drawingOf({ review_id }) {
-  try {
-    return review_id && (await changeDrawn((await call("reviews.show", { review_id })).review));
-  } catch {
-    return null;
-  }
-}
+};
