@@ -37,6 +37,10 @@ def summary(imported: Imported, inventory: Inventory) -> dict[str, Any]:
         for draft in imported.drafts
         for entry in draft.not_understood
     ]
+    notes = list(imported.notes)
+    entries = (entry for draft in imported.drafts for entry in draft.not_understood)
+    if hidden := sum(isinstance(entry, Text) and bool(entry.secret) for entry in entries):
+        notes.append(f"lines with hidden words, whose edits two imports may not show: {hidden}")
     cabled = {end.owner for link in inventory.links for end in link.ends}
     stand_ins = sum(
         INFERRED in each.metadata.labels
@@ -48,7 +52,7 @@ def summary(imported: Imported, inventory: Inventory) -> dict[str, Any]:
         "cables": len(inventory.cables),
         "addresses": sum(len(port.interface.addresses) for port in inventory.ports),
         "not_understood": [*listed, *imported.left_out],
-        "notes": imported.notes,
+        "notes": notes,
     }
 
 

@@ -1,7 +1,7 @@
 """Puts what was imported into a tree, in the place of the files that it came from."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -11,20 +11,18 @@ from labproof_network.inventory.trees import IMPORTED_SUFFIX
 
 from .drafts import Draft, Imported, Text
 
-_Secrets = dict[tuple[str, str], list[str]]
-
 
 def packed(kept: FileTree, imported: Imported, base: Imported | None = None) -> FileTree:
     files: defaultdict[str, ImportedFile] = defaultdict(lambda: ImportedFile(1, [], []))
     if base:
         _withdraw_new_assumptions(imported, base)
-    was, now = _secrets(base) if base else {}, _secrets(imported)
-    changed = {key for key, secrets in now.items() if was.get(key, secrets) != secrets}
+    earlier = {draft.name: [draft] for draft in base.drafts} if base else {}
+    # A device that is new by its name may be any of those that are gone.
+    gone = [earlier[name][0] for name in sorted(earlier.keys() - {d.name for d in imported.drafts})]
     for draft in imported.drafts:
         document = draft.document()
-        for index, entry in enumerate(draft.not_understood):
-            if (draft.name, entry) in changed:
-                document["spec"]["configuration"]["not_understood"][index] += " (changed)"
+        for index in _changed_unseen(draft, earlier.get(draft.name, gone)):
+            document["spec"]["configuration"]["not_understood"][index] += " (changed)"
         files[draft.file].documents.append(ImportedDocument(document, [*draft.lines().items()]))
     for problem in imported.problems:
         files[problem.source].problems.append((problem.line, problem.problem))
@@ -45,14 +43,31 @@ def _withdraw_new_assumptions(head: Imported, base: Imported) -> None:
             del holder[key]
 
 
-def _secrets(imported: Imported) -> _Secrets:
-    """Even a hash of a password helps to guess it, so the two sides are compared here instead."""
-    secrets: _Secrets = {}
-    for draft in imported.drafts:
-        for entry in _with_secrets(draft):
-            secrets.setdefault((draft.name, entry), []).append(entry.secret)
+def _changed_unseen(draft: Draft, earlier: Sequence[Draft]) -> Iterator[int]:
+    """The listed lines that read as before, and differ in what was cut out of them.
+
+    Even a hash of a password helps to guess it, so the two sides are compared here instead.
+    """
+    now = _secrets(draft)
+    befores = [_secrets(each) for each in earlier] if now else []
+    for entry, secrets in now.items():
+        alike = [list(before[entry].values()) for before in befores if entry in before]
+        if not alike or list(secrets.values()) in alike:
+            continue
+        left, new = Counter(alike[0]), []
+        for index, secret in secrets.items():
+            left[secret] -= 1
+            if left[secret] < 0:
+                new.append(index)
+        # With none that is new, some are gone or have moved. The first of those stands for all.
+        pairs = zip(secrets.items(), alike[0], strict=False)
+        yield from new or [next((n for (n, ours), was in pairs if ours != was), max(secrets))]
+
+
+def _secrets(draft: Draft) -> dict[str, dict[int, str]]:
+    """By what is shown of a line, and then by its place in the list."""
+    secrets: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for index, entry in enumerate(draft.not_understood):
+        if isinstance(entry, Text) and entry.secret:
+            secrets[entry][index] = entry.secret
     return secrets
-
-
-def _with_secrets(draft: Draft) -> list[Text]:
-    return [entry for entry in draft.not_understood if isinstance(entry, Text) and entry.secret]

@@ -68,7 +68,7 @@ def test_lines_are_those_of_the_file():
 
 def test_a_banner_that_never_ends_hides_nothing():
     spec = spec_of("ios", "banner motd ^C\nKeep out\nip route 10.0.0.0 255.0.0.0 Null0\n")
-    assert listed(spec) == ["banner motd ^C", "Keep out"] and spec["routes"]
+    assert listed(spec) == ["banner motd <hidden>", "<hidden> out"] and spec["routes"]
 
 
 def test_an_eos_banner_ends_at_eof():

@@ -84,7 +84,7 @@ def test_what_cannot_affect_traffic_is_no_change(here):
 @pytest.mark.parametrize(
     ("path", "old", "new", "said"),
     [
-        ("configs/edge.cfg", "line vty", "ip nat pool A\nline vty", "ip nat pool A"),
+        ("configs/edge.cfg", "line vty", "ip nat pool A\nline vty", "ip nat pool"),
         ("configs/leaf", "7 SessionWord", "7 VtyWord", "(changed)"),
         ("configs/core/frr.conf", "SessionWord", "VtyWord", "(changed)"),
     ],
@@ -94,6 +94,25 @@ def test_a_change_that_is_not_understood_is_said(here, path, old, new, said):
     comment, findings = review(here, campus(), head)
     assert findings == [("LP011", path, line_with(head[path], new.split("\n")[0]))]
     assert said in comment
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ("SnmpWord\nVtyWord\n", "SnmpWord\nFrrWord\n", "FrrWord"),
+        ("SnmpWord\nVtyWord\n", "SnmpWord\nFrrWord\nVtyWord\n", "FrrWord"),
+        ("SnmpWord\nVtyWord\n", "VtyWord\nSnmpWord\n", "VtyWord"),
+        ("SnmpWord\nVtyWord\n", "VtyWord\n", "VtyWord"),
+        ("ip nat pool VtyWord\n", "ip nat pool FrrWord\nhostname renamed\n", "FrrWord"),
+    ],
+    ids=["edited", "added", "moved", "removed", "and the device renamed"],
+)
+def test_an_edit_of_hidden_words_is_said_at_its_line(here, old, new, line):
+    start = "hostname edge\n"
+    base, head = (edited(campus(), "configs/edge.cfg", start, start + each) for each in (old, new))
+    place = "LP011", "configs/edge.cfg", line_with(head["configs/edge.cfg"], line)
+    assert place in review(here, base, head)[1]
+    assert review(here, head, head)[1] == []
 
 
 MIXED = campus() | {"configs/fw.conf": JUNOS}

@@ -13,9 +13,10 @@ from labproof.errors import SourceError
 from labproof.formats.text import decode
 
 from ..drafts import Draft, Stated, Text, as_name
+from ..secrets import HIDDEN
 from .commands.words import family_of
 from .iptables import read_iptables
-from .listing import without_secrets
+from .listing import shortened
 
 T = TypeVar("T")
 
@@ -107,8 +108,9 @@ def _interface(name: str, interface: _HostInterface, text: str, file: str) -> St
 
 def _others(fields: dict[str, Any], known: Any, within: str, text: str) -> Iterator[Text]:
     for key in sorted(fields.keys() - known.__struct_encode_fields__):
-        shown, secret = without_secrets(f"{within}{key}: {json.dumps(fields[key], sort_keys=True)}")
-        yield Text(shown, _line_of(key, text), secret)
+        value = json.dumps(fields[key], sort_keys=True)
+        shown, secret = (value, "") if value in ("true", "false", "null") else (HIDDEN, value)
+        yield Text(shortened(f"{within}{key}: {shown}"), _line_of(key, text), secret)
 
 
 def _json(text: str, file: str) -> Any:

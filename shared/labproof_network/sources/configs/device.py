@@ -10,8 +10,9 @@ from labproof_network.inventory.schema.reading import InvalidError
 
 from ..drafts import Draft, Stated, Text, as_name, bare
 from ..labels import UNKNOWN_PLATFORM, UNSUPPORTED
+from ..secrets import mask
 from .dialects import DIALECTS, detect_platform, nearest_platform
-from .listing import fingerprint, frr_conf, not_understood
+from .listing import Masks, fingerprint, frr_conf, not_understood
 from .parser import Fate, Parser
 from .spec import build_spec
 from .text import Line, command_lines
@@ -62,10 +63,11 @@ def _read(file: str, lines: list[Line], platform: str, interfaces: list[str]) ->
         if wrong := _wrong_lines(draft):
             overruled.update(dict.fromkeys(wrong, "listed"))
             continue
+        masks = Masks(parser.outcomes)
         spec["configuration"] = Stated(
             platform=platform,
-            not_understood=list(not_understood(parser, spec)),
-            frr_conf=frr_conf(parser.outcomes) if platform == "frr" else None,
+            not_understood=list(not_understood(parser, masks, spec)),
+            frr_conf=frr_conf(parser.outcomes, masks) if platform == "frr" else None,
         )
         return draft
     return None
@@ -81,12 +83,13 @@ def _wrong_lines(draft: Draft) -> set[int]:
 
 
 def _unsupported(file: str, platform: str, commands: str) -> Draft:
-    """A stand-in that holds the file's fingerprint, so that any edit of the file is reported."""
+    """A stand-in that reports any edit. Its fingerprint covers no word that may be a secret."""
     platform = as_name(platform)
     what = (
         "an unrecognised file" if platform == UNKNOWN_PLATFORM else f"this {platform} configuration"
     )
-    entry = Text(f"unsupported: no line of {what} is analysed (#{fingerprint(commands)})", 1)
+    shown = "\n".join(map(mask, commands.replace(";", " ").splitlines()))
+    entry = Text(f"unsupported: no line of {what} is analysed (#{fingerprint(shown)})", 1, commands)
     spec = {
         "interfaces": [{"name": "unknown", "type": "ethernet", "enabled": False}],
         "configuration": {"platform": platform, "not_understood": [entry]},

@@ -10,6 +10,8 @@ from ..drafts import Stated
 from .settings import Settings
 
 _PLACEHOLDERS = {"<word>": r"(\S+)", "<n>": r"([0-9]{1,10})", "<rest>": "(.+)", "<no>": "(no )?"}
+WORDS: set[str] = set()
+"""Every word in a command's pattern."""
 _FIRST_WORD = re.compile(r"(?:<no>|no )?([a-z0-9-]+)(?: |$)")
 
 
@@ -97,6 +99,7 @@ class Mode:
 
     def command(self, pattern: str, *dialects: str) -> Callable[[H], H]:
         def register(handler: H) -> H:
+            WORDS.update(re.findall(r"(?<![\w<\\\[-])[a-z][a-z0-9-]+", pattern))
             first = _FIRST_WORD.match(pattern)
             command = Command(pattern, handler, dialects)
             self._by_first_word.setdefault(first[1] if first else "", []).append(command)

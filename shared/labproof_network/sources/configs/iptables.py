@@ -12,9 +12,10 @@ from labproof_network.inventory.schema.reading import InvalidError
 from labproof_network.inventory.schema.records import record_reader
 
 from ..drafts import LineIn, Stated, Text, bare
-from ..secrets import redact
+from ..secrets import HIDDEN, mask
 
 _POLICY = re.compile(r"(?::|-P )(\S+) (ACCEPT|DROP|-)(?: \[\d+:\d+\])?")
+_TABLES = ("*filter", "*nat", "*mangle", "*raw", "*security")
 _ZONES = {"INPUT": "dst_zone", "OUTPUT": "src_zone"}
 _MATCHES = ("tcp", "udp", "icmp", "state", "conntrack", "multiport", "comment")
 
@@ -52,7 +53,7 @@ def read_iptables(file: str, text: str, interfaces: Container[str]) -> tuple[Sta
         at, line = LineIn(file, number), re.sub(r"^\[\d+:\d+\] ", "", " ".join(raw.split()))
         policy = _POLICY.fullmatch(line)
         if line.startswith("*"):
-            table = line[1:]
+            table = line[1:] if line in _TABLES else HIDDEN
         elif policy and table == "filter" and policy[1] in (*_ZONES, "FORWARD"):
             verdict = "drop" if policy[2] == "DROP" else "accept"
             firewall.put(f"default_{policy[1].lower()}", verdict, at)
@@ -61,8 +62,9 @@ def read_iptables(file: str, text: str, interfaces: Container[str]) -> tuple[Sta
             try:
                 firewall["rules"] += _rules(line, at, table, count * 10, interfaces)
             except (ValueError, KeyError, InvalidError):
-                shown, secret = redact(line)
-                listed.append(Text(f"*{table} > {shown} (entry {count})", at, secret))
+                shown = mask(line, interfaces)
+                entry = f"*{table} > {shown} (entry {count})"
+                listed.append(Text(entry, at, "" if shown == line else line))
     return firewall, listed
 
 

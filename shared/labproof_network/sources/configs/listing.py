@@ -1,13 +1,15 @@
-"""The text that is kept of a configuration, with its secrets cut out."""
+"""The text that is kept of a configuration, with no word that may be a secret."""
 
 import hashlib
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ..drafts import Stated, Text, bare
-from ..secrets import redact, redact_prose
+from ..secrets import HIDDEN, mask, redact, redact_prose
+from .grammar import WORDS
 from .parser import Outcome, Parser
 from .spec.lists import LIST_KINDS, references
 from .text import Line
@@ -23,16 +25,41 @@ _NAME = re.compile(
 )
 _GROUP = re.compile(r"neighbor (\S+) ")
 _NOT_FOR_THE_TWIN = re.compile(r"(?:^| )(?:description|remark|authentication|key chain)(?: |$)")
+_FREE_TEXT = re.compile(r"(?:^| )(?:description|remark|name) .*")
 
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def not_understood(parser: Parser, spec: Stated) -> Iterator[Text]:
+class Masks:
+    """What may be shown of each line of one configuration."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self._read = {outcome.line for outcome in outcomes if outcome.fate == "read"}
+        # The names in lines that are understood are in the inventory already.
+        named = (redact(_FREE_TEXT.sub("", line.text))[0].split() for line in self._read)
+        self._known = WORDS.union(*named)
+        # A terminal wraps a long line, and the password that is left over may be `enable`.
+        self._wrapped = {
+            line
+            for before, line in pairwise(outcome.line for outcome in outcomes)
+            if " " not in line.text and not line.indent and redact(f"{before.text} x")[1]
+        }
+
+    def of(self, line: Line) -> str:
+        if line not in self._read:
+            return HIDDEN if line in self._wrapped else mask(line.text, self._known)
+        is_prose = line.text.startswith("description ")
+        return redact_prose(line.text) if is_prose else redact(line.text)[0]
+
+    def is_read(self, line: Line) -> bool:
+        return line in self._read
+
+
+def not_understood(parser: Parser, masks: Masks, spec: Stated) -> Iterator[Text]:
     """Each such line after its sections, with whatever else decides what it does."""
     doubts, ordinals = parser.settings.doubts, Counter[object]()
-    read = {outcome.line for outcome in parser.outcomes if outcome.fate == "read"}
     uses = _uses(parser.outcomes)
     yield from (Text(remark, 1) for remark in parser.settings.remarks)
     for outcome in parser.outcomes:
@@ -43,15 +70,16 @@ def not_understood(parser: Parser, spec: Stated) -> Iterator[Text]:
             remarks.append(f"entry {ordinals[named]}")
         if outcome.fate != "listed" and line.number not in doubts:
             continue
-        parts = [(s.text, "") if s in read else without_secrets(s.text) for s in outcome.sections]
-        parts.append(without_secrets(line.text))
+        parts = [each.text if masks.is_read(each) else masks.of(each) for each in outcome.sections]
+        parts.append(masks.of(line))
+        whole = [each.text for each in (*outcome.sections, line)]
         remarks += filter(None, [doubts.get(line.number)])
         if not entry and _NAMES_A_LIST.search(line.text):
-            remarks += _lists_named(parts[-1][0].split(), spec)
+            remarks += _lists_named(redact(line.text)[0].split(), spec)
         if outcome.fate == "listed" and (name := _owner(outcome)) in uses:
             remarks.append(f"the rest of {name} is #{fingerprint(''.join(uses.pop(name)))}")
-        text = " > ".join(shown for shown, _ in parts) + "".join(f" ({r})" for r in remarks)
-        yield Text(text, line.number, "".join(secret for _, secret in parts))
+        text = " > ".join(map(shortened, parts)) + "".join(f" ({r})" for r in remarks)
+        yield Text(text, line.number, "" if parts == whole else "\n".join(whole))
 
 
 def _uses(outcomes: list[Outcome]) -> dict[str, list[str]]:
@@ -78,13 +106,13 @@ def _owner(outcome: Outcome) -> str:
     return named[1] if named else ""
 
 
-def frr_conf(outcomes: list[Outcome]) -> str:
-    """A line with a secret goes whole. Both ends of a session lose theirs, so they still agree."""
+def frr_conf(outcomes: list[Outcome], masks: Masks) -> str:
+    """A line that may hold a secret goes whole. Both ends of a session lose theirs, and agree."""
     kept: list[str] = []
     dropped, open_depths = set[Line](), list[int]()
     for outcome in outcomes:
         line, depth = outcome.line, len(outcome.sections)
-        has_secret = outcome.fate != "read" and redact(line.text)[1]
+        has_secret = outcome.fate != "read" and masks.of(line) != line.text
         is_wanted = outcome.fate != "undone" and not _NOT_FOR_THE_TWIN.search(line.text)
         if has_secret or not is_wanted or not dropped.isdisjoint(outcome.sections):
             dropped.add(line)
@@ -97,12 +125,9 @@ def frr_conf(outcomes: list[Outcome]) -> str:
     return "".join(f"{line}\n" for line in kept)
 
 
-def without_secrets(text: str) -> tuple[str, str]:
-    """What may be shown of a line, cut to a length, and the secret that it had."""
-    shown, secret = (redact_prose(text), "") if text.startswith("description ") else redact(text)
-    if len(shown) > _MAX_SHOWN:
-        shown = f"{shown[:_MAX_SHOWN]}... #{fingerprint(shown)}"
-    return shown, secret
+def shortened(shown: str) -> str:
+    is_long = len(shown) > _MAX_SHOWN
+    return f"{shown[:_MAX_SHOWN]}... #{fingerprint(shown)}" if is_long else shown
 
 
 def _lists_named(words: list[str], spec: Stated) -> Iterator[str]:

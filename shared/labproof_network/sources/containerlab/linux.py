@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from ..drafts import Draft, LineIn, Stated, Text
-from ..secrets import REMOVED, redact
+from ..secrets import REMOVED, mask
 from ..specs import add_address, interface_named, refusal
 from .ip_commands import Iproute
 from .links import End
@@ -19,7 +19,8 @@ _FORWARDING = {
     "net.ipv6.conf.all.forwarding": "ipv6",
 }
 _HARMLESS = re.compile(r"sleep [\d.]+|true|sysctl (?:-w )?net\.ipv6\.conf\.\w+\.disable_ipv6=0")
-_SAFE_TO_SHOW = re.compile(r"ip (?:-\S+ )*(?:a|l|r|n)[a-z]* |sysctl ")
+_IPROUTE = re.compile(r"ip (?:-\S+ )*(?:a|l|r|n)[a-z]* ")
+_SMALL_SYSCTL = re.compile(r"sysctl (?:-[wq] )*net\.[\w.]+=[0-9]{1,3}")
 _BRANCHES = re.compile(r"\b(?:if|for|while|until|case)\b")
 _NEEDS_A_SHELL = re.compile(r"[|<>`$(){}*#\\]|(?<!&)&(?!&)")
 
@@ -111,9 +112,11 @@ def _commands(script: str) -> list[str]:
 
 def _shown(command: str, line: LineIn) -> Text:
     """Any argument of an unknown program may be a password, so only its name is kept."""
-    if _SAFE_TO_SHOW.match(command) and not re.search(r"[;&|`$]", command):
-        shown, secret = redact(command)
-        return Text(f"exec > {shown}", line, secret)
+    if _SMALL_SYSCTL.fullmatch(command):
+        return Text(f"exec > {command}", line)
+    if _IPROUTE.match(command):
+        shown = mask(command)
+        return Text(f"exec > {shown}", line, "" if shown == command else command)
     program = re.match(r"[\w./-]*", command)
     assert program
     secret = command[program.end() :]
