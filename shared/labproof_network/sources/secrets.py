@@ -49,7 +49,7 @@ def mask(line: str, known: Container[str] = ()) -> str:
     That is its keywords, the `known` words, addresses, and the numbers that a shown word takes.
     """
     start, secret = redact(line)
-    shown, takes_a_value = [], bool(_NUMBERED_ENTRY.match(line))
+    shown, takes_a_value = list[str](), bool(_NUMBERED_ENTRY.match(line))
     for word in start.split()[: -1 if secret else None]:
         if shown and _is_address(word):
             is_safe = True
