@@ -15,6 +15,11 @@ def choice(value):
     return {"value": value, "label": value.title()}
 
 
+def _slugs(device):
+    named = {"site": [device["site"]], "tenant": [device["tenant"]], "tag": device["tags"]}
+    return {key: {each["slug"] for each in refs if each} for key, refs in named.items()}
+
+
 class NetBox:
     def __init__(self):
         self.lists, self.requests = defaultdict(list), []
@@ -27,7 +32,7 @@ class NetBox:
         self.lists[path].append((record, {str(owner["id"]) for owner in owners}))
         return record
 
-    def device(self, name, role, site="hq"):
+    def device(self, name, role, site="hq", tags=(), tenant=None):
         return self.add(
             "dcim/devices",
             name=name,
@@ -35,6 +40,9 @@ class NetBox:
             site={"id": 1, "slug": site, "name": site.upper()},
             device_type={"id": 1, "model": "M1", "manufacturer": {"id": 1, "name": "Acme"}},
             status=choice("active"),
+            tags=[{"id": 1, "slug": tag} for tag in tags],
+            tenant=tenant and {"id": 1, "slug": tenant},
+            virtual_chassis=None,
             config_context={"password": "ContextWord"},
         )
 
@@ -61,11 +69,16 @@ class NetBox:
             return 403, {}, {"detail": f"Invalid token {authorization}"}
         url = urlsplit(target)
         query = parse_qs(url.query)
+        devices = [_slugs(device) for device, _ in self.lists["dcim/devices"]]
+        for key in query.keys() & {"site", "tag", "tenant"}:
+            if set(query[key]).difference(*(device[key] for device in devices)):
+                return 400, {}, {key: ["Select a valid choice."]}
         records = [
             record
             for record, owners in self.lists[url.path.removeprefix("/api/").rstrip("/")]
             if "device_id" not in query or owners & set(query["device_id"])
-            if "site" not in query or record["site"]["slug"] in query["site"]
+            if all(_slugs(record)[k] & set(query[k]) for k in ("site", "tenant") if k in query)
+            if "tag" not in query or _slugs(record)["tag"] >= set(query["tag"])
         ]
         start = int(query.get("offset", [0])[0])
         end = start + min(int(query["limit"][0]), MAX_PAGE_SIZE)

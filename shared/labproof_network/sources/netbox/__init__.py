@@ -19,8 +19,11 @@ def read_export(export: Export) -> Imported:
     for kind, plural in (("patchpanel", "patch panels"), ("pdu", "PDUs")):
         if count := sum(draft.kind == kind for draft in imported.drafts):
             imported.notes.append(f"{plural}, beside the devices: {count}")
+    if cords := sum(len(s["power"]["inputs"]) for s in devices.specs.values() if "power" in s):
+        imported.notes.append(f"power cords, beside the cables: {cords}")
     imported.notes += sorted(devices.guesses)
     imported.notes.append("NetBox has no routes or filters, so the inventory has none")
+    imported.notes.append("virtual machines, wireless links, tunnels and prefixes are not read")
     omissions.report(imported)
     return imported
 

@@ -32,7 +32,7 @@ def add_cables(imported: Imported, export: Export, devices: Devices, omissions: 
             outlet = devices.outlets.get(ends.get("dcim.poweroutlet", 0))
             reason = _plug_in(devices, inlets.get(ends["dcim.powerport"]), outlet)
         else:
-            reason = _connect(imported, devices, record, names)
+            reason = _connect(imported, devices, record, names, omissions)
         if reason:
             omissions.add(reason, f"cable {record.id}")
 
@@ -49,7 +49,9 @@ def _plug_in(devices: Devices, inlet: PowerPort | None, outlet: str | None) -> s
     return None
 
 
-def _connect(imported: Imported, devices: Devices, record: Cable, names: set[str]) -> str | None:
+def _connect(
+    imported: Imported, devices: Devices, record: Cable, names: set[str], omissions: Omissions
+) -> str | None:
     """A trunk between two rear ports becomes a cable for each of its strands."""
     ends = (*record.a_terminations, *record.b_terminations)
     a, b = (devices.strands.get((end.object_type, end.object_id)) for end in ends)
@@ -59,6 +61,11 @@ def _connect(imported: Imported, devices: Devices, record: Cable, names: set[str
     strands = sorted(a.keys() & b.keys())
     if not strands or (max(len(a), len(b)) > 1 and not is_trunk):
         return "cables whose ends have different strands"
+    if len(strands) > 1:
+        reason = "trunks, which are written as a cable for each position"
+        omissions.add(reason, f"cable {record.id} ({len(strands)} positions)")
+    if not record.type:
+        devices.guesses.add("a cable with no type is taken to be copper")
     for strand in strands:
         draft = cable(SOURCE, None, a[strand], b[strand])
         if draft.name in names:

@@ -45,10 +45,23 @@ class Devices:
             else:
                 kind = self._kind(device, ports)
                 spec = self.specs[device.id] = self._device(name, ports)
+            self._note_what_is_lost(device, name, fronts[device.id] if kind != "patchpanel" else [])
             maker = device.device_type.manufacturer
             model, serial = device.device_type.model, device.serial or None
             spec.update(Stated(vendor=maker and maker.name, model=model, serial=serial))
             self.drafts.append(Draft(SOURCE, kind, _metadata(device, name), spec))
+
+    def _note_what_is_lost(self, device: Device, name: str, fronts: list[FrontPort]) -> None:
+        add = self._omissions.add
+        if name != device.name:
+            was = repr(device.name) if device.name else "no name"
+            add("devices that get another name", f"{name} (had {was})")
+        if device.virtual_chassis:
+            add("members of a virtual chassis, which are written as separate devices", name)
+        if device.status and device.status.value != "active":
+            add("devices that are not active, which are written as working", name)
+        if fronts:
+            add("devices whose front ports are left out, as they are no patch panels", name)
 
     def _kind(self, device: Device, ports: list[Interface]) -> str:
         role = _role(device)

@@ -14,6 +14,8 @@ from .records import Address, Interface, Ref
 _AGGREGATES = ("lag", "bridge")
 _SHARED = ("anycast", "vip", "glbp", "carp")
 _SVI = re.compile(r"(?i)(?:vlan|irb)[ .]?(\d{1,4})")
+_MODELLED = re.compile(r"virtual|lag|bridge|ieee802\.11.*|.*base-?.*")
+_LONGEST_VLAN_NAME = 32
 _NO_INTERFACE = {"name": "none", "type": "loopback", "enabled": False}
 
 
@@ -46,7 +48,12 @@ class Interfaces:
             self._omissions.add(
                 "devices with no interface, which get one that is down", self._device
             )
-        vlans = [Stated(id=id, name=name[:32] or None) for id, name in sorted(self._vlans.items())]
+        vlans = []
+        for id, name in sorted(self._vlans.items()):
+            vlans.append(Stated(id=id, name=name[:_LONGEST_VLAN_NAME] or None))
+            if len(name) > _LONGEST_VLAN_NAME:
+                reason = f"VLAN names that are cut to {_LONGEST_VLAN_NAME} characters"
+                self._omissions.add(reason, f"{self._device}: VLAN {id}")
         interfaces = list(self.built.values()) or [_NO_INTERFACE]
         return {"interfaces": interfaces, "vlans": vlans, "vrfs": list(self._vrfs.values())}
 
@@ -57,6 +64,12 @@ class Interfaces:
         name = port_name(port.name)
         if any(other["name"] == name for other in self.built.values()):
             name = f"{name[:50]}-{port.id}"
+        if name != port.name:
+            self._omissions.add(
+                "interfaces that get another name", f"{self._device}:{name} (had {port.name!r})"
+            )
+        if not _MODELLED.fullmatch(port.type.value):
+            self._omit(f"interfaces of the type {port.type.value}, written as Ethernet", port)
         built = Stated(
             name=name,
             type="wifi" if port.type.value.startswith("ieee802.11") else "ethernet",
@@ -113,6 +126,9 @@ class Interfaces:
             name = as_name(vrf.name or "")
             if any(other["name"] == name for other in self._vrfs.values()):
                 name = f"{name}-{vrf.id}"
+            if name != vrf.name:
+                renamed = f"{self._device}: {name} (had {vrf.name!r})"
+                self._omissions.add("VRFs that get another name", renamed)
             built = self._vrfs[vrf.id] = Stated(name=name, rd=vrf.rd or None)
             if refusal("router", {"interfaces": [_NO_INTERFACE], "vrfs": [built]}):
                 self._omissions.add("malformed route distinguishers", f"{self._device}: {name}")

@@ -13,7 +13,7 @@ class Omissions:
         self._by_reason[reason].append(what)
 
     def report(self, imported: Imported) -> None:
-        """A count for each reason, and an entry for each record."""
-        for reason, records in sorted(self._by_reason.items()):
+        """A count for each reason, and an entry for each record. The rare ones come first."""
+        for _, reason, records in sorted((len(r), why, r) for why, r in self._by_reason.items()):
             imported.notes.append(f"{reason}: {len(records)}")
             imported.left_out += (f"{record}: {reason}" for record in records)

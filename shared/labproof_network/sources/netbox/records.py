@@ -36,6 +36,7 @@ class Device(Struct):
     rack: Ref | None = None
     status: Choice | None = None
     serial: str = ""
+    virtual_chassis: Ref | None = None
 
 
 class Component(Struct, kw_only=True):
