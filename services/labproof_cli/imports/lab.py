@@ -11,11 +11,12 @@ from labproof.platforms.registry import find_platform
 from labproof.ports import Blobs
 from labproof_cli.lab.session import LabSession, by_name, show_queue
 from labproof_network.sources.lab import observe
-from labproof_network.sources.lab.captures import Capture, Neighbour, Observation
+from labproof_network.sources.lab.captures import NOT_INSTALLED, Capture, Neighbour, Observation
 from labproof_network.sources.lab.linux import COMMANDS
 from labproof_network.sources.secrets import redact
 
 _CONFIGURATION = {"configuration": "show running-config"}
+_NO_SUCH_COMMAND = 127
 _LLDP = "show lldp neighbors"
 _COMMANDS = {
     "linux": {key: f"PATH=$PATH:/usr/sbin:/sbin; {each}" for key, each in COMMANDS.items()},
@@ -67,8 +68,11 @@ async def _fill(capture: Capture, lease: Lease, blobs: Blobs) -> None:
         stdout, stderr = [await each.read(blobs) for each in (outcome.stdout, outcome.stderr)]
         if outcome.status != "done":
             lost = capture.failures[key] = outcome.error or outcome.status
+        elif outcome.exit_code == _NO_SUCH_COMMAND:
+            capture.failures[key] = NOT_INSTALLED
         elif outcome.exit_code:
-            said = (stderr or stdout).decode(errors="replace").strip().partition("\n")[0]
+            # Warnings come first, and the cause last.
+            said = (stderr or stdout).decode(errors="replace").strip().rpartition("\n")[2]
             capture.failures[key] = one_line(redact(said)[0][:200]) or f"exit {outcome.exit_code}"
         elif outcome.stdout.truncated or outcome.stdout.incomplete:
             capture.failures[key] = "the output was cut short"

@@ -108,6 +108,8 @@ class End(Struct):
     name: str
     mtu: int
     master: str | None = None
+    alias: str = ""
+    """What it stands for, as a query string. `import lab` reads it, as Linux shows no tags here."""
 
     @property
     def node(self) -> Node:

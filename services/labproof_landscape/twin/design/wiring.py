@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from labproof_landscape.twin.blueprint import OFFSTAGE, End, Wire
 from labproof_landscape.twin.design.draft import Draft, field_of
@@ -17,6 +18,7 @@ from labproof_landscape.twin.design.switching import (
 from labproof_network.inventory import Inventory, Node, Port, Tunnel
 
 UNLIMITED_MTU = 65535
+_LONGEST_ALIAS = 255
 
 
 class _Plug(NamedTuple):
@@ -125,6 +127,11 @@ class Wiring:
         return port.interface.type != "tunnel" and self._is_enabled(port)
 
     def _end(self, plug: _Plug) -> End:
+        end = self._place(plug)
+        end.alias = _alias(plug)
+        return end
+
+    def _place(self, plug: _Plug) -> End:
         draft, (port, tag, target) = self._draft, plug
         mtu = (port and stated_mtu(port)) or UNLIMITED_MTU
         label = f"{port.name}{f'.{tag}' if tag else ''}" if port else "wire"
@@ -143,6 +150,21 @@ class Wiring:
             name = self._bridges[vlan] = self._draft.name(stack, f"bridge{vlan.id or ''}")
             self._draft.blueprint.stacks[stack].bridges.append(name)
         return self._bridges[vlan]
+
+
+def _alias(plug: _Plug) -> str:
+    """Quoted, so that no name from the inventory means anything to `ip`."""
+    port, tag, target = plug
+    if port is None:
+        return ""
+    lag = port.master if port.master and port.master.interface.type == "lag" else None
+    fields = {"port": port.name, "tag": tag, "lag": lag and lag.name}
+    if isinstance(target, Port):
+        interface = target.interface
+        fields |= {"interface": target.name, "type": interface.type, "parent": interface.parent}
+        fields["vlan"] = untagged_vlan(target) if interface.type == "vlan" else None
+    alias = urlencode({key: value for key, value in fields.items() if value}, safe="/:")
+    return alias if len(alias) <= _LONGEST_ALIAS else ""
 
 
 def _tags_in_use(inventory: Inventory) -> list[int]:

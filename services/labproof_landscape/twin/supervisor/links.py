@@ -91,7 +91,10 @@ class Links:
         for start in range(0, len(commands), _WIRES_AT_ONCE):
             batch = commands[start : start + _WIRES_AT_ONCE]
             await self.namespaces[OFFSTAGE].ip(batch, pass_fds=descriptors)
-        await asyncio.gather(*map(self._furnish, stacks))
+        aliases: dict[str, list[str]] = defaultdict(list)
+        for end in (end for wire in self._blueprint.wires for end in (wire.a, wire.b) if end.alias):
+            aliases[end.stack].append(f"link set dev {end.name} alias {end.alias}")
+        await asyncio.gather(*(self._furnish(stack, aliases[stack.name]) for stack in stacks))
 
     async def update(self, missing: Set[str], powered_off: Set[str]) -> None:
         """`missing` names the cables, tunnels and tunnel ends that carry nothing."""
@@ -151,14 +154,14 @@ class Links:
         wire, index = self._blueprint.wires[number], _FIRST_INDEX + 2 * number
         return f"link add {end(wire.a, index)} type veth peer {end(wire.b, index + 1)}"
 
-    async def _furnish(self, stack: Stack) -> None:
+    async def _furnish(self, stack: Stack, aliases: list[str]) -> None:
         namespace, bridge = self.namespaces[stack.name], "type bridge mcast_snooping 0"
         commands = [f"link add name {name} arp off up {bridge}" for name in stack.bridges]
         for nic in stack.nics:
             if nic.is_bond:
                 commands.append(f"link add name {nic.name} address {nic.mac} {bridge}")
                 commands.append(f"link set dev {nic.name} mtu {nic.mtu}")
-        await namespace.ip(commands)
+        await namespace.ip([*commands, *aliases])
         for nic in stack.nics:
             namespace.set(_settings_of(nic))
         for version in {version for version, _ in stack.rules}:

@@ -36,6 +36,7 @@ def as_imported(observations: Sequence[Observation]) -> Imported:
         unseen = {
             str(k): why for k, why in seen.unseen.items() if k not in ("switching", "filters")
         }
+        unseen |= {f"VLANs of {port}": why for port, why in seen.switched.items() if why}
         if seen.draft and "neighbours" in capture.failures:
             unseen["LLDP"] = capture.failures["neighbours"]
         imported.left_out += (
@@ -48,6 +49,11 @@ def as_imported(observations: Sequence[Observation]) -> Imported:
     imported.left_out += (f"{':'.join(end)}: cable not observed: {why}" for end, why in unplaced)
     if any(seen.capture.platform == "linux" for seen in observations):
         imported.notes.append("on Linux, firewalls, policy routing and services are not observed")
+    if any(seen.capture.is_twin for seen in observations):
+        imported.notes.append(
+            "a twin does not show what is in a VRF or a namespace, a switch port with no cable, or "
+            "a trunk's VLAN that is not in use; it takes down both ends of a link that is down"
+        )
     return imported
 
 

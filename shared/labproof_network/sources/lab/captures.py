@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from ..drafts import Draft
 
-Aspect = Literal["interfaces", "routes", "forwarding", "switching", "routing", "filters"]
+Aspect = Literal["interfaces", "routes", "forwarding", "switching", "vlans", "routing", "filters"]
+NOT_INSTALLED = "it is not installed"
 
 
 class Neighbour(NamedTuple):
@@ -45,4 +46,6 @@ class Observation:
     hostname: str = ""
     unseen: dict[Aspect, str] = field(default_factory=dict)
     """Why each aspect that the draft does not show is missing."""
+    switched: dict[str, str] = field(default_factory=dict)
+    """The switch ports of a Linux device, each with why its VLANs do not show, if they do not."""
     veths: dict[str, Veth] = field(default_factory=dict)

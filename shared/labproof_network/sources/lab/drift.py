@@ -8,14 +8,15 @@ from labproof_network.inventory import Device, Inventory
 from labproof_network.inventory.documents import read_spec
 from labproof_network.inventory.schema.devices import DeviceSpec
 from labproof_network.inventory.schema.formats import LABPROOF
-from labproof_network.inventory.schema.interfaces import Interface
+from labproof_network.inventory.schema.interfaces import Interface, VlanConfig
 
 from ..drafts import bare
 from .cabling import End, seen_cables
-from .captures import Aspect, Observation
+from .captures import NOT_INSTALLED, Aspect, Observation
 from .facts import PRESENT, Fact, forwarding_facts, port_facts, route_facts, routing_facts
 
 ABSENT = "absent"
+_DEFAULT_VLAN = VlanConfig(mode="access")
 _NEVER_READ = ("firewall", "routing_policy", "netns", "services")
 _SECTIONS: dict[str, Aspect] = {
     "access_lists": "filters",
@@ -81,11 +82,15 @@ class _DeviceComparison:
             yield from self._port(port, ports.pop(port.name, None))
         for port in (port for port in ports.values() if port.addresses):
             held = ", ".join(f"{each.ip}/{each.prefix_length}" for each in port.addresses)
-            reason = self._stand_in_reason()
-            yield self._check("interfaces", f"interface {port.name}", ABSENT, held, reason)
+            yield self._check("interfaces", f"interface {port.name}", ABSENT, held)
         yield from self._compare(route_facts(declared), route_facts(actual))
         yield from self._compare(routing_facts(declared), routing_facts(actual))
         yield from self._sections()
+        for aspect in ("routes", "forwarding", "vlans", "routing"):
+            # Else what the lab has and the inventory lacks would pass unseen.
+            reason = self._seen.unseen.get(aspect)
+            if reason and not (aspect == "routing" and self._runs_no_frr(reason)):
+                yield Check(self._name, f"undeclared {aspect}", ABSENT, reason=reason)
 
     def _port(self, declared: Interface, actual: Interface | None) -> Iterator[Check]:
         virtual = {str(each.ip) for each in declared.virtual_addresses}
@@ -97,7 +102,21 @@ class _DeviceComparison:
                     "interfaces", f"interface {declared.name}", PRESENT, ABSENT, reason
                 )
             return
-        yield from self._compare(facts, port_facts(actual, virtual))
+        if self._seen.capture.is_twin and not actual.enabled:
+            state = "enabled" if declared.enabled else "disabled"
+            reason = "the twin takes down both ends of a link, and their addresses"
+            subject = f"{declared.name} state"
+            yield self._check("interfaces", subject, state, "disabled", reason * declared.enabled)
+            yield from (Check(self._name, *fact[1:], reason=reason) for fact in facts[1:])
+            return
+        found_facts = list(port_facts(actual, virtual))
+        if declared.name in self._seen.switched:
+            subject = f"{declared.name} VLANs"
+            facts, found_facts = (
+                [f for f in fs if f.subject != subject] for fs in (facts, found_facts)
+            )
+            yield from self._vlans(subject, declared, actual)
+        yield from self._compare(facts, found_facts)
         for ours, theirs in forwarding_facts(declared, actual):
             yield from self._compare([ours], [theirs])
         for label, want, found in (
@@ -108,6 +127,19 @@ class _DeviceComparison:
                 reason = "" if found else "the device does not show it"
                 subject = f"{declared.name} {label}"
                 yield self._check("interfaces", subject, str(want), str(found), reason)
+
+    def _vlans(self, subject: str, declared: Interface, actual: Interface) -> Iterator[Check]:
+        """A switch port that declares no VLAN is in the first."""
+        ours, theirs = (port.vlan or _DEFAULT_VLAN for port in (declared, actual))
+        native, found = (each.access_vlan or each.native_vlan for each in (ours, theirs))
+        reason = self._seen.switched[declared.name]
+        is_same = (native, ours.carried) == (found, theirs.carried)
+        is_within = found in (native, None) and not theirs.carried - ours.carried
+        if self._seen.capture.is_twin and is_within and not is_same:
+            reason = reason or "the twin builds only the VLANs that are in use at both ends"
+        if declared.vlan or not is_same:
+            observed = str(ours if is_same else theirs)
+            yield self._check("vlans", subject, str(ours), observed, reason)
 
     def _compare(self, declared: Iterable[Fact], actual: Iterable[Fact]) -> Iterator[Check]:
         ours, theirs = ({fact[:2]: fact.value for fact in each} for each in (declared, actual))
@@ -155,6 +187,11 @@ class _DeviceComparison:
         if count := len(lines[0] | lines[1]):
             reason = f"{count} are not compared; `import lab` lists the device's"
             yield Check(self._name, "lines that are not understood", PRESENT, reason=reason)
+
+    def _runs_no_frr(self, reason: str) -> bool:
+        """Outside a twin, vtysh finds no daemon if the login only lacks its group, too."""
+        is_stopped = self._seen.capture.is_twin and "connect to any daemons" in reason
+        return is_stopped or reason.endswith(NOT_INSTALLED)
 
     def _stand_in_reason(self) -> str:
         return "the twin builds this in another form" if self._seen.capture.is_twin else ""
