@@ -43,11 +43,13 @@ def configs(options: GlobalOptions, folder: str, out: Path, as_json: bool) -> No
     """Read FRR, IOS, IOS-XE and EOS configurations, or a Batfish snapshot."""
     from labproof_network.sources.trees import folder_with_configurations, import_configurations
 
-    tree = folder_with_configurations(Path(folder))
+    passed_over: set[str] = set()
+    tree = folder_with_configurations(Path(folder), passed_over)
     for path, problem in tree.refused.items():
         raise InputError(f"{Path(folder, path)}: {problem}")
     if (imported := import_configurations(tree)) is None:
         raise InputError(f"{folder} holds no configuration of FRR, Cisco IOS or Arista EOS")
+    imported.passed_over |= passed_over
     if out.resolve().is_relative_to(Path(folder).resolve()):
         imported.notes.append(f"`-i {folder}` reads this YAML from now on, not the configurations")
     finish(options, imported, out, as_json)

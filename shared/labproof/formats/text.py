@@ -27,6 +27,11 @@ def decode(data: bytes, source: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def skim(data: bytes) -> str:
+    """Enough of the text to tell what a file is, even if `decode` would refuse it."""
+    return data.decode(_encoding(data), errors="replace")
+
+
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """With a `limit`, a file that never ends, such as /dev/zero, is refused too."""
     try:

@@ -111,6 +111,8 @@ class Imported:
     """What was not understood and belongs to no device."""
     notes: list[str] = field(default_factory=list)
     """What the user should know, such as what was inferred."""
+    passed_over: set[str] = field(default_factory=set)
+    """Files that were taken to be no part of the network."""
     assumptions: dict[str, Assumption] = field(default_factory=dict)
     """By the state that calls for each. One that only a change's head needs is a mistake."""
 

@@ -13,6 +13,7 @@ from .labels import INFERRED, UNSUPPORTED
 from .packing import packed
 
 HEADER = "# Written by `labproof import`, which replaces this file when it runs again.\n"
+_NAMED = 20
 
 
 def loaded(imported: Imported) -> Inventory:
@@ -38,6 +39,9 @@ def summary(imported: Imported, inventory: Inventory) -> dict[str, Any]:
         for entry in draft.not_understood
     ]
     notes = list(imported.notes)
+    if files := sorted(imported.passed_over):
+        more = f" and {len(files) - _NAMED} more" if len(files) > _NAMED else ""
+        notes.append(f"files passed over as no configurations: {', '.join(files[:_NAMED])}{more}")
     entries = (entry for draft in imported.drafts for entry in draft.not_understood)
     if hidden := sum(isinstance(entry, Text) and bool(entry.secret) for entry in entries):
         notes.append(f"lines with hidden words, whose edits two imports may not show: {hidden}")

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from labproof.formats.text import skim
 from labproof_network.inventory import FileTree, folder_tree, is_relevant, load
 from labproof_network.inventory.ignore import Ignores
 from labproof_network.inventory.trees import is_document, is_hidden, is_imported
@@ -60,8 +61,16 @@ def source_on_disk(path: Path) -> Source:
     return source if source.imported else Source(tree)
 
 
-def folder_with_configurations(path: Path) -> FileTree:
-    return folder_tree(path, lambda name: is_relevant(name) or _may_be_a_configuration(name))
+def folder_with_configurations(path: Path, passed_over: set[str] | None = None) -> FileTree:
+    """`passed_over` gains the files whose names say that they are no configurations."""
+
+    def is_wanted(name: str) -> bool:
+        is_candidate = _may_be_a_configuration(name)
+        if passed_over is not None and not (is_candidate or is_hidden(name)):
+            passed_over.add(name)
+        return is_candidate or is_relevant(name)
+
+    return folder_tree(path, is_wanted)
 
 
 def source_in(tree: FileTree, read: ReadFile) -> Source:
@@ -81,7 +90,7 @@ def source_in(tree: FileTree, read: ReadFile) -> Source:
         return Source(tree)
     documents = _documents(tree)
     contents = zip(documents, tree.read(documents), strict=True)
-    ours = _keeping(tree, {path for path, data in contents if _OUR_FORMAT.search(_ascii(data))})
+    ours = _keeping(tree, {path for path, data in contents if _is_our_format(data)})
     return Source(tree) if load(ours).elements else Source(ours, imported)
 
 
@@ -115,9 +124,8 @@ def _plainly_declares_a_device(tree: FileTree) -> bool:
     return False
 
 
-def _ascii(data: bytes) -> bytes:
-    """Enough of a file in UTF-16 to search it for a keyword."""
-    return data.replace(b"\0", b"")
+def _is_our_format(data: bytes) -> bool:
+    return bool(_OUR_FORMAT.search(skim(data).encode()))
 
 
 def _keeping(tree: FileTree, documents: set[str]) -> FileTree:

@@ -357,3 +357,20 @@ def test_the_frr_configuration_that_is_kept_closes_its_sections_and_has_no_secre
         *("vrf red", "exit", "ip route 10.0.0.0/8 blackhole", "route-map PASS permit 10", "exit"),
         *("interface eth0", " ip ospf hello-interval 1", ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (f"vlan 5\n name {'Long name ' * 4}", "cut to 32 characters"),
+        ("hostname a+b", "the device is called a-b"),
+        ("route-map A\n match source-protocol ospf 7", "any process"),
+        (
+            "interface Dialer1\n ip address 10.0.0.1/30\n ip ospf 1 area 0\nrouter ospf 1",
+            "takes it to have 1 Gbit/s",
+        ),
+    ],
+)
+def test_what_is_cut_or_assumed_is_said(text, said):
+    [entry] = listed(spec_of("ios", text))
+    assert said in entry

@@ -161,3 +161,15 @@ def test_a_host_filters_by_its_iptables_file(tmp_path):
     report = imported(files | {"iptables/web": rules}, tmp_path)
     assert report["not_understood"][-1].startswith("iptables/web:5: *filter > -A INPUT -m recent")
     assert works(tmp_path, "pc", "web", "--port", 80) and not works(tmp_path, "pc", "web")
+
+
+def test_files_that_are_passed_over_are_named(tmp_path):
+    files = campus() | {"configs/old.bak": "hostname old", "notes.txt": "Dear reader"}
+    result = run("import", "configs", write(files, tmp_path / "net"), "--out", tmp_path / "out")
+    assert "files passed over as no configurations: configs/old.bak, notes.txt\n" in result.stdout
+
+
+@pytest.mark.parametrize("data", [b"\0\0".join([b"!\n", EDGE.encode()]), EDGE.encode("utf-32")])
+def test_a_configuration_with_nuls_is_not_taken_for_a_binary_file(tmp_path, data):
+    files = {"a.cfg": "version 15.2\n", "edge.log": data, "image.bin": b"\x7fELF\0\0\xff"}
+    assert imported(files, tmp_path)["devices"] == 2

@@ -58,6 +58,8 @@ def _read(file: str, lines: list[Line], platform: str, interfaces: list[str]) ->
             parser.settings.interface(name, None)
         system = parser.settings.system
         name = as_name(system.get("hostname", ""), name_from_path(file))
+        if system.get("hostname", name) != name:
+            parser.settings.doubt(system.line_of("hostname"), f"the device is called {name}")
         kind, spec = build_spec(parser.settings)
         draft = Draft(file, kind, {"name": name}, spec, system.line_of("hostname"))
         if wrong := _wrong_lines(draft):

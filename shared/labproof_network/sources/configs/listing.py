@@ -50,7 +50,7 @@ class Masks:
     def of(self, line: Line) -> str:
         if line not in self._read:
             return HIDDEN if line in self._wrapped else mask(line.text, self._known)
-        is_prose = line.text.startswith("description ")
+        is_prose = line.text.startswith(("description ", "name "))
         return redact_prose(line.text) if is_prose else redact(line.text)[0]
 
     def is_read(self, line: Line) -> bool:

@@ -48,9 +48,9 @@ def interface_type(name: str, platform: str) -> str:
     return "vlan" if "." in name else _TYPES.get(_prefix(name), "ethernet")
 
 
-def default_bandwidth(name: str, platform: str) -> int:
-    """In kbit/s. Where the name does not tell, as on Linux and EOS, it is taken to be 10 Gbit/s."""
-    return _BANDWIDTHS.get(_prefix(name), 1_000_000) if platform == "ios" else _VETH_KBPS
+def default_bandwidth(name: str, platform: str) -> int | None:
+    """In kbit/s: 10 Gbit/s on Linux and EOS, and None for a type of IOS that is not known."""
+    return _BANDWIDTHS.get(_prefix(name)) if platform == "ios" else _VETH_KBPS
 
 
 @lru_cache(maxsize=4096)

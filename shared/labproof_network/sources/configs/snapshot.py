@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from labproof.errors import SourceError
+from labproof.formats.text import skim
 from labproof_network.inventory.trees import MAX_FILE_BYTES, TOO_LARGE
 
 from ..drafts import Draft, Imported, Text, as_name
@@ -41,9 +42,11 @@ def read_snapshot(files: Mapping[str, bytes]) -> Imported | None:
     devices = []
     for path in (path for path in files if path not in rule_files and path not in hosts):
         try:
-            for device in _devices_in(path, files[path], is_snapshot):
+            if device := _device_in(path, files[path], is_snapshot):
                 _check_daemons(device, files)
                 devices.append(device)
+            elif posixpath.basename(path) != DAEMONS_FILE:
+                imported.passed_over.add(path)
         except SourceError as error:
             imported.problems.append(error)
     if all(map(_is_unrecognised, devices)) and not any(
@@ -57,21 +60,22 @@ def read_snapshot(files: Mapping[str, bytes]) -> Imported | None:
     return imported
 
 
-def _devices_in(path: str, data: bytes, is_snapshot: bool) -> list[Draft]:
+def _device_in(path: str, data: bytes, is_snapshot: bool) -> Draft | None:
     if _UNREAD.match(path):
-        return [read_configuration(path, data.hex(), UNKNOWN_PLATFORM)]
+        return read_configuration(path, data.hex(), UNKNOWN_PLATFORM)
     if posixpath.basename(path) == DAEMONS_FILE:
-        return []
+        return None
     is_placed = path.startswith("configs/")
-    if not is_placed and (
-        path.endswith(".json") or path.startswith("iptables/") or b"\0\0" in data
-    ):
-        return []
+    if not is_placed and (path.endswith(".json") or path.startswith("iptables/")):
+        return None
+    # A terminal's log may have a NUL too, so that alone does not make a file binary.
+    is_binary = "\0" in skim(data[:MAX_FILE_BYTES])
+    must_be_recognised = not is_placed and (is_snapshot or is_binary)
+    if must_be_recognised and not _is_recognised_in_part(data[:MAX_FILE_BYTES]):
+        return None
     if len(data) > MAX_FILE_BYTES:
         raise SourceError(path, TOO_LARGE)
-    if is_snapshot and not is_placed and not _is_recognised_in_part(data):
-        return []
-    return [read_configuration(path, decode_configuration(data, path))]
+    return read_configuration(path, decode_configuration(data, path))
 
 
 def _check_daemons(device: Draft, files: Mapping[str, bytes]) -> None:
@@ -84,7 +88,7 @@ def _check_daemons(device: Draft, files: Mapping[str, bytes]) -> None:
 
 def _is_recognised_in_part(data: bytes) -> bool:
     """A configuration with a byte that is not UTF-8 must give its error, and not be passed over."""
-    return not _is_unrecognised(read_configuration("", data.decode("ascii", "ignore")))
+    return not _is_unrecognised(read_configuration("", skim(data)))
 
 
 def _is_unrecognised(device: Draft) -> bool:
@@ -106,6 +110,7 @@ def _name_apart(devices: list[Draft]) -> None:
 
 def _edges(files: Mapping[str, bytes], imported: Imported) -> tuple[str, list[Edge]]:
     for path in filter(files.__contains__, (f"batfish/{_TOPOLOGY}", _TOPOLOGY)):
+        imported.passed_over.discard(path)
         try:
             return path, read_edges(path, files[path])
         except SourceError as error:

@@ -196,8 +196,10 @@ def _template(at: Cursor, kind: str, name: str) -> Section:
 
 
 @_SESSION.command("inherit peer-(session) <word>")
-@_POLICY.command("inherit peer-(policy) <word>(?: [0-9]+)?")
-def _inherit(at: Cursor, kind: str, name: str) -> None:
+@_POLICY.command("inherit peer-(policy) <word>(?: <n>)?")
+def _inherit(at: Cursor, kind: str, name: str, seq: str | None = None) -> None:
+    if seq and "inherits" in at.scope:
+        at.doubt("templates are taken in the order of their lines, not of their numbers")
     at.add("inherits", f"{kind} {name}")
 
 

@@ -131,8 +131,10 @@ def _match_interface(at: Cursor, rest: str) -> None:
     _match_any(at, "interfaces", [at.settings.interface_named(n, at.line) for n in rest.split()])
 
 
-@_ENTRY.command("match source-protocol (connected|static|ospf|bgp)(?: [0-9]+)?")
-def _match_source(at: Cursor, source: str) -> None:
+@_ENTRY.command("match source-protocol (connected|static|ospf|bgp)(?: <n>)?")
+def _match_source(at: Cursor, source: str, process: str | None) -> None:
+    if process:
+        at.doubt("taken to match any process")
     _part(at, "match").put("source", source)
 
 

@@ -8,11 +8,11 @@ from .words import vlan_set
 
 ALL_VLANS = VlanSet.read("all")
 _VLAN = Mode()
+_LONGEST_NAME = 32
 
 GLOBAL.value("vtp mode (server|client|transparent|off)", "vtp")
 GLOBAL.value("switchport default mode (access|routed)", "default_port_mode")
 GLOBAL.flag("vlan dot1q tag native", "tags_native")
-_VLAN.value("name <rest>", "name", lambda name: redact_prose(name)[:32])
 _VLAN.harmless("state active$")
 
 
@@ -32,6 +32,14 @@ INTERFACE.value("switchport trunk native vlan <n>", "native_vlan", _vlan_id)
 def _vlan(at: Cursor, ids: str) -> Section:
     vlans = at.settings.vlans
     return Section(_VLAN, [vlans.setdefault(vlan, at.new(id=vlan)) for vlan in vlan_set(ids)])
+
+
+@_VLAN.command("name <rest>")
+def _name(at: Cursor, written: str) -> None:
+    name = redact_prose(written)
+    at.put("name", name[:_LONGEST_NAME])
+    if len(name) > _LONGEST_NAME:
+        at.doubt(f"cut to {_LONGEST_NAME} characters")
 
 
 @_VLAN.command("trunk group <word>")

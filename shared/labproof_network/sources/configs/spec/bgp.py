@@ -80,6 +80,8 @@ def _neighbor(
     settings: Settings, name: str, peer: Stated, groups: Mapping[str, Stated], activation: Stated
 ) -> Stated | None:
     chain = _with_inherited(peer, groups)
+    if len(chain) >= _MAX_INHERITED:
+        settings.doubt(peer.line, f"only {_MAX_INHERITED} of what it inherits from are read")
     merged = Stated()
     for each in chain:
         merged.take(each)

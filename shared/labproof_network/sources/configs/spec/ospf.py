@@ -8,6 +8,7 @@ from ..settings import Settings
 from .interfaces import addresses_of
 
 _FLAT_COST = 10
+_GIGABIT_KBPS = 1_000_000
 
 
 def ospf_of(settings: Settings, built: list[Stated], vrf: str | None, family: str) -> Stated | None:
@@ -77,7 +78,9 @@ def _lower(interface: Stated) -> list[str]:
 def _bandwidth(settings: Settings, name: str) -> int:
     stated = settings.interfaces[name]
     default = default_bandwidth(name, settings.dialect.name)
-    return int(stated.get("kbps", stated.get("speed_kbps", default)))
+    if (kbps := stated.get("kbps", stated.get("speed_kbps", default))) is None:
+        settings.doubt(stated.line, "with no bandwidth, OSPF takes it to have 1 Gbit/s")
+    return _GIGABIT_KBPS if kbps is None else int(kbps)
 
 
 def _redistributed(settings: Settings, process: Stated, family: str) -> Iterator[Stated]:
