@@ -7,7 +7,7 @@ from pathlib import Path
 
 from labproof.events.origin import MAX_NAME, MAX_URL, Origin
 from labproof.formats.plaintext import one_line, shorten
-from labproof_cli.gate import pull_requests
+from labproof_cli import pull_requests
 from labproof_cli.git import RefError, Repository
 
 _Fields = dict[str, str | None]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from labproof_cli.gate import pull_requests
+from labproof_cli import pull_requests
 from labproof_landscape.twin import machine
 from tests.gate.forges import GitHub, GitLab
 from tests.gate.projects import Repository, plan

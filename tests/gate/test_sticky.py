@@ -5,7 +5,8 @@ import pytest
 
 from labproof.errors import DeniedError, InputError, UnavailableError
 from labproof.gates import comment_marker
-from labproof_cli.gate import pull_requests, sticky
+from labproof_cli import pull_requests
+from labproof_cli.gate import sticky
 from tests.gate.forges import READER, WRITER, GitHub, GitLab
 
 MARKER = comment_marker("labproof")

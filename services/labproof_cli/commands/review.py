@@ -116,7 +116,7 @@ def command(
     settings |= {"renames": not no_renames, "impact": not no_impact, "diagrams": diagrams}
     sides = open_sides(options, before, after, merge_base)
     if sides.head.origin.kind == "tree" and "GITHUB_EVENT_NAME" in os.environ:
-        from labproof_cli.gate.pull_requests import check_checkout
+        from labproof_cli.pull_requests import check_checkout
 
         check_checkout(options.inventory, os.environ)
     from labproof_reviewer.network.changeset_output import as_json

@@ -20,14 +20,15 @@ from labproof.gate_client import GateResult, Gates
 from labproof.gate_config import Project
 from labproof.ids import digest_of
 from labproof.tasks import first
-from labproof_cli.gate import fuzzing, pull_requests
+from labproof_cli import pull_requests
+from labproof_cli.gate import fuzzing
 from labproof_cli.gate.change import Change, read_change
 from labproof_cli.gate.documents import DocumentFiles, warn
 from labproof_cli.gate.progress import GateProgress
-from labproof_cli.gate.pull_requests import PullRequest
 from labproof_cli.gate.waiting import wait_for_decision
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.origin import origin_of
+from labproof_cli.pull_requests import PullRequest
 from labproof_cli.sides import SINCE_MERGE_BASE
 from labproof_cli.signals import stop_event
 from labproof_cli.wiring import Service, gate_services, open_client

@@ -12,7 +12,7 @@ import httpx
 from labproof import __version__
 from labproof.errors import DeniedError, LabproofError, UnavailableError
 from labproof.formats.plaintext import one_line, shorten
-from labproof_cli.gate.pull_requests import PullRequest
+from labproof_cli.pull_requests import PullRequest
 
 PATIENCE_SECONDS = 150
 """For all the waits together. GitHub asks for a minute when it names no time."""
