@@ -1,8 +1,11 @@
 """The gateway behind a real nginx that ends TLS, configured as the manual says."""
 
+import os
 import random
 import re
+import shutil
 import ssl
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -43,8 +46,14 @@ http {
 
 
 @pytest.fixture
-def proxy(gateway, tmp_path):
-    (folder := tmp_path / "nginx").mkdir()
+def folder():
+    """Outside pytest's own folder, which no other user may enter."""
+    with tempfile.TemporaryDirectory() as made:
+        yield Path(made)
+
+
+@pytest.fixture
+def proxy(gateway, folder):
     authority, port = trustme.CA(), free_port()
     certificate = authority.issue_cert("127.0.0.1")
     authority.cert_pem.write_to_path(folder / "ca.pem")
@@ -62,6 +71,10 @@ def proxy(gateway, tmp_path):
     (folder / "labproof.conf").write_text(block)
     (folder / "nginx.conf").write_text(MAIN)
     command = [find_server("nginx"), "-p", folder, "-c", folder / "nginx.conf", "-e", "stderr"]
+    if os.geteuid() == 0:  # Root could write where the system's nginx does, and so hide a mistake.
+        for path in (folder, *folder.iterdir()):
+            shutil.chown(path, "nobody")
+        command = ["setpriv", "--reuid=nobody", *command]
     with Process(command, folder / "nginx.log", port):
         yield SimpleNamespace(url=f"https://127.0.0.1:{port}", authority=str(folder / "ca.pem"))
 
