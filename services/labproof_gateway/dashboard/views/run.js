@@ -138,8 +138,9 @@ const cancel = ({ run_id, scenario, gate }) =>
     tone: "bad",
     question: `Cancel the run of ${scenario}?`,
     details: [
-      h("p", "The step in flight is stopped, and the rest are skipped. Its cleanup still runs."),
-      gate && h("p", "Its gate will not pass."),
+      h("p", "The step in flight is stopped, and the rest are skipped."),
+      h("p", "If any step has begun, the cleanup still runs."),
+      gate && h("p", "Its gate counts it as not passed."),
       gate?.kind === "restore" && ui.notice("It restores the lab, which may be left changed."),
     ],
     async perform() {
