@@ -25,8 +25,8 @@ _MAX_TEXT = 2_000
 class Archive:
     store: Store
 
-    async def page(self, question: calls.ListRuns, caller: Caller) -> calls.RunPage:
-        found = await find_runs(self.store, question)
+    async def page(self, question: calls.ListRuns, caller: Caller, *, depth: int) -> calls.RunPage:
+        found = await find_runs(self.store, question, depth)
         runs = [await self.as_it_stands(run) for run in found.runs]
         return calls.RunPage(runs=runs, next=found.next, total=await self.store.count(RUNS.name))
 

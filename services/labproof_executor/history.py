@@ -11,14 +11,14 @@ from labproof.runs import calls
 from labproof.runs.records import RunInfo
 from labproof_executor.approvals import load_procedure
 from labproof_executor.archive import Archive
-from labproof_executor.search import find_runs
+from labproof_executor.search import LONG_SEARCH, find_runs
 
 _MAX_STEPS = 300
 _MAX_TITLE = 100
 
 
 async def history(store: Store, question: calls.ShowHistory, caller: Caller) -> calls.History:
-    found = await find_runs(store, calls.ListRuns(**question.model_dump()))
+    found = await find_runs(store, calls.ListRuns(**question.model_dump()), LONG_SEARCH)
     archive = Archive(store)
     titles: dict[str, dict[str, str]] = {}
     # A step whose title changed is another step, or two plans' results would pass for one's.

@@ -10,7 +10,9 @@ from labproof.runs.records import RUNS, RunInfo
 
 # The store and this replica do nothing else while a batch is read.
 _BATCH = 500
-_SEARCHED_AT_ONCE = 20_000
+
+QUICK_SEARCH, LONG_SEARCH = 1_000, 20_000
+"""How many runs are read for one answer. The bus repeats a slow `.list`, so it is quick."""
 
 
 class Matches(NamedTuple):
@@ -18,7 +20,7 @@ class Matches(NamedTuple):
     next: str | None
 
 
-async def find_runs(store: Store, wanted: ListRuns) -> Matches:
+async def find_runs(store: Store, wanted: ListRuns, depth: int) -> Matches:
     """Newest first. It looks for one more than fits, to know whether a next page has any."""
     runs: list[RunInfo] = []
     room, searched = CHUNK_BYTES, 0
@@ -28,7 +30,7 @@ async def find_runs(store: Store, wanted: ListRuns) -> Matches:
                 return Matches(runs, runs[-1].position)
             runs.append(run)
             room -= len(run.encode())
-        if (searched := searched + 1) == _SEARCHED_AT_ONCE:
+        if (searched := searched + 1) == depth:
             return Matches(runs, run.position)
     return Matches(runs, None)
 

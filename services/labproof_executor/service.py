@@ -15,6 +15,7 @@ from labproof_executor.host import LocalEnvironment, Mask, Secrets, no_secrets
 from labproof_executor.refusals import Refusals
 from labproof_executor.retention import CHECK_SECONDS, Pruner, RunRetention
 from labproof_executor.runner import Runner
+from labproof_executor.search import LONG_SEARCH, QUICK_SEARCH
 from labproof_executor.signals import cancel_run
 
 # A service's lease must outlast a takeover. Nobody takes over an embedded run.
@@ -54,7 +55,8 @@ def parts(
     return [
         Worker(RunRequested, run, concurrency),
         Endpoint(calls.CHECK, check),
-        Endpoint(calls.LIST, archive.page),
+        Endpoint(calls.LIST, partial(archive.page, depth=QUICK_SEARCH)),
+        Endpoint(calls.SEARCH, partial(archive.page, depth=LONG_SEARCH)),
         Endpoint(calls.SHOW, archive.show),
         Endpoint(calls.HISTORY, partial(history, ports.store)),
         Endpoint(calls.PRUNE, pruner.prune),

@@ -11,7 +11,7 @@ from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runs.records import RunInfo
 from labproof_cli.events.subscriber import _line
-from labproof_executor import refusals, search
+from labproof_executor import refusals
 from tests.executor.rig import OK, plan_of
 
 
@@ -29,17 +29,17 @@ def stored_run(number, **fields):
     )
 
 
-async def test_runs_are_found_by_parts_of_names(rig, monkeypatch):
+async def test_runs_are_found_by_parts_of_names(rig):
     gate = GateRef(gate_id="g", kind="plan")
     runs = [
         stored_run(0, scenario="BGP sessions come up", devices=["spine-1", "leaf-2"]),
         stored_run(1, scenario="bgp failover", source="plans/db.yaml", verdict="FAIL", gate=gate),
-        *(stored_run(number) for number in range(2, 700)),
+        *(stored_run(number) for number in range(2, 1100)),
     ]
     await rig.backend.store.commit(*(run.put() for run in runs))
 
-    async def found(**wanted):
-        page = await rig.runs.ask(calls.LIST, calls.ListRuns(**wanted))
+    async def found(call=calls.SEARCH, **wanted):
+        page = await rig.runs.ask(call, calls.ListRuns(**wanted))
         return [runs.index(run) for run in page.runs], page.next
 
     assert await found(text="bgp", limit=2) == ([1, 0], None)
@@ -49,8 +49,7 @@ async def test_runs_are_found_by_parts_of_names(rig, monkeypatch):
     assert await found(text="db") == await found(gate_id="g") == ([1], None)
     assert await found(text="bgp", verdict="FAIL") == await found(text="00000001") == ([1], None)
     assert await found(scenario="bgp") == await found(text="bgp", device="dut") == ([], None)
-    monkeypatch.setattr(search, "_SEARCHED_AT_ONCE", 600)
-    assert await found(text="bgp") == ([], runs[100].position)
+    assert await found(calls.LIST, text="bgp") == ([], runs[100].position)
     assert await rig.runs.newest(calls.ListRuns(text="bgp"), 5) == [runs[1], runs[0]]
 
 

@@ -1,11 +1,15 @@
 """The log viewer, on a run's output and on a text that grows."""
 
+import asyncio
+
 from playwright.async_api import expect
 
 from labproof.formats.plans import parse_plan
 from labproof.runs.client import Runs
+from tests.executor.rig import Rig
 from tests.gate.services import Services
 from tests.gateway.test_dashboard_views import plan
+from tests.support.sshd import Sshd
 
 MOUNT = """async (options) => {
   const { logViewer } = await import("./dashboard/log/viewer.js");
@@ -89,6 +93,36 @@ async def test_any_output_can_be_read_to_its_end(servers, dashboard, tmp_path):
             await press(viewer, "Download")
         assert (await download.value).suggested_filename.endswith("-output.stdout.txt")
         assert (await (await download.value).path()).read_bytes() == outputs[name]
+
+
+async def test_a_console_and_a_record_too_large_for_an_answer(servers, dashboard, tmp_path):
+    def boot(_, writer):
+        writer.write(numbered(500).encode() + b"\x1b[31mBUG\x1b[0m: a page fault\r\n")
+        consoles.append(writer)
+
+    rig, consoles, main = await Rig(servers, tmp_path).start(), [], dashboard.main
+    # In JSON each of these bytes takes six.
+    (tmp_path / "controls").write_text("\x01" * 60_000 + "\nthe end\n")
+    large = {"run": f"cat {tmp_path}/controls; cat {tmp_path}/controls >&2"}
+    async with await asyncio.start_server(boot, "127.0.0.1", 0) as server:
+        tty = {"serviceType": "network/tcpserial", "name": "tty", "host": "127.0.0.1"}
+        tty["ports"] = {1: server.sockets[0].getsockname()[1]}
+        with Sshd(tmp_path / "sshd") as sshd:
+            await rig.add_lab([sshd.device(features={"serial": "tty: 1"})], [tty])
+            result = await rig.run({"device": "dut-1", "run": "true"}, large, fail_on="BUG:")
+        for writer in consoles:
+            writer.close()
+    await dashboard.sign_in()
+    await dashboard.open(f"runs/{result.verdict.run_id}")
+    console = dashboard.card("Consoles").locator("log-viewer")
+    await console.scroll_into_view_if_needed()
+    await expect(console.locator("[data-tone=bad]")).to_have_text("BUG: a page fault")
+
+    await main.locator("summary", has_text="STEP-2").click()
+    await main.get_by_role("link", name="Show it").click()
+    stderr = main.locator("[data-field=stderr]")
+    await press(stderr, "End")
+    await expect(line(stderr, 2)).to_have_text("the end")
 
 
 async def test_a_live_log_follows_its_end_until_the_reader_leaves_it(dashboard):

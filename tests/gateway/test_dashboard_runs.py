@@ -146,7 +146,7 @@ async def test_finding_a_run_its_failed_step_and_a_flaky_one(servers, dashboard,
     for _ in range(3):
         await rig.run(passing, flaky | {"assert": OK}, name="Link flaps")
     spaced = {"run": "echo 'a  b'", "assert": f"stdout EQUALS {json.dumps('a b')}"}
-    await rig.run_plan(plan_of(*[{"wait": "0.001s"}] * 130, spaced, name="A long soak"))
+    await rig.run_plan(plan_of(*[{"wait": "0.001s"}] * 105, spaced, name="A long soak"))
 
     await dashboard.sign_in()
     await dashboard.open("runs")
@@ -167,19 +167,20 @@ async def test_finding_a_run_its_failed_step_and_a_flaky_one(servers, dashboard,
     await dashboard.open("runs?text=soak")
     await dashboard.row("A long soak").click()
     failed = main.locator("details[open]")
-    await expect(failed.locator("summary")).to_contain_text("STEP-131")
+    await expect(failed.locator("summary")).to_contain_text("STEP-106")
     await expect(failed.locator("summary")).to_be_in_viewport()
     expected, found = await failed.locator("td:nth-child(n+3)").all_inner_texts()
     assert (expected, found[:6]) == ('"a b"', '"a  b"')
     await main.get_by_role("link", name="First steps").click()
-    await expect(main).to_contain_text("1 to 100 of 131")
-    await main.get_by_role("link", name="STEP-131").click()
+    await expect(main).to_contain_text("1 to 100 of 106")
+    await main.get_by_role("link", name="STEP-106").click()
     await expect(failed.locator("summary")).to_be_in_viewport()
 
 
-async def test_a_queued_run_is_not_said_to_be_running(servers, dashboard, tmp_path):
+async def test_a_queued_or_cancelled_run_is_not_said_to_be_running(servers, dashboard, tmp_path):
     rig, main = await Rig(servers, tmp_path).start(concurrency=1), dashboard.main
-    busy = plan_of({"run": f"touch {tmp_path}/begun"}, wait_for_file(tmp_path / "go"))
+    step = {"run": f"touch {tmp_path}/begun; sleep 300"}
+    busy = plan_of(step, cleanup=[wait_for_file(tmp_path / "go")])
     first = await rig.begin(busy, until=tmp_path / "begun")
     request = await request_for(servers.client.blobs, plan_of({"run": "true", "assert": OK}))
     await rig.runs.ask(calls.APPROVE, calls.PlanDigest(plan=request.plan))
@@ -187,6 +188,9 @@ async def test_a_queued_run_is_not_said_to_be_running(servers, dashboard, tmp_pa
     await dashboard.sign_in()
     await dashboard.open("runs")
     await expect(main).to_contain_text("Queued for an executor, and not listed: 1 run.")
+    [run] = await rig.runs.newest(calls.ListRuns(), 1)
+    await rig.runs.ask(calls.CANCEL, calls.Cancel(run_id=run.run_id))
+    await expect(dashboard.row("test").locator(".badge")).to_have_text("stopping")
     await dashboard.open(f"runs/{request.run_id}")
     await expect(main).to_contain_text("If it is queued, it shows here")
     (tmp_path / "go").touch()

@@ -162,6 +162,8 @@ class Settled(Message):
 
 
 LIST = Call("runs.list", ListRuns, RunPage, roles.EVERYONE)
+SEARCH = Call("runs.search", ListRuns, RunPage, roles.EVERYONE)
+"""As `LIST`, but it reads further back to fill its page, and so takes longer."""
 SHOW = Call("runs.show", ShowRun, RunDetail, roles.EVERYONE)
 HISTORY = Call("runs.history", ShowHistory, History, roles.EVERYONE)
 CHECK = Call("runs.check", RunRequested, Nothing, roles.REQUESTERS)

@@ -20,10 +20,11 @@ export const planHistory = ({ query }) => ({
       h("input", { type: "hidden", name: "plan", value: scenario }),
       ui.field("Device", "device", device, { size: 10 }),
     );
+    const none = page.next ? "No recent run matches. Older ones may." : "No run matches.";
     const left = page.steps_left_out;
     return [
       ui.heading(`History of ${scenario}`, { above: ui.link("runs", "Runs"), tools }),
-      ui.card("", page.runs.length ? [grid(page), legend(page.runs)] : ui.empty("No run matches.")),
+      ui.card("", page.runs.length ? [grid(page), legend(page.runs)] : ui.empty(none)),
       left > 0 && ui.notice(`Not shown: ${counted(left, "step")} that flipped no more than these.`),
       ui.pager("history", query, "cursor", page.next),
     ];

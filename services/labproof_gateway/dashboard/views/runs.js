@@ -59,7 +59,8 @@ export function runs({ query }) {
     // A search may read every stored run.
     restMs: isFiltered ? 2000 : undefined,
     async render() {
-      const [page, notices] = await Promise.all([call("runs.list", wanted), notYetRuns()]);
+      const asking = call(isFiltered ? "runs.search" : "runs.list", wanted);
+      const [page, notices] = await Promise.all([asking, notYetRuns()]);
       const tools = ui.filters(
         "runs",
         ui.field("Plan", "text", text, { placeholder: "a part of its name" }),
