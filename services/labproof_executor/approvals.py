@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from labproof import roles
 from labproof.callers import Caller
 from labproof.errors import DeniedError, NotFoundError
 from labproof.events.testrun import RunRequested
@@ -11,9 +10,7 @@ from labproof.formats.plan import Procedure
 from labproof.ids import now_ms
 from labproof.messages import Digest, Message, Nothing
 from labproof.ports import Store
-from labproof.reservations import RESERVATIONS
 from labproof.runs import calls
-from labproof.runtime import Job
 from labproof.tables import Table
 
 _PAGE = 500
@@ -24,7 +21,6 @@ class Allowance(Message):
 
     plan: Digest
     at: int
-    requested_by: str | None = None
 
 
 APPROVALS = Table("runs.approvals", calls.Approval)
@@ -35,13 +31,6 @@ async def load_procedure(store: Store, digest: str) -> Procedure:
     """A plan without its assertions: the model has no field for them."""
     [data] = await store.get_blobs([digest])
     return Procedure.decode(data, f"the plan {digest}")
-
-
-async def requester_of(job: Job[RunRequested]) -> str | None:
-    """The name that signed the request, or else the one for which the run was set aside."""
-    store, run_id = job.ports.store, job.payload.run_id
-    found = await RESERVATIONS.get(store, run_id) or await ALLOWANCES.get(store, run_id)
-    return job.requested_by or (found.requested_by if found else None)
 
 
 @dataclass(frozen=True)
@@ -62,8 +51,7 @@ class Approvals:
             )
 
     async def allow(self, question: calls.Allow, caller: Caller) -> Nothing:
-        name = question.requested_by if caller.role == roles.GATE else caller.name
-        allowance = Allowance(plan=question.plan, at=now_ms(), requested_by=name)
+        allowance = Allowance(plan=question.plan, at=now_ms())
         await self.store.commit(ALLOWANCES.put(question.run_id, allowance, [question.plan]))
         return Nothing()
 

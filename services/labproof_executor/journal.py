@@ -33,12 +33,12 @@ from labproof.formats.required import failure
 from labproof.ids import digest_of
 from labproof.messages import Message
 from labproof.ports import WORK_PREFIX, Put, PutBlob
+from labproof.reservations import reserved_for
 from labproof.runs.records import RUN_KEYS, STEPS, RunInfo, RunKey, StepEntry, find_run, step_key
 from labproof.runs.targets import Targets
 from labproof.runtime import Job
 from labproof.runtime.parts import Effect
 from labproof.tables import Table
-from labproof_executor.approvals import requester_of
 
 _MAX_REPORT_CHARACTERS = 16 * 1024 * 1024
 _MAX_DESCRIPTION = 200
@@ -99,7 +99,7 @@ class Journal:
             evidence_path=request.evidence_path or f".wicked-testing/evidence/{request.run_id}",
             devices=targets.active,
             started_at=timestamp(),
-            requested_by=await requester_of(job),
+            requested_by=job.requested_by or await reserved_for(job.ports.store, request.run_id),
             steps=len(procedure.steps),
         )
         journal = cls(job, procedure, run, Progress(targets=targets))

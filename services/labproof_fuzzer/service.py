@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from labproof import campaigns, roles
+from labproof import campaigns
 from labproof.callers import Caller
 from labproof.campaigns import (
     Campaign,
@@ -22,7 +22,7 @@ from labproof.errors import ConflictError, InputError, NotFoundError
 from labproof.events import Envelope
 from labproof.events.fuzz import FuzzRequested, Settings
 from labproof.ids import new_id, now_ms
-from labproof.reservations import require_unreserved
+from labproof.reservations import require_unreserved, reserved_for
 from labproof.runtime.parts import Effect, Endpoint, Every, Job, Lifespan, Part, Ports, Worker
 from labproof_fuzzer.campaign.pool import MAX_RUNNING, WorkerPool
 from labproof_fuzzer.campaign.state import CampaignState
@@ -93,13 +93,14 @@ class _RequestHandler:
             raise InputError(
                 f"{MAX_RUNNING} campaigns are waiting already; cancel some, or try later"
             )
+        campaign_id = job.payload.campaign_id or new_id()
         campaign = Campaign(
-            campaign_id=job.payload.campaign_id or new_id(),
+            campaign_id=campaign_id,
             settings=settings,
             library=library,
             correlation_id=job.event.correlation_id,
             requested_at=now_ms(),
-            requested_by=job.requested_by or _gate_if_sent_by_it(job.event),
+            requested_by=job.requested_by or await reserved_for(job.ports.store, campaign_id),
         )
         request = job.event.model_copy(update={"payload": {}, "metadata": None})
         while not job.finished:
@@ -121,11 +122,6 @@ class _RequestHandler:
     def _library(self, settings: Settings) -> str:
         with Target.of_campaign(self.find(settings.target), settings) as running:
             return running.description.library
-
-
-def _gate_if_sent_by_it(request: Envelope) -> str | None:
-    """No pipeline may cancel a gate's campaign. One that poses as the gate only loses its own."""
-    return roles.GATE if (request.producer_id or "").startswith(f"{roles.GATE}/") else None
 
 
 def _start_or_resume(

@@ -50,7 +50,7 @@ class Gateway:
 
 
 @dataclass(frozen=True)
-class Caller:
+class AdmittedRequest:
     """One request, and who makes it."""
 
     identity: Identity
@@ -114,20 +114,20 @@ def _check_size(size: int, limit: int) -> None:
 
 async def _identify(
     request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
-) -> Caller:
+) -> AdmittedRequest:
     if credentials is None:
         raise UnauthenticatedError("send a token in the header `Authorization: Bearer TOKEN`")
     gateway: Gateway = request.app.state.gateway
-    return Caller(await gateway.admit(credentials.credentials), request, gateway)
+    return AdmittedRequest(await gateway.admit(credentials.credentials), request, gateway)
 
 
-Subscriber = Annotated[Caller, Depends(_identify)]
+Subscriber = Annotated[AdmittedRequest, Depends(_identify)]
 """A caller who is counted by open streams, not by requests in progress."""
 
 
-async def _hold_request_slot(caller: Subscriber) -> AsyncIterator[Caller]:
+async def _hold_request_slot(caller: Subscriber) -> AsyncIterator[AdmittedRequest]:
     with caller.gateway.requests.take(caller.role):
         yield caller
 
 
-User = Annotated[Caller, Depends(_hold_request_slot)]
+User = Annotated[AdmittedRequest, Depends(_hold_request_slot)]

@@ -15,7 +15,7 @@ from labproof.errors import NoAnswerError
 from labproof.events import Envelope
 from labproof.ports import Gap
 from labproof.tasks import first
-from labproof_gateway.callers import Caller
+from labproof_gateway.callers import AdmittedRequest
 from labproof_gateway.errors import UnauthenticatedError
 
 _HEARTBEAT = b": alive\n\n"
@@ -39,7 +39,10 @@ class EventStream(Response):
     media_type = "text/event-stream"
 
     def __init__(
-        self, caller: Caller, items: AsyncGenerator[Envelope | Gap, None], headers: dict[str, str]
+        self,
+        caller: AdmittedRequest,
+        items: AsyncGenerator[Envelope | Gap, None],
+        headers: dict[str, str],
     ) -> None:
         super().__init__(headers={**headers, "X-Accel-Buffering": "no"})
         del self.headers["Content-Length"]

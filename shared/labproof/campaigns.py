@@ -18,7 +18,9 @@ class Campaign(Message):
     reason: str | None = None
     correlation_id: str | None = None
     requested_at: int = Field(description="Epoch milliseconds.")
-    requested_by: str | None = Field(None, description="The token that last started it, or `gate`.")
+    requested_by: str | None = Field(
+        None, description="The token that last started it or its gate."
+    )
     cancelled_by: str | None = Field(None, description="A token's name, or else a role.")
     progress: Progress = Progress()
     replicas: list[str] = Field([], description="The replicas that have run episodes of it.")

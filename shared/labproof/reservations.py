@@ -28,3 +28,9 @@ async def require_unreserved(store: Store, id: str, request: Envelope) -> Expect
     if found and found.key != request.idempotency_key:
         raise InputError(f"the id {id} belongs to the gate {found.gate_id}; choose a new one")
     return unchanged
+
+
+async def reserved_for(store: Store, id: str) -> str | None:
+    """The name of the token that asked for the gate which has this id, if there is one."""
+    found = await RESERVATIONS.get(store, id)
+    return found.requested_by if found else None

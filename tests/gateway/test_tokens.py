@@ -17,6 +17,7 @@ from labproof.formats.plans import parse_plan
 from labproof.formats.verdict import Decisions
 from labproof.lab import Lab, LeaseRequest, Power, Want
 from labproof.messages import Nothing
+from labproof.reservations import RESERVATIONS, Reservation
 from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runtime import Worker
@@ -140,10 +141,18 @@ async def test_nobody_else_can_use_a_tokens_name(servers, gateway):
     await bus.publish(genuine, request("bare", signed_by="deploy-ci"))
     await bus.publish(request("copied", signed_by="deploy-ci", signature=genuine.signature))
     await guessed.publish(request("guessed"))
+    await bus.publish(
+        request("garbled").model_copy(update={"signed_by": "deploy-ci", "signature": "\u00e9"})
+    )
 
     async def rejected():
         events = await servers.events(RequestRejected.event_type)
-        return {event.correlation_id for event in events} == {"bare", "copied", "guessed"}
+        return {event.correlation_id for event in events} == {
+            "bare",
+            "copied",
+            "guessed",
+            "garbled",
+        }
 
     await eventually(rejected)
     await eventually(lambda: seen == {"named": "nightly", "role": None, "genuine": "deploy-ci"})
@@ -246,7 +255,9 @@ async def test_a_pipeline_cancels_only_its_own_campaign(embedded):
     resumed = await cancel(embedded.bus)
     assert (resumed.requested_by, resumed.cancelled_by) == ("nightly", "operator")
 
-    cancel = await start(await embedded.connect("gate"), "gated", producer_id="gate/one")
-    with pytest.raises(DeniedError, match="was asked for by gate"):
+    reservation = Reservation(gate_id="one", requested_by="deploy-ci", key="the gate's", at=0)
+    await embedded.store.commit(RESERVATIONS.put("gated", reservation))
+    cancel = await start(await embedded.connect("gate"), "gated", idempotency_key=reservation.key)
+    with pytest.raises(DeniedError, match="was asked for by deploy-ci"):
         await cancel(unnamed)
     await cancel(embedded.bus)

@@ -9,7 +9,6 @@ from labproof.formats.evidence import StepRecord, StepStatus
 from labproof.formats.verdict import Decision, Outcome, StepVerdict
 from labproof.messages import Digest, Identifier, Message, Nothing
 from labproof.runs.records import RunInfo
-from labproof.tokens import Name
 
 
 class ListRuns(Message):
@@ -111,7 +110,6 @@ class PlanDigest(Message):
 
 class Allow(PlanDigest):
     run_id: Identifier
-    requested_by: Name | None = Field(None, description="For whom. Only the gate is believed.")
 
 
 class Approval(PlanDigest):
