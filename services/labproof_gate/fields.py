@@ -90,6 +90,11 @@ def entry_of(list_name: str, entry: Mapping[str, Any]) -> str:
     return f"{list_name}[{' '.join(words)}]"
 
 
+def whole_entry(path: str) -> str:
+    """The entry of a list that the field is a part of. Any other field is its own."""
+    return "".join(path.partition("]")[:2])
+
+
 def settings_of(element: Element) -> _Document:
     """Its document, without what is only for people and what follows from other fields."""
     document = element.document()

@@ -12,6 +12,7 @@ from labproof.runtime import Job
 from labproof_gate import preflight
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.provider import LabProvider
+from labproof_gate.probes.review import Warnings
 from labproof_gate.reserving import reserve_ids
 from labproof_gate.selection import TaskSelection
 from labproof_gate.state import Gate, Scoped
@@ -31,7 +32,11 @@ async def scope(
     change = await loader.load(request, await _affected(gate, store))
     plans = filter(None, (request.apply, *request.plans, *request.twin_plans, request.restore))
     procedures = {plan.digest: await _plan(plan, store) for plan in plans}
-    selection = TaskSelection(gate.gate_id, request, change, procedures)
+    assert gate.review.result
+    warnings = await Warnings.of_review(gate.review.result, store)
+    selection = TaskSelection(
+        gate.gate_id, request, change, procedures, is_unanalysed=warnings.is_unanalysed
+    )
     for provider in providers:
         if not (lab := await provider.describe(gate, change, procedures)):
             continue

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 
 from labproof.events.fuzz import Settings
 from labproof.events.gate import GateRequested, task_id
@@ -16,6 +15,7 @@ from labproof_gate.cover import Cover, Need, assess
 from labproof_gate.inventories import InventoryChange, TouchedDevice
 from labproof_gate.labs.provider import LabDescription, selected
 from labproof_gate.outcome import MAX_NAMED
+from labproof_gate.patterns import is_untested, matches
 from labproof_gate.probes.fields import probed_fields
 from labproof_gate.state import Scoped
 from labproof_gate.tasks import (
@@ -29,28 +29,11 @@ from labproof_gate.tasks import (
 )
 from labproof_network.inventory import Device, Element, Pdu
 
+_UNANALYSED = (
+    "`untested` does not excuse a change that the review could not analyse (LP011); "
+    "test it with a plan, or silence that finding"
+)
 _LabDevices = Mapping[str, DeviceInfo]
-
-
-def matches(patterns: Sequence[str], device: TouchedDevice) -> bool:
-    """Before or after the change, so that a change cannot shed a test by editing a label."""
-    return any(_side_matches(patterns, side) for side in device.sides)
-
-
-def is_untested(patterns: Sequence[str], device: TouchedDevice) -> bool:
-    """Before and after the change, so that a change cannot excuse itself."""
-    return all(_side_matches(patterns, side) for side in device.sides)
-
-
-def _side_matches(patterns: Sequence[str], side: Element) -> bool:
-    """Whether any is a glob on one of the element's names, or KEY=GLOB on one of its labels."""
-    names = (side.name, side.metadata.name)
-    labels = [f"{key}={value}" for key, value in side.metadata.labels.items()]
-    return any(
-        fnmatchcase(text, pattern)
-        for pattern in patterns
-        for text in (labels if "=" in pattern else names)
-    )
 
 
 class TaskSelection:
@@ -65,7 +48,10 @@ class TaskSelection:
         request: GateRequested,
         change: InventoryChange,
         procedures: Mapping[str, Plan],
+        *,
+        is_unanalysed: bool = False,
     ) -> None:
+        self._is_unanalysed = is_unanalysed
         self._gate_id, self._request, self._procedures = gate_id, request, procedures
         self._touched, self._changed = change.devices, bool(change.changeset.changes)
         self._change = change
@@ -118,11 +104,12 @@ class TaskSelection:
             if device.name not in lab.witnessed and device.action != "delete":
                 self._unprobed[device.element] = "no probe of the twin reaches it"
                 continue
-            fields = probed_fields(device)
-            if fields:
+            unused = lab.unused.get(device.name, {})
+            if fields := probed_fields(device, unused):
                 self._covers[device.element].append(cover.model_copy(update={"fields": fields}))
-            if rest := [path for path in device.fields if path not in fields]:
-                self._unprobed[device.element] = f"no probe of the twin can test {rest[0]}"
+            if unused:
+                names = first_few(list(unused.values()), MAX_NAMED)
+                self._unprobed[device.element] = f"no probe of the twin uses {names}"
         yield lab.probes
 
     def _generate_checks(self, devices: _LabDevices) -> Iterator[CheckTask]:
@@ -147,6 +134,8 @@ class TaskSelection:
                 else "is a Linux device"
             )
             why = f"{cause}, and {kind} in the Landscape"
+            if check.routes_left_out:
+                why += f"; the check leaves out {check.routes_left_out:,} of its learned routes"
             yield CheckTask(id=id, name=device.name, why=why, plan=check.file.digest)
 
     def _choose_plans(self, lab: LabDescription, devices: _LabDevices) -> Iterator[PlanTask]:
@@ -198,13 +187,20 @@ class TaskSelection:
         covers = self._covers[device.element]
         is_checked = any(cover.by == "check" for cover in covers)
         reasons = self._unprobed.get(device.element), self._no_check.get(device.element)
+        untested, why = (
+            is_untested(self._request.untested, device),
+            ", and ".join(filter(None, reasons)),
+        )
+        # `untested` leaves a device to the review, which here says that it could not judge.
+        if untested and self._is_unanalysed:
+            untested, why = False, _UNANALYSED
         return Need(
             device=device.name,
             action=device.action,
             fields=device.fields,
             shared=tuple(device.attachments.fields),
-            untested=is_untested(self._request.untested, device),
-            no_check="" if is_checked else ", and ".join(filter(None, reasons)),
+            untested=untested,
+            no_check="" if is_checked else why,
             covers=tuple(covers),
         )
 

@@ -6,9 +6,8 @@ from labproof.twins import FlowHop, FlowPath, FlowResult
 from labproof_gate.inventories import compare_inventories
 from labproof_gate.probes import choice
 from labproof_gate.probes.choice import choose_flows
-from labproof_gate.probes.fields import probed_fields
+from labproof_gate.probes.review import Warnings
 from labproof_gate.probes.ruling import rule
-from labproof_gate.probes.warned import WarnedLosses
 from tests.twin.networks import fabric, two_ways
 
 HTTPS = "left (10.1.0.10) to right (10.2.0.10), tcp/443"
@@ -21,9 +20,8 @@ def blocking(protocol="tcp", **match):
 
 
 def flows_of(head, is_warned=False):
-    return choose_flows(
-        compare_inventories(two_ways().load(), head.load()), WarnedLosses(is_silenced=is_warned)
-    )
+    warnings = Warnings(cut_off=frozenset(["left", "right"] * is_warned))
+    return choose_flows(compare_inventories(two_ways().load(), head.load()), warnings)
 
 
 def answers(flows, is_head=True, **others):
@@ -32,6 +30,7 @@ def answers(flows, is_head=True, **others):
     for at, (_, chosen, side) in enumerate(flows.on(is_head)):
         works = others.get("https", side.works) if chosen.title == HTTPS else side.works
         hops = [FlowHop(device="left"), FlowHop(device="r1")]
+        hops += (FlowHop(device=name) for name in side.stopped_by)
         path = FlowPath(delivered=False, arrived=False, reason="", hops=hops, reply_hops=[])
         found[at] = FlowResult(flow=side.flow, delivered=works, reason="no route", paths=[path])
     return found
@@ -76,7 +75,7 @@ def test_an_assertion_excuses_the_way_back_only_if_routing_parts_the_two(
         head.spec("r2")["routes"] = [{"prefix": "10.1.0.0/24", "blackhole": True}]
     said = {"assert": "not-reachable", "from": "right", "to": "left"}
     head.add("testsuite", "intent", assertions=[said])
-    flows = choose_flows(compare_inventories(base.load(), head.load()), WarnedLosses())
+    flows = choose_flows(compare_inventories(base.load(), head.load()), Warnings())
     assert rule_head(flows).verdict == verdict
 
 
@@ -94,14 +93,13 @@ def finding(rule_id, text="", **properties):
         (finding("LP001", cutOff=["right"]), "PASS"),
         (finding("LP001", cutOff=["r2"]), "FAIL"),
         (finding("LP002"), "FAIL"),
-        (finding("LP004", "netviz.toml silences LP007"), "PASS"),
-        (finding("LP004", "netviz.toml silences W105"), "FAIL"),
+        (finding("LP004", "netviz.toml silences LP007"), "FAIL"),
     ],
 )
 def test_a_warning_excuses_only_the_losses_that_it_names(result, verdict):
     head = blocking(dst="10.2.0.10/32", dst_ports=["443"])
     change = compare_inventories(two_ways().load(), head.load())
-    flows = choose_flows(change, WarnedLosses.read({"runs": [{"results": [result]}]}))
+    flows = choose_flows(change, Warnings.read({"runs": [{"results": [result]}]}))
     assert rule_head(flows).verdict == verdict
 
 
@@ -112,7 +110,7 @@ def test_each_changed_device_gets_a_flow_however_small_the_sample(monkeypatch):
     hosts = tuple(f"host{n}" for n in range(6))
     for name in hosts:
         head.spec(name)["interfaces"][0]["mtu"] = 1500
-    flows = choose_flows(compare_inventories(base.load(), head.load()), WarnedLosses())
+    flows = choose_flows(compare_inventories(base.load(), head.load()), Warnings())
     assert flows.witnessed == hosts
     assert all(any(name in each.title for each in flows.flows) for name in hosts)
 
@@ -127,20 +125,6 @@ def test_no_probe_stands_for_a_host_with_no_address_or_a_switch_far_from_any():
     head.cable("r1:office", "near:p1")
     head.cable("laptop:p1", "near:p2")
     assert flows_of(head).witnessed == ("near", "r1")
-
-
-def test_no_probe_tests_a_rule_about_packets_that_it_does_not_send():
-    head = two_ways()
-    rules = [{"priority": 5, "dscp": 4}, {"priority": 6, "dst": "10.8.0.0/16"}]
-    head.spec("r1").update(
-        routing_policy=[rule | {"action": "blackhole"} for rule in rules],
-        access_lists=[{"name": "a", "entries": [{"action": "deny", "protocol": 112}]}],
-    )
-    [device] = compare_inventories(two_ways().load(), head.load()).devices
-    assert len(device.fields) == 3
-    assert probed_fields(device) == (
-        "spec.routing_policy[priority=6 dst=10.8.0.0/16 action=blackhole]",
-    )
 
 
 def test_a_loss_that_the_model_does_not_foresee_fails_and_shows_both_paths():
@@ -186,7 +170,54 @@ def test_many_intended_losses_are_counted_and_do_not_hide_what_was_not_probed():
     lost = next(each for each in flows.flows if each.may_be_lost)
     note = "'all reach all' is probed for 25 of its pairs"
     flows = flows.model_copy(update={"flows": (lost,) * 60, "notes": (note,)})
-    answer = FlowResult(flow=lost.after.flow, delivered=False, reason="dropped")
+    answer = answers(flows)[0]
     ruling = rule(flows, dict.fromkeys(range(60), answer), is_head=True, worked_before=range(60))
     assert (ruling.verdict, len(ruling.findings)) == ("PASS", 50)
     assert (ruling.findings[0], ruling.findings[-1]) == (note, "and 12 more")
+
+
+def with_path(found, flows, **fields):
+    at = next(at for at, (_, each, _) in enumerate(flows.on(True)) if each.title == HTTPS)
+    found[at].paths[0] = found[at].paths[0].model_copy(update=fields)
+    return found
+
+
+def test_a_flow_that_is_lost_before_it_gets_to_its_rule_is_inconclusive():
+    flows = flows_of(blocking(dst_ports=["443"]), is_warned=True)
+    found = with_path(answers(flows), flows, hops=[FlowHop(device="left")])
+    assert rule(flows, found, is_head=True)[0] == "INCONCLUSIVE"
+
+
+@pytest.mark.parametrize(("is_declared", "verdict"), [(True, "FAIL"), (False, "PASS")])
+def test_a_closed_port_is_a_loss_while_its_service_is_declared(is_declared, verdict):
+    head = two_ways()
+    del head.spec("right")["services"][: not is_declared]
+    flows = flows_of(head)
+    found = with_path(answers(flows), flows, listening=False)
+    ruling = rule(flows, found, is_head=True, worked_before=range(len(flows.flows)))
+    assert ruling.verdict == verdict
+    assert ("it ends at a closed port" in "".join(ruling.findings)) == is_declared
+
+
+def test_an_assertion_that_is_not_probed_is_said_and_an_unreadable_one_is_inconclusive():
+    head = two_ways()
+    head.device("computer", "bare")
+    head.port("bare:eth0")
+    said = head.add("testsuite", "s", assertions=[])["assertions"]
+    said.append({"name": "idle", "assert": "not-reachable", "from": "bare", "to": "left"})
+    ruling = rule_head(flows_of(head))
+    assert ruling[::2] == ("PASS", ("'idle' is not probed, as it names no two addresses",))
+    said.append({"name": "odd", "assert": "reachable", "from": "colour=red", "to": "left"})
+    ruling = rule_head(flows_of(head))
+    assert ruling.verdict == "INCONCLUSIVE"
+    assert ruling.reason.startswith("not probed: 'odd', as it cannot be read: its selector has")
+
+
+def test_the_limits_that_cut_the_probes_are_said(monkeypatch):
+    assert flows_of(blocking(dst_ports=["443"])).notes == ()
+    monkeypatch.setattr(choice, "PAIRS_OF_A_CAUSE", 0)
+    head = blocking(dst_ports=["443"])
+    head.spec("right")["services"] += [{"port": 22}, {"port": 80}]
+    examples, services = flows_of(head).notes
+    assert "where flows change, only 0 examples are probed" in examples
+    assert services == "pairs are probed on only the first 3 services of right"

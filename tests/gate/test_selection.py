@@ -9,7 +9,8 @@ from labproof.lab import DeviceInfo
 from labproof.trees import Tree
 from labproof_gate.labs.landscape import describe_landscape
 from labproof_gate.labs.provider import LabDescription
-from labproof_gate.selection import TaskSelection, matches
+from labproof_gate.patterns import matches
+from labproof_gate.selection import TaskSelection
 from tests.gate.projects import change_between, interface, plan, server
 
 LOCAL, ON_WORKERS = (

@@ -108,18 +108,58 @@ async def test_a_loss_that_the_review_warns_of_is_confirmed_and_listed(embedded,
     assert any(line.startswith(lost) for line in summary.plans[-1].problems)
 
 
-async def test_a_twin_that_lacks_routers_is_no_proof(embedded, monkeypatch):
+async def test_a_local_change_is_proved_on_a_part_of_a_large_network(embedded, monkeypatch):
     for name in ("WHOLE_ROUTERS", "WHOLE_DEVICES"):
         monkeypatch.setattr(limits, name, 1)
-    for name in ("PAIRS_ELSEWHERE", "PAIRS_NEAR_THE_CHANGE"):
-        monkeypatch.setattr(choice, name, 0)
+    monkeypatch.setattr(choice, "ROUTERS_FOR_THE_SAMPLE", 1)
     base, head = two_ways(), edited()
     for net in (base, head):
         net.device("router", "far")
         net.lan("far", "10.9.0", "apart")
     services = await Services(embedded, claim_seconds=15).start(twins=1)
+    summary = await summary_of(services, head, base=base)
+    assert summary.verdict == "PASS", summary.reason
+    build, probe = summary.plans[-2:]
+    assert build.reason.endswith("routers that the change does not affect are left out")
+    assert any(line.startswith("left out: ") and "far" in line for line in build.problems)
+    assert any(line.startswith("the sample leaves out") for line in probe.problems)
     summary = await summary_of(services, head, plan("true", "right"), base=base)
-    assert summary.verdict == "INCONCLUSIVE" and "lacks routers" in summary.reason
+    assert summary.verdict == "PASS" and "left out" not in summary.plans[-3].reason
+
+
+async def test_a_rule_that_no_probe_uses_is_not_covered(embedded):
+    head = two_ways()
+    head.spec("r1")["routes"].append({"prefix": "10.2.0.0/24", "blackhole": True, "distance": 250})
+    summary = await summary_of(await Services(embedded, claim_seconds=15).start(twins=1), head)
+    assert summary.verdict == "INCONCLUSIVE"
+    assert summary.devices[0].detail.startswith(
+        "no probe of the twin uses the route to 10.2.0.0/24"
+    )
+
+
+async def test_a_port_that_is_forwarded_past_its_service_fails(embedded):
+    base, head = two_ways(), two_ways()
+    for net, port in ((base, 443), (head, 444)):
+        rule = {"type": "dnat", "dst": "10.2.0.1/32", "protocol": "tcp", "dst_ports": ["8443"]}
+        rule |= {"to_address": "10.2.0.10", "to_port": port}
+        accept = {"default_forward": "accept", "default_input": "accept"}
+        net.spec("r2")["firewall"] = {**accept, "nat": [rule]}
+    services = await Services(embedded, claim_seconds=15).start(twins=1)
+    summary = await summary_of(services, head, base=base)
+    assert summary.verdict == "FAIL"
+    assert "it ends at a closed port" in summary.plans[-1].problems[0]
+
+
+async def test_untested_does_not_excuse_what_the_review_could_not_analyse(embedded):
+    services, verdicts = await Services(embedded).start(), []
+    for rule in ({"dst": "10.8.0.0/16"}, {"dscp": 4}):
+        head = two_ways()
+        head.spec("r1")["routing_policy"] = [{"priority": 5, "action": "blackhole", **rule}]
+        request = await services.request(two_ways().text, head.text, untested=["*"])
+        summary = await services.summary(await services.ask(request))
+        verdicts.append(summary.verdict)
+    assert verdicts == ["PASS", "INCONCLUSIVE"]
+    assert "(LP011)" in summary.devices[0].detail
 
 
 async def test_a_twin_that_does_not_converge_leaves_the_state_of_its_daemons(embedded, monkeypatch):

@@ -33,6 +33,7 @@ class Check:
     file: PlanFile
     fields: tuple[str, ...]
     """The changed fields that it asserts."""
+    routes_left_out: int = 0
 
 
 def check_of(
@@ -46,8 +47,10 @@ def check_of(
     # A device that was replaced has to show all that it declares.
     declared = set() if HARDWARE.isdisjoint(touched.fields) else set(declared_fields(device))
     expectations = _expectations(touched, device, {*touched.fields, *declared})
+    left_out = 0
     if change and device.spec.routing_instances:
-        expectations += modelled_protocols(device, change.network)
+        modelled, left_out = modelled_protocols(device, change.network)
+        expectations += modelled
     try:
         queries = [(expectation, renderer.render(expectation)) for expectation in expectations]
         steps = [(str(expectation), query) for expectation, query in queries if query]
@@ -59,7 +62,7 @@ def check_of(
     asserted = {path for expectation, query in queries if query for path in expectation.fields}
     asserted -= {path for expectation, query in queries if not query for path in expectation.fields}
     asserted |= {NAME, *(HARDWARE if declared <= asserted else ())}
-    return Check(file, tuple(path for path in touched.fields if path in asserted))
+    return Check(file, tuple(path for path in touched.fields if path in asserted), left_out)
 
 
 def _reachable(touched: TouchedDevice, info: DeviceInfo | None) -> DeviceInfo:

@@ -31,17 +31,20 @@ def declared_protocols(before: Device | None, after: Device) -> Iterator[Expecta
         yield from _ospf_interfaces(after, routing, _path(vrf))
 
 
-def modelled_protocols(device: Device, network: Network) -> Iterator[Expectation]:
-    """These speak for no field: a route that is there does not show which setting brought it."""
+def modelled_protocols(device: Device, network: Network) -> tuple[list[Expectation], int]:
+    """With the count of the learned routes that are left out.
+
+    These speak for no field: a route that is there does not show which setting brought it.
+    """
     routing = network.routing
     if routing.unsettled:
-        return
-    yield from _ospf_neighbors(device, routing)
+        return [], 0
     before: set[Expectation] = set()
     if network.base and isinstance(old := network.base.inventory.elements.get(device.name), Device):
         before.update(_learned_routes(old, network.base.routing))
     new_first = sorted(_learned_routes(device, routing), key=before.__contains__)
-    yield from new_first[:MAX_LEARNED_ROUTES]
+    kept = new_first[:MAX_LEARNED_ROUTES]
+    return [*_ospf_neighbors(device, routing), *kept], len(new_first) - len(kept)
 
 
 def _path(vrf: str | None) -> str:

@@ -1,7 +1,7 @@
 """What a gate needs of any lab."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from labproof.events.gate import ChosenPlan, LabName
@@ -28,6 +28,8 @@ class LabDescription:
     """A twin's first test. It stands in place of the checks that real devices get."""
     witnessed: frozenset[str] = frozenset()
     """The changed devices that the probes have to do with."""
+    unused: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By changed device and field, an edited rule, route or service that no probe uses."""
     set_up: Sequence[SetUpTask] = ()
     """Run before the tests. If one does not pass, the tests are skipped."""
     tear_down: Sequence[TearDownTask] = ()

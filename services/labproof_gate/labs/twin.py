@@ -4,12 +4,10 @@ A gate holds one at a time, so gates cannot block each other however few twins t
 """
 
 import asyncio
-import json
 from collections.abc import Callable, Iterator, Mapping
 
 from labproof.errors import DeniedError, InputError, NoAnswerError, NotFoundError
-from labproof.events.gate import GateRequested, LabName, Stop, task_id
-from labproof.events.review import ReviewCompleted
+from labproof.events.gate import ChosenPlan, GateRequested, LabName, Stop, task_id
 from labproof.formats.plaintext import counted, first_few, first_lines, one_line, shorten
 from labproof.formats.plan import Procedure
 from labproof.formats.verdict import Outcome
@@ -21,10 +19,13 @@ from labproof.twins import TwinInfo, TwinReport, TwinRequest, Twins, bus_of
 from labproof_gate.cover import Need
 from labproof_gate.inventories import InventoryChange
 from labproof_gate.labs.provider import LabDescription, selected
-from labproof_gate.probes.choice import choose_flows, has_base
+from labproof_gate.patterns import matches
+from labproof_gate.probes.choice import ROUTERS_FOR_THE_SAMPLE, choose_flows
+from labproof_gate.probes.extent import every_router
 from labproof_gate.probes.flows import FlowList
 from labproof_gate.probes.plan import probe_plan
-from labproof_gate.probes.warned import WarnedLosses
+from labproof_gate.probes.review import Warnings
+from labproof_gate.probes.sides import has_base
 from labproof_gate.records import ORIGINS
 from labproof_gate.state import Ended, Event, Gate, Stopped
 from labproof_gate.tasks import BuildTask, ProbeTask
@@ -57,17 +58,10 @@ class _SharedFlows:
         if not self.is_change:
             return FlowList(flows=())
         if self._flows is None:
-            warned = await self._warned(gate)
-            self._flows = await asyncio.to_thread(choose_flows, change, warned)
+            assert gate.review.result
+            warnings = await Warnings.of_review(gate.review.result, self._store)
+            self._flows = await asyncio.to_thread(choose_flows, change, warnings)
         return self._flows
-
-    async def _warned(self, gate: Gate) -> WarnedLosses:
-        assert gate.review.result
-        [data] = await self._store.get_blobs([gate.review.result])
-        [data] = await self._store.get_blobs(
-            [ReviewCompleted.model_validate_json(data).new_findings]
-        )
-        return WarnedLosses.read(json.loads(data))
 
 
 class TwinProvider:
@@ -90,12 +84,19 @@ class TwinProvider:
         plans = request.twin_plans if self._is_head else ()
         steps = (step for plan in plans for step in procedures[plan.digest].steps)
         focus = selected({step.device for step in steps if step.device}, devices)
-        focus |= {*flows.ends, *(side.name for each in change.devices for side in each.sides)}
+        focus |= {*flows.devices, *(side.name for each in change.devices for side in each.sides)}
+        routers = await asyncio.to_thread(every_router, change)
+        why = "labproof.yaml turns the twin on"
+        # A plan may cut any cable, or assert that nothing gets through, so it needs every router.
+        if any(_is_chosen(plan, change) for plan in plans):
+            focus |= routers
+        if len(needed := focus & routers) > ROUTERS_FOR_THE_SAMPLE:
+            why += f", and the change, its probes and its plans involve {len(needed):,} routers"
         build = BuildTask(
             id=task_id(gate.gate_id, "build", 1 + self._is_head),
             name=self._name,
             lab=self._lab,
-            why="labproof.yaml turns the twin on",
+            why=why,
             focus=tuple(sorted(focus & devices.keys())),
             has_base=self._is_head and has_base(change),
         )
@@ -107,6 +108,7 @@ class TwinProvider:
             set_up=[build],
             probes=await self._probes(gate, flows, next(iter(build.focus or devices), None)),
             witnessed=frozenset(flows.witnessed),
+            unused=flows.unused,
             caveat=_NO_FLOWS if is_mute else "",
         )
 
@@ -200,6 +202,10 @@ class TwinProvider:
         return need.action == "delete" or bool(report and need.device in report.devices)
 
 
+def _is_chosen(plan: ChosenPlan, change: InventoryChange) -> bool:
+    return plan.when is None or any(matches(plan.when, device) for device in change.devices)
+
+
 def _as_built(device: Device) -> DeviceInfo:
     """As the twin will offer it, so that a plan's mistakes are told before anything is built."""
     return DeviceInfo(
@@ -217,10 +223,9 @@ def _as_built(device: Device) -> DeviceInfo:
 def _judge(info: TwinInfo) -> tuple[Outcome, str]:
     if info.state != "ready" or not (report := info.report):
         return "INCONCLUSIVE", info.problem
-    if report.is_partial:
-        return "INCONCLUSIVE", "the network is too large, and a twin that lacks routers is no proof"
     routers = f", with {counted(report.routers, 'router')} converged" * bool(report.routers)
-    return "PASS", f"{counted(len(report.devices), 'device')} built{routers}"
+    part = "; routers that the change does not affect are left out" * report.is_partial
+    return "PASS", f"{counted(len(report.devices), 'device')} built{routers}{part}"
 
 
 def _unbuilt(needs: list[Need], report: TwinReport) -> dict[str, tuple[str, ...]]:

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from labproof.formats.versioned import Versioned
 from labproof.messages import Message
 from labproof.twins import Flow
 
-Why = Literal["changed", "asserted", "sampled"]
+Why = Literal["changed", "asserted", "aimed", "sampled"]
 
 
 class Prediction(Message):
@@ -18,6 +20,10 @@ class Prediction(Message):
     """The model's hops, and how they end."""
     receivers: tuple[str, ...] = ()
     """The devices that answer it, if it works and no unlisted machine does."""
+    is_accepted: bool = False
+    """It works, and ends at a declared TCP service. A reset is then no answer."""
+    stopped_by: tuple[str, ...] = ()
+    """The devices whose rules or routes stop it, if nothing else does."""
 
 
 class ChosenFlow(Message):
@@ -28,6 +34,8 @@ class ChosenFlow(Message):
     after: Prediction | None
     may_be_lost: bool = False
     """The model says that the change stops it, and that is intended."""
+    keeps_service: bool = False
+    """A declared TCP service takes it in the base, and the head declares that service too."""
 
     def prediction(self, is_head: bool) -> Prediction | None:
         return self.after if is_head else self.before
@@ -36,13 +44,19 @@ class ChosenFlow(Message):
         is_kept = bool(self.before and self.before.works) and not self.may_be_lost
         return bool((side := self.prediction(is_head)) and side.works) or (is_head and is_kept)
 
+    def must_be_accepted(self, is_head: bool) -> bool:
+        side = self.prediction(is_head)
+        return (is_head and self.keeps_service) or bool(side and side.is_accepted)
+
 
 class FlowList(Versioned):
     flows: tuple[ChosenFlow, ...]
-    ends: tuple[str, ...] = ()
-    """The devices that they start or end at."""
+    devices: tuple[str, ...] = ()
+    """Those that a twin must have: on the flows' paths, or affected by the change."""
     witnessed: tuple[str, ...] = ()
     """The changed devices that a flow of the head starts or ends at, or beside for a switch."""
+    unused: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """By changed device and field, an edited rule, route or service that no flow uses."""
     gaps: tuple[str, ...] = ()
     """What changed and cannot be probed. Any prevents a PASS."""
     notes: tuple[str, ...] = ()

@@ -29,6 +29,11 @@ def probe_plan(flows: FlowList, device: str, *, is_head: bool) -> PlanFile:
             f"stdout $.results[{at}].delivered EQUALS {json.dumps(chosen.must_work(is_head))}"
             for at, (_, chosen, _) in enumerate(batch)
         ]
+        assertions += [
+            f"stdout $.results[{at}].paths[0].listening EQUALS true"
+            for at, (_, chosen, _) in enumerate(batch)
+            if chosen.must_be_accepted(is_head)
+        ]
         steps.append(
             {
                 "description": f"Flows {start + 1} to {start + len(batch)}",

@@ -46,7 +46,9 @@ def rule(
         if answer is None or answer.delivered is None:
             found[_UNPROBED].append((chosen.title, answer.reason if answer else "it has no answer"))
             continue
-        delivered += [place] * answer.delivered
+        if chosen.must_be_accepted(is_head) and answer.delivered:
+            answer = _unless_refused(answer)
+        delivered += [place] * bool(answer.delivered)
         is_lost = is_head and place in worked_before and not answer.delivered
         if kind := _kind(chosen, side, answer, is_lost):
             paths = f"on the twin {_path(answer)}; in the model {side.path}"
@@ -69,6 +71,14 @@ def rule(
     return Ruling("PASS", reason, findings, tuple(delivered))
 
 
+def _unless_refused(answer: FlowResult) -> FlowResult:
+    """A reset shows that the network carries a flow, but not that it reaches its service."""
+    if not (refused := [path for path in answer.paths if path.listening is False]):
+        return answer
+    update = {"delivered": False, "reason": "it ends at a closed port", "paths": refused}
+    return answer.model_copy(update=update)
+
+
 def _lines(found: Mapping[str, list[tuple[str, str]]], *kinds: str) -> list[str]:
     return [
         shorten(f"{kind}: {title}" + f": {detail}" * bool(detail), _WIDTH)
@@ -83,7 +93,10 @@ def _kind(chosen: ChosenFlow, side: Prediction, answer: FlowResult, is_lost: boo
     # Without its destination NAT a flow can still be answered, by the router itself.
     receivers = {path.hops[-1].device for path in answer.paths if path.delivered and path.hops}
     is_diverted = bool(side.receivers) and not receivers.issubset(side.receivers)
-    if answer.delivered != side.works or is_diverted:
+    # One that is lost on the way to a rule says nothing of that rule.
+    seen = {hop.device for path in answer.paths for hop in (*path.hops, *path.reply_hops)}
+    is_lost_early = bool(side.stopped_by) and seen.isdisjoint(side.stopped_by)
+    if answer.delivered != side.works or is_diverted or is_lost_early:
         return _DISPUTED
     return _INTENDED if is_lost else None
 

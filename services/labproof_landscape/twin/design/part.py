@@ -76,7 +76,7 @@ def _routers_for(
     nearest = sorted(routers & around.keys(), key=lambda name: (around[name], name))
     ways_out = [name for name in nearest if stacks[name].has_static_default][:_WAYS_OUT]
     anchors = [*sorted(wanted)[:_MOST_ANCHORS], *ways_out]
-    kept = routers & set(anchors)
+    kept = routers & {*wanted, *ways_out}
     for anchor in anchors:
         kept |= routers & _on_shortest_paths(graph, anchor, anchors)
     room = max(0, limits.WHOLE_ROUTERS - len(kept))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from labproof_network.inventory import Device
 from labproof_network.inventory.schema.access_lists import AccessEntry
-from labproof_network.inventory.schema.firewall import FilterRule
+from labproof_network.inventory.schema.firewall import FilterRule, NatRule
 
 from ..routing import Origin
 from .filters import access_match, rule_match
@@ -16,8 +16,9 @@ from .headers import ANY, Match
 _LABELS = ("priority", "seq", "name", "description", "log_prefix")
 _MEANING = {
     kind: attrgetter(*(field for field in kind.__struct_fields__ if field not in _LABELS))
-    for kind in (FilterRule, AccessEntry)
+    for kind in (FilterRule, AccessEntry, NatRule)
 }
+_Numbered = list[tuple[int, NatRule]]
 
 
 class Listed(NamedTuple):
@@ -40,16 +41,28 @@ class Listed(NamedTuple):
         return ANY if self.rule.invert else rule_match(self.rule)
 
 
-def edited_rules(old: Device, new: Device) -> tuple[list[Listed], list[Listed]]:
+def edited_rules(old: Device | None, new: Device) -> tuple[list[Listed], list[Listed]]:
     """Those that went and those that came. The rest stand in the same order on both sides."""
     went, came = list[Listed](), list[Listed]()
-    was, now = dict(_lists(old)), dict(_lists(new))
+    was, now = dict(_lists(old) if old else ()), dict(_lists(new))
     for name in was | now:
         before, after = was.get(name, []), now.get(name, [])
         for i, j, k, m in _differences([e.meaning for e in before], [e.meaning for e in after]):
             went += before[i:j]
             came += after[k:m]
     return went, came
+
+
+def edited_translations(old: Device | None, new: Device) -> tuple[_Numbered, _Numbered]:
+    """The same for NAT rules, each with its place in its list."""
+    before, after = (
+        list(enumerate(each.spec.firewall.nat)) if each and each.spec.firewall else []
+        for each in (old, new)
+    )
+    meanings = ([_MEANING[NatRule](rule) for _, rule in each] for each in (before, after))
+    bounds = list(_differences(*meanings))
+    went = [each for i, j, _, _ in bounds for each in before[i:j]]
+    return went, [each for _, _, k, m in bounds for each in after[k:m]]
 
 
 def _lists(device: Device) -> Iterator[tuple[str | None, list[Listed]]]:

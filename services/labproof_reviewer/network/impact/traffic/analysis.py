@@ -6,6 +6,7 @@ from functools import cached_property
 from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.difference import FlowDifference
 from labproof_network.forwarding.dataplane.examples import Example
+from labproof_network.forwarding.dataplane.intent import Intent
 from labproof_network.forwarding.dataplane.packets import (
     SRC,
     PacketSpace,
@@ -20,7 +21,6 @@ from ..change import NetworkChange
 from .blame import Blame
 from .harm import Harm, from_routers, with_routers
 from .incidents import Casualty, Incident, incidents
-from .intent import Intent
 from .problems import problem
 
 _NARROWED = (Harm.NARROWED, Harm.NARROWED_FOR_ROUTERS)
@@ -63,7 +63,7 @@ class TrafficAnalysis:
             found = FlowDifference(space, planes, change.node_after, change.touched)
             self.skips_router_flows |= found.is_partial
             proven = [each for each in map(self._proven, map(_of_interest, found)) if each.flows]
-            intent = Intent(change, proven)
+            intent = Intent(change.base, change.head, proven)
             for changed in proven:
                 stated = intent.excuses(changed)
                 parts = (changed.only(stated), True), (changed.without(stated), False)

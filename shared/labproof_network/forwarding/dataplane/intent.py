@@ -1,41 +1,25 @@
 """The flows that the head's assertions say are meant to stop, or to pass."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
-from labproof_network.forwarding.dataplane import Drop
-from labproof_network.forwarding.dataplane.comparison import Comparison, FlowChange
-from labproof_network.forwarding.dataplane.headers import Match, protocol_ranges
-from labproof_network.forwarding.dataplane.packets import (
-    DST,
-    SRC,
-    PacketSet,
-    Range,
-    Ranges,
-    merged,
-    points,
-)
-from labproof_network.forwarding.dataplane.queries import held
+from labproof_network.inventory import Inventory
 from labproof_network.inventory.schema.suites import Assertion
-from labproof_network.topology.selection import Endpoint, Selection, UnevaluableError
+from labproof_network.topology.selection import Endpoint
+from labproof_network.topology.statements import Statement, flow_statements
 
-from ..assertions import assertions_of
-from ..change import NetworkChange
-
-
-class _Statement(NamedTuple):
-    assertion: Assertion
-    sources: list[Endpoint]
-    targets: list[Endpoint]
+from .comparison import Comparison, FlowChange
+from .headers import Match, protocol_ranges
+from .packets import DST, SRC, PacketSet, Range, Ranges, merged, points
+from .queries import held
+from .steps import Drop
 
 
 class Intent:
     """`changes` are all the changed flows of one address family."""
 
-    def __init__(self, change: NetworkChange, changes: Sequence[FlowChange]) -> None:
-        self._change, self._changes = change, changes
+    def __init__(self, base: Inventory, head: Inventory, changes: Sequence[FlowChange]) -> None:
+        self._base, self._head, self._changes = base, head, changes
         self._addresses: dict[int, tuple[Ranges, Ranges]] = {}
         self._parted: dict[int, set[tuple[Ranges, Ranges]]] = {}
 
@@ -49,7 +33,7 @@ class Intent:
             parts += (flows for each in whole for flows in self._ways_back(each, changed))
         return changed.flows.space.union(parts)
 
-    def _stated(self, statement: _Statement, changed: FlowChange) -> PacketSet:
+    def _stated(self, statement: Statement, changed: FlowChange) -> PacketSet:
         assertion = statement.assertion
         sources, targets = self._ends(statement, changed.comparison)
         port = points([assertion.port]) if assertion.port else None
@@ -61,7 +45,7 @@ class Intent:
             return changed.comparison.strangers(changed.only(flows))
         return flows
 
-    def _ways_back(self, statement: _Statement, changed: FlowChange) -> Iterator[PacketSet]:
+    def _ways_back(self, statement: Statement, changed: FlowChange) -> Iterator[PacketSet]:
         """Who cannot be reached cannot be answered, so parting two hosts stops both ways.
 
         An isolation that held already, as of a LAN from the internet, says nothing of the way back.
@@ -78,7 +62,7 @@ class Intent:
             answered = changed.comparison.before.answered.get(changed.delivery, nothing)
             yield changed.bound_for(sources).where(SRC, targets) - answered
 
-    def _parted_by(self, statement: _Statement) -> Iterator[tuple[Ranges, Ranges]]:
+    def _parted_by(self, statement: Statement) -> Iterator[tuple[Ranges, Ranges]]:
         """The sources and targets between which this very change stops what is stated."""
         for changed in self._changes:
             if changed.kind == "stopped" and (flows := self._stated(statement, changed)):
@@ -94,13 +78,13 @@ class Intent:
     def _is_edited(self, drop: Drop) -> bool:
         """Whether the filters of the head's device are not the base's."""
         new = drop.instance.host
-        old = self._change.base.elements.get(new.name)
+        old = self._base.elements.get(new.name)
         keys = ("firewall", "zones", "access_lists")
         return not old or any(
             getattr(old.spec, key, None) != getattr(new.spec, key) for key in keys
         )
 
-    def _ends(self, statement: _Statement, comparison: Comparison) -> tuple[Ranges, Ranges]:
+    def _ends(self, statement: Statement, comparison: Comparison) -> tuple[Ranges, Ranges]:
         key = id(statement)
         if key not in self._addresses:
             sources, targets = (
@@ -111,22 +95,12 @@ class Intent:
         return self._addresses[key]
 
     @cached_property
-    def _statements(self) -> list[_Statement]:
-        found, selection = [], Selection(self._change.head)
-        for suite, _, assertion in assertions_of(self._change.head):
-            is_about_flows = assertion.layer != "l2" and not (assertion.vlan or assertion.max_hops)
-            if assertion.from_ and assertion.to and is_about_flows:
-                with suppress(UnevaluableError):
-                    sources, targets = (
-                        selection.matches(term, suite.namespace, as_selector=False)
-                        for term in (assertion.from_, assertion.to)
-                    )
-                    found.append(_Statement(assertion, sources, targets))
-        return found
+    def _statements(self) -> list[Statement]:
+        return [each for each in flow_statements(self._head) if not each.assertion.max_hops]
 
     @cached_property
     def _stated_before(self) -> list[Assertion]:
-        return [assertion for _, _, assertion in assertions_of(self._change.base)]
+        return [each.assertion for each in flow_statements(self._base)]
 
 
 def _addresses(end: Endpoint, comparison: Comparison) -> Iterator[Range]:
