@@ -69,6 +69,7 @@ def test_a_known_bug_does_not_hide_another_that_breaks_the_same_promise(libraft)
     assert not is_reported(needs=schedule.needs(), options=schedule.config)
     assert is_reported(needs=["duplicate"])
     assert is_reported(options={"pre_vote": not schedule.config["pre_vote"]})
+    assert is_reported(min_nodes=4) and not is_reported(min_nodes=3)
     assert is_reported(trigger="RequestVote")
 
 
@@ -148,5 +149,7 @@ def test_each_report_in_the_docs_has_a_trace_that_shows_it_and_is_known(library)
     with Target(installed_command(library), timeout=60) as target:
         for path in traces_in(folder):
             assert f"`{path.name}`" in reports
-            assert (trace := read_trace(path)).cause in replay(target, trace).outcome.violations
+            report = replay(target, trace := read_trace(path)).report
+            assert report.cause == trace.cause
+            assert report.signature.min_nodes == (5 if trace.nodes == 5 else 1)
             assert replay(target, trace, known).report is None

@@ -15,6 +15,17 @@ known:
     trigger: response_vote
     needs: [crash, membership]
     note: A restart forgets the members in the log.
+  - finding: election-safety
+    trigger: response_vote
+    needs: [crash, membership]
+    note: A restart forgets the members in the log, and a term gets two leaders.
+  - finding: progress
+    needs: [membership]
+    note: A removal that is lost shuts out the leader.
+  - finding: valid-commit.minority
+    trigger: next_node_idx
+    min_nodes: 5
+    note: A reply of an old term is counted.
   - finding: panic.93aeea
     needs: [membership]
     options: {appendEntriesBatchSizeBytes: 20}

@@ -23,6 +23,8 @@ from labproof_fuzzer.referee import Violation
 from labproof_fuzzer.schedule import Schedule
 from labproof_fuzzer.targets.process import Target
 
+_USUAL_NODES = 3
+
 
 class _KnownFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -48,6 +50,8 @@ def signature(
         options={
             name: value for name, value in schedule.config.items() if value != options[name][0]
         },
+        # Shrinking keeps the nodes, so nothing shows that the usual cluster has this bug too.
+        min_nodes=schedule.nodes if schedule.nodes > _USUAL_NODES else 1,
     )
 
 
@@ -70,8 +74,11 @@ def unknown_violations(
 
 
 def _allows(schedule: Schedule, entry: KnownFinding) -> bool:
-    options = entry.options.items()
-    return options <= schedule.config.items() and schedule.needs().issuperset(entry.needs)
+    return (
+        schedule.nodes >= entry.min_nodes
+        and entry.options.items() <= schedule.config.items()
+        and schedule.needs().issuperset(entry.needs)
+    )
 
 
 def _retold(target: Target, schedule: Schedule, outcome: Outcome, cause: str) -> str | None:

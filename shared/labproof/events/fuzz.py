@@ -44,6 +44,7 @@ class KnownFinding(Message):
     )
     needs: tuple[Ingredient, ...] = ()
     options: dict[str, Option] = Field({}, max_length=100)
+    min_nodes: int = Field(1, ge=1, le=MAX_NODES, description="The smallest cluster that has it.")
     note: str = Field("", max_length=500)
 
 
