@@ -8,9 +8,9 @@ from labproof.gates import GateDetail, GatePage, ListedGate, ListGates, ShowGate
 from labproof.ports import Store
 from labproof_gate.records import GATES, OVERVIEWS, Listing, find, newer_than
 
-SEARCH_BUDGET = 10_000
-"""How many rows of the list one call reads at most."""
-_ROWS_PER_GATE = 200
+SEARCH_BUDGET = 1000
+"""How many rows of the list one call reads. The bus would repeat a call that took long."""
+_ROWS_PER_GATE = 100
 """What reading a whole gate counts as. Only one with many devices is ever read."""
 _PAGE = 500
 

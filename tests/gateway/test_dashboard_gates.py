@@ -7,6 +7,7 @@ from labproof.events.origin import Origin
 from labproof_gate import archive
 from tests.gate.projects import ASKS_A_PERSON, inventory, plan, server
 from tests.gate.services import Services
+from tests.gate.test_finding import stored
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -63,9 +64,10 @@ async def test_a_gate_is_found_and_says_all_that_its_comment_does(servers, dashb
     await expect(main).to_contain_text("The drawing of the change could not be had")
     await expect(main.get_by_role("link", name="#7")).to_have_count(0)
 
+    await servers.store.commit(*(change for n in range(20) for change in stored(n)))
     monkeypatch.setattr(archive, "SEARCH_BUDGET", 2)
     await dashboard.open("gates?search=nowhere")
-    await expect(main).to_contain_text("Only 2 gates were searched")
+    await expect(main).to_contain_text("Only 20 gates were searched")
     await main.get_by_role("link", name="Older").click()
     await expect(main).not_to_contain_text("were searched")
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from labproof import dashboard
-from labproof.errors import InputError, LabproofError
+from labproof.errors import InputError, LabproofError, UnavailableError
 from labproof.events.gate import GateRequested
 from labproof.events.origin import Origin
 from labproof.events.review import Policy
@@ -76,17 +76,26 @@ class GateSession:
         if summary.stop and summary.stop.cause == "refused":
             raise InputError(summary.stop.reason)
         if self.patience and summary.verdict == "PARTIAL" and not interrupted.is_set():
-            waiting = wait_for_decision(
-                summary, self.patience, self.evidence_dir, self.options, remote=self.remote
-            )
-            if final := asyncio.run(waiting):
-                self._deliver(found := final, thread)
+            found = self._wait(found, self.patience, thread)
         self._print(found)
         return 0 if summary.is_dry_run else EXIT_CODES[found.summary.verdict]
 
     @property
     def _files(self) -> DocumentFiles:
         return DocumentFiles(self.output, self.summary_out, self.junit)
+
+    def _wait(self, found: GateResult, seconds: float, thread: PullRequest | None) -> GateResult:
+        waiting = wait_for_decision(
+            found.summary, seconds, self.evidence_dir, self.options, remote=self.remote
+        )
+        try:
+            final = asyncio.run(waiting)
+        except UnavailableError as error:
+            warn(f"any decision could not be fetched, so the verdict may be out of date: {error}")
+            return found
+        if final:
+            self._deliver(final, thread)
+        return final or found
 
     def _deliver(self, found: GateResult, thread: PullRequest | None) -> None:
         self._files.write(found)

@@ -48,9 +48,9 @@ async def list_gates(
     found = await connection.gates.newest(wanted, limit + 1)
     if not as_json:
         none = "No gate matches." if verdict or search else "No gates."
-        click.echo(f"{'GATE':<36}  {'ASKED (UTC)':<19}  {'VERDICT':<12}  CHANGE" if found else none)
+        click.echo(f"{'GATE':<27}  {'ASKED (UTC)':<19}  {'VERDICT':<12}  CHANGE" if found else none)
     for gate in found[:limit]:
-        row = f"{gate.gate_id:<36}  {_time(gate)}  {styled(_status(gate), 12)}  {_named(gate)}"
+        row = f"{gate.gate_id:<27}  {_time(gate)}  {styled(_status(gate), 12)}  {_named(gate)}"
         click.echo(gate.encode() if as_json else row)
     if found[limit:] and not as_json:
         click.echo("There are older ones; raise --limit to see them.", err=True)

@@ -7,9 +7,10 @@ import { h } from "../dom.js";
 import { counted, elapsed, firstFew, number } from "../format.js";
 import { originFacts } from "../origin.js";
 import * as ui from "../parts.js";
-import { statusOf, titleOf } from "./gates.js";
+import { stacking, statusOf, titleOf } from "./gates.js";
 import { changeDrawn } from "./reviews.js";
 
+const MAX_FIELDS = 20;
 const JUDGED_BY = {
   head: "It is judged by the weakened settings.",
   base: "It is judged by the base's settings. Later changes get the weakened ones.",
@@ -71,8 +72,9 @@ function toolsOf({ gate_id, documents, verdict, stop }) {
 }
 
 function nextSteps(gate, summary) {
-  const newer = ui.link(`gates/${gate.newer}`, "a newer gate");
-  if (gate.newer) return ui.notice(["Its pull request has ", newer, ", which is the one that counts."]);
+  if (gate.newer) {
+    return ui.notice(["Its pull request has ", ui.link(`gates/${gate.newer}`, "a newer gate"), "."]);
+  }
   if (gate.stop?.cause === "refused" && gate.reason.includes("not approved")) {
     return ui.notice(ui.link("plans", "Read and approve its plans", { gate: gate.gate_id }));
   }
@@ -84,7 +86,7 @@ function nextSteps(gate, summary) {
 
 function bullets(lines, leftOut) {
   const more = leftOut > 0 && h("li", `and ${number(leftOut)} more, which are left out`);
-  return h("ul", { class: "remarks" }, lines.map((line) => h("li", line)), more);
+  return h("ul", { class: "gate-remarks" }, lines.map((line) => h("li", line)), more);
 }
 
 function caveats({ weakened, more_weakened, unread, more_unread, policy }) {
@@ -105,7 +107,7 @@ function decisions(summary) {
     On: (row) => [ui.link(`runs/${row.task.id}`, row.task.name), ui.aside(row.assertion)],
     Note: (row) => row.note,
   };
-  return rows.length > 0 && ui.card("Decided by people", ui.table(rows, columns));
+  return rows.length > 0 && ui.card("Decided by people", stacking(ui.table(rows, columns)));
 }
 
 function taskTable(gate, summary) {
@@ -128,7 +130,7 @@ function taskTable(gate, summary) {
     ],
     Took: (task) => task.started_at && elapsed(task.started_at, task.ended_at),
   };
-  return ui.table(gate.tasks, columns, { key: (task) => task.id });
+  return stacking(ui.table(gate.tasks, columns, { key: (task) => task.id }), "gate-tasks");
 }
 
 // A run's outcome is its first problem. A twin's only sums its own up.
@@ -136,7 +138,7 @@ function findings(task, lines) {
   const isTwins = ["build", "probe"].includes(task.kind);
   const noun = isTwins && task.verdict === "PASS" ? "note" : "problem";
   const panel = ui.panel(task.id, false, counted(lines.length, noun), bullets(lines));
-  return lines.length > (isTwins ? 0 : 1) && h("div", { class: "findings" }, panel);
+  return lines.length > (isTwins ? 0 : 1) && h("div", { class: "task-problems" }, panel);
 }
 
 function pathOf(task, gate) {
@@ -153,13 +155,16 @@ function coverage(devices, summary) {
       ui.aside(entry.detail),
       entry.when_only && ui.aside("The plan ran, but asserts nothing of this device."),
     ],
-    "Fields that nothing tests": (entry) => entry.fields.map((path) => h("div", ui.code(path))),
+    "Fields that nothing tests": (entry) => [
+      entry.fields.map((path) => h("div", ui.code(path))),
+      entry.fields.length === MAX_FIELDS && ui.aside(`Only the first ${MAX_FIELDS} are kept.`),
+    ],
   };
   const uncovered = summary?.uncovered ?? [];
   const advice = "Add a plan that tests the device, or list it under `untested`.";
   return [
     uncovered.length > 0 && ui.notice([`Nothing covers ${firstFew(uncovered)}. `, ui.prose(advice)]),
-    devices.length > 0 && ui.card("Devices", ui.table(devices, columns)),
+    devices.length > 0 && ui.card("Devices", stacking(ui.table(devices, columns))),
   ];
 }
 
