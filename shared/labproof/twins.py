@@ -165,7 +165,7 @@ class LabCall(Message):
     name: Identifier
     call: str = Field(pattern=r"^lab\.[\w.-]+$", max_length=256)
     question: str
-    timeout: float = Field(gt=0, le=60)
+    timeout: float = Field(gt=0, le=3600)
 
 
 class LabAnswer(Message):
