@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import islice
 
 import msgspec
 
@@ -26,7 +27,7 @@ from labproof.trees import Tree
 from labproof_network.inventory import FileTree
 from labproof_reviewer.network.review.recovering import recovered_details
 from labproof_reviewer.network.review.warm import WarmReviewer
-from labproof_reviewer.review_index import INDEX, indexed, search
+from labproof_reviewer.review_index import INDEX, ReviewIndex, indexed
 
 REVIEWS = Table("reviews", StoredReview)
 KEEP_MS = 90 * 24 * 3600 * 1000
@@ -36,7 +37,7 @@ _INDEX_SECONDS = 60
 
 
 def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
-    reviewer = WarmReviewer()
+    reviewer, index = WarmReviewer(), ReviewIndex(ports.store)
 
     async def review(job: Job[ReviewRequested]) -> None:
         request = job.payload
@@ -58,8 +59,9 @@ def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
         await job.finish(*map(PutBlob, blobs.values()), record, entry, completed)
 
     async def list_reviews(question: ListReviews, caller: Caller) -> ReviewPage:
-        is_search = question.search.strip() or question.verdict
-        return await (_search if is_search else _newest)(ports.store, question)
+        if question.search.strip() or question.verdict:
+            return await _search(ports.store, index, question)
+        return await _newest(ports.store, question)
 
     async def show_review(question: ShowReview, caller: Caller) -> StoredReview:
         if (stored := await REVIEWS.get(ports.store, question.review_id)) is None:
@@ -79,7 +81,7 @@ def parts(ports: Ports, *, concurrency: int = 2) -> list[Part]:
         Endpoint(LIST_REVIEWS, list_reviews),
         Endpoint(SHOW_REVIEW, show_review),
         Endpoint(REVIEW_DETAILS, review_details),
-        Every(_INDEX_SECONDS, lambda: _index_earlier(ports.store)),
+        Every(_INDEX_SECONDS, lambda: _index_earlier(ports.store, index)),
         Every(_TIDY_SECONDS, lambda: _forget_old(ports.store)),
     ]
 
@@ -91,10 +93,12 @@ async def _newest(store: Store, question: ListReviews) -> ReviewPage:
     return ReviewPage(reviews=tuple(r for _, r in page), next=page[-1][0] if more else None)
 
 
-async def _search(store: Store, question: ListReviews) -> ReviewPage:
+async def _search(store: Store, index: ReviewIndex, question: ListReviews) -> ReviewPage:
     unsearched = await _count_unindexed(store)
-    ids, last = await search(store, question)
-    found = [await REVIEWS.get(store, review_id) for review_id in ids]
+    ids = list(islice(await index.search(question), question.limit + 1))
+    page = ids[: question.limit]
+    found = await asyncio.gather(*(REVIEWS.get(store, review_id) for review_id in page))
+    last = page[-1] if len(ids) > len(page) else None
     return ReviewPage(reviews=tuple(filter(None, found)), next=last, unsearched=unsearched)
 
 
@@ -102,11 +106,11 @@ async def _count_unindexed(store: Store) -> int:
     return max(0, await store.count(REVIEWS.name) - await store.count(INDEX.name))
 
 
-async def _index_earlier(store: Store) -> None:
-    """An earlier release kept no index."""
+async def _index_earlier(store: Store, index: ReviewIndex) -> None:
+    """An earlier release kept no index. This also has the copy ready before anybody searches."""
+    known = await index.entries()
     if not await _count_unindexed(store):
         return
-    known = {review_id async for review_id, _ in INDEX.items(store)}
     async for review_id, stored in REVIEWS.items(store):
         if review_id not in known and stored.completed_at > now_ms() - KEEP_MS:
             [devices] = await store.get_blobs([stored.review.devices])

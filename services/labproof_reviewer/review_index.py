@@ -1,14 +1,15 @@
 """Finds stored reviews by parts of names, without reading the reviews themselves."""
 
+import asyncio
+from collections.abc import Iterator, Mapping
+
 from labproof.events.origin import Origin, matches
 from labproof.events.review import Devices, ListReviews, StoredReview
 from labproof.messages import Message
 from labproof.ports import Put, Store
 from labproof.tables import Table
 
-MOST_SEARCHED = 20_000
-"""One call looks at so many reviews, and then says where the next can go on."""
-_BATCH = 500
+_NEWEST = 100
 
 
 class Entry(Message):
@@ -28,19 +29,29 @@ def indexed(stored: StoredReview, devices: bytes) -> Put:
     return INDEX.put(review.review_id, entry)
 
 
-async def search(store: Store, question: ListReviews) -> tuple[list[str], str | None]:
-    """The ids of a page of reviews, the newest first, and the key to go on from."""
-    found: list[str] = []
-    after = question.after
-    for _ in range(MOST_SEARCHED // _BATCH):
-        batch = await INDEX.page(store, after=after, limit=_BATCH, reverse=True)
-        found += (key for key, entry in batch if _is_wanted(entry, question))
-        if len(found) > question.limit:
-            return found[: question.limit], found[question.limit - 1]
-        if len(batch) < _BATCH:
-            return found, None
-        after = batch[-1][0]
-    return found, after
+class ReviewIndex:
+    """A replica's copy of the index. An entry never changes, so a search reads only the newest."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._entries: dict[str, Entry] = {}
+        self._reading = asyncio.Lock()
+
+    async def search(self, question: ListReviews) -> Iterator[str]:
+        """The ids of the reviews that match, the newest first."""
+        entries = await self.entries()
+        older = (key for key in entries if not question.after or key < question.after)
+        return (key for key in sorted(older, reverse=True) if _is_wanted(entries[key], question))
+
+    async def entries(self) -> Mapping[str, Entry]:
+        async with self._reading:
+            count = await self._store.count(INDEX.name)
+            newest = await INDEX.page(self._store, limit=_NEWEST, reverse=True)
+            self._entries = self._entries | dict(newest)
+            # Reviews have been forgotten, or more were added than were just read.
+            if len(self._entries) != count:
+                self._entries = {key: entry async for key, entry in INDEX.items(self._store)}
+            return self._entries
 
 
 def _is_wanted(entry: Entry, question: ListReviews) -> bool:

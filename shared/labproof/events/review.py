@@ -168,7 +168,7 @@ class ListReviews(Message):
 
 
 class ReviewPage(Message):
-    """Reviews, the newest first. A search that stops early has a `next`, however few it found."""
+    """Reviews, the newest first."""
 
     reviews: tuple[StoredReview, ...]
     next: str | None

@@ -1,7 +1,7 @@
 from labproof.events.origin import Origin
 from labproof.events.review import LIST_REVIEWS, ListReviews
 from labproof_reviewer import review_index
-from labproof_reviewer.network_service import parts
+from labproof_reviewer.network_service import REVIEWS, parts
 from tests.gateway.running import open_gateway
 from tests.network.review.office import git, write
 from tests.network.review.stored import ask, store_as_the_release_did
@@ -14,7 +14,7 @@ async def titles(backend, **question):
     return [stored.review.title for stored in page.reviews], page.next
 
 
-async def test_reviews_are_found_by_parts_of_names(embedded, base, head, monkeypatch):
+async def test_reviews_are_found_by_parts_of_names(embedded, base, head):
     await embedded.mount("reviewer", parts)
     head.remove("db-link")
     origin = Origin(repository="acme/network", pull_request="#7", branch="unplug", commit="ab" * 20)
@@ -29,10 +29,19 @@ async def test_reviews_are_found_by_parts_of_names(embedded, base, head, monkeyp
     assert found == ["third"]
     assert await titles(embedded, verdict="passed", limit=1, after=after) == (["second"], None)
 
-    monkeypatch.setattr(review_index, "MOST_SEARCHED", 2)
-    monkeypatch.setattr(review_index, "_BATCH", 2)
-    found, after = await titles(embedded, search="db")
-    assert found == [] and await titles(embedded, search="db", after=after) == (["first"], None)
+
+async def test_a_search_sees_what_was_added_and_forgotten_since(embedded, base, monkeypatch):
+    monkeypatch.setattr(review_index, "_NEWEST", 1)
+    await embedded.mount("reviewer", parts)
+    oldest = await ask(embedded, base, base, title="pr 1")
+    assert await titles(embedded, search="pr") == (["pr 1"], None)
+    for title in ("pr 2", "pr 3"):
+        await ask(embedded, base, base, title=title)
+    assert await titles(embedded, search="pr") == (["pr 3", "pr 2", "pr 1"], None)
+    await embedded.store.commit(
+        *(t.delete(oldest.review_id) for t in (REVIEWS, review_index.INDEX))
+    )
+    assert await titles(embedded, search="pr", limit=2) == (["pr 3", "pr 2"], None)
 
 
 async def test_what_the_release_stored_is_indexed_and_until_then_counted(embedded, base, head):

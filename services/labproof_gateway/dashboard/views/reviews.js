@@ -40,14 +40,13 @@ export const reviews = ({ query }) => ({
       ui.heading("Reviews", { tools }),
       page.unsearched > 0 &&
         ui.notice(`Not indexed yet, and so not searched: ${counted(page.unsearched, "review")}.`),
-      ui.card("", reviewTable(page.reviews, whyNone(query, page))),
+      ui.card("", reviewTable(page.reviews, whyNone(query))),
       ui.pager("reviews", query, "after", page.next),
     ];
   },
 });
 
-function whyNone({ search, verdict, after }, page) {
-  if (page.next) return "None of the reviews searched so far matches. Older goes on.";
+function whyNone({ search, verdict, after }) {
   if (after) return "There are no older ones.";
   return search || verdict ? "No review matches." : NONE_YET;
 }
