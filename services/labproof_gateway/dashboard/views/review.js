@@ -110,11 +110,12 @@ const cutOff = (names) =>
 
 function unevaluated(rows) {
   const columns = { Suite: (row) => row[0], Assertion: (row) => row[1], Why: (row) => row[2] };
+  const table = (some) => ui.table(some, columns);
   return (
     rows.length > 0 &&
     ui.card(
       `${counted(rows.length, "assertion")} not evaluated`,
-      inPortions(rows, FIRST_LINES, (some) => ui.table(some, columns)),
+      h("div", { class: "stacking" }, inPortions(rows, FIRST_LINES, table)),
     )
   );
 }
