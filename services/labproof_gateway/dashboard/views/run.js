@@ -46,7 +46,7 @@ export function run({ id, query }) {
       const page = await stepsAt(place, id);
       const panel = async (step) => {
         if (step.step !== place.step) return stepPanel(step, page.run, plan, false);
-        const wanted = stepPanel(await completed(step, verdict), page.run, plan, true);
+        const wanted = stepPanel(await completed(step, verdict), page.run, plan, place.isOpen);
         wanted.toggleAttribute("data-arrive", Boolean(query.step) || place.index >= STEPS_IN_VIEW);
         return wanted;
       };
@@ -79,7 +79,8 @@ function placeOf(query, run, plan, verdict) {
   const culprit = ["FAIL", "INCONCLUSIVE"].includes(run.verdict) && stepWith(run.verdict, verdict);
   const step = query.step ?? (culprit || run.current_step);
   const index = plan.steps.findIndex(({ id }) => id === step);
-  return index < 0 ? { offset: 0 } : { step, index, offset: index - (index % PAGE) };
+  if (index < 0) return { offset: 0 };
+  return { step, index, offset: index - (index % PAGE), isOpen: step !== run.current_step };
 }
 
 const stepWith = (outcome, { steps }) =>

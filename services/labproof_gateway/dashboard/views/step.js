@@ -17,7 +17,7 @@ function statusOf(step, run) {
   return run.state === "stalled" ? "stalled" : "running";
 }
 
-export function stepPanel(step, run, plan, isWanted) {
+export function stepPanel(step, run, plan, isOpen) {
   const { record, verdict } = step;
   const status = statusOf(step, run);
   const results = (verdict?.assertions ?? []).map((result) => withSubject(result, plan));
@@ -30,7 +30,7 @@ export function stepPanel(step, run, plan, isWanted) {
   ];
   return ui.panel(
     step.step,
-    isWanted || NEEDS_A_LOOK.includes(status),
+    isOpen || NEEDS_A_LOOK.includes(status),
     summary,
     h("pre", { class: "command" }, record?.action ?? step.action),
     record?.execution_notes && h("p", record.execution_notes),
