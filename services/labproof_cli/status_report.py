@@ -47,7 +47,8 @@ def show(report: Report) -> None:
         )
         for r in report.replicas
     ]
-    absent = [(name, "not running") for name in report.missing]
+    silence = "not running" if report.store_takes_writes else "cannot report"
+    absent = [(name, silence) for name in report.missing]
     table("SERVICE HOST PID UP JOBS MONITOR", [*replicas, *absent])
     table("QUEUE WAITING", sorted(report.queues.items()))
     table(
@@ -57,4 +58,8 @@ def show(report: Report) -> None:
     held = report.last_event_id - report.first_event_id + 1
     console.print(f"events: {held:,} held, the newest is {report.last_event_id}")
     console.print(f"dead letters: {report.dead_letters}")
-    console.print(f"store: {'has room' if report.store_has_room else 'FULL, refusing new work'}")
+    if report.store_takes_writes:
+        room = "has room" if report.store_has_room else "FULL, refusing new work"
+    else:
+        room = "TAKES NO WRITES; its disk may be full, or it may be failing over"
+    console.print(f"store: {room}")

@@ -50,6 +50,8 @@ class Status(Message):
     last_event_id: int
     dead_letters: int
     store_has_room: bool
+    store_takes_writes: bool = True
+    """If not, no replica can report, so those that seem to be missing may well run."""
 
 
 class DeadLetter(Message):

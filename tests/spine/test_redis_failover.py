@@ -7,13 +7,17 @@ import pytest
 from redis import Redis
 
 from labproof.adapters.redis_store import RedisStore
+from labproof.admin import STATUS
 from labproof.errors import DeniedError, InputError, UnavailableError
+from labproof.messages import Nothing
 from labproof.ports import Put
+from labproof.runtime import presence
 from labproof_cli.stack.passwords import REDIS, Passwords
 from labproof_cli.stack.servers import find_server
+from tests.spine.toy import echo, mount
 from tests.support.net import free_port
 from tests.support.servers import Process, RedisServer
-from tests.support.waiting import wait_until
+from tests.support.waiting import eventually, wait_until
 
 
 @pytest.fixture
@@ -109,3 +113,20 @@ async def test_the_store_follows_a_sentinel_failover(server, tmp_path):
                 *(store.commit(claim, Put("table", f"{n}", b"")) for n in range(99))
             )
             assert await store.count("table") == 100
+
+
+async def test_the_status_tells_a_store_that_takes_no_writes_from_missing_services(
+    servers, monkeypatch
+):
+    monkeypatch.setattr(presence, "_BEAT_SECONDS", 0.1)
+    await mount(servers, echo)
+    assert (await STATUS(servers.bus, Nothing())).store_takes_writes
+    monkeypatch.setattr(presence, "_SILENCE_MS", 400)
+
+    async def is_told():
+        return not (await STATUS(servers.bus, Nothing())).store_takes_writes
+
+    with Redis.from_url(servers.redis.url) as admin:
+        admin.config_set("min-replicas-to-write", 1)
+        await eventually(is_told)
+        admin.config_set("min-replicas-to-write", 0)

@@ -11,7 +11,7 @@ from labproof_cli.options import always_remote_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
     """Show the services, queue depths and cursor lag. Exit 1 if a service is missing or the
-    store is full."""
+    store is full or takes no writes."""
     import asyncio
 
     from labproof_cli import status_report
@@ -21,4 +21,5 @@ def command(context: click.Context, as_json: bool) -> None:
         click.echo(report.model_dump_json())
     else:
         status_report.show(report)
-    context.exit(0 if report.store_has_room and not report.missing else 1)
+    is_sound = report.store_has_room and report.store_takes_writes
+    context.exit(0 if is_sound and not report.missing else 1)

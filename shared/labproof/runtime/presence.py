@@ -53,8 +53,9 @@ def parts(ports: Ports, count_jobs: Callable[[], int], monitor: str | None) -> l
 
     async def status(_question: Nothing, _caller: Caller) -> Status:
         extent, heard_since = await ports.bus.extent(), now_ms() - _SILENCE_MS
+        replicas = [one async for _, one in REPLICAS.items(store) if one.seen_at > heard_since]
         return Status(
-            replicas=[one async for _, one in REPLICAS.items(store) if one.seen_at > heard_since],
+            replicas=replicas,
             queues=await ports.bus.backlog(),
             cursors=[_with_lag(cursor, extent) async for _, cursor in CURSORS.items(store)],
             stream=extent.stream,
@@ -62,6 +63,7 @@ def parts(ports: Ports, count_jobs: Callable[[], int], monitor: str | None) -> l
             last_event_id=extent.last,
             dead_letters=await store.count(DEAD_LETTERS.name),
             store_has_room=await store.has_room(),
+            store_takes_writes=any(one.id == ports.replica for one in replicas),
         )
 
     return [
