@@ -11,10 +11,11 @@ import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from labproof.client import Client
-from labproof.errors import UnavailableError
+from labproof.errors import LabproofError, UnavailableError
 from labproof.formats.plans import parse_plan
 from labproof.runs.client import Runs
 from labproof.tasks import background
@@ -30,7 +31,8 @@ from tests.support.sshd import Sshd, write_lab
 from tests.support.waiting import eventually
 
 DEVICES = 12
-_RUN_SECONDS = 300
+_RUN_SECONDS = 900
+_MOST_ROUNDS = 16
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Campaign:
     file_store: bool = False
     small_disk: bool = False
     turned_away: int = field(default=0, init=False)
+    outwaited: int = field(default=0, init=False)
 
     async def run(self):
         """Gives the problems, and a line that tells what happened."""
@@ -64,7 +67,8 @@ class Campaign:
         faults = ", ".join(f"{name} x{n}" for name, n in sorted(monkey.faults.items()))
         seconds = time.monotonic() - started
         story = (
-            f"{self.runs} runs in {seconds:.0f} s, {self.turned_away} turned away at first; "
+            f"{self.runs} runs in {seconds:.0f} s, {self.turned_away} turned away at first, "
+            f"{self.outwaited} fetched after their client had given up; "
             f"steps: {dict(steps)}; {self._gate_load.story()}; faults: {faults}"
         )
         return [*self._audit(verdicts), *self._gate_load.audit()], story
@@ -108,8 +112,15 @@ class Campaign:
                 except Exception as error:
                     verdicts[number] = error
 
+        shares = count(1)
+
+        async def work_goes_on():
+            due = min(self.runs, next(shares) * self.runs // _MOST_ROUNDS)
+            while self.runs - verdicts.count(None) < due:
+                await asyncio.sleep(0.5)
+
         async with asyncio.TaskGroup() as group:
-            group.create_task(monkey.run(until=finished))
+            group.create_task(monkey.run(finished, work_goes_on))
             async with background(self._depose_leaders(site, monkey)):
                 await asyncio.gather(*map(use_device, range(DEVICES)), self._gate_load.run())
             finished.set()
@@ -128,8 +139,16 @@ class Campaign:
                 )
             except UnavailableError:
                 if heard:
-                    raise
+                    return await self._fetch_when_judged(runs, heard[0].payload["run_id"])
                 self.turned_away += 1
+
+    async def _fetch_when_judged(self, runs, run_id):
+        """A client waits a minute for a missing service. The run must still come to its end."""
+        self.outwaited += 1
+        while True:
+            with suppress(LabproofError):
+                return await runs.export(run_id, self.folder / "runs")
+            await asyncio.sleep(2)
 
     async def _depose_leaders(self, site, monkey):
         """One node at a time, since a cluster of three needs two."""

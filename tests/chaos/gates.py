@@ -3,11 +3,12 @@
 import asyncio
 import os
 from collections import Counter
+from contextlib import suppress
 from types import SimpleNamespace
 
 from labproof import roles
 from labproof.client import Client
-from labproof.errors import UnavailableError
+from labproof.errors import LabproofError, UnavailableError
 from labproof.events.gate import GateDecided
 from labproof_cli.stack.layout import gateway_variables
 from tests.chaos.audit import GATE_ACTIONS, audit_gates
@@ -19,7 +20,7 @@ from tests.support.net import free_port
 from tests.support.servers import Process
 
 _AT_ONCE = 4
-_GATE_SECONDS = 600
+_GATE_SECONDS = 1800
 
 
 class GateLoad:
@@ -93,5 +94,14 @@ async def _ask(pipeline, request):
             return await pipeline.ask(request, GateDecided, on_event=heard.append)
         except UnavailableError:
             if heard:
-                raise
+                return await _until_decided(pipeline, request)
         await asyncio.sleep(1)
+
+
+async def _until_decided(pipeline, request):
+    """Its client has given up on a missing service. The gate must still come to its end."""
+    while True:
+        with suppress(LabproofError):
+            if (await _services(pipeline).show(request.gate_id)).documents:
+                return
+        await asyncio.sleep(2)

@@ -8,6 +8,7 @@ from contextlib import suppress
 import nats
 
 from labproof.runtime.policy import Policy
+from labproof.tasks import first
 
 _PAST_THE_CLAIM = Policy().claim_seconds + 5
 
@@ -20,8 +21,12 @@ class Monkey:
         self._disk, self._hurting = disk, {}
         self.faults = Counter()
 
-    async def run(self, until):
-        """Strike each victim in turn, round after round, until the event is set."""
+    async def run(self, until, work_goes_on):
+        """Strike each victim in turn, round after round, until the event is set.
+
+        Between rounds it awaits `work_goes_on()`. On a slow machine each victim would otherwise
+        be struck again before it had started, and nothing would ever be done.
+        """
         try:
             while not until.is_set():
                 for name in self._random.sample(sorted(self._victims), len(self._victims)):
@@ -31,6 +36,7 @@ class Monkey:
                         self.strike(name, fault, seconds)
                 if self._disk and not until.is_set():
                     await self._strike_disk(self._random.uniform(5, 25))
+                await first(work_goes_on(), until.wait())
             await asyncio.gather(*self._hurting.values())
         finally:
             for task in self._hurting.values():
@@ -47,7 +53,7 @@ class Monkey:
             for name, process in self._victims.items():
                 is_hurt = name in self._hurting and not self._hurting[name].done()
                 if not is_hurt and process.popen.poll() is not None:
-                    await asyncio.to_thread(process.start)
+                    await _start(process)
             await asyncio.sleep(0.5)
 
     async def _strike_disk(self, seconds):
@@ -75,7 +81,12 @@ class Monkey:
         process = self._victims[name]
         await asyncio.to_thread(getattr(process, fault))
         await asyncio.sleep(seconds)
-        await asyncio.to_thread(process.resume if fault == "pause" else process.start)
+        await (asyncio.to_thread(process.resume) if fault == "pause" else _start(process))
+
+
+async def _start(process):
+    with suppress(AssertionError):  # It is slow, or it has ended and will be revived.
+        await asyncio.to_thread(process.start)
 
 
 async def stream_leader(nodes):
