@@ -173,3 +173,12 @@ def test_files_that_are_passed_over_are_named(tmp_path):
 def test_a_configuration_with_nuls_is_not_taken_for_a_binary_file(tmp_path, data):
     files = {"a.cfg": "version 15.2\n", "edge.log": data, "image.bin": b"\x7fELF\0\0\xff"}
     assert imported(files, tmp_path)["devices"] == 2
+
+
+def test_a_hosts_new_name_and_its_empty_rules_are_said(tmp_path):
+    web = host("wéb", "10.2.0.10/24", "10.2.0.1", '"iptablesFile": "iptables/web",')
+    files = campus() | {"hosts/web.json": web, "iptables/web": ""}
+    assert imported(files, tmp_path)["not_understood"][-2:] == [
+        "iptables/web:1: the file is empty, so all is taken to be accepted",
+        "hosts/web.json:2: hostname 'wéb' (the device is called web)",
+    ]

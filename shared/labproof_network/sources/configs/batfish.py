@@ -86,9 +86,14 @@ def read_host(file: str, files: Mapping[str, bytes]) -> tuple[Draft, str | None]
         names = {interface["name"] for interface in interfaces}
         spec["firewall"], unread = read_iptables(rules, decode(files[rules], rules), names)
         listed += unread
+    name, line = (
+        as_name(host.hostname, as_name(PurePosixPath(file).stem)),
+        _line_of("hostname", text),
+    )
+    if name != host.hostname:
+        listed.append(Text(f"hostname {host.hostname!r} (the device is called {name})", line))
     spec["configuration"] = {"platform": "linux", "not_understood": listed}
-    metadata = {"name": as_name(host.hostname, as_name(PurePosixPath(file).stem))}
-    return Draft(file, "server", metadata, spec, _line_of("hostname", text)), rules
+    return Draft(file, "server", {"name": name}, spec, line), rules
 
 
 def _interface(name: str, interface: _HostInterface, text: str, file: str) -> Stated:

@@ -65,6 +65,8 @@ def read_iptables(file: str, text: str, interfaces: Container[str]) -> tuple[Sta
                 shown = mask(line, interfaces)
                 entry = f"*{table} > {shown} (entry {count})"
                 listed.append(Text(entry, at, "" if shown == line else line))
+    if not text.strip():
+        listed.append(Text("the file is empty, so all is taken to be accepted", LineIn(file, 1)))
     return firewall, listed
 
 
