@@ -227,6 +227,7 @@ def test_init_writes_a_project_that_works(tmp_path):
     devices = shutil.copytree(tmp_path / "net", tmp_path / "before") / "devices.yaml"
     (tmp_path / "net/devices.yaml").write_text(devices.read_text().replace("1500", "9000"))
     done = labproof("gate", "--from", "before", "--json", cwd=tmp_path)
+    assert done.stdout, done.stderr
     summary = json.loads(done.stdout)
     assert summary["reason"] == "the review, the twin's probes and 1 plan passed", done.stderr
     assert [device["status"] for device in summary["devices"]] == ["covered"] * 3
@@ -262,7 +263,7 @@ def test_bash_completes_commands_options_and_choices():
     """
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
-    assert done.stdout.split() == ["gate", "--dry-run", "gitlab"], done.stderr
+    assert done.stdout.split() == ["gate", "gates", "--dry-run", "gitlab"], done.stderr
 
 
 def test_a_job_that_is_cancelled_posts_nothing(repository, monkeypatch):
