@@ -114,3 +114,18 @@ def test_a_check_says_how_many_learned_routes_it_leaves_out():
     selection = TaskSelection("gate", GateRequested.model_construct(), change, {})
     [check] = selection.add_lab(LabDescription([info], {}))
     assert check.why.endswith("the check leaves out 6 of its learned routes")
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"routes": [{"prefix": "192.0.2.0/24", "blackhole": True}]},
+        firewall({"priority": 5, "action": "drop", "src": "192.0.2.0/24"}),
+    ],
+)
+def test_discarding_what_nobody_can_send_needs_no_flow_but_ceasing_to_does(spec):
+    base, head = with_spec(**firewall()), with_spec(**firewall() | spec)
+    flows = chosen(base, head)
+    assert flows.unused == {}
+    assert flows.notes[0].startswith("not probed, as it discards only addresses that nobody")
+    assert chosen(head, base).unused

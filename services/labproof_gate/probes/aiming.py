@@ -1,6 +1,7 @@
 """Looks for a flow that uses one edited rule, route or service."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from labproof_gate.probes.edits import Edit
 from labproof_gate.probes.sides import address_of, source_of
 from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, PROTOCOLS, Match
-from labproof_network.forwarding.dataplane.packets import Ranges, meet, overlaps
+from labproof_network.forwarding.dataplane.packets import Ranges, meet, merged, overlaps
 from labproof_network.inventory import Device
 
 USUAL_PORTS = {"tcp": 443, "udp": 53}
@@ -45,6 +46,15 @@ class Aiming:
                         return Aimed(source, target, trace)
                     fallback = fallback or Aimed(source, target, trace)
         return fallback
+
+    def is_about_nobody(self, edit: Edit) -> bool:
+        """Whether no endpoint, not even the outside, has one of its sources or destinations."""
+        stated = filter(None, edit.match[:2] if edit.match else ())
+        return any(not meet(ranges, self._addresses) for ranges in stated)
+
+    @cached_property
+    def _addresses(self) -> Ranges:
+        return merged(each for end in self._plane.endpoints for each in end.addresses)
 
     def _flows(self, device: Device, match: Match) -> Iterator[tuple[Endpoint, Endpoint, Packet]]:
         plane, services = self._plane, list(_services(match))

@@ -70,6 +70,8 @@ class _Found(Listing):
         self.witnessed: set[str] = set()
         self.stated: set[int] = set()
         self.edits: dict[tuple[str, str, Hashable], list[Edit]] = defaultdict(list)
+        self.idle: list[str] = []
+        """New entries that discard traffic which this network cannot have."""
         self.wide_causes = self.distant_flows = 0
         self.with_more_services: set[str] = set()
 
@@ -81,6 +83,9 @@ class _Found(Listing):
         return found
 
     def limits(self) -> Iterator[str]:
+        if self.idle:
+            names = first_few(self.idle, _MAX_NAMED)
+            yield f"not probed, as it discards only addresses that nobody here has: {names}"
         if self.wide_causes:
             places = counted(self.wide_causes, "place")
             yield f"at {places} where flows change, only {PAIRS_OF_A_CAUSE} examples are probed"
@@ -134,6 +139,13 @@ class _FamilyChoice:
         on_head, on_base = Aiming(sides.after), Aiming(sides.before) if sides.before else None
         for device in self._change.devices:
             for edit in edits_of(device, self._family):
+                if (
+                    edit.device is device.element
+                    and edit.discards
+                    and on_head.is_about_nobody(edit)
+                ):
+                    found.idle.append(f"{edit.title} of {device.name}")
+                    continue
                 alike = found.edits[device.name, edit.field, edit.key]
                 alike.append(edit)
                 if any(map(found.uses, alike)):

@@ -35,6 +35,7 @@ class Edit(NamedTuple):
     match: Match | None
     """The packets that it is about. None if it is of the other address family."""
     decides: Callable[[Path, Hop], bool]
+    discards: bool = False
 
     def is_used_by(self, trace: Trace | None) -> bool:
         paths = (*trace.paths, *trace.replies * trace.needs_reply) if trace else ()
@@ -65,8 +66,9 @@ def _filters(old: Device | None, new: Device, family: int) -> Iterator[Edit]:
             else:
                 field, key = "spec.access_lists", device.spec.access_lists[int(path[2])].name
                 title = f"entry {int(path[-1]) + 1} of access list {key}"
-            decides = partial(_filters_by, each.origin)
-            yield Edit(device, field, (key, each.meaning), title, each.match(family), decides)
+            match, decides = each.match(family), partial(_filters_by, each.origin)
+            discards = each.rule.action in ("drop", "reject", "deny")
+            yield Edit(device, field, (key, each.meaning), title, match, decides, discards)
 
 
 def _defaults(old: Device | None, new: Device) -> Iterator[Edit]:
@@ -90,7 +92,8 @@ def _routes(device: Device, family: int) -> Iterator[Edit]:
         name = entry_of("routes", plain(route))
         match = Match(span(route.prefix)) if route.prefix.version == family else None
         decides = partial(_routes_by, Origin(device, ("spec", "routes", number)), route)
-        yield Edit(device, f"spec.{name}", name, f"the route to {route.prefix}", match, decides)
+        title = f"the route to {route.prefix}"
+        yield Edit(device, f"spec.{name}", name, title, match, decides, bool(route.blackhole))
     for number, rule in enumerate(device.spec.routing_policy):
         name = entry_of("routing_policy", plain(rule))
         match = ANY if rule.invert else Match(span(rule.dst), span(rule.src))

@@ -15,6 +15,7 @@ from ..prefixes import PrefixIndex, PrefixSet
 from ..tables import Group, Origin, Route, Via, in_order, overlay
 from .adjacencies import Member, Router
 from .areas import BACKBONE, Area, FirstHops
+from .reaches import ByArea, Reach, cheapest, find, preferred, summarised, union, without_ties
 
 
 class External(NamedTuple):
@@ -29,15 +30,6 @@ class OpenChoice(NamedTuple):
 
     prefixes: PrefixSet
     vias: tuple[Via, ...]
-
-
-class _Reach(NamedTuple):
-    cost: int
-    hops: FirstHops
-    prefixes: PrefixSet
-
-
-_ByArea = dict[str, list[_Reach]]
 
 
 class Calculation:
@@ -73,8 +65,8 @@ class Calculation:
     def routes(self, router: Router) -> list[Group]:
         vias, within, between = self._internal(router)
         if router.instance.family == 6 and len(within) > 1:
-            within, between = _without_ties(within), _without_ties(between)
-        internal = _best(within, between)
+            within, between = without_ties(within), without_ties(between)
+        internal = preferred(within, between)
         origin = Origin(router.instance.host, router.path)
         found = [(cost, hops, prefixes, 0) for cost, hops, prefixes in internal]
         found += self._external(router, internal, within)
@@ -94,20 +86,20 @@ class Calculation:
         if router.instance.family != 6:
             return []
         vias, within, between = self._internal(router, all_summaries=True)
-        best = {name: _cheapest(reaches) for name, reaches in within.items()}
+        best = {name: cheapest(reaches) for name, reaches in within.items()}
         inside = [each for reaches in best.values() for each in reaches]
         # A route whose cost changes keeps its place among those of other areas.
-        unions = overlay((name, _union(reaches)) for name, reaches in best.items())
+        unions = overlay((name, union(reaches)) for name, reaches in best.items())
         doubtful = reduce(or_, (prefixes for names, prefixes in unions if len(names) > 1), 0)
         for name in within:
             area = self._areas[name]
             for far in area.behind_merges(router):
                 doubtful |= reduce(or_, area.stubs[far].values(), self._boundary.get(far, 0))
         # So does a summary among the others. And of equal ones, the last replaces the rest.
-        beyond, held = chain.from_iterable(between.values()), _union(inside)
+        beyond, held = chain.from_iterable(between.values()), union(inside)
         ways = [(e.hops, e.prefixes & doubtful) for e in inside]
         ways += ((each.hops, each.prefixes & ~held) for each in beyond)
-        external = self._external(router, _best(within, between), within)
+        external = self._external(router, preferred(within, between), within)
         ways += self._behind_boundaries(ways, external)
         real = (1 << len(self._index)) - 1
         joined = ((reduce(or_, hops), prefixes & real) for hops, prefixes in overlay(ways))
@@ -134,10 +126,10 @@ class Calculation:
 
     def _internal(
         self, router: Router, *, intra_only: bool = False, all_summaries: bool = False
-    ) -> tuple[list[Via], _ByArea, _ByArea]:
+    ) -> tuple[list[Via], ByArea, ByArea]:
         """The first hops, what each of the router's areas holds, and what borders summarise."""
         vias: list[Via] = []
-        within: _ByArea = {}
+        within: ByArea = {}
         ways: dict[Router, dict[str, tuple[int, FirstHops]]] = defaultdict(dict)
         for name in self._areas_of[router]:
             area = self._areas[name]
@@ -149,14 +141,14 @@ class Calculation:
                     found[cost + step, hops] |= prefixes
                 if far in self._boundary:
                     found[cost, hops] |= self._boundary[far]
-            within[name] = [_Reach(*key, prefixes) for key, prefixes in found.items()]
+            within[name] = [Reach(*key, prefixes) for key, prefixes in found.items()]
             for border in () if intra_only else self._borders.intersection(paths) - {router}:
                 ways[border][name] = paths[border]
-        between: _ByArea = {name: [] for name in within}
+        between: ByArea = {name: [] for name in within}
         for border, by_area in ways.items():
             for name in by_area if all_summaries else self._believed(router, by_area):
                 (cost, hops), summary = by_area[name], self._summary(border, name).items()
-                between[name].extend(_Reach(cost + step, hops, each) for step, each in summary)
+                between[name].extend(Reach(cost + step, hops, each) for step, each in summary)
         return vias, within, between
 
     def _believed(self, router: Router, ways: dict[str, tuple[int, FirstHops]]) -> list[str]:
@@ -176,7 +168,7 @@ class Calculation:
         if (border, area) not in self._summaries:
             intra_only = area == BACKBONE or not self._is_on_backbone(border)
             _, within, between = self._internal(border, intra_only=intra_only)
-            self._summaries[border, area] = _summarised(within, between, area)
+            self._summaries[border, area] = summarised(within, between, area)
         return self._summaries[border, area]
 
     def _exchange_summaries(self) -> None:
@@ -188,12 +180,12 @@ class Calculation:
             for border in borders:
                 _, within, between = self._internal(border)
                 for area in within:
-                    self._summaries[border, area] = _summarised(within, between, area)
+                    self._summaries[border, area] = summarised(within, between, area)
             if was == self._summaries:
                 break
 
     def _external(
-        self, router: Router, internal: list[_Reach], within: _ByArea
+        self, router: Router, internal: list[Reach], within: ByArea
     ) -> Iterator[tuple[int, FirstHops, PrefixSet, int]]:
         """Type 1 adds the way there to its metric. Type 2 uses that only to break a tie.
 
@@ -201,17 +193,17 @@ class Calculation:
         """
         offers = []
         names = within.keys() - {BACKBONE} if router.instance.family == 4 else set()
-        areas = [_cheapest(within[name]) for name in sorted(names, key=IPv4Address, reverse=True)]
+        areas = [cheapest(within[name]) for name in sorted(names, key=IPv4Address, reverse=True)]
         for boundary, externals in self._externals.items():
             bit = self._boundary[boundary]
-            inside = [way for reaches in areas if (way := _find(reaches, bit))]
-            way = min(inside, key=itemgetter(0)) if inside else _find(internal, bit)
+            inside = [way for reaches in areas if (way := find(reaches, bit))]
+            way = min(inside, key=itemgetter(0)) if inside else find(internal, bit)
             for each in externals if way and boundary is not router else ():
                 assert way
                 added, compared = (each.metric, 0) if each.metric_type == 1 else (0, each.metric)
                 rank = each.metric_type, compared, not inside, way.cost + added
                 offers.append((rank, (way.hops, each.tag), each.prefixes))
-        free = ~_union(internal)
+        free = ~union(internal)
         for rank, equal in groupby(sorted(offers, key=itemgetter(0)), key=itemgetter(0)):
             for ways, prefixes in overlay([(label, each & free) for _, label, each in equal]):
                 metric = rank[3] if rank[0] == 1 else rank[1]
@@ -229,48 +221,3 @@ class Calculation:
         port = far.interface.port
         ip = next(shared, None) or (addresses[0].ip if is_ipv4 else self._links.link_local(port))
         return Via(near.interface.port, ip)
-
-
-def _best(within: _ByArea, between: _ByArea) -> list[_Reach]:
-    best = _cheapest(chain.from_iterable(within.values()))
-    return best + _cheapest(chain.from_iterable(between.values()), _union(best))
-
-
-def _without_ties(areas: _ByArea) -> _ByArea:
-    """FRR's OSPFv3 shares no traffic between areas: of equal ways, it takes the lowest area's."""
-    taken: defaultdict[int, PrefixSet] = defaultdict(int)
-    kept: _ByArea = {}
-    for name in sorted(areas, key=IPv4Address):
-        kept[name] = [
-            each._replace(prefixes=each.prefixes & ~taken[each.cost]) for each in areas[name]
-        ]
-        for each in areas[name]:
-            taken[each.cost] |= each.prefixes
-    return kept
-
-
-def _summarised(within: _ByArea, between: _ByArea, area: str) -> dict[int, PrefixSet]:
-    """A border's best routes by their cost, without those that lead into the area."""
-    inside = _union(chain.from_iterable(within.values()))
-    here = _cheapest(within[area]) + _cheapest(between[area], inside)
-    summary: defaultdict[int, PrefixSet] = defaultdict(int)
-    for cost, _, prefixes in _best(within, between):
-        summary[cost] |= prefixes & ~_union(each for each in here if each.cost == cost)
-    return summary
-
-
-def _cheapest(reaches: Iterable[_Reach], taken: PrefixSet = 0) -> list[_Reach]:
-    cheapest = []
-    for cost, equal in groupby(sorted(reaches), key=itemgetter(0)):
-        for ways, prefixes in overlay([(hops, each & ~taken) for _, hops, each in equal]):
-            cheapest.append(_Reach(cost, reduce(or_, ways), prefixes))
-            taken |= prefixes
-    return cheapest
-
-
-def _union(reaches: Iterable[_Reach]) -> PrefixSet:
-    return reduce(or_, (each.prefixes for each in reaches), 0)
-
-
-def _find(reaches: list[_Reach], bit: PrefixSet) -> _Reach | None:
-    return next((each for each in reaches if each.prefixes & bit), None)
