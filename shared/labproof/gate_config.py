@@ -74,7 +74,8 @@ class FuzzEntry(ChosenCampaign):
     def campaign(self) -> ChosenCampaign:
         """A request holds no path. It gives a checkout a name that only an embedded fuzzer has."""
         mark = f"{CHECKOUT_MARK}{digest_of(self.source.encode())[:6]}" if self.source else ""
-        return ChosenCampaign(**self.model_dump() | {"target": self.target + mark})
+        settings = self.model_dump(exclude={"source"})
+        return ChosenCampaign(**settings | {"target": self.target + mark})
 
 
 class Config(_Strict):

@@ -159,6 +159,8 @@ async def test_campaigns_are_listed_in_pages_and_forgotten_in_time(embedded, mon
         ({"target": "./adapter"}, "never a program"),
         ({"target": "sh -c true"}, "never a program"),
         ({"target": "true"}, "no fuzz target is named 'true'"),
+        ({"target": "etcd", "source": "."}, "cannot name a checkout"),
+        ({"target": "etcd.checkout-cdb4ee"}, "no fuzz target is named"),
         ({"target": "etcd", "seconds": 4000}, "limit of 3,600"),
         ({"target": "etcd", "episodes": 10**9}, "limit of 10,000,000"),
         ({"target": "etcd", "nodes": 500}, "nodes"),

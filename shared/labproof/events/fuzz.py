@@ -78,6 +78,14 @@ class Settings(Message):
 
     @model_validator(mode="before")
     @classmethod
+    def _names_no_checkout(cls, data: Any) -> Any:
+        """Other unknown keys are ignored. This one would pass code that was never run."""
+        if isinstance(data, dict) and data.get("source") and "source" not in cls.model_fields:
+            raise ValueError("a request cannot name a checkout; fuzz it locally, with --source")
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
     def _is_bounded(cls, data: Any) -> Any:
         if isinstance(data, dict) and data.get("episodes") is None and data.get("seconds") is None:
             return data | {"seconds": DEFAULT_SECONDS}
