@@ -100,13 +100,16 @@ class OutagePaths:
 
         def is_out_of_reach(other: IpInterface) -> bool:
             domains = set(own.routing_domains if own else ())
-            is_other = other.host is not was.host and other in now
+            is_other = other is not was and other in now
             return is_other and domains.isdisjoint(now[other].routing_domains)
+
+        def is_lost_device(other: IpInterface) -> bool:
+            return other.host is not was.host and is_out_of_reach(other)
 
         goals = {"gateway": [is_gateway, is_router], "subnet": [is_off_link], "network": []}
         ways = (
             _shortest([was], self._next_hops(), is_goal)
-            for is_goal in (*goals[outage.target], is_out_of_reach)
+            for is_goal in (*goals[outage.target], is_lost_device, is_out_of_reach)
         )
         return next(filter(None, ways), [])
 
