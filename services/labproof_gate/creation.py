@@ -10,7 +10,7 @@ from labproof.formats.plan import Procedure
 from labproof.ids import now_ms
 from labproof.ports import Blobs, Change, Store
 from labproof.runtime import Job
-from labproof_gate.records import GATES, ORIGINS, STOPS, Latest, Origin, latest_of, load
+from labproof_gate.records import ANCHORS, GATES, STOPS, Anchor, Latest, latest_of, load
 from labproof_gate.state import Gate, superseded_by
 from labproof_gate.tasks import ReviewTask
 
@@ -21,13 +21,13 @@ def gate_id_of(job: Job[GateRequested]) -> str:
     return job.payload.gate_id or job.id
 
 
-async def find_existing(job: Job[GateRequested]) -> tuple[Gate, Origin] | None:
+async def find_existing(job: Job[GateRequested]) -> tuple[Gate, Anchor] | None:
     """The gate as an earlier attempt at this job left it."""
     store, gate_id = job.ports.store, gate_id_of(job)
-    origin, gate = await ORIGINS.get(store, gate_id), await load(store, gate_id)
-    if gate and not (origin and origin.job == job.id):
+    anchor, gate = await ANCHORS.get(store, gate_id), await load(store, gate_id)
+    if gate and not (anchor and anchor.job == job.id):
         raise InputError(f"the gate id {gate_id} has been used; choose a new one")
-    return (gate, origin) if gate and origin else None
+    return (gate, anchor) if gate and anchor else None
 
 
 def new_gate(job: Job[GateRequested]) -> Gate:
@@ -60,9 +60,9 @@ def new_gate(job: Job[GateRequested]) -> Gate:
     )
 
 
-async def new_origin(job: Job[GateRequested]) -> Origin:
+async def new_anchor(job: Job[GateRequested]) -> Anchor:
     extent = await job.ports.bus.extent()
-    return Origin(job=job.id, stream=extent.stream, after=extent.last, secret=secrets.token_hex(16))
+    return Anchor(job=job.id, stream=extent.stream, after=extent.last, secret=secrets.token_hex(16))
 
 
 async def uploads_of(request: GateRequested, blobs: Blobs) -> list[str]:
@@ -80,10 +80,10 @@ async def uploads_of(request: GateRequested, blobs: Blobs) -> list[str]:
 
 
 async def changes_to_create(
-    store: Store, gate: Gate, origin: Origin, uploads: Sequence[str]
+    store: Store, gate: Gate, anchor: Anchor, uploads: Sequence[str]
 ) -> Sequence[Change]:
-    """The origin keeps the uploads, which a full store would otherwise drop from under the gate."""
-    changes: list[Change] = [GATES.absent(gate.gate_id), ORIGINS.put(gate.gate_id, origin, uploads)]
+    """The anchor keeps the uploads, which a full store would otherwise drop from under the gate."""
+    changes: list[Change] = [GATES.absent(gate.gate_id), ANCHORS.put(gate.gate_id, anchor, uploads)]
     if gate.change and not gate.dry_run:
         table, key = latest_of(gate)
         older, unchanged = await table.watch(store, key)

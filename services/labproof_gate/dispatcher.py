@@ -18,7 +18,7 @@ from labproof.runs import calls
 from labproof.runtime import Job
 from labproof_gate import results
 from labproof_gate.creation import gate_id_of
-from labproof_gate.records import Origin, find
+from labproof_gate.records import Anchor, find
 from labproof_gate.state import Ended, Gate
 from labproof_gate.tasks import CampaignTask, GateTask, ProbeTask, ReviewTask, RunTask
 
@@ -28,10 +28,10 @@ _MAX_REJECTION = 2000
 class TaskDispatcher:
     """An answer counts only if it descends from the gate's own request, whatever id it bears."""
 
-    def __init__(self, job: Job[GateRequested], origin: Origin) -> None:
-        self._job, self._origin = job, origin
+    def __init__(self, job: Job[GateRequested], anchor: Anchor) -> None:
+        self._job, self._anchor = job, anchor
         self._bus, self._store = job.ports.bus, job.ports.store
-        self._start: tuple[int, str | None] = origin.after, origin.stream
+        self._start: tuple[int, str | None] = anchor.after, anchor.stream
         self._lineage: dict[str | None, GateTask] = {}
         # After the stream is lost, the reviewer can announce a verdict again before the executor
         # does the evidence that it answers.
@@ -39,7 +39,7 @@ class TaskDispatcher:
 
     def expect(self, task: GateTask) -> str:
         """Listen for the task's answer, and give the key of its request."""
-        key = self._origin.key_of(task.id)
+        key = self._anchor.key_of(task.id)
         self._lineage[key] = task
         return key
 
@@ -97,7 +97,7 @@ class TaskDispatcher:
             case RunTask():
                 twin = gate.twin_of(task.lab)
                 lease = gate.twin_lease_name if twin else gate.lease_name if gate.wanted else None
-                proof = lease and lease_proof(self._origin.secret, task.id, task.plan)
+                proof = lease and lease_proof(self._anchor.secret, task.id, task.plan)
                 return RunRequested(
                     run_id=task.id,
                     plan=task.plan,

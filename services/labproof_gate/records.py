@@ -20,7 +20,7 @@ _COLLECT_MS = 600 * 1000
 _MAX_LISTED_DEVICES = 50
 
 
-class Origin(Message):
+class Anchor(Message):
     """What stays the same for as long as a gate lasts."""
 
     job: str
@@ -68,7 +68,8 @@ GATES = Table("gates", Gate, version=2)
 """Written whole when more than its tasks has changed. In version 1 there was no `TASKS`."""
 TASKS = Table("gates.tasks", MovedTask)
 """Until a gate is decided, each task that has left `pending`. It overrides the gate's own copy."""
-ORIGINS = Table("gates.origins", Origin)
+ANCHORS = Table("gates.origins", Anchor)
+"""The first release named the table."""
 OVERVIEWS = Table("gates.overviews", Listing)
 """By the time of the request, for listing."""
 STOPS = Table("gates.stops", Stop)
@@ -124,11 +125,11 @@ def _differ_only_in_progress(before: Gate, after: Gate) -> bool:
     return len(before.tasks) == len(after.tasks) and all(a is b or a == b for a, b in pairs)
 
 
-def changes_to_close(gate: Gate, origin: Origin) -> list[Change]:
+def changes_to_close(gate: Gate, anchor: Anchor) -> list[Change]:
     """A decided gate is one record, and lets go of the files that it was asked about."""
     rows = [TASKS.delete(_key(gate, position)) for position in range(len(gate.tasks))]
     rows += [RESERVATIONS.delete(task.id) for task in gate.tasks]
-    unpinned = ORIGINS.put(gate.gate_id, origin)
+    unpinned = ANCHORS.put(gate.gate_id, anchor)
     return [*changes_to_save(gate), *rows, unpinned, STOPS.delete(gate.gate_id)]
 
 
@@ -182,7 +183,7 @@ async def forget_old(store: Store, now: int) -> None:
         if gate.requested_at > now - KEEP_MS:
             return
         changes: list[Change] = [OVERVIEWS.delete(position)]
-        changes += [table.delete(gate.gate_id) for table in (GATES, ORIGINS, STOPS)]
+        changes += [table.delete(gate.gate_id) for table in (GATES, ANCHORS, STOPS)]
         changes += [TASKS.delete(key) async for key, _ in TASKS.items(store, f"{gate.gate_id}/")]
         if gate.change:
             table, key = latest_of(gate)

@@ -12,19 +12,19 @@ from labproof.reservations import RESERVATIONS, Reservation
 from labproof.runs.records import RUN_KEYS
 from labproof.runtime import Job, Ports
 from labproof_gate.cover import Need
-from labproof_gate.records import ORIGINS
+from labproof_gate.records import ANCHORS
 from labproof_gate.state import Gate, Scoped
 from labproof_gate.tasks import CampaignTask, GateTask, RunTask
 
 
 async def reserve_ids(job: Job[GateRequested], gate: Gate, scoped: Scoped) -> Scoped:
     """A task whose id someone has already used gets one that nobody could foresee."""
-    origin = await ORIGINS.get(job.ports.store, gate.gate_id)
-    assert origin, "a gate is stored with its origin"
+    anchor = await ANCHORS.get(job.ports.store, gate.gate_id)
+    assert anchor, "a gate is stored with its anchor"
     owner = {"gate_id": gate.gate_id, "requested_by": gate.requested_by, "at": now_ms()}
 
     def reserve(id: str) -> Put:
-        return RESERVATIONS.put(id, Reservation(**owner, key=origin.key_of(id)))
+        return RESERVATIONS.put(id, Reservation(**owner, key=anchor.key_of(id)))
 
     tasks = [task for task in scoped.tasks if isinstance(task, RunTask | CampaignTask)]
     await job.commit(*(reserve(task.id) for task in tasks))

@@ -19,7 +19,7 @@ from labproof_gate.inbox import EventInbox, Producer
 from labproof_gate.inventories import InventoryLoader
 from labproof_gate.labs.provider import LabProvider
 from labproof_gate.preflight import require_service
-from labproof_gate.records import Origin, changes_to_advance, changes_to_close
+from labproof_gate.records import Anchor, changes_to_advance, changes_to_close
 from labproof_gate.report import announcement_of, write_documents
 from labproof_gate.scoping import scope
 from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
@@ -39,20 +39,20 @@ async def run_gate(
     stops: StopWatcher,
 ) -> None:
     """Start the gate, or resume it. It uses the labs in the order of `providers`."""
-    gate, origin = await creation.find_existing(job) or await _create(job, timeouts)
-    await GateRunner(job, gate, origin, loader, providers, timeouts, stops).run()
+    gate, anchor = await creation.find_existing(job) or await _create(job, timeouts)
+    await GateRunner(job, gate, anchor, loader, providers, timeouts, stops).run()
 
 
-async def _create(job: Job[GateRequested], timeouts: Timeouts) -> tuple[Gate, Origin]:
+async def _create(job: Job[GateRequested], timeouts: Timeouts) -> tuple[Gate, Anchor]:
     await require_service(job.ports.bus, roles.REVIEWER, timeouts.service)
-    gate, origin = creation.new_gate(job), await creation.new_origin(job)
-    effects = _effects(TaskDispatcher(job, origin), None, gate)
+    gate, anchor = creation.new_gate(job), await creation.new_anchor(job)
+    effects = _effects(TaskDispatcher(job, anchor), None, gate)
     uploads = await creation.uploads_of(job.payload, job.ports.store)
     while True:
         with suppress(ConflictError):  # Another push of the same pull request got in between.
-            changes = await creation.changes_to_create(job.ports.store, gate, origin, uploads)
+            changes = await creation.changes_to_create(job.ports.store, gate, anchor, uploads)
             await job.commit(*changes, *effects)
-            return gate, origin
+            return gate, anchor
         if found := await creation.find_existing(job):  # Or it has this id, which is then refused.
             return found
 
@@ -62,15 +62,15 @@ class GateRunner:
         self,
         job: Job[GateRequested],
         gate: Gate,
-        origin: Origin,
+        anchor: Anchor,
         loader: InventoryLoader,
         providers: Sequence[LabProvider],
         timeouts: Timeouts,
         stops: StopWatcher,
     ) -> None:
         self._job, self._gate, self._timeouts, self._stops = job, gate, timeouts, stops
-        self._origin, self._loader, self._providers = origin, loader, providers
-        self._dispatcher, self._inbox = TaskDispatcher(job, origin), EventInbox()
+        self._anchor, self._loader, self._providers = anchor, loader, providers
+        self._dispatcher, self._inbox = TaskDispatcher(job, anchor), EventInbox()
         change = None if gate.dry_run else gate.change
         self._lock = ChangeLock(job.ports.store, change) if change else None
 
@@ -100,7 +100,7 @@ class GateRunner:
         while True:
             gate, questions = await take_in_decisions(store, self._gate)
             gate = gate.but(documents=await write_documents(gate, store))
-            closing = changes_to_close(gate, self._origin)
+            closing = changes_to_close(gate, self._anchor)
             with suppress(ConflictError):  # A person has decided meanwhile.
                 return await self._job.finish(*questions, *closing, announcement_of(gate))
 

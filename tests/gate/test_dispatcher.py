@@ -6,7 +6,7 @@ from labproof.formats.verdict import Verdict
 from labproof.runtime import Ports
 from labproof.tasks import background
 from labproof_gate.dispatcher import TaskDispatcher
-from labproof_gate.records import Origin
+from labproof_gate.records import Anchor
 from labproof_gate.tasks import PlanTask
 from tests.support.waiting import eventually
 
@@ -16,7 +16,7 @@ async def test_after_a_lost_stream_a_verdict_may_come_before_its_evidence(embedd
         ports=Ports("gate", embedded.bus, embedded.store), event=SimpleNamespace(correlation_id="c")
     )
     dispatcher = TaskDispatcher(
-        job, Origin(job="job", stream="the lost one", after=99, secret="secret")
+        job, Anchor(job="job", stream="the lost one", after=99, secret="secret")
     )
     request_key = dispatcher.expect(PlanTask(id="run", name="plan.yaml", plan="0" * 64))
     run = {"run_id": "run", "seal": "0" * 64}

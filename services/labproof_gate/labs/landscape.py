@@ -10,7 +10,7 @@ from labproof.runs.targets import needs_devices
 from labproof.runtime import Job
 from labproof_gate.inventories import InventoryChange
 from labproof_gate.labs.provider import LabDescription
-from labproof_gate.records import ORIGINS
+from labproof_gate.records import ANCHORS
 from labproof_gate.state import Event, Gate, Leased, LeaseLost, Queued
 from labproof_gate.tasks import ApplyTask, RestoreTask
 from labproof_gate.timeouts import Timeouts
@@ -44,8 +44,8 @@ class LandscapeProvider:
             report(Queued(tuple(lease.behind)))
 
         epoch, wants = self._job.claim.epoch, [Want(name=name) for name in gate.wanted]
-        origin = await ORIGINS.get(self._job.ports.store, gate.gate_id)
-        assert origin, "a gate is stored with its origin"
+        anchor = await ANCHORS.get(self._job.ports.store, gate.gate_id)
+        assert anchor, "a gate is stored with its anchor"
         request = LeaseRequest(
             name=gate.lease_name,
             epoch=epoch,
@@ -53,7 +53,7 @@ class LandscapeProvider:
             requested_by=gate.requested_by,
             wants=wants if len(wants) <= _MAX_WANTS else [Want(count="all")],
             ttl=self._timeouts.lease,
-            secret=origin.secret,
+            secret=anchor.secret,
         )
         self._fence = Fence(name=request.name, epoch=epoch)
         try:

@@ -26,7 +26,7 @@ from labproof_gate.probes.flows import FlowList
 from labproof_gate.probes.plan import probe_plan
 from labproof_gate.probes.review import Warnings
 from labproof_gate.probes.sides import has_base
-from labproof_gate.records import ORIGINS
+from labproof_gate.records import ANCHORS
 from labproof_gate.state import Ended, Event, Gate, Stopped
 from labproof_gate.tasks import BuildTask, ProbeTask
 from labproof_gate.timeouts import Timeouts
@@ -171,15 +171,15 @@ class TwinProvider:
 
     async def _lease(self, gate: Gate) -> LeaseRequest:
         """On all of it, so that no run but the gate's own can touch it."""
-        origin = await ORIGINS.get(self._job.ports.store, gate.gate_id)
-        assert origin, "a gate is stored with its origin"
+        anchor = await ANCHORS.get(self._job.ports.store, gate.gate_id)
+        assert anchor, "a gate is stored with its anchor"
         return LeaseRequest(
             name=gate.twin_lease_name,
             epoch=self._job.claim.epoch,
             holder=f"gate {gate.gate_id}",
             wants=[Want(count="all")],
             ttl=self._ttl,
-            secret=origin.secret,
+            secret=anchor.secret,
         )
 
     async def _ended(self, gate: Gate, build: BuildTask, info: TwinInfo) -> Ended:
