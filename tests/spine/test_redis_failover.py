@@ -115,6 +115,29 @@ async def test_the_store_follows_a_sentinel_failover(server, tmp_path):
             assert await store.count("table") == 100
 
 
+async def test_the_store_leaves_a_primary_that_still_answers_once_sentinel_names_another(
+    server, tmp_path
+):
+    password, folder = Passwords(tmp_path / "secrets")[REDIS], tmp_path / "other"
+    folder.mkdir()
+    with ExitStack() as stack:
+        other = stack.enter_context(RedisServer(folder))
+        admin = stack.enter_context(Redis.from_url(other.url))
+        admin.config_set("requirepass", password)
+        port, sentinel = start_sentinel(stack, folder, server, password)
+        url = f"redis+sentinel://:{password}@127.0.0.1:{port}/lab?sentinel_password=watch"
+        async with RedisStore.connect(url) as store:
+            sentinel.sentinel_remove("lab")
+            sentinel.sentinel_monitor("lab", "127.0.0.1", other.port, 1)
+            sentinel.sentinel_set("lab", "auth-pass", password)
+
+            async def writes_there():
+                await store.commit(Put("table", "key", b""))
+                return admin.exists("labproof:values:table")
+
+            await eventually(writes_there)
+
+
 async def test_the_status_tells_a_store_that_takes_no_writes_from_missing_services(
     servers, monkeypatch
 ):

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.resources import files
 from typing import Any, Self
 from urllib.parse import SplitResult, urlsplit
@@ -14,7 +14,7 @@ from redis.asyncio import BlockingConnectionPool, Redis, Sentinel, SentinelConne
 from redis.asyncio.connection import parse_url
 
 from labproof.errors import DeniedError, InputError, UnavailableError
-from labproof.tasks import heeding_cancellation
+from labproof.tasks import background, heeding_cancellation
 
 Word = str | bytes | int
 
@@ -22,6 +22,7 @@ _SCRIPT = files(__package__).joinpath("store.lua").read_text()
 _SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 SOCKET_SECONDS = 10
 _SENTINEL_SECONDS = 2
+_WATCH_SECONDS = 0.25
 _SENTINEL_PORT = 26379
 _POOL: dict[str, Any] = {
     "protocol": 2,
@@ -42,6 +43,14 @@ _PASSING = {
 
 class _SentinelPool(SentinelConnectionPool, BlockingConnectionPool):  # type: ignore[misc]
     """Follows the primary, and waits for a free connection where Sentinel's own pool raises."""
+
+    async def watch_primary(self) -> None:
+        """After a planned failover the old primary answers for ten more seconds, and then drops
+        all that it took. Asking for the address closes the connections to it."""
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            with suppress(exceptions.RedisError), heeding_cancellation():
+                await self.get_master_address()  # type: ignore[no-untyped-call]
 
 
 class RedisLink:
@@ -64,7 +73,10 @@ class RedisLink:
                     pool = BlockingConnectionPool.from_url(url, **_POOL)
             except ValueError as error:
                 raise InputError(f"the store's address is not a Redis URL: {error}") from None
-            yield cls(await stack.enter_async_context(Redis.from_pool(pool)), name)
+            redis = await stack.enter_async_context(Redis.from_pool(pool))
+            if isinstance(pool, _SentinelPool):
+                await stack.enter_async_context(background(pool.watch_primary()))
+            yield cls(redis, name)
 
     async def run(self, *words: Word) -> Any:
         """One operation of `store.lua`."""
