@@ -110,3 +110,10 @@ def test_any_names_become_distinct_ones_that_linux_takes(wanted):
 
 def test_a_long_name_keeps_its_numbers():
     assert Draft(None, None).name("r1", "GigabitEthernet0/12.100") == "Gigabit0-12.100"
+
+
+def test_two_spines_in_the_focus_do_not_bring_every_leaf():
+    focus = ["spine0", "spine1", "leaf70", "host70"]
+    report = design(fabric(2, 80, 80).load(), focus=focus)[1]
+    assert (report.routers, report.is_partial) == (60, True)
+    assert set(focus) <= set(report.devices)

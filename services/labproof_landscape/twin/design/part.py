@@ -77,8 +77,13 @@ def _routers_for(
     ways_out = [name for name in nearest if stacks[name].has_static_default][:_WAYS_OUT]
     anchors = [*sorted(wanted)[:_MOST_ANCHORS], *ways_out]
     kept = routers & {*wanted, *ways_out}
+    # Two spines that the focus joins already would otherwise bring every leaf between them.
+    others = routers - kept
+    own: _Graph = defaultdict(dict, {node: graph[node] for node in graph if node not in others})
     for anchor in anchors:
-        kept |= routers & _on_shortest_paths(graph, anchor, anchors)
+        joined = _distances(own, [anchor]).keys()
+        apart = [end for end in anchors if end not in joined and joined.isdisjoint(graph[end])]
+        kept |= routers & _on_shortest_paths(graph, anchor, apart) if apart else set()
     room = max(0, limits.WHOLE_ROUTERS - len(kept))
     return kept.union([name for name in nearest if name not in kept][:room])
 
