@@ -47,7 +47,7 @@ class Approvals:
             raise DeniedError(
                 f"the plan {request.plan} is not approved; an operator can approve it with "
                 "`labproof runs approve PLAN`, giving its file and the same --var options, "
-                "or this digest, or in the dashboard under Runs, Plans"
+                "or this digest, or on the dashboard's Plans page"
             )
 
     async def allow(self, question: calls.Allow, caller: Caller) -> Nothing:

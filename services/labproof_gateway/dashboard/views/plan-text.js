@@ -14,7 +14,11 @@ export async function planText(digest) {
   const step = ({ id, line, evidence, ...fields }) => {
     // Each step captures its own output, which is not worth saying.
     const also = evidence.filter((capture) => capture.action);
-    return section(id, { ...fields, evidence: also, assert: byStep.get(id)?.map(asChecked) });
+    return section(id, {
+      ...fields,
+      evidence: also.length ? also : undefined,
+      assert: byStep.get(id)?.map(asChecked),
+    });
   };
   const files = await Promise.all(filesOf(steps).map(file));
   return [
@@ -27,14 +31,15 @@ export async function planText(digest) {
 const asChecked = ({ item, field, path, operator, value }) =>
   [field ? `${item}.${field}` : item, path, operator, value].filter(Boolean).join(" ");
 
-function outline(value, name) {
-  if (name === "mode" && Number.isInteger(value)) return exactly(`0${value.toString(8)}`);
+function outline(value) {
   if (value === null || typeof value !== "object") return exactly(String(value) || '""');
   if (Array.isArray(value)) return value.map((each) => h("div", outline(each)));
-  const isGiven = ([, each]) => each !== undefined && !(Array.isArray(each) && !each.length);
-  const row = ([name, each]) => [h("dt", name), h("dd", outline(each, name))];
-  return h("dl", Object.entries(value).filter(isGiven).map(row));
+  const shown = value.kind === "put" ? { ...value, mode: octal(value.mode) } : value;
+  const row = ([name, each]) => each !== undefined && [h("dt", name), h("dd", outline(each))];
+  return h("dl", Object.entries(shown).map(row));
 }
+
+const octal = (mode) => (Number.isInteger(mode) ? `0${mode.toString(8)}` : mode);
 
 function filesOf(steps) {
   const actions = steps.flatMap((step) => [step, ...step.evidence].map((part) => part.action));

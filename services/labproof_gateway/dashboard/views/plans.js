@@ -21,7 +21,7 @@ export const plans = ({ query }) => ({
     const rest = total - refusals.length;
     const gate = query.gate && ui.link(`gates/${query.gate}`, "one gate");
     return [
-      ui.heading("Plans", { above: ui.link("runs", "Runs") }),
+      ui.heading("Plans"),
       ui.card(
         "Waiting for approval",
         gate && h("p", { class: "inset" }, "Only those of ", gate, ". ", ui.link("plans", "All")),
@@ -90,8 +90,11 @@ const digest = ({ plan }) => h("code", { class: "short-id" }, plan);
 
 function refusalTable(rows) {
   const columns = {
-    Plan: (row) => [ui.link(`plans/${row.plan}`, row.scenario), ui.aside(row.source)],
-    Digest: digest,
+    Plan: (row) => [
+      ui.link(`plans/${row.plan}`, row.scenario),
+      ui.aside({ class: "source" }, row.source),
+      digest(row),
+    ],
     Refused: (row) => [ui.when(row.refused_at), ui.aside("to ", asker(row))],
     "": (row) => approve(row.plan, row.scenario),
   };

@@ -69,7 +69,7 @@ export function runs({ query }) {
       );
       const status = isFiltered ? matches(page, cursor) : counted(page.total, "run");
       return [
-        ui.heading("Runs", { status, tools: [tools, ui.link("plans", "Plans")] }),
+        ui.heading("Runs", { status, tools }),
         notices,
         gate && h("p", "Only the runs of ", ui.link(`gates/${gate}`, "one gate"), "."),
         ui.card("", runTable(page.runs, whyNone(page, cursor))),
