@@ -10,7 +10,7 @@ from labproof.errors import InputError
 from labproof.formats.plan import Plan, Procedure
 from labproof.formats.plans import parse_plan, read_plan
 from labproof.formats.plans.draft import parse_seconds
-from labproof.formats.plans.yaml_schema import json_schema
+from labproof.formats.plans.yaml_schema.plan import json_schema
 from labproof.formats.yaml import load_document
 from tests.plans.samples import SCENARIO, TEST_PLAN, YAML, read
 

@@ -13,7 +13,7 @@ from labproof.formats.plans.context import Context
 from labproof.formats.plans.draft import Draft, Line
 from labproof.formats.plans.outline import Code, Section, split_label
 from labproof.formats.plans.sections import code_action, labels, scripts, step_sections
-from labproof.formats.plans.yaml_schema import Duration
+from labproof.formats.plans.yaml_schema.values import Duration
 from labproof.formats.yaml import load_document
 
 _NO_DEVICES = "a scenario runs on the executor's host; for a device, write a test plan"

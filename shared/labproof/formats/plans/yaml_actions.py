@@ -7,14 +7,14 @@ from labproof.formats import actions
 from labproof.formats.actions import Action
 from labproof.formats.plan import Capture
 from labproof.formats.plans.context import Context
-from labproof.formats.plans.yaml_schema import (
+from labproof.formats.plans.yaml_schema.actions import (
     EvidenceSpec,
     HttpSpec,
     PutSpec,
     RebootSpec,
     SerialSpec,
-    StepSpec,
 )
+from labproof.formats.plans.yaml_schema.plan import StepSpec
 from labproof.ids import digest_of
 
 

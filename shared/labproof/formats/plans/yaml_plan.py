@@ -15,7 +15,7 @@ from labproof.formats.plans import matrix
 from labproof.formats.plans.context import Context
 from labproof.formats.plans.draft import Draft, Line
 from labproof.formats.plans.yaml_actions import action_of, evidence_of
-from labproof.formats.plans.yaml_schema import DeviceSpec, PlanSpec, StepSpec
+from labproof.formats.plans.yaml_schema.plan import DeviceSpec, PlanSpec, StepSpec
 from labproof.formats.plans.yaml_source import (
     Source,
     declared_variables,

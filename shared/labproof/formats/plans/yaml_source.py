@@ -6,7 +6,7 @@ from typing import Any
 
 from labproof.formats.models import parse_model
 from labproof.formats.plans.context import Context
-from labproof.formats.plans.yaml_schema import PlanSpec
+from labproof.formats.plans.yaml_schema.plan import PlanSpec
 from labproof.formats.suggest import did_you_mean
 from labproof.formats.variables import RUN_VARIABLES, VARIABLE, added_by, fill_in
 from labproof.formats.yaml import Document, KeyPath, load_document
