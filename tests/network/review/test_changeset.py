@@ -132,7 +132,7 @@ def test_a_stated_identity_pairs_devices_that_look_nothing_alike(evidence):
         ([host("a", 1)], [host("b", 2)]),
         ([device("a", port("p"), serial="1")], [device("b", port("p"), serial="2")]),
         ([device(n, port("p")) for n in "ab"], [device(n, port("p")) for n in "cd"]),
-        ([document("user", "ann")], [document("user", "bob")]),
+        ([document("user", "backup")], [document("user", "monitor")]),
     ],
     ids=["other MAC", "other serial", "ambiguous", "two people"],
 )

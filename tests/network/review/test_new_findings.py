@@ -247,7 +247,7 @@ def test_bad_input_is_one_clear_error(here, base, flags, cause):
 @pytest.mark.parametrize(
     ("rule", "was", "now"),
     [
-        ("I004", [document("user", "ann")], [document("user", "anne")]),
+        ("I004", [document("user", "backup")], [document("user", "anne")]),
         ("W103", *([device(n + end, port("e")) for n in "ab"] for end in ("1", "2"))),
         ("I002", *([device("a", port("e"), port(name))] for name in ("eth1", "eno1"))),
         ("E007", [device("a", *looped("x", "y"))], [device("a", *looped("y", "x"))]),
@@ -272,5 +272,7 @@ def test_the_same_problem_on_something_else_is_new():
         return {"net.yaml": [device("a", port(name, mac=f"00:1e:8c:00:00:{mac}"))]}
 
     assert "I002" in new_rules(spare("eth1", "0a"), spare("eth2", "0b"))
-    ann, bob = ({"net.yaml": [document("user", n, full_name=n)]} for n in ("ann", "bob"))
-    assert new_rules(ann, bob) == ["I004"]
+    backup, monitor = (
+        {"net.yaml": [document("user", n, full_name=n)]} for n in ("backup", "monitor")
+    )
+    assert new_rules(backup, monitor) == ["I004"]
