@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+import labproof.client
 from labproof.client import Client
 from labproof.errors import LabproofError, UnavailableError
 from labproof.formats.plans import parse_plan
@@ -143,7 +144,7 @@ class Campaign:
                 self.turned_away += 1
 
     async def _fetch_when_judged(self, runs, run_id):
-        """A client waits a minute for a missing service. The run must still come to its end."""
+        """Its client has given up on a missing service. The run must still come to its end."""
         self.outwaited += 1
         while True:
             with suppress(LabproofError):
@@ -197,6 +198,8 @@ def main():
     parser.add_argument("--gates", type=int, default=50)
     parser.add_argument("--nats-nodes", type=int, nargs="+", default=[1, 3])
     options = parser.parse_args()
+    # A request stays queued when its client gives up, so sending it again would be a second run.
+    labproof.client.OUTAGE_SECONDS = _RUN_SECONDS
     for nodes in options.nats_nodes:
         folder = Path(tempfile.mkdtemp(prefix="labproof-chaos-"))
         extras = {"gates": options.gates, "file_store": True, "small_disk": nodes == 1}

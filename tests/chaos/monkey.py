@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections import Counter
 from contextlib import suppress
+from subprocess import TimeoutExpired
 
 import nats
 
@@ -79,7 +80,11 @@ class Monkey:
 
     async def _hurt(self, name, fault, seconds):
         process = self._victims[name]
-        await asyncio.to_thread(getattr(process, fault))
+        try:
+            await asyncio.to_thread(getattr(process, fault))
+        except TimeoutExpired:  # As a supervisor would.
+            self.faults["kill after terminate"] += 1
+            await asyncio.to_thread(process.kill)
         await asyncio.sleep(seconds)
         await (asyncio.to_thread(process.resume) if fault == "pause" else _start(process))
 
