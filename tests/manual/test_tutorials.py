@@ -34,7 +34,7 @@ def install(folder, port):
     for path in (examples / "board").iterdir():
         path.write_text(path.read_text().replace(CONSOLE_PORT, port))
     (folder / "old").symlink_to(old_pysyncobj()["PYTHONPATH"])
-    (folder / "gitconfig").write_text("[user]\nname = reader\nemail = reader@example.invalid\n")
+    (folder / "gitconfig").write_text("[user]\nuseConfigOnly = true\n")
     env = {name: value for name, value in os.environ.items() if not name.startswith("LABPROOF_")}
     return env | {
         "PATH": f"{Path(sys.executable).parent}:{env['PATH']}",
