@@ -3,11 +3,11 @@
 Doubling both the switches and the VLANs doubles the input, and so should at most double the memory.
 """
 
-import subprocess
 import tempfile
 from pathlib import Path
 
 from bench.review import LABPROOF, Cost, review
+from bench.review_inventory import commit_pull_request
 
 SWITCHES, VLANS = 150, 1200
 TARGET_MEGABYTES = 300
@@ -46,19 +46,9 @@ def _cable(a: str, b: str) -> str:
 
 
 def cut_ring(folder: Path, switches: int, vlans: int) -> Cost:
-    def git(*arguments: str) -> None:
-        author = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-        subprocess.run(["git", "-C", folder, *author, *arguments], check=True)
-
-    documents, file = ring(switches, vlans), folder / "inventory/ring.yaml"
-    file.parent.mkdir(parents=True)
-    file.write_text("---\n".join(documents))
-    git("init", "-qb", "main")
-    git("add", ".")
-    git("commit", "-qm", "Describe the ring")
-    git("tag", "base")
-    file.write_text("---\n".join(documents[:-1]))
-    git("commit", "-qam", "Open the ring")
+    documents = ring(switches, vlans)
+    closed, opened = ({"ring.yaml": "---\n".join(each)} for each in (documents, documents[:-1]))
+    commit_pull_request(folder, closed, opened)
     return review(LABPROOF, folder)
 
 

@@ -11,6 +11,7 @@ remote_option = click.option(
     is_flag=True,
     help="Use the services at LABPROOF_BUS or LABPROOF_URL, instead of working in this process.",
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 twin_option = click.option(
     "--twin", is_flag=True, help="Use the twin of the inventory (-i) as the lab."
 )

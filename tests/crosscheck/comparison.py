@@ -12,7 +12,7 @@ from labproof_landscape.twin.design import design
 from labproof_landscape.twin.machine import TwinError
 from labproof_landscape.twin.twin import start_twin
 from labproof_network.forwarding.dataplane.ends import trace_between
-from labproof_network.forwarding.dataplane.packets import overlaps
+from labproof_network.forwarding.dataplane.ranges import overlaps
 from labproof_network.inventory import ParseCache, memory_tree
 from labproof_reviewer.network.impact.change import NetworkChange
 from labproof_reviewer.network.review.engine import Snapshot, review

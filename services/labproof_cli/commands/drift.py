@@ -11,6 +11,7 @@ import click
 from labproof.errors import InputError
 from labproof_cli.global_options import GlobalOptions
 from labproof_cli.imports.options import reading_the_lab
+from labproof_cli.options import json_option
 
 if TYPE_CHECKING:
     from labproof.formats.junit import Result
@@ -23,7 +24,7 @@ _RESULTS: dict[str, "Result"] = {"matches": "passed", "drift": "failure", "not o
 
 @click.command("drift")
 @reading_the_lab
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.option(
     "--junit",
     type=click.Path(dir_okay=False, path_type=Path),

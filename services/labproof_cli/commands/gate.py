@@ -7,10 +7,9 @@ import click
 
 from labproof_cli.gate.options import document_options
 from labproof_cli.global_options import GlobalOptions
-from labproof_cli.options import lab_file_options, remote_option
+from labproof_cli.options import json_option, lab_file_options, remote_option
 from labproof_cli.runs.options import (
     evidence_dir_option,
-    json_option,
     variables_option,
 )
 

@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from labproof_cli.gate.options import document_options
-from labproof_cli.options import remote_option
-from labproof_cli.runs.options import json_option
+from labproof_cli.options import json_option, remote_option
 
 _VERDICTS = click.Choice(
     ["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE", "undecided"], case_sensitive=False

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from labproof_cli.options import json_option
 from labproof_cli.runs import options
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def _digest(ctx: click.Context, option: click.Parameter, value: str | None) -> s
     help="The digest that decisions.json must have. The seal does not cover it.",
 )
 @options.junit_option
-@options.json_option
+@json_option
 @click.option("--remote", is_flag=True, help="Also record the decision with the services.")
 @click.pass_context
 def command(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from labproof_cli.options import lab_file_options, remote_option, twin_option
+from labproof_cli.options import json_option, lab_file_options, remote_option, twin_option
 
 if TYPE_CHECKING:
     from labproof_cli.lab.session import LabSession
@@ -53,7 +53,6 @@ def _all_of(*decorators: Callable[[_Callback], _Callback]) -> Callable[[_Callbac
     return decorate
 
 
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _selection = _all_of(
     click.argument("names", nargs=-1, metavar="[DEVICE]..."),
     click.option("--role", help="Devices with this role."),
@@ -111,7 +110,7 @@ def command(**_: Any) -> None:
 
 @command.command("list")
 @_selection
-@_json
+@json_option
 @_in_session
 def list_devices(session: "LabSession", as_json: bool) -> Any:
     """Show the devices, their last known health, and who holds them."""
@@ -122,7 +121,7 @@ def list_devices(session: "LabSession", as_json: bool) -> Any:
 
 @command.command("check")
 @_selection
-@_json
+@json_option
 @_in_session
 def check(session: "LabSession", as_json: bool) -> Any:
     """Try each device's SSH login, console and outlet. Exit 1 if any fails."""
@@ -149,7 +148,7 @@ def trust(session: "LabSession", fingerprint: str | None, replace: bool) -> Any:
 @click.option("--timeout", type=_Seconds(), default="60s", show_default=True, help="Then kill it.")
 @click.option("--credential", metavar="NAME", help="Another of the device's than its first.")
 @click.option("--serial", is_flag=True, help="Run it on the console, not over SSH.")
-@_json
+@json_option
 @_in_session
 def execute(session: "LabSession", words: list[str], **options: Any) -> Any:
     """Run a command on devices, all at once: exec DEVICE... -- COMMAND.
@@ -179,7 +178,7 @@ def _is_sublist(words: list[str], typed: list[str]) -> bool:
 @_selection
 @_leasing
 @click.option("--timeout", type=_Seconds(), default="60s", show_default=True, help="To switch.")
-@_json
+@json_option
 @_in_session
 def power(session: "LabSession", timeout: float, as_json: bool) -> Any:
     """Switch or read outlets: power on|off|cycle|status DEVICE..."""
@@ -211,7 +210,7 @@ def console(session: "LabSession", watch: bool) -> Any:
 @click.option("--count", type=click.IntRange(min=1), help="How many that fit.  [default: 1]")
 @click.option("--for", "duration", type=_Seconds(), help="Return at once, and keep it this long.")
 @click.option("--release", metavar="NAME", help="End a lease, whoever holds it.")
-@_json
+@json_option
 @_in_session
 def lease(session: "LabSession", release: str | None, as_json: bool, **options: Any) -> Any:
     """Hold devices until Ctrl-C, or while `-- COMMAND` runs. With none, show leases and queue."""

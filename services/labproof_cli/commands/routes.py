@@ -5,6 +5,7 @@ import json
 import click
 
 from labproof_cli.global_options import GlobalOptions
+from labproof_cli.options import json_option
 
 
 @click.command("routes")
@@ -12,7 +13,7 @@ from labproof_cli.global_options import GlobalOptions
 @click.option("--vrf", metavar="NAME", help="The table of this VRF.  [default: the global one]")
 @click.option("--netns", metavar="NAME", help="The table of this network namespace.")
 @click.option("--table", default="main", metavar="NAME", help="A table of policy routing.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_obj
 def command(
     options: GlobalOptions,

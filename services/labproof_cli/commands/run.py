@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from labproof_cli.options import lab_file_options, remote_option, twin_option
+from labproof_cli.options import json_option, lab_file_options, remote_option, twin_option
 from labproof_cli.runs import options
 
 
@@ -17,7 +17,7 @@ from labproof_cli.runs import options
 @options.variables_option
 @options.evidence_dir_option
 @options.junit_option
-@options.json_option
+@json_option
 @click.option("--tag", "tags", multiple=True, help="Run only the plans that have one of these.")
 @click.option("--skip-tag", "skip_tags", multiple=True, help="Leave out the plans that have it.")
 @click.option(

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from labproof_cli.options import remote_option
-from labproof_cli.runs.options import evidence_dir_option, json_option, variables_option
+from labproof_cli.options import json_option, remote_option
+from labproof_cli.runs.options import evidence_dir_option, variables_option
 
 _VERDICTS = click.Choice(["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE"], case_sensitive=False)
 

@@ -8,6 +8,7 @@ import click
 from labproof.errors import InputError
 from labproof_cli.comparison import load_both, open_sides, write
 from labproof_cli.global_options import GlobalOptions
+from labproof_cli.options import json_option
 
 if TYPE_CHECKING:
     from labproof_network.forwarding.network import Network
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     default=0,
     help="With --twin: the size of the IP packet, which is not fragmented.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @click.pass_obj
 def command(
     options: GlobalOptions,

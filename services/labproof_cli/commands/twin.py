@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from labproof_cli.global_options import GlobalOptions
-
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+from labproof_cli.options import json_option
 
 
 def _run(name: str, options: GlobalOptions, **arguments: Any) -> None:
@@ -34,7 +33,7 @@ def command() -> None:
     show_default=True,
     help="Seconds that routing may take to converge.",
 )
-@_json
+@json_option
 @click.pass_obj
 def up(options: GlobalOptions, /, **arguments: Any) -> None:
     """Build the twin, or renew it if the inventory has changed. Exits 3 unless it converges."""
@@ -49,7 +48,7 @@ def down(options: GlobalOptions) -> None:
 
 
 @command.command()
-@_json
+@json_option
 @click.pass_obj
 def status(options: GlobalOptions, as_json: bool) -> None:
     """Say what the twin has, replaces and leaves out. Exits 1 if none is up."""

@@ -38,4 +38,3 @@ junit_option = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write the result as JUnit XML.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

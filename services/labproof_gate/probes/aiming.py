@@ -9,7 +9,7 @@ from labproof_gate.probes.edits import Edit
 from labproof_gate.probes.sides import address_of, source_of
 from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, PROTOCOLS, Match
-from labproof_network.forwarding.dataplane.packets import Ranges, meet, merged, overlaps
+from labproof_network.forwarding.dataplane.ranges import Ranges, meet, merged, overlaps
 from labproof_network.inventory import Device
 
 USUAL_PORTS = {"tcp": 443, "udp": 53}

@@ -10,7 +10,7 @@ from labproof_gate.probes.prediction import service_at
 from labproof_network.forwarding.dataplane import Hop, Path, Trace
 from labproof_network.forwarding.dataplane.headers import ANY, Match, protocol_ranges, span
 from labproof_network.forwarding.dataplane.nat import applies_to, nat_match
-from labproof_network.forwarding.dataplane.packets import points
+from labproof_network.forwarding.dataplane.ranges import points
 from labproof_network.forwarding.dataplane.rule_edits import edited_rules, edited_translations
 from labproof_network.forwarding.routing import Origin
 from labproof_network.inventory import Device

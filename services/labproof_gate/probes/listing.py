@@ -12,7 +12,7 @@ from labproof_gate.probes.sides import Sides
 from labproof_network.forwarding.dataplane import Endpoint, Packet, Trace
 from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, CLIENT_PORTS
-from labproof_network.forwarding.dataplane.packets import overlaps
+from labproof_network.forwarding.dataplane.ranges import overlaps
 from labproof_network.inventory import Device, Node
 from labproof_network.inventory.schema.addresses import IPAddress
 

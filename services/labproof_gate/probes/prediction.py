@@ -3,7 +3,7 @@
 from labproof.twins import Flow
 from labproof_gate.probes.flows import Prediction
 from labproof_network.forwarding.dataplane import Arrival, DataPlane, Drop, Path, Trace
-from labproof_network.forwarding.dataplane.packets import overlaps
+from labproof_network.forwarding.dataplane.ranges import overlaps
 from labproof_network.inventory import Device
 from labproof_network.inventory.schema.devices import Service
 

@@ -40,12 +40,7 @@ class Warnings:
         return cls.read(json.loads(data))
 
     def name_loss(self, source: Endpoint, target: Endpoint) -> bool:
-        a, b = _name(source), _name(target)
+        a, b = source.name, target.name
         return not self.cut_off.isdisjoint((a, b)) or any(
             (a in x and b in y) or (a in y and b in x) for x, y in self.between
         )
-
-
-def _name(endpoint: Endpoint) -> str:
-    """As a finding lists it."""
-    return str(endpoint.prefix or (endpoint.node.name if endpoint.node else "outside"))

@@ -10,14 +10,9 @@ from labproof_network.forwarding.dataplane.difference import flow_changes
 from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, ip_of
 from labproof_network.forwarding.dataplane.intent import Intent
-from labproof_network.forwarding.dataplane.packets import (
-    PacketSet,
-    PacketSpace,
-    Ranges,
-    intersect,
-    overlaps,
-)
+from labproof_network.forwarding.dataplane.packets import PacketSet, PacketSpace
 from labproof_network.forwarding.dataplane.pairing import Pairing
+from labproof_network.forwarding.dataplane.ranges import Ranges, intersect, overlaps
 from labproof_network.inventory import Node
 from labproof_network.inventory.schema.addresses import IPAddress
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from labproof_network.graphs import Components
 from labproof_network.inventory import Address, Node, Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.devices import HOST_KINDS
 from labproof_network.inventory.schema.interfaces import IPv4
 from labproof_network.topology.chassis import Attachment, Chassis, Relay
 from labproof_network.topology.layer2 import Layer2
-
-_HOST_KINDS = ("computer", "server", "adapter")
 
 
 class RoutingInstance(NamedTuple):
@@ -89,7 +88,7 @@ class IpInterface:
     @property
     def is_router(self) -> bool:
         """A server that forwards for its containers is still a host to the network."""
-        return self.forwards and self.host.kind not in _HOST_KINDS
+        return self.forwards and self.host.kind not in HOST_KINDS
 
 
 class Layer3:
@@ -200,7 +199,7 @@ def _ip_interfaces(chassis: Chassis) -> list[IpInterface]:
         for address in ip.addresses
         if address.is_routable
     ]
-    if chassis.host.kind not in _HOST_KINDS:
+    if chassis.host.kind not in HOST_KINDS:
         ip_interfaces.extend(_unnumbered(chassis, ip_interfaces))
     elif not ip_interfaces and chassis.host.kind != "adapter":
         ip_interfaces.extend(IpInterface(chassis, port, 4, None) for port in _outermost(chassis))

@@ -22,8 +22,8 @@ from labproof_landscape.twin.design.stacks import enable_ipv6
 from labproof_landscape.twin.design.wiring import UNLIMITED_MTU
 from labproof_network.inventory import Address, Device, Inventory, Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.devices import HOST_KINDS
 
-_HOST_KINDS = ("computer", "server", "adapter")
 _NIC, _MTU = "eth0", 1500
 DEFAULT = {4: "0.0.0.0/0", 6: "::/0"}
 _NOBODYS: dict[int, IPAddress] = {4: IPv4Address("192.0.0.8"), 6: IPv6Address("100::8")}
@@ -280,7 +280,7 @@ def _routed_with_no_next_hop(port: Port) -> list[int]:
 
 def _routes(port: Port, version: int) -> bool:
     forwards = any(ip.forwarding for ip in ip_settings(port) if version == ip.VERSION)
-    return forwards and port.owner.kind not in _HOST_KINDS
+    return forwards and port.owner.kind not in HOST_KINDS
 
 
 def _address_in(port: Port, subnet: Prefix) -> IPAddress:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from labproof_network.forwarding.next_hops import learns_routes
 from labproof_network.forwarding.routing import Routing, Session
 from labproof_network.inventory import Device, Element
+from labproof_network.inventory.schema.route_maps import ROUTE_POLICY_KEYS
 
 from ..findings import Problem
 from .change import NetworkChange
@@ -12,7 +13,6 @@ from .triage import differs, relays_nothing
 from .wording import listed
 
 _PREFIXES_NAMED = 4
-_POLICY = ("route_maps", "prefix_lists", "community_lists", "as_path_lists")
 
 
 def uncertain_routing(change: NetworkChange) -> Iterator[Problem]:
@@ -94,4 +94,6 @@ def _has_new_policy(old: Session, new: Session) -> bool:
         for way in ("in", "out")
     )
     specs = old.device.spec, new.device.spec
-    return is_filtered and any(differs(*(getattr(s, key) for s in specs)) for key in _POLICY)
+    return is_filtered and any(
+        differs(*(getattr(s, key) for s in specs)) for key in ROUTE_POLICY_KEYS
+    )

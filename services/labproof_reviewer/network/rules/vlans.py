@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from labproof_network.inventory import Inventory, Port, VlanConfig, VlanSet
+from labproof_network.inventory.schema.devices import HOST_KINDS
 
 from ..findings import Problem, rule
 from .problems import on_link, on_port, port_pairs
 
-_HOST_KINDS = ("computer", "server", "adapter")
 _DEFAULT_VLAN = 1
 
 
@@ -139,7 +139,7 @@ def all_vlans_to_host(inventory: Inventory) -> Iterator[Problem]:
     for near, links in inventory.cabling.items():
         for link in dict.fromkeys(links) if _trunks_all(near.effective) else ():
             far = link.ports[link.ports[0] is near] if link.ports else None
-            if far and far.owner.kind in _HOST_KINDS:
+            if far and far.owner.kind in HOST_KINDS:
                 message = f"{near} trunks every VLAN over {link.cable} to the host port {far}"
                 yield on_link(link, message, subject=near.name)
 

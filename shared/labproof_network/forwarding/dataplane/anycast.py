@@ -3,7 +3,8 @@
 from .comparison import FlowChange
 from .endpoints import Endpoint
 from .headers import Packet, ip_of
-from .packets import SRC, PacketSet, merged
+from .packets import SRC, PacketSet
+from .ranges import merged
 from .steps import Drop
 
 

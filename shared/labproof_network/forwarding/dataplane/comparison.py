@@ -9,22 +9,10 @@ from .endpoints import Endpoint
 from .fates import Delivery, Fates
 from .headers import NEEDS_REPLY, Match, client_flows
 from .nat import translated_destinations
-from .packets import (
-    DST,
-    DST_PORT,
-    PROTOCOL,
-    SRC,
-    SRC_PORT,
-    PacketSet,
-    Range,
-    Ranges,
-    meet,
-    merged,
-    points,
-    size,
-)
+from .packets import DST, DST_PORT, PROTOCOL, SRC, SRC_PORT, PacketSet
 from .pairing import Pairing
 from .plane import DataPlane
+from .ranges import Range, Ranges, meet, merged, points, size
 from .steps import Drop
 
 

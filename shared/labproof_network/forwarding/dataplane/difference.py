@@ -8,9 +8,10 @@ from labproof_network.inventory import Element, Node
 from .comparison import Comparison, FlowChange
 from .endpoints import UNICAST, Endpoint
 from .headers import Match, every_flow
-from .packets import DST, SRC, PacketSet, PacketSpace, merged, overlaps, subtract
+from .packets import DST, SRC, PacketSet, PacketSpace
 from .pairing import NodeAfter, Pairing
 from .plane import DataPlane
+from .ranges import merged, overlaps, subtract
 from .scope import scope_of
 
 MANY_ROUTERS = 64

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from labproof_network.inventory import Node, Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.devices import HOST_KINDS
 from labproof_network.topology import Holding, Topology
 
 from ..next_hops import learns_routes
@@ -17,9 +18,7 @@ from ..routing import Routing, RoutingInstance, Table, Via
 from ..routing.static import routes_of
 from ..routing.undeclared import ip_config, next_hops_of
 from .lookup import Lookups
-from .packets import Range, Ranges, intersect, merged, overlaps, points, subtract
-
-_HOST_KINDS = ("computer", "server", "adapter")
+from .ranges import Range, Ranges, intersect, merged, overlaps, points, subtract
 
 
 def _ranges(*prefixes: str) -> Ranges:
@@ -56,6 +55,11 @@ class Endpoint(Struct, eq=False):
     @property
     def prefix(self) -> Prefix | None:
         return self.holdings[0][1].network if self.kind == "subnet" else None
+
+    @property
+    def name(self) -> str:
+        """As a finding lists it."""
+        return str(self.prefix or (self.node.name if self.node else "outside"))
 
 
 class Endpoints:
@@ -206,7 +210,7 @@ def _addresses(host: Node) -> Iterator[IPAddress]:
 
 def _is_router(host: Node, family: int) -> bool:
     """A server that forwards for its containers is a host, and so is a switch that only bridges."""
-    if host.kind in _HOST_KINDS:
+    if host.kind in HOST_KINDS:
         return False
     configs = (ip_config(port, family) for port in host.ports.values())
     return host.kind != "switch" or any(config and config.forwarding for config in configs)

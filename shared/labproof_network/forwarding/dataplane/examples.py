@@ -6,15 +6,9 @@ from typing import NamedTuple
 from .comparison import FlowChange
 from .endpoints import Endpoint
 from .headers import CLIENT_PORT, Packet, client_flows, ip_of
-from .packets import (
-    DST,
-    DST_PORT,
-    SRC,
-    SRC_PORT,
-    PacketSet,
-    points,
-)
+from .packets import DST, DST_PORT, SRC, SRC_PORT, PacketSet
 from .plane import DataPlane
+from .ranges import points
 from .tracing import Trace
 
 _FAMILIAR_PORTS = (443, 80, 22, 53)

@@ -21,17 +21,8 @@ from .headers import (
     protocol_ranges,
     span,
 )
-from .packets import (
-    FIELDS,
-    PacketSet,
-    PacketSpace,
-    Ranges,
-    TooComplexError,
-    intersect,
-    meet,
-    points,
-    subtract,
-)
+from .packets import FIELDS, PacketSet, PacketSpace, TooComplexError
+from .ranges import Ranges, intersect, meet, points, subtract
 
 Hook = Literal["input", "forward", "output"]
 Tracking = Literal["new", "established", "untracked"]

@@ -13,7 +13,8 @@ from .filters import Chain, Filters, Hook, Tracking
 from .headers import View
 from .lookup import Decision
 from .nat import Connection, Translated, Translations
-from .packets import PacketSet, Ranges
+from .packets import PacketSet
+from .ranges import Ranges
 from .steps import Arrival, Drop, Event, Filtering, Reason, Routed, Step, Visit
 from .wires import Wires
 

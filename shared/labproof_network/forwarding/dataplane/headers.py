@@ -8,19 +8,8 @@ from labproof_network.inventory import Prefix
 from labproof_network.inventory.schema.access_lists import PROTOCOL_NUMBERS
 from labproof_network.inventory.schema.addresses import IPAddress
 
-from .packets import (
-    DST,
-    DST_PORT,
-    PROTOCOL,
-    SRC,
-    SRC_PORT,
-    PacketSet,
-    PacketSpace,
-    Ranges,
-    merged,
-    overlaps,
-    points,
-)
+from .packets import DST, DST_PORT, PROTOCOL, SRC, SRC_PORT, PacketSet, PacketSpace
+from .ranges import Ranges, merged, overlaps, points
 
 # ICMPv6 is `icmp` too. A ping has its type where the destination port goes, and the type of its
 # reply where the source port goes, so that swapping the ports makes the reply.

@@ -13,7 +13,7 @@ from ..routing import LinkState, RoutingInstance
 from ..routing.undeclared import ip_config
 from .endpoints import Endpoint, Endpoints
 from .mtu import LinkMtus
-from .packets import Ranges, merged, points
+from .ranges import Ranges, merged, points
 
 
 class HostGroup(Struct, eq=False):

@@ -10,8 +10,9 @@ from labproof_network.topology.statements import Statement, flow_statements
 
 from .comparison import Comparison, FlowChange
 from .headers import Match, protocol_ranges
-from .packets import DST, SRC, PacketSet, Range, Ranges, merged, points
+from .packets import DST, SRC, PacketSet
 from .queries import held
+from .ranges import Range, Ranges, merged, points
 from .steps import Drop
 
 

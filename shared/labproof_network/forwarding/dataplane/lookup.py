@@ -11,7 +11,8 @@ from labproof_network.inventory.schema.routing import PolicyRule
 from ..routing import Origin, PrefixSet, Route, Routing, RoutingInstance, Table
 from .filters import read_mark
 from .headers import Match, View, ip_of, span
-from .packets import DST, PacketSet, Ranges, merged
+from .packets import DST, PacketSet
+from .ranges import Ranges, merged
 
 _MAIN_RULES = (
     PolicyRule(priority=32766, table="main"),

@@ -9,7 +9,8 @@ from labproof_network.topology import Topology
 
 from ..routing import Origin
 from .headers import WITH_PORTS, Match, View, port_ranges, protocol_ranges, span
-from .packets import PROTOCOL, PacketSet, Range, Ranges, meet, merged, points
+from .packets import PROTOCOL, PacketSet
+from .ranges import Range, Ranges, meet, merged, points
 
 SOURCE_TYPES = ("snat", "masquerade")
 

@@ -10,8 +10,9 @@ from labproof_network.topology import Holding
 
 from .endpoints import Endpoint
 from .nat import named_destinations
-from .packets import DST, SRC, PacketSet, Range, Ranges, intersect, merged, points, subtract
+from .packets import DST, SRC, PacketSet
 from .plane import DataPlane
+from .ranges import Range, Ranges, intersect, merged, points, subtract
 
 NodeAfter = Callable[[Node], Node | None]
 _Moves = list[tuple[Range, Ranges]]

@@ -14,7 +14,8 @@ from .forwarder import Forwarder
 from .headers import Match, Packet, ip_of
 from .host_groups import HostGroup, source_addresses
 from .nat import named_destinations
-from .packets import PacketSet, PacketSpace, Ranges, meet, merged, overlaps, points, subtract
+from .packets import PacketSet, PacketSpace
+from .ranges import Ranges, meet, merged, overlaps, points, subtract
 from .steps import Arrival, Drop, Visit
 from .tracing import Hop, Path, Trace, Tracer
 from .walk import Reach, walk

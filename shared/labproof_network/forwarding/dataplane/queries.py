@@ -11,8 +11,9 @@ from .endpoints import PRIVATE, Endpoint
 from .headers import Match, client_flows
 from .host_groups import HostGroup
 from .nat import translated_destinations
-from .packets import DST, SRC, PacketSet, PacketSpace, merged, points
+from .packets import DST, SRC, PacketSet, PacketSpace
 from .plane import DataPlane
+from .ranges import merged, points
 from .steps import Drop
 from .walk import Reach, gathered, landing_of
 

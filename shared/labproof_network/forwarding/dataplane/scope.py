@@ -18,21 +18,10 @@ from ..routing import PrefixSet, changed_destinations
 from ..routing.static import routes_of
 from .headers import ANY, REPLY, REQUEST, Match
 from .nat import nat_rules, results_of
-from .packets import (
-    DST,
-    DST_PORT,
-    SRC,
-    SRC_PORT,
-    PacketSet,
-    PacketSpace,
-    Range,
-    Ranges,
-    meet,
-    merged,
-    points,
-)
+from .packets import DST, DST_PORT, SRC, SRC_PORT, PacketSet, PacketSpace
 from .pairing import NodeAfter
 from .plane import DataPlane
+from .ranges import Range, Ranges, meet, merged, points
 from .rule_edits import edited_rules
 
 # What these fields do to flows shows in the routing tables, or in the edited rules.

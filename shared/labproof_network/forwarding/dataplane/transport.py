@@ -12,8 +12,9 @@ from ..routing import Probe, Routing
 from ..routing.undeclared import ip_config
 from .filters import Chain, Filters
 from .headers import CLIENT_PORT, REQUEST, Packet, protocol_ranges
-from .packets import PacketSpace, points
+from .packets import PacketSpace
 from .plane import DataPlane
+from .ranges import points
 
 _ALL_OSPF_ROUTERS = {4: 0xE0000005, 6: 0xFF02 << 112 | 5}
 

@@ -22,9 +22,6 @@ class Landing(NamedTuple):
     port: int | None = None
 
 
-DIRECT = Landing()
-
-
 class Reach:
     """What becomes of some flows. With equal paths, one flow can be in several of these sets."""
 

@@ -18,7 +18,8 @@ from .host_groups import HostGroups
 from .lookup import Lookups
 from .mtu import LinkMtus
 from .nat import hides_sources
-from .packets import DST, PacketSet, Range, Ranges, merged, overlaps, points, subtract
+from .packets import DST, PacketSet
+from .ranges import Range, Ranges, merged, overlaps, points, subtract
 from .steps import Arrival, Drop, Event, Sent, Step, Visit
 
 

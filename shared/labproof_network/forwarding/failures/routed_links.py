@@ -9,7 +9,7 @@ from labproof_network.graphs import Components
 from labproof_network.inventory import Node, Port
 from labproof_network.topology.chassis import Relay
 
-from ..dataplane.packets import Ranges, merged, overlaps
+from ..dataplane.ranges import Ranges, merged, overlaps
 from ..layer3 import IpInterface, Layer3
 from ..next_hops import learns_routes
 from ..routing import PrefixSet, Routing

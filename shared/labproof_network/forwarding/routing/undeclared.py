@@ -7,12 +7,11 @@ from typing import Literal
 
 from labproof_network.inventory import Device, Node, Port, Prefix
 from labproof_network.inventory.schema.addresses import IPAddress
+from labproof_network.inventory.schema.devices import HOST_KINDS
 from labproof_network.inventory.schema.interfaces import IPv4
 from labproof_network.topology import Topology
 
 Undeclared = Literal["virtual", "outside", "nobody"]
-
-_HOST_KINDS = ("computer", "server", "adapter")
 
 
 class UndeclaredAddresses:
@@ -38,7 +37,7 @@ class UndeclaredAddresses:
     def may_answer(self, port: Port, ip: IPAddress) -> bool:
         """A router that sends to the address itself does not stand behind it."""
         config = ip_config(port, ip.version)
-        is_router = bool(config and config.forwarding) and port.owner.kind not in _HOST_KINDS
+        is_router = bool(config and config.forwarding) and port.owner.kind not in HOST_KINDS
         is_sender = port.owner in self._users.get(ip, ())
         return is_router and not is_sender and ip not in self._bgp_neighbors
 
@@ -55,7 +54,7 @@ class UndeclaredAddresses:
         """Every subnet, with the ports in it of devices that are no hosts."""
         subnets: dict[Prefix, list[Port]] = {}
         for (_, prefix), holdings in self._topology.subnets.items():
-            ports = (port for port, _ in holdings if port.owner.kind not in _HOST_KINDS)
+            ports = (port for port, _ in holdings if port.owner.kind not in HOST_KINDS)
             subnets.setdefault(prefix, []).extend(ports)
         return subnets
 

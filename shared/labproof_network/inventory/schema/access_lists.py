@@ -120,10 +120,6 @@ class AccessEntry(Record, kw_only=True):
     def families(self) -> tuple[Family, ...]:
         return common_families(None, src=_family(self.src), dst=_family(self.dst))
 
-    @property
-    def protocol_number(self) -> int | None:
-        return PROTOCOL_NUMBERS[self.protocol] if isinstance(self.protocol, str) else self.protocol
-
 
 def _family(addresses: Wildcard | None) -> Family | None:
     if addresses is None:

@@ -25,6 +25,8 @@ from .scalars import Mac, Name, PortName, Reference, Speed, TransportPort, VlanI
 from .style import Style
 
 DEVICE_KINDS = ("switch", "router", "firewall", "hub", "computer", "server")
+HOST_KINDS = ("computer", "server", "adapter")
+"""The kinds that do not count as routers, even when they forward."""
 _NOT_ON_A_HUB = (
     *("bridge", "vlans", "forwarding", "netns", "vrfs", "route_tables", "routes"),
     *("routing_policy", "routing", "zones", "firewall", "services", "access_lists"),

@@ -13,6 +13,8 @@ from .readers import takes, whole
 from .reading import Count, Record, expected, invalid
 from .scalars import Asn, ListName, PortName, Uint32
 
+ROUTE_POLICY_KEYS = ("route_maps", "prefix_lists", "community_lists", "as_path_lists")
+"""The keys of a device that filter or alter routes."""
 WELL_KNOWN_COMMUNITIES = {
     "graceful-shutdown": "65535:0",
     "blackhole": "65535:666",

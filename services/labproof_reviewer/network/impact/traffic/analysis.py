@@ -7,12 +7,8 @@ from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.difference import FlowDifference
 from labproof_network.forwarding.dataplane.examples import Example
 from labproof_network.forwarding.dataplane.intent import Intent
-from labproof_network.forwarding.dataplane.packets import (
-    SRC,
-    PacketSpace,
-    TooComplexError,
-    merged,
-)
+from labproof_network.forwarding.dataplane.packets import SRC, PacketSpace, TooComplexError
+from labproof_network.forwarding.dataplane.ranges import merged
 from labproof_network.forwarding.next_hops import learns_routes
 from labproof_network.inventory import Device, Element, Node
 

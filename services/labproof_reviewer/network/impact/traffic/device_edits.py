@@ -10,6 +10,7 @@ from labproof_network.inventory import Device, Port
 from labproof_network.inventory.schema.addresses import FAMILIES
 from labproof_network.inventory.schema.firewall import FilterRule, Firewall
 from labproof_network.inventory.schema.protocols import Bgp, Ospf
+from labproof_network.inventory.schema.route_maps import ROUTE_POLICY_KEYS
 from labproof_network.inventory.schema.routing import Route
 
 from ...trace_wording import nat_name, rule_name
@@ -21,7 +22,6 @@ from .suspects import Suspect, Suspects, Topic
 
 T = TypeVar("T")
 
-_ROUTE_POLICY = ("route_maps", "prefix_lists", "community_lists", "as_path_lists")
 _NO_FIREWALL = Firewall()
 
 
@@ -158,7 +158,7 @@ def _of_protocols(found: Suspects, old: Device) -> None:
                 found.add("protocol", _of_ospf(a, b), *path, key)
             elif differs(a, b):
                 found.add("protocol", _verb(key.upper(), bool(a), bool(b)), *path)
-    for key in _ROUTE_POLICY:
+    for key in ROUTE_POLICY_KEYS:
         lists = [getattr(device.spec, key) for device in (old, found.device)]
         for name, (a, b) in _paired(lists, lambda each: each.name):
             if differs(tuple(a), tuple(b)):

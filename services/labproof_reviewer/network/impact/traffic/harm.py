@@ -11,13 +11,8 @@ from labproof_network.forwarding.dataplane.headers import (
     Match,
     protocol_ranges,
 )
-from labproof_network.forwarding.dataplane.packets import (
-    DST,
-    SRC,
-    PacketSet,
-    points,
-    size,
-)
+from labproof_network.forwarding.dataplane.packets import DST, SRC, PacketSet
+from labproof_network.forwarding.dataplane.ranges import points, size
 from labproof_network.inventory import Device
 
 

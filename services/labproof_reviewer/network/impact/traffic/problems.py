@@ -16,12 +16,8 @@ from labproof_network.forwarding.dataplane.headers import (
     from_clients,
     ip_of,
 )
-from labproof_network.forwarding.dataplane.packets import (
-    DST,
-    DST_PORT,
-    PROTOCOL,
-    SRC,
-    SRC_PORT,
+from labproof_network.forwarding.dataplane.packets import DST, DST_PORT, PROTOCOL, SRC, SRC_PORT
+from labproof_network.forwarding.dataplane.ranges import (
     Ranges,
     intersect,
     meet,
@@ -253,18 +249,14 @@ def _example(
     example = casualty.example
     trace = example.after or example.before
     assert trace is not None
-    ends = [_name(each) for each in (example.source, example.target)]
+    ends = [each.name for each in (example.source, example.target)]
     return ExampleFlow(
         f"{trace_wording.flow(trace.packet)} ({ends[0]} to {ends[1]})",
         _journey(change, example.before),
         _journey(change, example.after),
-        tuple(dict.fromkeys(map(_name, senders))),
-        tuple(dict.fromkeys(map(_name, receivers))),
+        tuple(dict.fromkeys(each.name for each in senders)),
+        tuple(dict.fromkeys(each.name for each in receivers)),
     )
-
-
-def _name(endpoint: Endpoint) -> str:
-    return str(endpoint.prefix or (endpoint.node.name if endpoint.node else "outside"))
 
 
 def _journey(change: NetworkChange, trace: Trace | None) -> str:
