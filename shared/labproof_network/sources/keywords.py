@@ -67,6 +67,10 @@ service-policy shape sip sla source-nat ssh standby suppress-ra syn tcp telnet t
 transform-set ttl tunnel udp udp-port unreachables urg verify virtual-router vni vrrp vtep vty vxlan
 zone zone-member zone-pair
 """
+_SECTIONS = """
+af-interface applet autonomous-system controller cryptographic-algorithm cts dot11 event l2tp-class
+manager sip-ua ssid vpdn-group
+"""
 _LINUX = """
 -4 -6 -A -D -F -I -N -P -d -i -j -m -o -p -s -t -w ! --ctstate --destination --dport --dports
 --hitcount --icmp-type --limit --name --seconds --set --source --sport --state --syn --tcp-flags
@@ -76,4 +80,4 @@ addr bond conntrack del dev dstport dummy flush lladdr lo lookup macvlan master 
 netns nexthop nomaster promisc prohibit recent replace rule scope src unreachable veth via
 """
 
-KEYWORDS = frozenset(f"{_GENERAL}{_SWITCHING}{_ROUTING}{_SERVICES}{_LINUX}".split())
+KEYWORDS = frozenset(f"{_GENERAL}{_SWITCHING}{_ROUTING}{_SERVICES}{_SECTIONS}{_LINUX}".split())

@@ -16,7 +16,7 @@ _KEYWORD = re.compile(
     (?<![a-z0-9])(?:
         [a-z]*(?:passw(?:or)?d|passphrase|secret|psk|token|credentials?)s?
       | [a-z]*key(?:-?(?:string|hash|data|id))?(?![- ]?chain)
-      | auth(?:entication)?(?!-key|[ ](?:key-chain|mode|message-digest|port-control)\b)
+      | auth(?:e|en[a-z]*)?(?!-key|[ ](?:key-chain|mode|message-digest|port-control)\b)
       | [a-z]+auth | md5 | sha-?\d* | hmac | encrypted | encryption | pwd | pin | cak
       | (?<!match[ ])(?<!set[ ])(?<!send-)(?<!bgp-)(?<!large-)community(?!-list)(?:-string|-map)?
       | snmp[a-z-]* | rocommunity | rwcommunity | trap | chat-script | username | user
@@ -31,8 +31,8 @@ _KEYWORD = re.compile(
 # A crypt hash, or a run of hexadecimal or base64 that is too long to be a name.
 _ENCODED = re.compile(r"\$\w{1,2}\$|\b[0-9A-Fa-f]{16,}\b|\b(?:[0-9A-F]{8} ){3}|[A-Za-z0-9+/]{40}")
 _IN_PROSE = re.compile(
-    r"(?<![a-z0-9])(?:passw(?:or)?d|passphrase|pwd?|secret|psk|(?:api)?key|community|md5)(?=[ =:])"
-    r"|(?<![a-z0-9])(?:pass|token)(?= ?[=:])|://(?=\S*@)",
+    r"(?<![a-z0-9])(?:passw(?:or)?d|pass(?:phrase|code)|pwd?|secret|psk|(?:api)?key|community|md5)"
+    r"(?=[ =:])|(?<![a-z0-9])(?:(?:pass|token|pin)(?= ?[=:])|pin(?= [0-9]{4}))|://(?=\S*@)",
     re.IGNORECASE,
 )
 # A number, a range, a route target or an interface.

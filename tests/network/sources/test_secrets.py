@@ -25,6 +25,7 @@ from tests.network.sources.networks import CORE, EDGE, JUNOS, LEAF, listed, spec
         "interface eth0\n description PPPoE ops pass: Hidden",
         "interface eth0\n description wifi_password=Hidden",
         "interface eth0\n description https://ops:Hidden@portal",
+        "interface eth0\n description wifi passcode: Hidden",
         "vlan 5\n name psk=Hidden",
         "rmon event 1 log trap Hidden description up owner me",
         "snmp-server community\nHidden RO",
@@ -46,6 +47,9 @@ def test_it_is_cut(platform, text):
         ("enable password\n7 02050648", "02050648"),
         ("unheard-of host 10.0.0.1 unheard-of 10.0.0.1 80417", "80417"),
         ("enable password\nspeed", "speed"),
+        ("interface Tunnel0\n ip nhrp authen backup", "backup"),
+        ("interface eth0\n description SIM PIN 80417", "80417"),
+        ("banner motd line call 80417", "80417"),
     ],
 )
 def test_a_secret_that_is_a_number_or_a_keyword_is_cut_too(platform, text, secret):
@@ -68,6 +72,10 @@ def test_keywords_values_and_names_that_the_inventory_has_are_shown():
     pool = "ip nat pool {} 10.0.0.1 10.0.0.9 prefix-length 24"
     entries = listed(spec_of("ios", f"{line}\n{pool.format('MINE')}\n{EDGE}"))
     assert [entry.partition(" (")[0] for entry in entries] == [line, pool.format("<hidden>")]
+
+
+def test_an_edit_of_frrs_logging_is_no_change():
+    assert spec_of("frr", f"log commands\nagentx\n{CORE}") == spec_of("frr", CORE)
 
 
 def test_the_fingerprint_of_an_unsupported_file_cannot_confirm_a_guess():

@@ -113,8 +113,9 @@ def frr_conf(outcomes: list[Outcome], masks: Masks) -> str:
     for outcome in outcomes:
         line, depth = outcome.line, len(outcome.sections)
         has_secret = outcome.fate != "read" and masks.of(line) != line.text
+        is_management = outcome.fate == "harmless" and not depth
         is_wanted = outcome.fate != "undone" and not _NOT_FOR_THE_TWIN.search(line.text)
-        if has_secret or not is_wanted or not dropped.isdisjoint(outcome.sections):
+        if has_secret or is_management or not is_wanted or not dropped.isdisjoint(outcome.sections):
             dropped.add(line)
             continue
         while open_depths and open_depths[-1] >= depth:
