@@ -39,12 +39,16 @@ def command(
     from labproof.formats.plaintext import one_line
     from labproof_cli.imports.lab import observe_lab
     from labproof_cli.inventories import load_whole
+    from labproof_network.sources.lab import NOT_READ_ON_LINUX
     from labproof_network.sources.lab.drift import compare
 
     inventory = load_whole(options)
     if not inventory.devices:
         raise InputError(f"{options.inventory} has no device; name the inventory with -i")
-    checks = compare(inventory, observe_lab(session))
+    observations = observe_lab(session)
+    checks = compare(inventory, observations)
+    if any(seen.capture.platform == "linux" for seen in observations):
+        click.echo(f"note: {NOT_READ_ON_LINUX}, so undeclared ones do not show", err=True)
     counts = Counter[str](check.state for check in checks)
     if as_json:
         totals = {state.replace(" ", "_"): counts[state] for state in _RESULTS}

@@ -126,4 +126,13 @@ def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
+def _represent_list(dumper: yaml.SafeDumper, entries: list[Any]) -> yaml.Node:
+    """Words share a line. Sentences get one each, so that a diff shows which has changed."""
+    has_sentence = any(isinstance(each, str) and " " in each for each in entries)
+    return dumper.represent_sequence(
+        "tag:yaml.org,2002:seq", entries, False if has_sentence else None
+    )
+
+
+_Dumper.add_representer(list, _represent_list)
 _Dumper.add_representer(str, _represent_text)

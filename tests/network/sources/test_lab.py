@@ -122,6 +122,48 @@ def test_a_twin_gives_back_its_inventory_and_shows_what_was_changed_by_hand(tmp_
     assert ElementTree.parse(tmp_path / "drift.xml").getroot().get("failures") == "3"
 
 
+def twin_switch(**changes):
+    """A trunk with VLAN 10, as `ip` shows it in a twin. `changes` has new fields for each link."""
+    member = {"info_kind": "veth", "info_slave_data": {"state": "forwarding"}}
+    links = {
+        "bridge10": {"linkinfo": {"info_kind": "bridge"}},
+        "p1": {"ifalias": "port=p1"},
+        "tagged": {"ifalias": "port=p1&tag=10", "master": "bridge10", "linkinfo": member},
+    }
+    usual = {"flags": ["UP", "LOWER_UP"], "mtu": 1500}
+    printed = [
+        usual | {"ifindex": n, "ifname": name} | link | changes.get(name, {})
+        for n, (name, link) in enumerate(links.items())
+    ]
+    outputs = {"interfaces": json.dumps(printed), "ipv4 routes": "[]", "ipv6 routes": "[]"}
+    outputs["forwarding"] = "/proc/sys/net/ipv4/conf/all/forwarding:0"
+    return observe(Capture("sw", "linux", None, True, outputs, {"configuration": NOT_INSTALLED}))
+
+
+@pytest.mark.parametrize(
+    ("link", "change", "said"),
+    [
+        ("bridge10", {"flags": []}, "bridge10 is down"),
+        ("bridge10", {"addr_info": [{"local": "10.0.0.9", "prefixlen": 24}]}, "address 10.0.0.9"),
+        ("tagged", {"flags": []}, "tagged is down"),
+        ("tagged", {"mtu": 600}, "the MTU 600"),
+        ("tagged", {"ifalias": "port=p1&tag=20"}, "the tag 20 leads into VLAN 10"),
+        ("tagged", {"linkinfo": {"info_slave_data": {"state": "disabled"}}}, "is disabled"),
+        (
+            "tagged",
+            {"linkinfo": {"info_slave_data": {"state": "forwarding", "isolated": True}}},
+            "is isolated",
+        ),
+    ],
+)
+def test_a_twins_vlan_that_was_broken_by_hand_does_not_match(link, change, said):
+    inventory = loaded(as_imported([twin_switch()]))
+    assert {check.state for check in compare(inventory, [twin_switch()])} == {"matches"}
+    checks = compare(inventory, [twin_switch(**{link: change})])
+    [check] = [check for check in checks if check.state != "matches"]
+    assert check.subject == "p1 VLANs" and said in check.reason
+
+
 def switch(configuration=SWITCH, heard=HEARD):
     capture = Capture("sw", "ios", outputs={"configuration": configuration, "neighbours": heard})
     _read_neighbours(capture)
@@ -158,6 +200,11 @@ def test_a_reading_matches_its_own_import_which_has_no_secret():
     ]
     assert "EnableWord" not in str(as_files(inventory))
     assert unmatched(pc(), switch()) == {}
+
+
+def test_an_import_gives_each_line_that_is_not_understood_a_line_of_its_own():
+    seen = switch(f"{SWITCH}ip nat log\nmpls ip\n")
+    assert "    - ip nat log\n    - mpls ip\n" in as_files(loaded(as_imported([seen])))["sw.yaml"]
 
 
 def test_a_changed_vlan_list_or_cable_is_drift():

@@ -11,6 +11,8 @@ from .cabling import seen_cables
 from .captures import Capture, Observation
 from .linux import lldpd_neighbours, read_linux
 
+NOT_READ_ON_LINUX = "on Linux, firewalls, policy routing and services are not observed"
+
 
 def observe(capture: Capture) -> Observation:
     try:
@@ -48,7 +50,7 @@ def as_imported(observations: Sequence[Observation]) -> Imported:
         imported.drafts.append(cable("cables", None, a, b))
     imported.left_out += (f"{':'.join(end)}: cable not observed: {why}" for end, why in unplaced)
     if any(seen.capture.platform == "linux" for seen in observations):
-        imported.notes.append("on Linux, firewalls, policy routing and services are not observed")
+        imported.notes.append(NOT_READ_ON_LINUX)
     if any(seen.capture.is_twin for seen in observations):
         imported.notes.append(
             "a twin does not show what is in a VRF or a namespace, a switch port with no cable, or "

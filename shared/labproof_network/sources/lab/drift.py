@@ -137,7 +137,7 @@ class _DeviceComparison:
         is_within = found in (native, None) and not theirs.carried - ours.carried
         if self._seen.capture.is_twin and is_within and not is_same:
             reason = reason or "the twin builds only the VLANs that are in use at both ends"
-        if declared.vlan or not is_same:
+        if declared.vlan or reason or not is_same:
             observed = str(ours if is_same else theirs)
             yield self._check("vlans", subject, str(ours), observed, reason)
 

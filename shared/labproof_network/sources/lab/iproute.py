@@ -14,6 +14,7 @@ class Address(Struct):
     prefixlen: int
     address: str | None = None
     """The far end of a point-to-point address."""
+    scope: str = "global"
     temporary: bool = False
     dynamic: bool = False
 
@@ -23,9 +24,17 @@ class LinkData(Struct):
     vlan_filtering: int = 0
 
 
+class MemberData(Struct):
+    """Of a bridge's port, or a bond's."""
+
+    state: str = ""
+    isolated: bool = False
+
+
 class LinkInfo(Struct, frozen=True):
     info_kind: str = ""
     info_data: LinkData | None = None
+    info_slave_data: MemberData | None = None
 
 
 class Link(Struct):

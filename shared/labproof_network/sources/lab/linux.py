@@ -128,7 +128,7 @@ def _add_vlans(spec: Values, machine: Folded, seen: Observation) -> None:
                 else "it has none, or sends others untagged than the one that it takes untagged"
             )
         elif port := interface_named(spec, port_name(name)):
-            seen.switched[port["name"]] = ""
+            seen.switched[port["name"]] = machine.altered.get(name, "")
             if membership:
                 port["vlan"] = membership.config()
                 ids |= VlanSet.of(membership.untagged, *membership.tagged)

@@ -6,6 +6,7 @@ port and tag. Its state, its addresses, its far end and the VLAN that it is in a
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl
 
@@ -30,6 +31,8 @@ class Folded:
     """None for a port that passes tags as they come, or that is in no bridge."""
     blocked: set[str] = field(default_factory=set)
     """Switch ports that are in no bridge, so that their VLANs do not show."""
+    altered: dict[str, str] = field(default_factory=dict)
+    """By switch port, what its veths or bridges have that its VLANs cannot express."""
     natives: dict[str, int] = field(default_factory=dict)
     """By port, the VLAN of the sub-interface that takes its untagged frames."""
 
@@ -50,6 +53,10 @@ def fold(links: list[Link]) -> Folded:
     for wire, label in wires:
         _add_port(folded, wire, label)
     _add_vlans(folded, wires, by_name)
+    for wire, label in (each for each in wires if "interface" not in each[1]):
+        socket = folded.sockets.get(label["port"], wire)
+        for found in _alterations(wire, label, socket, by_name.get(wire.master or "")):
+            folded.altered.setdefault(label.get("lag", label["port"]), found)
     for link in links:
         is_ours = _VLAN_BRIDGE.fullmatch(link.ifname) or _INNER_WIRE.fullmatch(link.ifname)
         if not (is_ours or link.ifname in labelled or link.ifname in folded.names):
@@ -106,6 +113,28 @@ def _add_vlans(
         holders = [bridges[wire.master] for wire, _ in own if wire.master in bridges]
         if port in folded.links and (holders or len(bridges) == 1):
             folded.links[port].master = next(iter(holders or bridges.values()))
+
+
+def _alterations(
+    wire: Link, label: dict[str, str], socket: Link, bridge: Link | None
+) -> Iterator[str]:
+    """A port whose `socket` is down is reported as that."""
+    if "UP" not in socket.flags:
+        return
+    for link in filter(None, (wire, bridge)):
+        if "UP" not in link.flags:
+            yield f"{link.ifname} is down"
+        if held := [each.local for each in link.addr_info if each.scope == "global"]:
+            yield f"{link.ifname} has the address {held[0]}"
+    if wire.mtu != socket.mtu:
+        yield f"{wire.ifname} has the MTU {wire.mtu}, and {socket.ifname} has {socket.mtu}"
+    if (vlan := _vlan_of(wire)) and label.get("tag", str(vlan)) != str(vlan):
+        yield f"the tag {label['tag']} leads into VLAN {vlan}"
+    if member := wire.linkinfo.info_slave_data:
+        if member.state != "forwarding" and "LOWER_UP" in wire.flags:
+            yield f"{wire.ifname} is {member.state} in its bridge"
+        if member.isolated:
+            yield f"{wire.ifname} is isolated in its bridge"
 
 
 def _vlan_of(wire: Link) -> int | None:
