@@ -14,7 +14,9 @@ from labproof_network.inventory import Device, Element
 
 NAME = "metadata.name"
 """Stands for the element's creation, deletion or rename."""
-HARDWARE = frozenset(("kind", "spec.vendor", "spec.model", "spec.serial"))
+HARDWARE = frozenset(
+    ("kind", "spec.vendor", "spec.model", "spec.serial", "spec.configuration.platform")
+)
 """These say that a device was replaced. No command shows them."""
 
 _Position = tuple[str, ...]

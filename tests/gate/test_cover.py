@@ -115,6 +115,15 @@ def test_a_new_device_needs_cover_for_all_that_it_declares():
     assert "spec.firewall.default_input" in uncovered([], [server("a", **FIREWALL)])["a"]
 
 
+def test_a_platform_needs_cover_only_when_it_is_replaced():
+    ios, eos = (
+        server("c", configuration={"platform": name}) | {"apiVersion": "labproof/v1"}
+        for name in ("ios", "eos")
+    )
+    assert "spec.configuration.platform" not in uncovered([], [ios])["c"]
+    assert uncovered([ios], [eos]) == {"c": ["spec.configuration.platform"]}
+
+
 def test_a_deleted_device_needs_a_plan():
     base, head = [server("a"), server("z", interface("z0"))], [server("z", interface("z0"))]
     assert uncovered(base, head) == {"a": ["metadata.name"]}
