@@ -80,6 +80,14 @@ def test_a_changed_key_needs_replace(lab, sshd, own_sshd, tmp_path):
     assert lab("trust", "--replace", "new").exit_code == lab("check", "new").exit_code == 0
 
 
+def test_a_lab_of_consoles_has_no_key_to_trust(lab, tmp_path):
+    write_lab(tmp_path, [{"deviceType": "serial/console", "name": "board", "port": "/dev/null"}])
+    whole, named = lab("trust"), lab("trust", "board")
+    assert (whole.exit_code, named.exit_code) == (0, 2)
+    assert "no host key to record" in whole.stderr
+    assert "board has no ssh" in named.stderr
+
+
 def test_exec(lab):
     one = lab("exec", "w-1", r"printf '\377'; echo oh >&2; exit 5")
     assert (one.stdout_bytes, one.stderr, one.exit_code) == (b"\xff", "oh\n", 5)

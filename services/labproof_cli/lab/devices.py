@@ -66,7 +66,11 @@ async def trust(session: LabSession, fingerprint: str | None, replace: bool) -> 
     failed = False
     async with session.open(leasing=False) as lab:
         devices = await session.choose(lab, required=bool(replace or fingerprint))
-        for device in [device for device in devices if "ssh" in device.extensions] or devices:
+        over_ssh = [device for device in devices if "ssh" in device.extensions]
+        if not (over_ssh or session.names or session.has_selector):
+            note("no device in use has SSH, so there is no host key to record")
+            return 0
+        for device in over_ssh or devices:
             try:
                 await _trust(lab, device, fingerprint, replace)
             except LabproofError as error:
