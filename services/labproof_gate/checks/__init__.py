@@ -4,6 +4,6 @@
 into a command and assertions.
 """
 
-from labproof_gate.checks.generation import Check, NoCheckError, check_of
+from labproof_gate.checks.generation import NoCheckError, check_of
 
-__all__ = ["Check", "NoCheckError", "check_of"]
+__all__ = ["NoCheckError", "check_of"]

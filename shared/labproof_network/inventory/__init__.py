@@ -9,10 +9,8 @@ from .elements import (
     Device,
     Element,
     End,
-    Feed,
     Group,
     Layout,
-    Legend,
     Link,
     Node,
     Note,
@@ -28,7 +26,6 @@ from .errors import LoadError
 from .loader import load
 from .model import Inventory
 from .places import Place
-from .positions import Position
 from .schema.addresses import Address, Prefix
 from .schema.interfaces import Interface, VlanConfig
 from .schema.scalars import VlanSet
@@ -43,13 +40,11 @@ __all__ = [
     "Device",
     "Element",
     "End",
-    "Feed",
     "FileTree",
     "Group",
     "Interface",
     "Inventory",
     "Layout",
-    "Legend",
     "Link",
     "LoadError",
     "Node",
@@ -59,7 +54,6 @@ __all__ = [
     "Pdu",
     "Place",
     "Port",
-    "Position",
     "Prefix",
     "Run",
     "Suite",

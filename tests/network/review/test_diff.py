@@ -152,8 +152,8 @@ def layered(changed):
         cable("a:e", "pp:front/1", "near"),
         cable("pp:rear/1", "b:e", "far", length_m=1 + changed),
         document("tunnel", "vpn", type="wireguard", endpoints=["a:wg", "b:wg"], mtu=1400 + changed),
-        document("user", "ann"),
-        document("group", "staff", members=["ann"] * changed),
+        document("user", "backup"),
+        document("group", "staff", members=["backup"] * changed),
     ]
 
 
@@ -166,7 +166,7 @@ def layered(changed):
         ("overlay", {"tunnel:vpn": "changed"}),
         ("routing", {"a#bgp#b": "added"}),
         ("power", {"pdu:1#power:a": "removed", "pdu:3#power:a": "added"}),
-        ("identity", {"staff#ann": "added"}),
+        ("identity", {"staff#backup": "added"}),
     ],
 )
 def test_layers(diff, base, head, layer, expected):

@@ -29,7 +29,6 @@ from labproof.formats.variables import VARIABLE, names_in
 from labproof.formats.yaml import Document, KeyPath
 
 MAX_ATTEMPTS = 10_000
-_SECTIONS = {"prerequisites": "PRE", "steps": "STEP", "cleanup": "CLEANUP"}
 _ALSO_ON_HOST = (actions.Shell, actions.Poll, actions.PutFile, actions.GetFile)
 
 

@@ -3,16 +3,13 @@
 from ..layer3 import RoutingInstance
 from .bgp.neighbors import Session
 from .changes import changed_destinations
-from .control_plane import Routing, Transport
-from .links import Answer, LinkState
-from .ospf.adjacencies import FailedAdjacency
+from .control_plane import Routing
+from .links import LinkState
 from .prefixes import PrefixIndex, PrefixSet
 from .process import Probe
 from .tables import Origin, Route, Table, Via
 
 __all__ = [
-    "Answer",
-    "FailedAdjacency",
     "LinkState",
     "Origin",
     "PrefixIndex",
@@ -23,7 +20,6 @@ __all__ = [
     "RoutingInstance",
     "Session",
     "Table",
-    "Transport",
     "Via",
     "changed_destinations",
 ]
