@@ -151,6 +151,14 @@ def test_given_cables_carry_vlans_and_are_counted_once(tmp_path):
     assert works(tmp_path, "s1", "10.0.10.2") and not works(tmp_path, "s1", "10.0.20.2")
 
 
+def test_a_cable_may_end_at_a_host(tmp_path):
+    ends = {"node1": ("edge", "Gi0/1"), "node2": ("pc", "eth0")}
+    edge = {key: {"hostname": name, "interfaceName": port} for key, (name, port) in ends.items()}
+    report = imported(campus() | {"layer1_topology.json": json.dumps({"edges": [edge]})}, tmp_path)
+    assert not [line for line in report["not_understood"] if "is left out" in line]
+    assert report["notes"][0].endswith("as no file gives them: 3")
+
+
 def test_a_host_filters_by_its_iptables_file(tmp_path):
     rules = (
         "*filter\n:INPUT DROP [0:0]\n-A INPUT -i lo -j ACCEPT\n"

@@ -35,7 +35,7 @@ _VETH_KBPS = 10_000_000
 
 
 def interface_name(written: str, platform: str) -> str:
-    if platform == "frr" or not (parts := _PARTS.fullmatch(written)):
+    if platform in ("frr", "linux") or not (parts := _PARTS.fullmatch(written)):
         return written
     prefix = _prefix(written) or parts[1]
     return ("Port-Channel" if (prefix, platform) == ("Port-channel", "eos") else prefix) + parts[2]

@@ -55,7 +55,7 @@ def _far_end(neighbour: Neighbour, observations: Sequence[Observation]) -> End |
 
 
 def _port_of(seen: Observation, names: Sequence[str]) -> End | None:
-    platform = "frr" if seen.capture.platform == "linux" else seen.capture.platform or ""
+    platform = seen.capture.platform or ""
     for name in names:
         for port in seen.draft.spec["interfaces"] if seen.draft else ():
             is_named = interface_name(name, platform) == port["name"] or name == port.get("mac")
