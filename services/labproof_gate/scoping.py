@@ -34,9 +34,7 @@ async def scope(
     procedures = {plan.digest: await _plan(plan, store) for plan in plans}
     assert gate.review.result
     warnings = await Warnings.of_review(gate.review.result, store)
-    selection = TaskSelection(
-        gate.gate_id, request, change, procedures, is_unanalysed=warnings.is_unanalysed
-    )
+    selection = TaskSelection(gate.gate_id, request, change, procedures, warnings=warnings)
     for provider in providers:
         if not (lab := await provider.describe(gate, change, procedures)):
             continue

@@ -17,6 +17,7 @@ from labproof_gate.labs.provider import LabDescription, selected
 from labproof_gate.outcome import MAX_NAMED
 from labproof_gate.patterns import is_untested, matches
 from labproof_gate.probes.fields import probed_fields
+from labproof_gate.probes.review import Warnings
 from labproof_gate.state import Scoped
 from labproof_gate.tasks import (
     CampaignTask,
@@ -33,6 +34,7 @@ _UNANALYSED = (
     "`untested` does not excuse a change that the review could not analyse (LP011); "
     "test it with a plan, or silence that finding"
 )
+_BEYOND_TWIN = "the twin lacks what the review could not analyse (LP011)"
 _LabDevices = Mapping[str, DeviceInfo]
 
 
@@ -49,9 +51,9 @@ class TaskSelection:
         change: InventoryChange,
         procedures: Mapping[str, Plan],
         *,
-        is_unanalysed: bool = False,
+        warnings: Warnings | None = None,
     ) -> None:
-        self._is_unanalysed = is_unanalysed
+        self._warnings = warnings or Warnings()
         self._gate_id, self._request, self._procedures = gate_id, request, procedures
         self._touched, self._changed = change.devices, bool(change.changeset.changes)
         self._change = change
@@ -99,6 +101,9 @@ class TaskSelection:
         cover = Cover(task=lab.probes.id, title="the twin", by="probe", on_twin=True)
         for device in self._touched if lab.name == "twin" else ():
             if not device.fields:
+                continue
+            if self._warnings.is_beyond_twin:
+                self._unprobed[device.element] = _BEYOND_TWIN
                 continue
             # The flows that remain are the test of a deletion.
             if device.name not in lab.witnessed and device.action != "delete":
@@ -192,7 +197,7 @@ class TaskSelection:
             ", and ".join(filter(None, reasons)),
         )
         # `untested` leaves a device to the review, which here says that it could not judge.
-        if untested and self._is_unanalysed:
+        if untested and self._warnings.is_unanalysed:
             untested, why = False, _UNANALYSED
         return Need(
             device=device.name,

@@ -21,6 +21,8 @@ class Warnings:
     cut_off: frozenset[str] = frozenset()
     is_unanalysed: bool = False
     """The change has an edit whose effect on traffic the model does not know."""
+    is_beyond_twin: bool = False
+    """That is for want of something that the inventory lacks, and so a twin too."""
 
     @classmethod
     def read(cls, sarif: dict[str, Any]) -> Self:
@@ -31,6 +33,7 @@ class Warnings:
             tuple((frozenset(flow["senders"]), frozenset(flow["receivers"])) for flow in flows),
             frozenset(name for each in losses for name in each.get("cutOff", ())),
             any(each["ruleId"] == _NOT_ANALYSED for each in results),
+            any(each.get("properties", {}).get("beyondInventory") for each in results),
         )
 
     @classmethod

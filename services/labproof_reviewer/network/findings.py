@@ -34,6 +34,7 @@ class Problem(NamedTuple):
     `subject` tells it from the rule's other problems with the same elements, and so holds no
     count and no line. An annotation on `element` or on any of `others` silences it.
     One that `is_minor` is a warning, though its rule's findings are otherwise errors.
+    One that `is_beyond_inventory` is about something that the inventory lacks, and so a twin too.
     `trace` works out its path before and after, which only the dashboard asks for.
     """
 
@@ -46,6 +47,7 @@ class Problem(NamedTuple):
     cut_off: Sequence[Element] = ()
     example: ExampleFlow | None = None
     trace: Callable[[], PathChange | None] | None = None
+    is_beyond_inventory: bool = False
 
 
 Check = Callable[..., Iterable[Problem]]
@@ -103,6 +105,7 @@ class Finding(NamedTuple):
     path: tuple[str | int, ...] = ()
     cut_off: tuple[str, ...] = ()
     example: ExampleFlow | None = None
+    is_beyond_inventory: bool = False
 
     @property
     def element(self) -> str | None:

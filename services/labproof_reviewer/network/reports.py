@@ -180,6 +180,7 @@ def _sarif_result(report: Report, at: Located, index: int, fingerprint: str) -> 
     if at.line:
         location["region"] = _present({"startLine": at.line, "startColumn": at.column})
     about = {"element": finding.element, "kind": finding.kind, "namespace": finding.namespace}
+    scope = {"beyondInventory": finding.is_beyond_inventory or None}
     return {
         "ruleId": finding.rule,
         "ruleIndex": index,
@@ -190,7 +191,7 @@ def _sarif_result(report: Report, at: Located, index: int, fingerprint: str) -> 
             "primaryLocationLineHash": fingerprint,  # The only one that code scanning reads.
         },
         "locations": [{"physicalLocation": location}],
-        "properties": _present(about | _victims(finding)),
+        "properties": _present(about | scope | _victims(finding)),
     }
 
 

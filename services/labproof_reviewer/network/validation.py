@@ -102,4 +102,5 @@ def _finding(rule: Rule, problem: Problem, severity: Severity) -> Finding:
         path=problem.path,
         cut_off=tuple(each.name for each in problem.cut_off),
         example=problem.example,
+        is_beyond_inventory=problem.is_beyond_inventory,
     )

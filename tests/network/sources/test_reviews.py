@@ -200,3 +200,23 @@ async def test_a_gate_takes_configurations(here, head, said):
     write(head, here / "net")
     result = await labproof_async("gate", "--from", "HEAD", "-o", "comment.md", cwd=here)
     assert result.returncode != 0 and said in (here / "comment.md").read_text(), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_covered"),
+    [
+        ({}, True),
+        ({"configs/old.cfg": "version 15.2\nhostname old\nrouter eigrp 1\n"}, False),
+        ({"configs/fw.conf": JUNOS}, False),
+    ],
+)
+async def test_a_twin_covers_nothing_beside_routes_that_it_lacks(here, extra, is_covered):
+    base = campus() | extra
+    committed(here, under("net", base) | {"labproof.yaml": "inventory: net\ntwin: true\n"})
+    write(edited(base, "configs/leaf", "Ethernet2\n", "Ethernet2\n   mtu 9000\n"), here / "net")
+    result = await labproof_async("gate", "--from", "HEAD", "--dry-run", "--json", cwd=here)
+    [leaf] = [each for each in json.loads(result.stdout)["devices"] if each["device"] == "leaf"]
+    assert (leaf["status"] == "covered", "(LP011)" in leaf["detail"]) == (
+        is_covered,
+        not is_covered,
+    )

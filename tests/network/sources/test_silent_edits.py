@@ -121,6 +121,32 @@ def test_a_review_says_what_configurations_leave_unknown(tmp_path, base, old, ne
     assert said in run("-i", tmp_path / "new", "review", "--from", tmp_path / "old").stdout
 
 
+def test_removing_a_device_beside_other_routing_is_said(tmp_path):
+    write(EIGRP, tmp_path / "old")
+    write({path: text for path, text in EIGRP.items() if "leaf" not in path}, tmp_path / "new")
+    comment = run("-i", tmp_path / "new", "review", "--from", tmp_path / "old").stdout
+    assert "depends on `router eigrp`" in comment
+
+
+ON_ETH0 = "interface eth0\n"
+KEYED = edited(campus(), "configs/core/frr.conf", ON_ETH0, f"{ON_ETH0} ip ospf authentication\n")
+
+
+@pytest.mark.parametrize(
+    ("head", "path", "line", "said"),
+    [
+        (campus(), "configs/leaf", "   neighbor 10.0.23.0 peer group CORE\n", "of core in BGP"),
+        (KEYED, "configs/edge.cfg", " network 10.0.0.0 0.255.255.255 area 0\n", "of core in OSPF"),
+        (campus(), "configs/edge.cfg", " network 10.0.0.0 0.255.255.255 area 0\n", None),
+        (KEYED, "configs/leaf", "   network 10.2.0.0/24\n", None),
+    ],
+)
+def test_a_new_neighbour_of_a_router_with_a_password_is_said(tmp_path, head, path, line, said):
+    write(edited(head, path, line, ""), tmp_path / "old"), write(head, tmp_path / "new")
+    comment = run("-i", tmp_path / "new", "review", "--from", tmp_path / "old").stdout
+    assert said in comment if said else "may ask for a password" not in comment
+
+
 def test_a_long_line_is_quoted_with_the_end_that_changed(tmp_path):
     line = f"ip nat inside source static tcp 10.1.0.10 80 192.0.2.1 80 vrf {'X' * 30} mapping-id"
     for side, number in (("old", 1), ("new", 2)):

@@ -36,7 +36,8 @@ def beside_other_routing(change: NetworkChange) -> Iterator[Problem]:
         f"{listed(quoted)} of {change.names(found)} is not analysed, as the model lacks "
         "those routes"
     )
-    yield Problem(edited[0], (), message, "other routing", edited)
+    left = list(filter(None, map(change.element_after, edited))) or list(found)
+    yield Problem(left[0], (), message, "other routing", left, is_beyond_inventory=True)
 
 
 def _other_routing(device: Device) -> Iterator[str]:
@@ -46,10 +47,13 @@ def _other_routing(device: Device) -> Iterator[str]:
 
 
 def _edited(change: NetworkChange) -> Iterator[Device]:
+    """The base's devices that are edited, removed, or lose a link."""
+    lost = (run for run in change.base.runs if not change.run_after(run))
+    unplugged = {port.owner for run in lost for port in (run.a, run.b)}
     for old in change.base.devices:
         new = change.element_after(old)
-        if isinstance(new, Device) and _differs(old.spec, new.spec):
-            yield new
+        if not new or old in unplugged or _differs(old.spec, new.spec):
+            yield old
 
 
 def _differs(old: Any, new: Any) -> bool:
@@ -87,7 +91,7 @@ def uncabled_ports(change: NetworkChange) -> Iterator[Problem]:
             )
             order = [interface.name for interface in new.spec.interfaces]
             path = ("spec", "interfaces", order.index(names[0])) if names[0] in order else ()
-            yield Problem(new, path, message, "uncabled ports", [new])
+            yield Problem(new, path, message, "uncabled ports", [new], is_beyond_inventory=True)
 
 
 def _carried(port: Port) -> VlanSet:

@@ -13,6 +13,7 @@ from labproof_network.inventory.schema.reading import KeyPath, Record, plain
 from labproof_network.inventory.schema.routing import PolicyRule
 
 from ..findings import Problem
+from .authenticated import new_peerings_with_passwords
 from .change import NetworkChange
 from .imported import beside_other_routing, uncabled_ports
 from .own_traffic import filtered_own_traffic
@@ -52,6 +53,7 @@ def unanalysed_edits(change: NetworkChange) -> Iterator[Problem]:
     yield from beside_unsupported(change)
     yield from beside_other_routing(change)
     yield from uncabled_ports(change)
+    yield from new_peerings_with_passwords(change)
     yield from filtered_own_traffic(change)
     yield from uncertain_routing(change)
     yield from overfull_tunnels(change)

@@ -21,7 +21,7 @@ def beside_unsupported(change: NetworkChange) -> Iterator[Problem]:
     if gone and head.devices:
         files = listed([device.file for device in gone])
         message = f"removing {files}, which is unsupported, can affect traffic, and is not analysed"
-        yield Problem(head.devices[0], (), message, files)
+        yield Problem(head.devices[0], (), message, files, is_beyond_inventory=True)
     present = [
         device
         for device in unsupported_devices(head)
@@ -32,7 +32,7 @@ def beside_unsupported(change: NetworkChange) -> Iterator[Problem]:
             f"what the change does to traffic through {change.names(present)} is not analysed, "
             "as that vendor's configurations are unsupported"
         )
-        yield Problem(present[0], (), message, "unsupported", present)
+        yield Problem(present[0], (), message, "unsupported", present, is_beyond_inventory=True)
 
 
 def _supported_specs(inventory: Inventory) -> dict[str, object]:
