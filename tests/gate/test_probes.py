@@ -50,7 +50,7 @@ def test_the_same_change_gives_the_same_flows_and_the_changed_ones_first():
 
 
 def test_a_loss_fails_unless_the_review_or_an_assertion_has_it():
-    head = blocking(dst_ports=["443"])
+    head = blocking(dst="10.2.0.10/32", dst_ports=["443"])
     assert rule_head(flows_of(head))[:2] == ("FAIL", f"lost: {HTTPS}")
     assert rule_head(flows_of(head, is_warned=True)).verdict == "PASS"
     said = {"assert": "not-reachable", "from": "left", "to": "right", "protocol": "tcp"}
@@ -221,3 +221,17 @@ def test_the_limits_that_cut_the_probes_are_said(monkeypatch):
     examples, services = flows_of(head).notes
     assert "where flows change, only 0 examples are probed" in examples
     assert services == "pairs are probed on only the first 3 services of right"
+
+
+@pytest.mark.parametrize("stated", [None, 5432])
+def test_an_excused_loss_does_not_stand_for_the_outage_beside_it(stated):
+    """The lowest address that loses these ports is a router's."""
+    head = blocking(src="10.1.0.0/24", dst_ports=["5432-5433"])
+    head.spec("r2")["firewall"]["rules"].append(
+        {"priority": 2, "action": "accept", "dst_zone": "local"}
+    )
+    if stated:
+        said = {"assert": "not-reachable", "from": "left", "to": "right", "protocol": "tcp"}
+        head.add("testsuite", "intent", assertions=[said | {"port": stated}])
+    lost = f"lost: left (10.1.0.10) to right (10.2.0.10), tcp/{5433 if stated else 5432}"
+    assert rule_head(flows_of(head))[:2] == ("FAIL", lost)

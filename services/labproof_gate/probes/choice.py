@@ -172,7 +172,7 @@ class _FamilyChoice:
                 self._found.witnessed.add(device.name)
 
     def _changed(self) -> Iterator[Example]:
-        for change in self._sides.changes:
+        for change in self._sides.parts():
             blocks = list(islice(change.blocks(), PAIRS_OF_A_CAUSE + 1))
             self._found.wide_causes += len(blocks) > PAIRS_OF_A_CAUSE
             yield from map(example_of, blocks[:PAIRS_OF_A_CAUSE])

@@ -1,6 +1,6 @@
 """One address family of the model, before and after the change."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from labproof_gate.inventories import InventoryChange
@@ -8,9 +8,9 @@ from labproof_network.forwarding.dataplane import DataPlane, Endpoint, Packet, T
 from labproof_network.forwarding.dataplane.comparison import FlowChange
 from labproof_network.forwarding.dataplane.difference import flow_changes
 from labproof_network.forwarding.dataplane.examples import Example
-from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, ip_of
+from labproof_network.forwarding.dataplane.headers import CLIENT_PORT, from_clients, ip_of
 from labproof_network.forwarding.dataplane.intent import Intent
-from labproof_network.forwarding.dataplane.packets import PacketSet, PacketSpace
+from labproof_network.forwarding.dataplane.packets import SRC, PacketSet, PacketSpace
 from labproof_network.forwarding.dataplane.pairing import Pairing
 from labproof_network.forwarding.dataplane.ranges import Ranges, intersect, overlaps
 from labproof_network.inventory import Node
@@ -59,10 +59,22 @@ class Sides:
             return []
         return list(flow_changes(PacketSpace(), (self.before, self.after), self.node_after))
 
+    def parts(self) -> Iterator[FlowChange]:
+        """The changes, with those between hosts that no assertion states apart from the rest.
+
+        Otherwise the example of an outage could be a loss beside it that is excused.
+        """
+        for change, stated in self._stated:
+            comparison, rest = change.comparison, change.flows - stated
+            rest -= rest.where(SRC, comparison.router_sources)
+            grave = from_clients(rest - change.bound_for(comparison.pairing.router_addresses))
+            yield from (e for e in (change.only(grave), change.without(grave)) if e.flows)
+
     def is_stated(self, lost: Packet) -> bool:
         """Whether a `not-reachable` excuses the loss of this flow of the base."""
         header = lost.header
-        excuses = [excused for flows, excused in self._stopped if header in flows]
+        stopped = (each for each in self._stated if each[0].kind == "stopped")
+        excuses = [stated for change, stated in stopped if header in change.flows]
         return bool(excuses) and all(header in each for each in excuses)
 
     def example(
@@ -103,10 +115,9 @@ class Sides:
         return node_after(self._change, node)
 
     @cached_property
-    def _stopped(self) -> list[tuple[PacketSet, PacketSet]]:
+    def _stated(self) -> list[tuple[FlowChange, PacketSet]]:
         intent = Intent(self._change.base, self._change.head, self.changes)
-        stopped = (each for each in self.changes if each.kind == "stopped")
-        return [(each.flows, intent.excuses(each)) for each in stopped]
+        return [(each, intent.excuses(each)) for each in self.changes]
 
 
 def _carried_over(
