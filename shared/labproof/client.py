@@ -23,6 +23,7 @@ OUTAGE_SECONDS = 60
 """How long a waiting client bears with a server or a service that is away."""
 _STARTING_SECONDS = 10
 _PING_SECONDS = 3
+_STILL_QUEUED = "The request goes on when all is back, so sending it again would do its work twice"
 
 
 class Client:
@@ -76,7 +77,10 @@ class Client:
     async def _watch(self, services: Iterable[str]) -> NoReturn:
         while True:
             await asyncio.sleep(_PING_SECONDS)
-            await self._require(services, OUTAGE_SECONDS)
+            try:
+                await self._require(services, OUTAGE_SECONDS)
+            except UnavailableError as error:
+                raise type(error)(f"{error}. {_STILL_QUEUED}") from None
 
     async def _require(self, services: Iterable[str], patience: float) -> None:
         for service in services:

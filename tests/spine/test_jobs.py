@@ -226,7 +226,7 @@ async def test_a_waiting_client_is_told_when_the_last_replica_has_gone(backend, 
     asked = asyncio.create_task(Client(backend.bus).ask(Question(text="hi"), Answer))
     await eventually(lambda: host.runners[0].running)
     await host.abort()
-    with pytest.raises(UnavailableError, match="no reviewer is running"):
+    with pytest.raises(UnavailableError, match=r"no reviewer is running.*its work twice"):
         await asked
 
 
