@@ -58,6 +58,13 @@ class Dashboard:
         image = self.main.locator(".viewer img")
         assert await image.evaluate("async (img) => (await img.decode(), img.naturalWidth)") > 100
 
+    async def fits_a_phone(self):
+        size = self.page.viewport_size
+        await self.page.set_viewport_size({"width": 390, "height": 800})
+        too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)"
+        assert await self.page.locator("html, .table").evaluate_all(too_wide) == []
+        await self.page.set_viewport_size(size)
+
     def _hear(self, message):
         # Breaches of the Content-Security-Policy are reported here, and so are outages.
         if message.type == "error" and not message.text.startswith("Failed to load resource"):

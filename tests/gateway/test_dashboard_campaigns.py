@@ -20,7 +20,7 @@ async def test_a_violation_that_is_being_shrunk_is_told_and_can_be_cancelled(ser
     await expect(dashboard.card("Findings")).to_contain_text("A violation was found")
 
     await dashboard.page.get_by_role("button", name="Cancel").click()
-    await dashboard.confirm("Cancel")
+    await dashboard.confirm("Cancel campaign")
     await expect(dashboard.main.locator("header .badge")).to_have_text("FAIL")
     await expect(dashboard.card("Findings")).to_contain_text("not fully shrunk")
     await expect(dashboard.page.get_by_role("button", name="Cancel")).to_have_count(0)

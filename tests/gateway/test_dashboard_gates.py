@@ -40,7 +40,7 @@ async def test_a_gate_is_found_and_says_all_that_its_comment_does(servers, dashb
     await expect(main).not_to_contain_text("waits for a person's decision")
     await main.get_by_role("link", name="a newer gate").click()
     await expect(main).to_contain_text(newer.gate_id)
-    await dashboard.title_is("acme/network#42")
+    await dashboard.title_is("acme/network#42 · topic-42")
     await expect(main.get_by_role("link", name="#42")).to_have_attribute("href", origin(42).url)
     await expect(main).to_contain_text("The lab was tested as it stood")
     run_id = task_id(newer.gate_id, "plan")
@@ -48,8 +48,9 @@ async def test_a_gate_is_found_and_says_all_that_its_comment_does(servers, dashb
     await expect(leads_on).to_have_attribute("href", f"#/runs/{run_id}")
     await services.settle(run_id, note=MARKUP)
     await expect(main.locator("header .badge")).to_have_text("PASS")
-    await expect(dashboard.card("Decided by people")).to_contain_text("on-call")
-    await expect(dashboard.card("Decided by people")).to_contain_text(MARKUP)
+    await expect(dashboard.card("Decisions")).to_contain_text("on-call")
+    await expect(dashboard.card("Decisions")).to_contain_text(MARKUP)
+    await dashboard.fits_a_phone()
 
     await page.route("**/calls/reviews.show", lambda route: route.abort())
     await dashboard.open("gates")
@@ -74,7 +75,8 @@ async def test_a_gate_is_found_and_says_all_that_its_comment_does(servers, dashb
 
 async def test_an_operator_cancels_a_gate_whose_apply_passed(servers, dashboard):
     services, main = await Services(servers).start(), dashboard.main
-    request = await services.request(apply=plan("true", check=None), plans=[plan("sleep 600")])
+    plans = [ASKS_A_PERSON, plan("sleep 600")]
+    request = await services.request(apply=plan("true", check=None), plans=plans)
     answer, cancel = services.begin(request), main.get_by_role("button", name="Cancel gate")
     await services.reaches(request, "testing")
     await dashboard.sign_in()
@@ -87,10 +89,12 @@ async def test_an_operator_cancels_a_gate_whose_apply_passed(servers, dashboard)
 
     await dashboard.sign_in("operator")
     await dashboard.open(f"gates/{request.gate_id}")
+    await expect(dashboard.row("PARTIAL")).to_have_count(1)
     await cancel.click()
     assert (await services.show(request.gate_id)).stop is None
     await dashboard.confirm("Cancel gate")
     assert (await answer).stop.cause == "cancelled"
     await expect(main.locator("header .badge")).to_have_text("cancelled")
     await expect(main.locator(".facts")).to_contain_text("Cancelled byoperator")
+    await expect(main).to_contain_text("Accepting it is not enough for this gate to pass")
     await expect(cancel).to_have_count(0)

@@ -281,7 +281,7 @@ async def searches_and_links_to_the_gate(review, services):
     await search.fill("web")
     await page.get_by_label("Verdict").select_option("passed")
     await dashboard.row("acme/net#42").click()
-    await dashboard.title_is("acme/net#42")
+    await dashboard.title_is("acme/net#42 · models")
     await page.get_by_role("link", name=request.gate_id).click()
     await expect(dashboard.card("Tasks")).to_be_visible()
     await review.drawn("web").click()

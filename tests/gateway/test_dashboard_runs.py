@@ -37,7 +37,8 @@ async def test_an_operator_decides_and_cancels(servers, dashboard, tmp_path):
     rig, page, main = Rig(servers, tmp_path), dashboard.page, dashboard.main
     with Sshd(tmp_path / "sshd") as sshd:
         landscape, credentials = write_lab(tmp_path, [sshd.device()])
-        await Services(servers).start(SimpleNamespace(landscape=landscape, credentials=credentials))
+        lab = SimpleNamespace(landscape=landscape, credentials=credentials)
+        services = await Services(servers).start(lab)
         review = {"run": "echo a banner", "assert": "stdout HUMAN_REVIEW"}
         run_id = (await rig.run(review, review)).verdict.run_id
         waiting = dashboard.card("Waits for a decision").locator("tbody tr")
@@ -76,11 +77,23 @@ async def test_an_operator_decides_and_cancels(servers, dashboard, tmp_path):
     await dashboard.confirm("Reject")
     await status_is(dashboard, "FAIL")
     await expect(dashboard.card("Decisions").locator("tbody tr")).to_contain_text(
-        ["STEP-2:1rejectedoperator", "STEP-1:1acceptedoperator"]
+        ["rejectedSTEP-2:1operator", "acceptedSTEP-1:1operator"]
     )
     await expect(dashboard.card("Decisions")).to_contain_text("<b>garbled</b>")
     reason = (await rig.runs.show(run_id)).steps[0].verdict.assertions[0].found
     assert reason == "it accepted by operator: reads well"
+
+    decisions = dashboard.card("Decisions").locator("tbody tr")
+    await button(decisions.first, "Accept").click()
+    await dashboard.confirm("Accept")
+    await status_is(dashboard, "PASS")
+    await expect(decisions.nth(1)).to_contain_text("replaced by a later one")
+    await dashboard.fits_a_phone()
+    await button(decisions.last, "Reject").click()
+    await services.settle(run_id, note="I looked again")
+    await button(page.get_by_role("dialog"), "Reject").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("accepted meanwhile by on-call")
+    assert (await rig.runs.show(run_id)).run.verdict == "PASS"
 
 
 async def test_plans_refused_to_a_run_and_a_gate_are_read_and_approved(
@@ -151,6 +164,7 @@ async def test_finding_a_run_its_failed_step_and_a_flaky_one(servers, dashboard,
     await dashboard.sign_in()
     await dashboard.open("runs")
     await status_is(dashboard, "4 runs")
+    await dashboard.fits_a_phone()
     await main.get_by_label("Plan").fill("FLAP")
     await main.get_by_label("Verdict").select_option("FAIL")
     await status_is(dashboard, "2 of 4 runs")

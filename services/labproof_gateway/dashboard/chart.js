@@ -3,8 +3,8 @@
 import { svg } from "./dom.js";
 import { number } from "./format.js";
 
-const [WIDTH, HEIGHT] = [960, 260];
-const [LEFT, RIGHT, TOP, BOTTOM] = [64, WIDTH - 32, 28, HEIGHT - 42];
+const [MAX_WIDTH, HEIGHT] = [960, 260];
+const [LEFT, TOP, BOTTOM] = [64, 28, HEIGHT - 42];
 
 /** Round numbers from 0 to the first that is at least `most`. */
 function ticks(most) {
@@ -17,29 +17,32 @@ function ticks(most) {
 const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
 
 export function coverageCurve(points, findings) {
+  // Scaled down to a phone, a wide chart would have labels of 4 px.
+  const width = Math.min(MAX_WIDTH, innerWidth);
+  const right = width - 32;
   const last = points.at(-1);
   const [across, up] = [
     ticks(Math.max(last.episodes, ...findings.map((finding) => finding.episode))),
     ticks(last.states),
   ];
-  const x = (episodes) => LEFT + ((RIGHT - LEFT) * episodes) / across.at(-1);
+  const x = (episodes) => LEFT + ((right - LEFT) * episodes) / across.at(-1);
   const y = (states) => BOTTOM - ((BOTTOM - TOP) * states) / up.at(-1);
   const line = `M${LEFT} ${BOTTOM}${points.map((p) => `L${x(p.episodes)} ${y(p.states)}`).join("")}`;
   const description = `${number(last.states)} states after ${number(last.episodes)} episodes`;
   return svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": description },
+    { class: "chart", viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": description },
     up.map((states) => [
-      svg("path", { class: "grid", d: `M${LEFT} ${y(states)}H${RIGHT}` }),
+      svg("path", { class: "grid", d: `M${LEFT} ${y(states)}H${right}` }),
       label(LEFT - 8, y(states) + 4, "end", number(states)),
     ]),
     across.map((episodes) => label(x(episodes), BOTTOM + 18, "middle", number(episodes))),
     label(LEFT - 8, 12, "end", "states"),
-    label((LEFT + RIGHT) / 2, HEIGHT - 4, "middle", "episodes"),
+    label((LEFT + right) / 2, HEIGHT - 4, "middle", "episodes"),
     findings.length > 0 &&
       svg(
         "text",
-        { class: "key", x: RIGHT, y: 12, "text-anchor": "end" },
+        { class: "key", x: right, y: 12, "text-anchor": "end" },
         "● a finding first showed",
       ),
     svg("path", { class: "area", d: `${line}V${BOTTOM}Z` }),

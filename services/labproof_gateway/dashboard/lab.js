@@ -25,7 +25,7 @@ export async function acquire(device, options) {
   const { lease } = await call("lab.acquire", { wants: [{ name: device.name }], ...options });
   if (lease.state === "held") return lease;
   await release(lease);
-  throw new Error(`${device.name} is in use by ${firstFew(lease.behind)}, so nothing was done`);
+  throw new Error(`nothing was done, since ${device.name} is in use by ${firstFew(lease.behind)}`);
 }
 
 /** `within` is the name of a lease of ours that holds the device already. */

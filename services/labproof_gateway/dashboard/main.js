@@ -47,7 +47,7 @@ function start({ session: { name, role }, refusal }) {
   const screen = new Screen(document.querySelector("main"), byId("trouble"));
   const navigate = () => {
     const route = currentRoute();
-    markSection(route.section);
+    markSection(route.section === "history" ? "runs" : route.section);
     screen.open(route, viewOf(route));
   };
   if (refusal) showStaleLink(refusal);

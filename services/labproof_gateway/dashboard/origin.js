@@ -4,18 +4,16 @@ import { h } from "./dom.js";
 import { code } from "./parts.js";
 
 const SHORT_COMMIT = 10;
+const DEFAULT_TITLE = "labproof";
 
-/** Such as acme/network#42, or "" if the origin is not known. */
-export const originName = (origin) => `${origin?.repository ?? ""}${origin?.pull_request ?? ""}`;
-
-/** A heading: where the change comes from, and its title unless that is the default. */
-export function changeTitle(title, origin) {
-  const place = [originName(origin), !origin?.pull_request && origin?.branch].filter(Boolean);
-  return [...place, (title !== "labproof" || !place.length) && title].filter(Boolean).join(" · ");
+/** Such as "acme/network#42 · jumbo-frames". `name` stands in for an origin that is not known. */
+export function changeTitle(title, origin, name) {
+  const place = `${origin?.repository ?? ""}${origin?.pull_request ?? ""}` || name;
+  const parts = [place, origin?.branch, title !== DEFAULT_TITLE && title];
+  return parts.filter(Boolean).join(" · ") || title;
 }
 
-/** The branch and the commit, for a table's cell. */
-export const revision = (origin) => origin && [origin.branch, " ", commit(origin)];
+export const commit = (origin) => code(origin?.commit?.slice(0, SHORT_COMMIT));
 
 /** To spread into `facts`. */
 export const originFacts = (origin) =>
@@ -25,8 +23,6 @@ export const originFacts = (origin) =>
     Branch: origin.branch,
     Commit: commit(origin),
   };
-
-const commit = (origin) => code(origin.commit?.slice(0, SHORT_COMMIT));
 
 // The requester chose the URL, so any other scheme, such as javascript:, is not followed.
 function pullRequest({ pull_request, url }) {

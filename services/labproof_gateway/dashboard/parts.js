@@ -2,7 +2,7 @@
 
 import { save } from "./blobs.js";
 import { h } from "./dom.js";
-import { ago } from "./format.js";
+import { ago, number } from "./format.js";
 import { address } from "./router.js";
 
 const TONES = {
@@ -14,14 +14,15 @@ const TONES = {
 
 export const toneOf = (word) => Object.keys(TONES).find((t) => TONES[t].split(" ").includes(word));
 
-export const badge = (word) => h("span", { class: "badge", "data-tone": toneOf(word) }, word);
+export const badge = (word, tone = toneOf(word)) =>
+  h("span", { class: "badge", "data-tone": tone }, word);
 
 export const muted = (...parts) => h("span", { class: "muted" }, parts);
 
 export const code = (text) => text && h("code", text);
 
 /** A second, quieter line in a cell. */
-export const aside = (...parts) => h("small", parts);
+export const aside = (...parts) => parts.some(Boolean) && h("small", parts);
 
 /** Shows `this` as code. It is for our own sentences, never for a device's. */
 export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? code(part) : part));
@@ -29,6 +30,12 @@ export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? code(pa
 export const notice = (text, tone = "warn") => h("p", { class: "notice", "data-tone": tone }, text);
 
 export const empty = (text) => h("p", { class: "empty" }, prose(text));
+
+export function bullets(lines, leftOut) {
+  const more = leftOut > 0 ? [`and ${number(leftOut)} more, which are left out`] : [];
+  const item = (line) => h("li", line);
+  return h("ul", { class: "bullets" }, [...lines, ...more].map(item));
+}
 
 export const link = (path, text, query) => h("a", { href: address(path, query) }, text);
 
@@ -38,6 +45,7 @@ export const rowLink = (path, text, query) =>
 
 export function when(time) {
   const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return time;
   return h("time", { title: date.toLocaleString() }, ago(date));
 }
 
@@ -70,10 +78,18 @@ export function facts(values, look = "facts") {
 
 export const tiles = (values) => facts(values, "tiles");
 
-/** `columns` maps each heading to what makes its cell of a row. */
-export function table(rows, columns, { key, none = "None." } = {}) {
+/**
+ * `columns` maps each heading to what makes its cell of a row. Where there is no room for columns,
+ * the `wide` cells get a line each, and the others follow their headings. The column "" is of buttons.
+ */
+export function table(rows, columns, { key, none = "None.", wide = [] } = {}) {
   if (!rows.length) return empty(none);
-  const cells = (row) => Object.values(columns).map((cell) => h("td", cell(row)));
+  const look = (name) => {
+    if (!name) return { class: "wide buttons" };
+    return wide.includes(name) ? { class: "wide" } : { "data-heading": name };
+  };
+  const cells = (row) =>
+    Object.entries(columns).map(([name, cell]) => h("td", look(name), cell(row)));
   return h(
     "div",
     { class: "table" },
@@ -105,12 +121,14 @@ export function download(label, digest, name) {
   return digest && h("button", { class: "download", title: `Download ${name}`, onclick }, label);
 }
 
+export const pager = (...links) =>
+  links.some(Boolean) && h("nav", { class: "pager", "aria-label": "Pages" }, links);
+
 /** Links to the first page and the next, which `query[name]` selects. */
-export function pager(path, query, name, next, [toFirst, toNext] = ["Newest", "Older"]) {
+export function cursorPager(path, query, name, next, [toFirst, toNext] = ["Newest", "Older"]) {
   const page = (text, value) =>
     h("a", { "data-key": text, href: address(path, { ...query, [name]: value }) }, text);
-  const links = [query[name] && page(toFirst), next && page(toNext, next)];
-  return links.some(Boolean) && h("nav", { class: "pager", "aria-label": "Pages" }, links);
+  return pager(query[name] && page(toFirst), next && page(toNext, next));
 }
 
 /** A form whose fields are the query of the address. */

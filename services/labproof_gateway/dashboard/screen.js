@@ -18,12 +18,13 @@ const REST_MS = 250;
 const POLL_MS = 10_000;
 const RETRY_MS = 2000;
 
-const failure = (error) => [heading("Nothing to show"), notice(prose(sentence(error.message)))];
+const failure = (error) => [heading("Cannot show this"), notice(prose(sentence(error.message)))];
 
 export class Screen {
   #main;
   #trouble;
   #visit;
+  #warning = "";
   #places = new Places();
 
   constructor(main, trouble) {
@@ -100,8 +101,9 @@ export class Screen {
   }
 
   #warn(visit, text) {
-    if (visit !== this.#visit || this.#trouble.textContent === text) return;
-    this.#trouble.textContent = text;
+    if (visit !== this.#visit || this.#warning === text) return;
+    this.#warning = text;
+    this.#trouble.replaceChildren(h("span", prose(text)));
     this.#trouble.hidden = !text;
   }
 }

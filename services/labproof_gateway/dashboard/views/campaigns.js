@@ -11,6 +11,8 @@ import * as ui from "../parts.js";
 import { drawing } from "../viewer.js";
 import { listing } from "./listing.js";
 
+const NONE_YET = "No campaign yet. Start one with `labproof fuzz run --target etcd --remote`.";
+
 function statusOf({ status, progress }) {
   if (status === "running") return status;
   if (progress.findings) return "FAIL";
@@ -37,10 +39,10 @@ function cancelling({ campaign_id, status }) {
     details: h("p", "It reports what it has found so far. A gate that waits for it does not pass."),
     perform: () => call("fuzz.cancel", { campaign_id }),
   };
-  return status === "running" && action("Cancel", request);
+  return status === "running" && action("Cancel campaign", request);
 }
 
-export function campaignTable(rows) {
+export function campaignTable(rows, none = NONE_YET) {
   const columns = {
     Verdict: (campaign) => ui.badge(statusOf(campaign)),
     Target: ({ campaign_id, settings, library }) => [
@@ -53,15 +55,16 @@ export function campaignTable(rows) {
     Asked: (campaign) => ui.when(campaign.requested_at),
     Took: ({ progress }) => duration(progress.seconds * 1000),
   };
-  const none = "No campaign yet. Start one with `labproof fuzz run --target etcd --remote`.";
-  return ui.table(rows, columns, { key: (campaign) => campaign.campaign_id, none });
+  return ui.table(rows, columns, { key: ({ campaign_id }) => campaign_id, none, wide: ["Target"] });
 }
 
 export const campaigns = listing({
-  title: "Campaigns",
-  path: "campaigns",
-  callName: "fuzz.list",
-  eventPrefix: "wicked.fuzz.",
+  noun: "campaign",
+  concerns: (event) => event.event_type.startsWith("wicked.fuzz."),
+  async find({ after }) {
+    const { campaigns, next } = await call("fuzz.list", { after });
+    return { rows: campaigns, next };
+  },
   tableOf: campaignTable,
 });
 
@@ -128,6 +131,7 @@ function findingTable(campaign, chosen) {
   return ui.table(findings, columns, {
     key: (finding) => finding.id,
     none: withNoFinding(campaign),
+    wide: ["Invariant"],
   });
 }
 

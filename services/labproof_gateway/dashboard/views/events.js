@@ -12,7 +12,7 @@ const NONE = `Nothing matches so far among the last ${number(BACKLOG)} events. N
 const NOT_LIVE = "The gateway gives no events just now. Those that you miss will appear when it does.";
 const FAMILIES = ["gate", "review", "testrun", "evidence", "verdict", "device", "fuzz", "request"];
 const TELLING_FIELDS = (
-  "verdict title scenario source phase kind name step device devices target invariant status " +
+  "verdict title change scenario source phase kind name step device devices target invariant status " +
   "state description holder note reason"
 ).split(" ");
 

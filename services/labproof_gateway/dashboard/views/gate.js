@@ -4,17 +4,17 @@ import { action } from "../actions.js";
 import { call } from "../api.js";
 import { readJson } from "../blobs.js";
 import { h } from "../dom.js";
-import { counted, elapsed, firstFew, number } from "../format.js";
+import { counted, elapsed, firstFew } from "../format.js";
 import { originFacts } from "../origin.js";
 import * as ui from "../parts.js";
-import { stacking, statusOf, titleOf } from "./gates.js";
-import { changeDrawn } from "./reviews.js";
+import { statusOf, titleOf } from "./gates.js";
+import { changeDrawn } from "./review.js";
+import { decisionCard } from "./run-decisions.js";
+import { weakening } from "./weakening.js";
 
 const MAX_FIELDS = 20;
-const JUDGED_BY = {
-  head: "It is judged by the weakened settings.",
-  base: "It is judged by the base's settings. Later changes get the weakened ones.",
-};
+const PAGES = ["First rows", "More tasks and devices"];
+const NOT_ENOUGH = " Accepting it is not enough for this gate to pass.";
 const JUDGED_TWICE =
   "An earlier release ran it. The run's own verdict is only of its assertions, and may differ.";
 
@@ -38,14 +38,14 @@ export const gate = ({ id, query }) => ({
         "Asked by": gate.requested_by,
         "Cancelled by": gate.stop?.by,
         Took: elapsed(gate.requested_at, gate.decided_at),
-        Id: ui.code(gate.gate_id),
         Events: gate.correlation_id && ui.link("events", "Show", { text: gate.correlation_id }),
+        Id: ui.code(gate.gate_id),
       }),
       caveats({ ...gate, ...summary }),
       decisions(summary),
       ui.card("Tasks", taskTable(gate, summary)),
       coverage(gate.devices, summary),
-      ui.pager(`gates/${id}`, query, "offset", gate.next, ["First rows", "More tasks and devices"]),
+      ui.cursorPager(`gates/${id}`, query, "offset", gate.next, PAGES),
       await drawingOf(gate),
     ];
   },
@@ -76,24 +76,21 @@ function nextSteps(gate, summary) {
     return ui.notice(["Its pull request has ", ui.link(`gates/${gate.newer}`, "a newer gate"), "."]);
   }
   if (gate.stop?.cause === "refused" && gate.reason.includes("not approved")) {
-    return ui.notice(ui.link("plans", "Read and approve its plans", { gate: gate.gate_id }));
+    const plans = ui.link("plans", "Read and approve its plans", { gate: gate.gate_id });
+    return ui.notice([plans, ", then ask for the gate again."]);
   }
   const waiting = (summary?.plans ?? gate.tasks).filter((task) => task.verdict === "PARTIAL");
-  return waiting.map((task) =>
-    ui.notice([ui.link(`runs/${task.id}`, task.name), " waits for a person's decision."]),
-  );
+  const isLost =
+    ["FAIL", "INCONCLUSIVE"].includes(gate.verdict) ||
+    gate.tasks.some((task) => task.status === "skipped");
+  const words = [" waits for a person's decision.", isLost && NOT_ENOUGH];
+  return waiting.map((task) => ui.notice([ui.link(`runs/${task.id}`, task.name), words]));
 }
 
-function bullets(lines, leftOut) {
-  const more = leftOut > 0 && h("li", `and ${number(leftOut)} more, which are left out`);
-  return h("ul", { class: "gate-remarks" }, lines.map((line) => h("li", line)), more);
-}
-
-function caveats({ weakened, more_weakened, unread, more_unread, policy }) {
-  const how = [ui.empty(JUDGED_BY[policy]), bullets(weakened, more_weakened)];
+function caveats({ unread, more_unread, ...gate }) {
   return [
-    weakened.length > 0 && ui.card("This change weakens its own gate", how),
-    unread.length > 0 && ui.card("Not all of the change was read", bullets(unread, more_unread)),
+    weakening("gate", gate),
+    unread.length > 0 && ui.card("Not all of the change was read", ui.bullets(unread, more_unread)),
   ];
 }
 
@@ -101,13 +98,8 @@ function decisions(summary) {
   const rows = (summary?.plans ?? []).flatMap((task) =>
     (task.decisions ?? []).map((decision) => ({ task, ...decision })),
   );
-  const columns = {
-    Decision: (row) => [row.accepted ? "Accepted" : "Rejected", ui.aside(ui.when(row.decided_at))],
-    By: (row) => row.by,
-    On: (row) => [ui.link(`runs/${row.task.id}`, row.task.name), ui.aside(row.assertion)],
-    Note: (row) => row.note,
-  };
-  return rows.length > 0 && ui.card("Decided by people", stacking(ui.table(rows, columns)));
+  const on = (row) => [ui.link(`runs/${row.task.id}`, row.task.name), ui.aside(row.assertion)];
+  return decisionCard(rows, on);
 }
 
 function taskTable(gate, summary) {
@@ -121,8 +113,7 @@ function taskTable(gate, summary) {
   };
   const columns = {
     Result: (task) => ui.badge(task.verdict ?? task.status),
-    Kind: (task) => task.kind,
-    Task: (task) => [name(task), ui.aside(task.why)],
+    Task: (task) => [ui.muted(task.kind), " ", name(task), ui.aside(task.why)],
     Outcome: (task) => [
       task.reason,
       isReleased && task.reason.endsWith("carried out") && ui.aside(JUDGED_TWICE),
@@ -130,15 +121,15 @@ function taskTable(gate, summary) {
     ],
     Took: (task) => task.started_at && elapsed(task.started_at, task.ended_at),
   };
-  return stacking(ui.table(gate.tasks, columns, { key: (task) => task.id }), "gate-tasks");
+  return ui.table(gate.tasks, columns, { key: (task) => task.id, wide: ["Task", "Outcome"] });
 }
 
 // A run's outcome is its first problem. A twin's only sums its own up.
 function findings(task, lines) {
   const isTwins = ["build", "probe"].includes(task.kind);
   const noun = isTwins && task.verdict === "PASS" ? "note" : "problem";
-  const panel = ui.panel(task.id, false, counted(lines.length, noun), bullets(lines));
-  return lines.length > (isTwins ? 0 : 1) && h("div", { class: "task-problems" }, panel);
+  const panel = ui.panel(task.id, false, counted(lines.length, noun), ui.bullets(lines));
+  return lines.length > (isTwins ? 0 : 1) && panel;
 }
 
 function pathOf(task, gate) {
@@ -149,22 +140,21 @@ function pathOf(task, gate) {
 
 function coverage(devices, summary) {
   const columns = {
-    Device: (entry) => [entry.device, ui.aside(entry.action)],
-    Evidence: (entry) => [
-      ui.badge(entry.status),
-      ui.aside(entry.detail),
-      entry.when_only && ui.aside("The plan ran, but asserts nothing of this device."),
-    ],
-    "Fields that nothing tests": (entry) => [
-      entry.fields.map((path) => h("div", ui.code(path))),
-      entry.fields.length === MAX_FIELDS && ui.aside(`Only the first ${MAX_FIELDS} are kept.`),
+    Cover: (entry) => ui.badge(entry.status),
+    Device: (entry) => [entry.device, " ", ui.muted(entry.action)],
+    Evidence: ({ detail, when_only, fields }) => [
+      detail,
+      when_only && ui.aside("The plan ran, but asserts nothing of this device."),
+      fields.length > 0 && ui.aside("Fields that nothing tests:"),
+      fields.map((path) => h("div", ui.code(path))),
+      fields.length === MAX_FIELDS && ui.aside(`Only the first ${MAX_FIELDS} are kept.`),
     ],
   };
   const uncovered = summary?.uncovered ?? [];
   const advice = "Add a plan that tests the device, or list it under `untested`.";
   return [
     uncovered.length > 0 && ui.notice([`Nothing covers ${firstFew(uncovered)}. `, ui.prose(advice)]),
-    devices.length > 0 && ui.card("Devices", stacking(ui.table(devices, columns))),
+    devices.length > 0 && ui.card("Devices", ui.table(devices, columns, { wide: ["Device", "Evidence"] })),
   ];
 }
 

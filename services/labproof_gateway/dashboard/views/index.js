@@ -10,7 +10,8 @@ import { lab } from "./lab.js";
 import { overview } from "./overview.js";
 import { planHistory } from "./plan-history.js";
 import { plan, plans } from "./plans.js";
-import { review, reviews } from "./reviews.js";
+import { review } from "./review.js";
+import { reviews } from "./reviews.js";
 import { run } from "./run.js";
 import { runs } from "./runs.js";
 

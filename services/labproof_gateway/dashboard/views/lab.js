@@ -64,7 +64,7 @@ function deviceTable(devices) {
     Role: (device) => [device.role, ui.aside(device.group)],
     Access: (device) => [device.extensions.join(", "), ui.aside(device.address)],
     Power: (device) => hasPower(device) && ui.badge(device.health.power),
-    "Held by": (device) => device.holder || device.lease || ui.muted("free"),
+    "Held by": (device) => device.holder || device.lease || ui.muted("nobody"),
     Probed: probed,
   };
   const rest = devices.length - MAX_DEVICES;
@@ -72,6 +72,7 @@ function deviceTable(devices) {
     ui.table(devices.slice(0, MAX_DEVICES), columns, {
       key: (device) => device.name,
       none: "No device.",
+      wide: ["Device"],
     }),
     rest > 0 && ui.empty(`${number(rest)} more; filter to find them.`),
   ];
@@ -87,7 +88,8 @@ function holder(lease) {
   ];
 }
 
-const person = (lease) => lease.requested_by ?? ui.muted("unnamed");
+const person = (lease) =>
+  lease.requested_by ? h("span", { class: "whole" }, lease.requested_by) : ui.muted("unnamed");
 const key = (lease) => lease.name;
 
 function releasing(lease) {
@@ -109,7 +111,7 @@ export function leaseTable(leases) {
     "Ends, unless renewed, in": (lease) => elapsed(Date.now(), lease.expires_at),
     "": releasing,
   };
-  return ui.table(leases, columns, { key, none: "Nobody holds a device." });
+  return ui.table(leases, columns, { key, none: "Nobody holds a device.", wide: ["Holder"] });
 }
 
 function queueTable(leases) {
@@ -122,5 +124,5 @@ function queueTable(leases) {
     Waited: (lease) => elapsed(lease.requested_at),
     "": releasing,
   };
-  return ui.table(leases, columns, { key, none: "Nobody is waiting." });
+  return ui.table(leases, columns, { key, none: "Nobody is waiting.", wide: ["Holder"] });
 }

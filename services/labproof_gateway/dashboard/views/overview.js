@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number, sentence } from "../format.js";
-import { card, empty, heading, link, muted, notice, prose } from "../parts.js";
+import { badge, card, empty, heading, link, muted, notice, prose } from "../parts.js";
 import { campaignTable } from "./campaigns.js";
 import { gateTable } from "./gates.js";
 import { reviewTable } from "./reviews.js";
@@ -67,10 +67,6 @@ function service(name, { replicas, queues }) {
   return h(
     "div",
     h("dt", name),
-    h(
-      "dd",
-      h("span", { class: "badge", "data-tone": own.length > 0 && "good" }, state),
-      muted(load.join(", ")),
-    ),
+    h("dd", badge(state, own.length ? "good" : "bad"), muted(load.join(", "))),
   );
 }

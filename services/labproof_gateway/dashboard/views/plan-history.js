@@ -26,7 +26,7 @@ export const planHistory = ({ query }) => ({
       ui.heading(`History of ${scenario}`, { above: ui.link("runs", "Runs"), tools }),
       ui.card("", page.runs.length ? [grid(page), legend(page.runs)] : ui.empty(none)),
       left > 0 && ui.notice(`Not shown: ${counted(left, "step")} that flipped no more than these.`),
-      ui.pager("history", query, "cursor", page.next),
+      ui.cursorPager("history", query, "cursor", page.next),
     ];
   },
 });
@@ -40,13 +40,12 @@ function grid({ runs, steps }) {
         "th",
         { scope: "row" },
         h("span", { class: "line", title }, ui.muted(step), " ", title),
-        flips >= FLAKY_FLIPS &&
-          h("span", { class: "badge", "data-tone": "warn" }, `${flips} flips`),
+        flips >= FLAKY_FLIPS && ui.badge(`${flips} flips`, "warn"),
       ),
       cells((_, i) => verdicts[i], step),
     );
   const whole = h("tr", h("th", { scope: "row" }, "The whole run"), cells(statusOf));
-  return h("div", { class: "table history" }, h("table", h("tbody", whole, steps.map(row))));
+  return h("div", { class: "history" }, h("table", h("tbody", whole, steps.map(row))));
 }
 
 function cell(runs, index, verdict, step) {

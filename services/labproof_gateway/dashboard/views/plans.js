@@ -99,7 +99,7 @@ function refusalTable(rows) {
     "": (row) => approve(row.plan, row.scenario),
   };
   const none = "No plan that was refused in the last week waits for approval.";
-  return ui.table(rows, columns, { key: (row) => row.plan, none });
+  return ui.table(rows, columns, { key: (row) => row.plan, none, wide: ["Plan"] });
 }
 
 function approvalTable(rows) {
@@ -109,5 +109,6 @@ function approvalTable(rows) {
     Approved: (row) => ui.when(row.approved_at),
     By: (row) => row.approved_by ?? ui.muted("not recorded"),
   };
-  return ui.table(rows, columns, { key: (row) => row.plan, none: "No plan is approved." });
+  const none = "No plan is approved.";
+  return ui.table(rows, columns, { key: (row) => row.plan, none, wide: ["Plan"] });
 }

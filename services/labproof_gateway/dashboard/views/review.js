@@ -7,18 +7,15 @@ import { counted, number } from "../format.js";
 import { changeTitle, originFacts } from "../origin.js";
 import * as ui from "../parts.js";
 import { inPortions } from "../portions.js";
-import { changeTable } from "./review_changes.js";
-import { deviceNames } from "./review_devices.js";
-import { ChangeDrawing } from "./review_drawing.js";
-import { findingTable } from "./review_findings.js";
+import { changeTable } from "./review-changes.js";
+import { deviceNames } from "./review-devices.js";
+import { ChangeDrawing } from "./review-drawing.js";
+import { findingTable } from "./review-findings.js";
+import { weakening } from "./weakening.js";
 
 const DETAILS_VERSION = 1;
 const OPEN_PATHS = 2;
 const FIRST_LINES = 10;
-const JUDGED_BY = {
-  head: "It was judged by the weakened settings.",
-  base: "It was judged by the base's settings. Later changes get the weakened ones.",
-};
 
 export function newProblems(summary) {
   const severities = ["error", "warning", "info"].filter((severity) => summary.new[severity]);
@@ -58,7 +55,7 @@ export const review = ({ id }) => ({
       }),
       details.notes.map((note) => ui.notice(note, review.summary.broken ? "bad" : "warn")),
       facts(stored, details),
-      weakened(details),
+      weakening("checks", details),
       ui.card("New problems", findingTable(details.findings, OPEN_PATHS)),
       await changeDrawn(review),
       cutOff(details.cut_off),
@@ -89,18 +86,6 @@ function facts({ review: { summary, review_id }, origin, gate_id, completed_at }
   });
 }
 
-function weakened({ weakened, policy }) {
-  const lines = (some) => some.map((line) => h("p", { class: "inset weakened" }, line));
-  return (
-    weakened.length > 0 &&
-    ui.card(
-      "This change weakens its own checks",
-      policy && ui.notice(JUDGED_BY[policy]),
-      inPortions(weakened, FIRST_LINES, lines),
-    )
-  );
-}
-
 const cutOff = (names) =>
   names.length > 0 &&
   ui.card(
@@ -110,12 +95,12 @@ const cutOff = (names) =>
 
 function unevaluated(rows) {
   const columns = { Suite: (row) => row[0], Assertion: (row) => row[1], Why: (row) => row[2] };
-  const table = (some) => ui.table(some, columns);
+  const table = (some) => ui.table(some, columns, { wide: ["Assertion"] });
   return (
     rows.length > 0 &&
     ui.card(
       `${counted(rows.length, "assertion")} not evaluated`,
-      h("div", { class: "stacking" }, inPortions(rows, FIRST_LINES, table)),
+      inPortions(rows, FIRST_LINES, table),
     )
   );
 }

@@ -17,11 +17,35 @@ export async function decisionCards(run, verdict) {
     step.assertions.map((result) => ({ ...result, step: step.step_id })),
   );
   const waiting = undecided(results);
-  const decided = run.decisions ? (await readJson(run.decisions)).decisions : [];
+  const decided = await decisionsIn(run);
+  const standing = new Map(decided.map((decision) => [decision.assertion, decision]));
+  const change = (decision) => {
+    if (standing.get(decision.assertion) !== decision) return ui.muted("replaced by a later one");
+    const own = results.filter(({ id }) => id === decision.assertion);
+    return own.length > 0 && decide(run, own, !decision.accepted);
+  };
+  const on = ({ assertion }) => h("span", { class: "whole" }, assertion);
   return [
     waiting.length > 0 && ui.card("Waits for a decision", waitingTable(run, waiting)),
-    decided.length > 0 && ui.card("Decisions", decisionTable(decided)),
+    decisionCard(decided.toReversed(), on, { "": change }),
   ];
+}
+
+const deedOf = ({ accepted }) => (accepted ? "accepted" : "rejected");
+
+const decisionsIn = async (run) => (run.decisions ? (await readJson(run.decisions)).decisions : []);
+
+/** `on` makes the cell that says what a decision is about. */
+export function decisionCard(decisions, on, moreColumns) {
+  const columns = {
+    Decision: (decision) => ui.badge(deedOf(decision), decision.accepted ? "good" : "bad"),
+    On: on,
+    By: (decision) => [decision.by, ui.aside(ui.when(decision.decided_at))],
+    Note: (decision) => decision.note,
+    ...moreColumns,
+  };
+  const table = ui.table(decisions, columns, { wide: ["On"] });
+  return decisions.length > 0 && ui.card("Decisions", table);
 }
 
 /** For under a step's evidence, where the reader makes up their mind. */
@@ -46,12 +70,13 @@ function waitingTable(run, waiting) {
       ui.code(results[0].assertion),
       results.length > 1 && ui.aside(`on ${counted(results.length, "device")}`),
     ],
-    "": (results) => h("div", { class: "decide" }, buttons(run, results)),
+    "": (results) => buttons(run, results),
   };
-  return ui.table(waiting, columns, { key: ([{ id }]) => id });
+  return ui.table(waiting, columns, { key: ([{ id }]) => id, wide: ["Step", "Assertion"] });
 }
 
-function decide({ run_id, seal, gate }, results, accepted) {
+function decide(run, results, accepted) {
+  const { run_id, seal, gate } = run;
   const [{ id, assertion }] = results;
   const label = accepted ? "Accept" : "Reject";
   const start = ({ device, excerpt }) => [
@@ -67,7 +92,8 @@ function decide({ run_id, seal, gate }, results, accepted) {
       h("p", `The run${gate ? " and its gate are" : " is"} judged again, with your decision.`),
     ],
     fields: textField("Note", "note", { maxlength: MAX_NOTE }),
-    perform({ note }) {
+    async perform({ note }) {
+      await requireNoNewer(run, id);
       const who = { by: signedInAs(), decided_at: new Date().toISOString() };
       const decisions = [{ assertion: id, accepted, note, seal, ...who }];
       return call("verdicts.settle", { run_id, decisions });
@@ -75,15 +101,10 @@ function decide({ run_id, seal, gate }, results, accepted) {
   });
 }
 
-function decisionTable(decisions) {
-  const standing = new Map(decisions.map((decision) => [decision.assertion, decision]));
-  return ui.table(decisions.toReversed(), {
-    Assertion: (decision) => h("span", { class: "whole" }, decision.assertion),
-    Decision: (decision) => [
-      decision.accepted ? "accepted" : "rejected",
-      standing.get(decision.assertion) !== decision && ui.aside("replaced by a later one"),
-    ],
-    By: (decision) => [decision.by, ui.aside(ui.when(decision.decided_at))],
-    Note: (decision) => decision.note,
-  });
+/** A dialog can stay open for long, and must not overrule what its reader has not seen. */
+async function requireNoNewer(seen, id) {
+  const { run } = await call("runs.show", { run_id: seen.run_id, limit: 0 });
+  const since = (await decisionsIn(run)).slice((await decisionsIn(seen)).length);
+  const newer = since.findLast(({ assertion }) => assertion === id);
+  if (newer) throw new Error(`it was ${deedOf(newer)} meanwhile by ${newer.by}; go back to see`);
 }

@@ -17,6 +17,7 @@ const PAGE = 100;
 const STEPS_IN_VIEW = 5;
 const MAX_LINKED_STEPS = 20;
 const NOT_PASSING = ["FAIL", "INCONCLUSIVE", "PARTIAL"];
+const GENERATED = ["check", "probe"];
 const NO_SUCH_RUN =
   "No run has this id. If it is queued, it shows here once an executor takes it. " +
   "Otherwise it was refused, or has been pruned.";
@@ -115,7 +116,7 @@ function summary(run) {
     ui.heading(run.scenario, { status, above: above(), tools }),
     words && ui.notice(h("span", { class: "exact" }, words), ui.toneOf(status)),
     ui.facts({
-      Gate: run.gate && ui.link(`gates/${run.gate.gate_id}`, `Its ${run.gate.kind}`),
+      Gate: run.gate && [ui.link(`gates/${run.gate.gate_id}`, "Show"), ` (its ${run.gate.kind})`],
       Devices: firstFew(run.devices, 12),
       Steps: progress(run),
       Started: ui.when(run.started_at),
@@ -127,9 +128,9 @@ function summary(run) {
         " · ",
         ui.link("history", "History", { plan: run.scenario }),
       ],
-      File: ui.code(run.source),
-      Id: ui.code(run.run_id),
+      File: !GENERATED.includes(run.gate?.kind) && ui.code(run.source),
       Events: ui.link("events", "Show", { text: run.run_id }),
+      Id: ui.code(run.run_id),
     }),
   ];
 }
@@ -163,9 +164,7 @@ function linksToTrouble(id, verdict, { run, steps }) {
 function pager(id, offset, { run, steps, next }) {
   if (steps.length === run.steps) return null;
   const page = (text, start) => ui.link(`runs/${id}`, text, { offset: String(start) });
-  return h(
-    "nav",
-    { class: "pager", "aria-label": "Pages" },
+  return ui.pager(
     steps.length > 0 && ui.muted(`${offset + 1} to ${offset + steps.length} of ${run.steps}`),
     offset > 0 && page("First steps", 0),
     offset > PAGE && page("Earlier steps", offset - PAGE),

@@ -4,9 +4,9 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted, elapsed, firstFew, number } from "../format.js";
 import * as ui from "../parts.js";
+import { listing, VERDICTS } from "./listing.js";
 
-const VERDICTS = ["PASS", "FAIL", "PARTIAL", "INCONCLUSIVE"];
-const NO_RUNS = "No run yet. Start one with `labproof run PLAN --remote`.";
+const NONE_YET = "No run yet. Start one with `labproof run PLAN --remote`.";
 const RUN_QUEUE = "executor_wicked_testrun_requested";
 
 export function statusOf(run) {
@@ -33,62 +33,50 @@ export const stepLink = (run_id, step, text = step) =>
     onclick: (event) => event.target.blur(),
   });
 
-export function runTable(rows, none = NO_RUNS) {
+export function runTable(rows, none = NONE_YET) {
   const columns = {
     Verdict: (run) => ui.badge(statusOf(run)),
     Plan: (run) => [ui.rowLink(`runs/${run.run_id}`, run.scenario), ui.aside(run.reason)],
     Run: (run) => [
       h("code", { class: "short-id" }, run.run_id),
-      run.gate && ui.aside(`gate's ${run.gate.kind}`),
+      run.gate && ui.aside({ class: "whole" }, `gate's ${run.gate.kind}`),
     ],
     Devices: (run) => firstFew(run.devices),
     Steps: progress,
     Started: (run) => [ui.when(run.started_at), ui.aside(run.requested_by)],
     Took: took,
   };
-  return ui.table(rows, columns, { key: (run) => run.run_id, none });
+  return ui.table(rows, columns, { key: (run) => run.run_id, none, wide: ["Plan"] });
 }
 
-export function runs({ query }) {
-  const { cursor, verdict, scenario, device, gate, text = scenario } = query;
+export const runs = listing({
+  noun: "run",
+  cursor: "cursor",
+  concerns: ({ domain, event_type }) =>
+    domain === "wicked-testing" || event_type === "wicked.request.rejected",
+  fields: ({ scenario, text = scenario, device, verdict }) => [
+    ui.field("Plan", "text", text, { placeholder: "a part of its name" }),
+    ui.field("Device", "device", device, { size: 10 }),
+    ui.choice("Verdict", "verdict", verdict, VERDICTS),
+  ],
+  find,
+  tableOf: runTable,
+});
+
+async function find({ cursor, verdict, scenario, device, gate, text = scenario }) {
   const isFiltered = Boolean(text || verdict || device || gate);
   const wanted = { cursor, verdict, scenario, device, gate_id: gate, text };
-  return {
-    concerns: ({ domain, event_type }) =>
-      domain === "wicked-testing" || event_type === "wicked.request.rejected",
-    // A search may read every stored run.
-    restMs: isFiltered ? 2000 : undefined,
-    async render() {
-      const asking = call(isFiltered ? "runs.search" : "runs.list", wanted);
-      const [page, notices] = await Promise.all([asking, notYetRuns()]);
-      const tools = ui.filters(
-        "runs",
-        ui.field("Plan", "text", text, { placeholder: "a part of its name" }),
-        ui.field("Device", "device", device, { size: 10 }),
-        ui.choice("Verdict", "verdict", verdict, VERDICTS),
-      );
-      const status = isFiltered ? matches(page, cursor) : counted(page.total, "run");
-      return [
-        ui.heading("Runs", { status, tools }),
-        notices,
-        gate && h("p", "Only the runs of ", ui.link(`gates/${gate}`, "one gate"), "."),
-        ui.card("", runTable(page.runs, whyNone(page, cursor))),
-        ui.pager("runs", query, "cursor", page.next),
-      ];
-    },
-  };
+  const asking = call(isFiltered ? "runs.search" : "runs.list", wanted);
+  const [page, notices] = await Promise.all([asking, notYetRuns()]);
+  const ofGate = gate && h("p", "Only the runs of ", ui.link(`gates/${gate}`, "one gate"), ".");
+  const status = isFiltered ? matches(page, cursor) : counted(page.total, "run");
+  return { rows: page.runs, next: page.next, status, notices: [notices, ofGate] };
 }
 
 /** A search stops when its page is full, so only one that fits on a page has a total. */
 function matches({ runs, total, next }, cursor) {
   if (cursor || next) return `${number(runs.length)} matching on this page`;
   return `${number(runs.length)} of ${counted(total, "run")}`;
-}
-
-function whyNone({ total, next }, cursor) {
-  if (!total) return NO_RUNS;
-  if (next) return "None of the runs searched so far matches. Older ones may.";
-  return cursor ? "No older run matches." : "No run matches.";
 }
 
 /** Requests that are in no list of runs, because no executor has begun them. */

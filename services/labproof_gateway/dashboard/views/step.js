@@ -57,13 +57,13 @@ function withSubject(result, plan) {
 }
 
 function assertionTable(results) {
-  const table = ui.table(results, {
+  const columns = {
     Result: (result) => ui.badge(result.verdict),
     Assertion: (result) => [exactly(result.assertion), ui.aside(result.device)],
     Expected: (result) => exactly(result.expected),
     Found: (result) => [exactly(result.found), matchedLine(result), ui.aside(result.warning)],
-  });
-  return h("div", { class: "assertions" }, table);
+  };
+  return ui.table(results, columns, { wide: ["Assertion"] });
 }
 
 function matchedLine(result) {

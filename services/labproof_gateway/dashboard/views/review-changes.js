@@ -24,8 +24,8 @@ export function changeTable(changes) {
     ],
   };
   const none = "Both sides describe the same network.";
-  const table = (rows) => ui.table(rows, columns, { none });
-  return h("div", { class: "stacking changes" }, inPortions(changes, FIRST_ROWS, table));
+  const table = (rows) => ui.table(rows, columns, { none, wide: ["Element", "Fields"] });
+  return h("div", { class: "changes" }, inPortions(changes, FIRST_ROWS, table));
 }
 
 function fieldChange({ path, before, after, remark }) {

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { number } from "../format.js";
 import * as ui from "../parts.js";
 import { inPortions } from "../portions.js";
-import { deviceName, deviceNames } from "./review_devices.js";
+import { deviceName, deviceNames } from "./review-devices.js";
 
 const FIRST_ROWS = 8;
 const FEW_NAMES = 3;
@@ -30,8 +30,9 @@ export function findingTable(findings, opened = 0) {
       Object.entries(partiesOf(finding)).map(party),
     ],
   };
-  const table = (rows) => ui.table(rows, columns, { none: "The change brings none." });
-  return h("div", { class: "stacking findings" }, inPortions(findings, FIRST_ROWS, table));
+  const none = "The change brings none.";
+  const table = (rows) => ui.table(rows, columns, { none, wide: ["Rule", "What"] });
+  return h("div", { class: "findings" }, inPortions(findings, FIRST_ROWS, table));
 }
 
 function party([heading, names]) {

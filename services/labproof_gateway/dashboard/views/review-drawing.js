@@ -4,8 +4,8 @@ import { h, svg } from "../dom.js";
 import { number } from "../format.js";
 import * as ui from "../parts.js";
 import { Viewer } from "../viewer.js";
-import { changeTable } from "./review_changes.js";
-import { findingTable, partiesOf } from "./review_findings.js";
+import { changeTable } from "./review-changes.js";
+import { findingTable, partiesOf } from "./review-findings.js";
 
 // The drawing opens on the cause, and only then on who suffers from it.
 const LOOKS = ["removed", "changed", "added", "cutoff"];
@@ -105,7 +105,7 @@ export class ChangeDrawing {
       h(
         "h3",
         h("span", name),
-        isCutOff && h("span", { class: "badge", "data-tone": "bad" }, "cut off"),
+        isCutOff && ui.badge("cut off", "bad"),
         h("button", { onclick: close }, "Close"),
       ),
       !this.#regions.has(name) && ui.notice("It is not in the drawing."),
