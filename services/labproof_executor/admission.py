@@ -5,7 +5,7 @@ from labproof.events.testrun import RunRequested
 from labproof.formats.plan import Procedure
 from labproof.lab import DeviceInfo, Lab
 from labproof.lab.calls import Loan
-from labproof.reservations import require_unreserved
+from labproof.reservations import RESERVATIONS, require_unreserved
 from labproof.runs.records import RUN_KEYS
 from labproof.runs.targets import Targets, needs_devices, resolve
 from labproof.runtime import Job, Ports
@@ -24,12 +24,23 @@ async def admit(job: Job[RunRequested], *, allow_local_shell: bool) -> Journal:
         if key.job != job.id or not progress:
             raise InputError(f"the run id {request.run_id} has been used; choose a new one")
         return await Journal.resume(job, await load_procedure(store, request.plan), progress)
+    free = await require_unreserved(store, request.run_id, job.event)
+    # Only a gate's own request gets this far with an id that is reserved.
+    require_no_false_gate(request, bool(await RESERVATIONS.get(store, request.run_id)))
     procedure, targets = await vet(
         job.ports, request, job.requested_by, allow_local_shell=allow_local_shell
     )
-    free = await require_unreserved(store, request.run_id, job.event)
     spent = ALLOWANCES.delete(request.run_id)
     return await Journal.begin(job, procedure, targets, free, spent, heartbeat(request.run_id))
+
+
+def require_no_false_gate(request: RunRequested, is_from_a_gate: bool) -> None:
+    """A run that names a gate is shown as that gate's, and as its apply needs no assertion."""
+    if request.gate and not is_from_a_gate:
+        raise DeniedError(
+            f"the run {request.run_id} is no task of a running gate {request.gate.gate_id}; "
+            "ask for it without `gate`"
+        )
 
 
 async def vet(

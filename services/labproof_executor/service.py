@@ -2,12 +2,13 @@
 
 from functools import partial
 
+from labproof import roles
 from labproof.callers import Caller
 from labproof.events.testrun import RunRequested
 from labproof.messages import Nothing
 from labproof.runs import calls
 from labproof.runtime import Endpoint, Every, Job, Part, Ports, Worker
-from labproof_executor.admission import admit, vet
+from labproof_executor.admission import admit, require_no_false_gate, vet
 from labproof_executor.approvals import Approvals
 from labproof_executor.archive import Archive
 from labproof_executor.history import history
@@ -49,6 +50,7 @@ def parts(
         await Runner(journal, environment, lease_seconds).run()
 
     async def check(request: RunRequested, caller: Caller) -> Nothing:
+        require_no_false_gate(request, caller.role == roles.GATE)
         await vet(ports, request, caller.name, allow_local_shell=local)
         return Nothing()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from labproof import campaigns
 from labproof.errors import NotFoundError
@@ -12,7 +13,7 @@ from labproof.reservations import RESERVATIONS, Reservation
 from labproof.runs.records import RUN_KEYS
 from labproof.runtime import Job, Ports
 from labproof_gate.cover import Need
-from labproof_gate.records import ANCHORS
+from labproof_gate.records import ANCHORS, Anchor
 from labproof_gate.state import Gate, Scoped
 from labproof_gate.tasks import CampaignTask, GateTask, RunTask
 
@@ -21,11 +22,7 @@ async def reserve_ids(job: Job[GateRequested], gate: Gate, scoped: Scoped) -> Sc
     """A task whose id someone has already used gets one that nobody could foresee."""
     anchor = await ANCHORS.get(job.ports.store, gate.gate_id)
     assert anchor, "a gate is stored with its anchor"
-    owner = {"gate_id": gate.gate_id, "requested_by": gate.requested_by, "at": now_ms()}
-
-    def reserve(id: str) -> Put:
-        return RESERVATIONS.put(id, Reservation(**owner, key=anchor.key_of(id)))
-
+    reserve = partial(_reservation, gate, anchor)
     tasks = [task for task in scoped.tasks if isinstance(task, RunTask | CampaignTask)]
     await job.commit(*(reserve(task.id) for task in tasks))
     if not (fresh := {task.id: new_id() for task in tasks if await _is_used(job.ports, task)}):
@@ -36,6 +33,17 @@ async def reserve_ids(job: Job[GateRequested], gate: Gate, scoped: Scoped) -> Sc
         tasks=tuple(t.model_copy(update={"id": fresh.get(t.id, t.id)}) for t in scoped.tasks),
         needs=tuple(_with_ids(need, fresh) for need in scoped.needs),
     )
+
+
+async def reserve_pending(job: Job[GateRequested], gate: Gate, anchor: Anchor) -> None:
+    """For a gate that is resumed: the first release reserved nothing, and its restore must run."""
+    if ids := [task.id for _, task in gate.pending() if isinstance(task, RunTask)]:
+        await job.commit(*(_reservation(gate, anchor, id) for id in ids))
+
+
+def _reservation(gate: Gate, anchor: Anchor, id: str) -> Put:
+    owner = {"gate_id": gate.gate_id, "requested_by": gate.requested_by}
+    return RESERVATIONS.put(id, Reservation(**owner, key=anchor.key_of(id), at=now_ms()))
 
 
 async def _is_used(ports: Ports, task: GateTask) -> bool:

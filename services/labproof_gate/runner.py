@@ -21,6 +21,7 @@ from labproof_gate.labs.provider import LabProvider
 from labproof_gate.preflight import require_service
 from labproof_gate.records import Anchor, changes_to_advance, changes_to_close
 from labproof_gate.report import announcement_of, write_documents
+from labproof_gate.reserving import reserve_pending
 from labproof_gate.scoping import scope
 from labproof_gate.state import Event, Expired, Gate, Queued, Stopped
 from labproof_gate.stops import StopWatcher
@@ -40,6 +41,7 @@ async def run_gate(
 ) -> None:
     """Start the gate, or resume it. It uses the labs in the order of `providers`."""
     gate, anchor = await creation.find_existing(job) or await _create(job, timeouts)
+    await reserve_pending(job, gate, anchor)
     await GateRunner(job, gate, anchor, loader, providers, timeouts, stops).run()
 
 

@@ -7,6 +7,7 @@ from labproof.client import Client
 from labproof.errors import DeniedError, InputError
 from labproof.events.testrun import VerdictRecorded
 from labproof.lab import Lab, LeaseRequest, Want
+from labproof.messages import GateRef
 from labproof.runs import calls
 from labproof.runs.client import Runs
 from labproof.runs.requests import request_for
@@ -34,6 +35,20 @@ async def test_a_pipeline_runs_only_what_is_approved(backend, tmp_path):
     await rig.runs.ask(calls.REVOKE, digest)
     with pytest.raises(InputError, match="not approved"):
         await rig.run_plan(PLAN, pipeline)
+
+
+@pytest.mark.parametrize("is_approved", [True, False])
+async def test_only_a_gate_may_call_a_run_its_apply(rig, is_approved):
+    client = Client(await rig.backend.connect("pipeline"))
+    request = await request_for(client.blobs, plan_of({"run": "true"}))
+    if is_approved:
+        await rig.runs.ask(calls.APPROVE, calls.PlanDigest(plan=request.plan))
+    claim = request.model_copy(update={"gate": GateRef(gate_id="theirs", kind="apply")})
+    with pytest.raises(InputError, match="no task of a running gate theirs"):
+        await client.ask(claim, VerdictRecorded)
+    with pytest.raises(DeniedError, match="no task of a running gate theirs"):
+        await Runs(client).ask(calls.CHECK, claim)
+    assert not (await rig.runs.ask(calls.REFUSALS, calls.ListRefusals(gate_id="theirs"))).refusals
 
 
 async def test_an_allowance_is_for_one_plan_and_one_run(rig):

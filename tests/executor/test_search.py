@@ -78,10 +78,11 @@ async def test_a_refused_plan_is_kept_until_it_is_approved_or_old(rig, monkeypat
     with pytest.raises(LabproofError, match="not approved"):
         await rig.run_plan(first, pipeline)
     digest = await pipeline.upload(second)
+    gate = await rig.backend.connect("gate")
     for gate_id, plan in (("a", digest), ("b", digest), ("c", "0" * 64)):
         request = RunRequested(run_id="r", plan=plan, gate=GateRef(gate_id=gate_id, kind="plan"))
         with pytest.raises(LabproofError, match="not approved"):
-            await pipeline.ask(calls.CHECK, request)
+            await calls.CHECK(gate, request)
     assert await refused(gate_id="a") == [("second", "a")]
     assert [name for name, _ in await refused()] == ["second", "first"]
 

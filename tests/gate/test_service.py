@@ -16,6 +16,7 @@ from labproof.events.gate import ChosenCampaign, ChosenPlan, GateDecided, GateRe
 from labproof.events.testrun import RunRequested, VerdictRecorded
 from labproof.ids import now_ms
 from labproof.lab import Lab, LeaseRequest, Want
+from labproof.reservations import RESERVATIONS
 from labproof.runs import calls
 from labproof.tokens import Credential
 from labproof.trees import Tree
@@ -363,6 +364,18 @@ async def test_a_gate_survives_the_end_of_its_service(on_servers, run_log, endin
     await on_servers.start_gate()
     assert ((await answer).verdict, run_log.words) == ("PASS", ["apply", "test", "restore"])
     assert len(await on_servers.backend.events("wicked.gate.decided")) == 1
+
+
+async def test_a_gate_that_reserved_no_ids_still_restores_when_resumed(on_servers, run_log):
+    """As one that the first release began."""
+    request = await on_servers.request(**run_log.around(run_log.plan("test", True)))
+    answer, store = on_servers.begin(request), on_servers.backend.store
+    await run_log.has("test")
+    await on_servers.gate.stop()
+    await store.commit(RESERVATIONS.delete(task_id(request.gate_id, "restore")))
+    run_log.let_go()
+    await on_servers.start_gate()
+    assert ((await answer).verdict, run_log.words) == ("PASS", ["apply", "test", "restore"])
 
 
 async def verdicts_recorded(services, count):

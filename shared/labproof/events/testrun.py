@@ -40,7 +40,9 @@ class RunRequested(_RunEvent):
         None, description="HMAC-SHA256 of `<run_id>/<plan>`, keyed with the lease's secret."
     )
     twin: TwinRef | None = Field(None, description="Take the devices and the lease from this twin.")
-    gate: GateRef | None = Field(None, description="An apply or a restore needs no assertion.")
+    gate: GateRef | None = Field(
+        None, description="Only a gate may set it. Its apply and restore need no assertion."
+    )
     cancel_lock: Digest | None = Field(None, description="Of a key with which anyone may cancel.")
 
 
