@@ -7,7 +7,14 @@ from labproof.callers import Caller
 from labproof.errors import ConflictError, InputError, NotFoundError
 from labproof.events.testrun import EvidenceCaptured, VerdictRecorded
 from labproof.formats.manifest import scenario_ids, verdict_id
-from labproof.formats.verdict import DECISIONS_FILE, REVIEWER, Decision, Decisions
+from labproof.formats.verdict import (
+    DECISIONS_FILE,
+    REVIEWER,
+    VERDICT_FILE,
+    Decision,
+    Decisions,
+    Verdict,
+)
 from labproof.ids import digest_of
 from labproof.ports import Change, PutBlob, Store
 from labproof.runs import calls
@@ -31,7 +38,7 @@ def parts(ports: Ports, *, concurrency: int = 4) -> list[Part]:
         decisions = [await _attributed(store, each, caller) for each in question.decisions]
         while True:
             found = await find_run(store, question.run_id)
-            _check_can_settle(found.run, decisions)
+            await _check_can_settle(store, found.run, decisions)
             earlier = await _decisions(store, found.run)
             if not (new := [each for each in decisions if each not in earlier]):
                 return calls.Settled(decisions=decisions)
@@ -51,11 +58,18 @@ async def _attributed(store: Store, decision: Decision, caller: Caller) -> Decis
     return decision.model_copy(update={"by": by})
 
 
-def _check_can_settle(run: RunInfo, decisions: Sequence[Decision]) -> None:
-    if run.state != "judged":
+async def _check_can_settle(store: Store, run: RunInfo, decisions: Sequence[Decision]) -> None:
+    if run.state != "judged" or not run.document:
         raise InputError(f"run {run.run_id} has no verdict yet")
     if any(decision.seal != run.seal for decision in decisions):
         raise InputError(f"the decision is on other evidence than the stored run {run.run_id} has")
+    [data] = await store.get_blobs([run.document])
+    verdict = Verdict.decode(data, VERDICT_FILE)
+    if verdict.problems:
+        raise InputError(f"nothing can be settled on this evidence: {verdict.reason}")
+    reviews = {result.id for result in verdict.results() if result.operator == "HUMAN_REVIEW"}
+    if stray := next((each for each in decisions if each.assertion not in reviews), None):
+        raise InputError(f"run {run.run_id} has no HUMAN_REVIEW {stray.assertion!r}")
 
 
 async def _decisions(store: Store, run: RunInfo) -> list[Decision]:

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from labproof import gates
+from labproof.errors import InputError
 from labproof.events.gate import GateDecided, task_id
 from labproof.lab import Lab
 from labproof.ports import Put
@@ -159,6 +160,15 @@ async def test_a_restore_that_the_release_ran_is_not_passed_on_its_assertions_al
     await store.commit(run.model_copy(update={"gate": None}).put())
     await services.settle(run.run_id)
     assert "was not judged" in (await announced(services, gate_id, 1)).reason
+
+
+async def test_a_failed_assertion_cannot_be_accepted(services):
+    request = await services.request(plans=[plan("false")])
+    assert (await services.ask(request)).verdict == "FAIL"
+    run_id = task_id(request.gate_id, "plan")
+    with pytest.raises(InputError, match="has no HUMAN_REVIEW 'STEP-1:1'"):
+        await services.settle(run_id)
+    assert (await find_run(services.backend.store, run_id)).run.decisions is None
 
 
 async def test_a_gate_with_a_newer_push_cannot_be_accepted(services):

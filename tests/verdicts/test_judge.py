@@ -105,7 +105,8 @@ def test_a_person_settles_reviews_beside_the_evidence(tmp_path):
     sealed(tmp_path, {"steps": [REVIEW, REVIEW]}, GOOD, GOOD)
     assert judge(tmp_path).exit_code == 3
     assert judge(tmp_path, "--accept", "STEP-9").exit_code == 2
-    assert judge(tmp_path, "--accept", "STEP-1:1").exit_code == 3
+    accepted = judge(tmp_path, "--accept", "STEP-1:1")
+    assert accepted.exit_code == 3 and "only the folder changes" in accepted.stderr
     assert judge(tmp_path, "--reject", "--by", "ops", "--note", "garbled").exit_code == 1
     assert "rejected by ops: garbled" in json.loads(judge(tmp_path, "--json").stdout)["reason"]
     assert judge(tmp_path, "--accept", "step-2").exit_code == 0

@@ -124,4 +124,9 @@ async def _settle_stored_run(
         except NotFoundError:
             if remote:
                 raise
+    click.echo(
+        "warning: no run with this id is stored here, so only the folder changes; "
+        "to decide on the services' run and its gate, add --remote",
+        err=True,
+    )
     return decisions
