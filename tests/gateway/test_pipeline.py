@@ -18,7 +18,7 @@ from tests.support.cli import LABPROOF, labproof_async
 from tests.support.servers import Process
 
 MANUAL = Path(__file__).parents[2] / "docs"
-[REVIEW], [FOLLOW] = (
+[REVIEW], [_, FOLLOW] = (
     re.findall(r"```sh\n(.*?)```", (MANUAL / page).read_text(), re.DOTALL)
     for page in ("how-to/review-with-curl.md", "gateway.md")
 )
