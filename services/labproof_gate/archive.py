@@ -6,7 +6,7 @@ from labproof.callers import Caller
 from labproof.events.origin import matches
 from labproof.gates import GateDetail, GatePage, ListedGate, ListGates, ShowGate
 from labproof.ports import Store
-from labproof_gate.records import GATES, OVERVIEWS, Listing, find, newer_than
+from labproof_gate.records import GATES, OVERVIEWS, Listing, find, names_of_devices, newer_than
 
 SEARCH_BUDGET = 1000
 """How many rows of the list one call reads. The bus would repeat a call that took long."""
@@ -55,5 +55,5 @@ class Archive:
         whole = await GATES.get(self.store, gate.gate_id) if gate.device_names is None else None
         if not whole:
             return False, 1
-        devices = (entry.device for entry in whole.devices)
+        devices = names_of_devices(whole)
         return matches(question.search, gate.origin, *names, *devices), _ROWS_PER_GATE

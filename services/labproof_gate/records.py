@@ -13,7 +13,7 @@ from labproof.runs.holds import RUN_HOLDS, RunHold
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof.tables import Table
 from labproof_gate.state import Gate
-from labproof_gate.tasks import GateTask, ProbeTask, RunTask
+from labproof_gate.tasks import GateTask, ProbeTask, ReviewTask, RunTask
 
 KEEP_MS = 90 * 24 * 3600 * 1000
 _COLLECT_MS = 600 * 1000
@@ -101,9 +101,14 @@ def _hold_on_runs(gate: Gate) -> RunHold:
     )
 
 
+def names_of_devices(gate: Gate) -> tuple[str, ...]:
+    reviewed = gate.review.devices if isinstance(gate.review, ReviewTask) else ()
+    return tuple(entry.device for entry in gate.devices) or reviewed
+
+
 def change_to_list(gate: Gate) -> Put:
-    is_few = len(gate.devices) <= _MAX_LISTED_DEVICES
-    names = tuple(entry.device for entry in gate.devices) if is_few else None
+    found = names_of_devices(gate)
+    names = found if len(found) <= _MAX_LISTED_DEVICES else None
     listing = Listing(**dict(gate.overview), dry_run=gate.dry_run, device_names=names)
     return OVERVIEWS.put(f"{gate.requested_at:015d}/{gate.gate_id}", listing)
 

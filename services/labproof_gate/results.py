@@ -3,8 +3,9 @@
 import re
 from collections.abc import Container, Iterator
 
+from labproof.errors import NotFoundError
 from labproof.events.fuzz import FuzzFinished
-from labproof.events.review import ReviewCompleted
+from labproof.events.review import Devices, ReviewCompleted
 from labproof.events.testrun import VerdictRecorded
 from labproof.formats.plaintext import counted, shorten
 from labproof.formats.verdict import VERDICT_FILE, AssertionResult, Outcome, StepVerdict, Verdict
@@ -28,7 +29,16 @@ async def of_review(task: GateTask, review: ReviewCompleted, blobs: Blobs) -> En
     reason = "the inventory does not load, or is empty" if summary.broken else ", ".join(found)
     verdict: Outcome = "PASS" if summary.verdict in ("passed", "warned") else "FAIL"
     [result] = await blobs.put_blobs([review.encode()])
-    return Ended(task.id, verdict, reason, result, review.review_id)
+    facts = {"devices": await _devices_of(review, blobs)} if verdict == "FAIL" else {}
+    return Ended(task.id, verdict, reason, result, review.review_id, facts=facts)
+
+
+async def _devices_of(review: ReviewCompleted, blobs: Blobs) -> tuple[str, ...]:
+    try:
+        [data] = await blobs.get_blobs([review.devices])
+    except NotFoundError:  # They only serve the search, which is not worth the verdict.
+        return ()
+    return tuple(device.qualified_name for device in Devices.model_validate_json(data).devices)
 
 
 async def of_campaign(task: GateTask, campaign: FuzzFinished, blobs: Blobs) -> Ended:

@@ -17,6 +17,8 @@ class ReviewTask(Task):
     """The reviewer compares the two inventories. It is every gate's first task."""
 
     kind: Literal["review"] = "review"
+    devices: tuple[str, ...] = ()
+    """Those that the change touches, if the review failed. Otherwise the gate's cover has them."""
 
 
 class RunTask(Task):

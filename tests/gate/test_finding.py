@@ -11,13 +11,15 @@ from labproof.events.origin import Origin
 from labproof.events.review import ReviewRequested
 from labproof.gate_client import Gates
 from labproof.gate_config import read_project
-from labproof.gates import Coverage, ListGates
+from labproof.gates import LIST_GATES, Coverage, ListGates
 from labproof.trees import Tree
 from labproof_gate import archive
 from labproof_gate.records import changes_to_save
 from tests.gate.projects import HEAD
 from tests.gate.services import Services
 from tests.gate.test_decide import new_gate
+from tests.network.inventory.builder import text_of
+from tests.network.review.office import Office
 
 ORIGIN = Origin(repository="acme/network", pull_request="#42", branch="jumbo", commit="abc1" * 10)
 
@@ -50,6 +52,16 @@ async def test_gates_are_found_by_verdict_and_by_parts_of_names(embedded, monkey
     none, searched, after = await found(search="jumbo")
     assert (none, searched) == ([], 2)
     assert await found(search="jumbo", after=after) == (["g1"], 1, None)
+
+
+async def test_a_gate_whose_review_failed_is_found_by_its_devices(embedded):
+    services, head = await Services(embedded).start(), Office()
+    head.remove("uplink")
+    texts = (text_of(*(d for each in side.values() for d in each)) for side in (Office(), head))
+    request = await services.request(*texts)
+    assert (await services.ask(request)).reason.startswith("the review failed")
+    for search, count in (("edge", 1), ("nowhere", 0)):
+        assert len((await LIST_GATES(services.bus, ListGates(search=search))).gates) == count
 
 
 async def test_the_origin_the_link_and_all_that_is_left_out_reach_the_documents(embedded, tmp_path):
