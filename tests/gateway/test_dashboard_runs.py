@@ -118,7 +118,8 @@ async def test_plans_refused_to_a_run_and_a_gate_are_read_and_approved(
 
     refused = await gate()
     await dashboard.sign_in("viewer")
-    await dashboard.open(f"plans?gate={refused.gate_id}")
+    await dashboard.open(f"gates/{refused.gate_id}")
+    await main.get_by_role("link", name="Read and approve its plans").click()
     waiting = dashboard.card("Waiting for approval").locator("tbody tr")
     await expect(waiting).to_contain_text(["deploy"])
     await expect(waiting).to_have_count(1)

@@ -90,12 +90,13 @@ function row({ key, event, gap }) {
 
 function gist(payload) {
   const { task, options, summary } = payload;
-  const fields = task ?? { ...options, ...(summary?.verdict && summary), ...payload };
+  const fields = task ?? { ...options, ...summary, ...payload };
   const text = (value) => (Array.isArray(value) ? firstFew(value) : value);
   const words = TELLING_FIELDS.map((name) => text(fields[name])).filter(
     (word) => word && typeof word === "string",
   );
   if (fields.requested_by) words.push(`for ${fields.requested_by}`);
   if (Number.isInteger(fields.episodes)) words.push(counted(fields.episodes, "episode"));
+  if (!words.length && fields.run_id) words.push(`run ${fields.run_id}`);
   return shorten(words.join(" · ") || JSON.stringify(payload), GIST_WIDTH);
 }

@@ -15,6 +15,7 @@ import { weakening } from "./weakening.js";
 const MAX_FIELDS = 20;
 const PAGES = ["First rows", "More tasks and devices"];
 const NOT_ENOUGH = " Accepting it is not enough for this gate to pass.";
+const PROBE_RUN = "Its run only says whether each flow was as predicted, and so may be FAIL.";
 const JUDGED_TWICE =
   "An earlier release ran it. The run's own verdict is only of its assertions, and may differ.";
 
@@ -117,6 +118,7 @@ function taskTable(gate, summary) {
     Outcome: (task) => [
       task.reason,
       isReleased && task.reason.endsWith("carried out") && ui.aside(JUDGED_TWICE),
+      task.kind === "probe" && task.verdict === "INCONCLUSIVE" && ui.aside(PROBE_RUN),
       findings(task, problems.get(task.id) ?? []),
     ],
     Took: (task) => task.started_at && elapsed(task.started_at, task.ended_at),
