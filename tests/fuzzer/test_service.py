@@ -236,7 +236,7 @@ async def test_a_cancelled_campaign_reports_the_violation_that_it_was_shrinking(
     finished = await running
     [finding] = finished.violations
     assert (finished.status, finding.id, finding.shrunk) == ("cancelled", "hang", False)
-    assert (await show(embedded)).shrinking == []
+    assert (finding.episode > 0, (await show(embedded)).shrinking) == (True, [])
     assert len(await embedded.events("wicked.fuzz.violated")) == 1
     question = FindingQuestion(campaign_id="c", finding_id="hang")
     assert "n2 crashes" in (await campaigns.FINDING(embedded.bus, question)).account

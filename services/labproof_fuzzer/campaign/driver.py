@@ -91,10 +91,11 @@ class WorkerDriver:
             await asyncio.sleep(_RENEW_SECONDS)
             await self._store.edit(self._campaign_id, renew)
 
-    async def _keep_drafts(self, reports: tuple[Report, ...], state: CampaignState) -> list[Effect]:
+    async def _keep_drafts(self, reply: Reply, state: CampaignState) -> list[Effect]:
         lease = self._own_lease(state)
-        lease.drafts = [_finding(report, state.campaign.progress.episodes) for report in reports]
-        return [PutBlob(data) for report in reports for data in report.files().values()]
+        episode = state.campaign.progress.episodes + reply.episodes
+        lease.drafts = [_finding(report, episode) for report in reply.drafts]
+        return [PutBlob(data) for report in reply.drafts for data in report.files().values()]
 
     async def _merge(self, result: BatchResult, state: CampaignState) -> list[Effect]:
         lease = self._own_lease(state)
@@ -143,7 +144,7 @@ class WorkerDriver:
             reply = await _next_reply(self._process)
             self._shrinking = reply.shrinking
             if reply.drafts:
-                await self._store.edit(self._campaign_id, partial(self._keep_drafts, reply.drafts))
+                await self._store.edit(self._campaign_id, partial(self._keep_drafts, reply))
             if reply.error:
                 raise InputError(reply.error)
             if reply.result:

@@ -59,6 +59,8 @@ class Reply(Message):
     shrinking: str | None = None
     drafts: tuple[Report, ...] = ()
     """What to report if the campaign ends before they are shrunk."""
+    episodes: int = 0
+    """How many of the batch had run when the drafts were found."""
     result: BatchResult | None = None
     error: str | None = None
 
@@ -98,11 +100,12 @@ class _Worker:
             new = [cause for cause in causes if cause not in batch.found_causes][:room]
             if (seconds := time.monotonic() - began) > 2 * BATCH_SECONDS or new:
                 break
-        reports = self._investigate(schedule, new)
+        episodes = number + 1 - batch.start
+        reports = self._investigate(schedule, new, episodes)
         reported = {report.cause for report in reports}
         vanished = [outcome.violations[cause] for cause in new if cause not in reported]
         return BatchResult(
-            episodes=number + 1 - batch.start,
+            episodes=episodes,
             seconds=seconds,
             states=States.of(states),
             corpus=Schedules.of(kept),
@@ -113,13 +116,14 @@ class _Worker:
             idle=idle,
         )
 
-    def _investigate(self, schedule: Schedule, causes: list[str]) -> list[Report]:
+    def _investigate(self, schedule: Schedule, causes: list[str], episodes: int) -> list[Report]:
         target, name, known = self._target, self._settings.target, self._settings.known
         confirmed = filter(None, (confirm(target, name, schedule, cause) for cause in causes))
         drafts = [report.model_copy(update={"shrunk": False}) for report in confirmed]
         reports: list[Report | None] = []
         for draft in drafts:
-            _send(Reply(shrinking=draft.cause, drafts=() if reports else tuple(drafts)))
+            untold = () if reports else tuple(drafts)
+            _send(Reply(shrinking=draft.cause, drafts=untold, episodes=episodes))
             began, seconds = time.monotonic(), self._shrinking_seconds * _SHRINKING_SHARE
             reports.append(investigate(target, name, schedule, draft.cause, known, seconds))
             self._shrinking_seconds -= time.monotonic() - began
