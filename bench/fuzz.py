@@ -22,7 +22,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
-from bench.fuzz_bugs import BUGS, UNREACHED, Bug
+from bench.fuzz_bugs import BUGS, UNREACHED, Bug, copy_fixed_etcd_raft
 from bench.fuzz_releases import REAL_BUGS, RealBug
 from labproof.events.fuzz import Settings
 from labproof_fuzzer.conformance import check_target
@@ -35,7 +35,6 @@ from labproof_fuzzer.search.explorer import Explorer, Step
 from labproof_fuzzer.targets.catalog import installed, installed_command
 from labproof_fuzzer.targets.process import Target
 
-KNOWN_IN_ETCD_RAFT = Path(__file__).parents[1] / "docs/fuzz-findings/etcd-raft/known.yaml"
 DEFAULT_GUIDE = Settings.model_fields["guide"].default
 
 
@@ -183,7 +182,7 @@ def guidance(size: Size) -> None:
     for guide in ("near-miss", "state"):
         print(
             f"--guide {guide} on {len(held_out)} held-out bugs: {cost('none') / cost(guide):.2f}x "
-            "fewer CPU seconds than unguided (aim: 3x)",
+            "as fast as unguided, in CPU seconds (target: 3x)",
             flush=True,
         )
 
@@ -201,11 +200,14 @@ def campaign(*options: object) -> dict[str, Any]:
 
 
 def alarms(size: Size) -> None:
-    limits = ("--episodes", size.sound_episodes, "--seed", 1, "--known", KNOWN_IN_ETCD_RAFT)
-    result = campaign("--target", "etcd-raft", *limits)
+    """With its open bugs fixed and nothing declared known, any alarm is false or a new bug."""
+    with tempfile.TemporaryDirectory() as checkout:
+        copy_fixed_etcd_raft(Path(checkout))
+        limits = ("--episodes", size.sound_episodes, "--seed", 1)
+        result = campaign("--target", "etcd-raft", "--source", checkout, *limits)
     print(
-        f"{result['library']}: {len(result['violations']) + result['unconfirmed']} alarms in "
-        f"{result['episodes']:,} episodes (target: none), and its known bugs in {result['known']:,}"
+        f"etcd raft with its open bugs fixed: {len(result['violations']) + result['unconfirmed']} "
+        f"alarms in {result['episodes']:,} episodes (target: none)"
     )
 
 

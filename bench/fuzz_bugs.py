@@ -19,6 +19,31 @@ def module_source(version: str) -> Path:
     return Path(json.loads(subprocess.check_output(command, cwd=tempfile.gettempdir()))["Dir"])
 
 
+def _copy_source(original: Path, library: Path) -> None:
+    for file in (*original.rglob("*.go"), *original.glob("go.*")):
+        (copy := library / file.relative_to(original)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+
+
+def _substitute(file: Path, pattern: str, replacement: str) -> None:
+    text, count = re.subn(pattern, replacement, file.read_text())
+    if not count:
+        raise LookupError(f"{file.name} has nothing like {pattern!r}")
+    file.write_text(text)
+
+
+def copy_fixed_etcd_raft(checkout: Path) -> None:
+    """The newest release, with the fixes that docs/fuzz-findings.md suggests."""
+    _copy_source(module_source(NEWEST_ETCD_RAFT), checkout)
+    raft = checkout / "raft.go"
+    _substitute(raft, r"else ({\s+r.becomeLeader\(\))", r"else if r.trk.Votes[r.id] \1")
+    _substitute(
+        raft,
+        r"(?s)if (r.trk.IsSingleton\(\) {.*?)return nil\s+}(.*func sendMsgReadIndexResponse.*?{)",
+        r"\2\nif _, votes := r.trk.Voters[0][r.id]; votes && \1return\n}",
+    )
+
+
 class Bug(NamedTuple):
     file: str
     pattern: str
@@ -31,13 +56,8 @@ class Bug(NamedTuple):
             original, library = debian_source() / "raft", checkout / "raft"
         else:
             original, library = module_source(NEWEST_ETCD_RAFT), checkout
-        for file in (*original.rglob("*.go"), *original.glob("go.*")):
-            (copy := library / file.relative_to(original)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
-        text, count = re.subn(self.pattern, self.replacement, (library / self.file).read_text())
-        if not count:
-            raise LookupError(f"{self.file} has nothing like {self.pattern!r}")
-        (library / self.file).write_text(text)
+        _copy_source(original, library)
+        _substitute(library / self.file, self.pattern, self.replacement)
 
     def command(self) -> list[str]:
         with tempfile.TemporaryDirectory() as checkout:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.fuzz_bugs import BUGS
+from bench.fuzz_bugs import BUGS, copy_fixed_etcd_raft
 from labproof.errors import InputError
 from labproof.events.fuzz import KnownFinding, Settings
 from labproof_fuzzer.episode import run_episode
@@ -153,3 +153,12 @@ def test_each_report_in_the_docs_has_a_trace_that_shows_it_and_is_known(library)
             assert report.cause == trace.cause
             assert report.signature.min_nodes == (5 if trace.nodes == 5 else 1)
             assert replay(target, trace, known).report is None
+
+
+@pytest.mark.new_go
+def test_the_fixes_that_the_reports_on_etcd_raft_suggest_cure_their_traces(tmp_path):
+    copy_fixed_etcd_raft(tmp_path)
+    traces = Path(__file__).parents[2] / "docs/fuzz-findings/etcd-raft"
+    done = fuzz("replay", traces, "--source", tmp_path, "--timeout", 60)
+    assert done.exit_code == 0
+    assert "4 of 4 traces passed on etcd raft (checkout " in done.stdout

@@ -12,6 +12,7 @@ from labproof.events import Envelope
 from labproof.events.fuzz import FuzzProgressed, FuzzViolated, Progress
 from labproof.formats.plaintext import counted
 from labproof_fuzzer.plot import sparkline
+from labproof_fuzzer.search.explorer import MAX_STATES
 
 _LOG_EVERY_SECONDS = 10
 _ERASE_LINE = "\r\033[K"
@@ -53,6 +54,8 @@ def summary(
     settings, progress = campaign.settings, campaign.progress
     yield f"{campaign.library}, {settings.nodes} nodes, seed {settings.seed}: {campaign.status}"
     yield _totals(progress)
+    if progress.states >= MAX_STATES:
+        yield f"states are not counted beyond {MAX_STATES:,}"
     if progress.known:
         yield f"{counted(progress.known, 'episode')} showed a known finding"
     yield f"coverage {sparkline([point.states for point in campaign.curve])} {result['plot']}"
