@@ -277,3 +277,10 @@ async def test_a_loop_and_a_blackhole_are_told_apart():
     async with twin_of(net) as twin:
         assert (await probe(twin, "left", "right")).reason == "it loops through r2"
         assert (await probe(twin, "right", "left")).reason == "r2 has a blackhole for 10.1.0.10"
+
+
+async def test_a_blackhole_beats_an_equal_route():
+    net = two_ways()
+    net.spec("r1")["routes"].append({"prefix": "10.2.0.0/24", "blackhole": True, "metric": 1})
+    async with twin_of(net) as twin:
+        assert (await probe(twin, "left", "right")).reason == "r1 has a blackhole for 10.2.0.10"

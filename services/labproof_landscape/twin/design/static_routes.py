@@ -39,7 +39,9 @@ def add_static_routes(
             if has_frr and table == _MAIN:
                 lines += [_frr_line(route, hop, distance) for route, hop in equals]
             else:
-                hops = list(dict.fromkeys(hop for _, hop in equals if hop))
+                # As under FRR, a blackhole beats its equals.
+                discards = any(route.blackhole for route, _ in equals)
+                hops = list(dict.fromkeys(hop for _, hop in equals if hop and not discards))
                 stack.routes.append(blueprint.Route(str(prefix), hops, _FIRST_METRIC + rank, table))
     return lines
 
