@@ -114,6 +114,28 @@ async def test_bgp_with_policy_an_unnumbered_link_an_undeclared_peer_and_an_own_
             await twin.settle(0)
 
 
+async def test_a_bgp_route_that_zebra_has_left_inactive_is_installed_again():
+    async with twin_of(fabric(1, 2, 2)) as twin:
+
+        async def configure(*lines):
+            words = " ".join(f"-c '{line}'" for line in ("configure", *lines))
+            assert (await shell(twin, "leaf0", f"vtysh {words}"))[0] == 0
+
+        # Zebra takes ten minutes to look at its routes again after a route map has changed.
+        await configure(
+            "zebra route-map delay-timer 600",
+            "route-map INSTALL deny 1",
+            "exit",
+            "ip protocol bgp route-map INSTALL",
+            "do clear bgp *",
+        )
+        await twin.settle()
+        assert not (await probe(twin, "host0", "host1")).delivered
+        await configure("route-map INSTALL permit 1")
+        await twin.settle()
+        assert (await probe(twin, "host0", "host1")).delivered
+
+
 async def test_frr_and_nftables_take_every_key_of_the_format():
     path = Path(__file__).parents[1] / "network" / "inventory" / "every_v1_key.yaml"
     inventory = load(folder_tree(path))

@@ -62,15 +62,17 @@ class Container:
             raise
         return code if code >= 0 else 128 - code
 
-    async def ask(self, daemon: str, command: str) -> str:
+    async def ask(self, daemon: str, *commands: str) -> str:
         """As vtysh does, without the tenth of a second that it takes to start."""
         path = f"/proc/{self._pid}/root/run/frr/{daemon}.vty"
         reader, writer = await asyncio.open_unix_connection(path, limit=limits.FOLDER_BYTES)
         try:
-            writer.write(command.encode() + b"\0")
-            return (
-                (await reader.readuntil(_VTY_END)).removesuffix(_VTY_END).decode(errors="replace")
-            )
+            answers = b""
+            for command in commands:
+                writer.write(command.encode() + b"\0")
+                answers += (await reader.readuntil(_VTY_END)).removesuffix(_VTY_END)
+                await reader.readexactly(1)  # The command's status.
+            return answers.decode(errors="replace")
         finally:
             writer.close()
 

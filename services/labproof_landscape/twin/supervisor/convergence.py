@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from labproof_landscape.twin.blueprint import HELLO_SECONDS, OSPF_DEAD_SECONDS, Session, Stack
@@ -30,6 +31,10 @@ _EVIDENCE = {
     "ospf6d": "show ipv6 ospf6 neighbor",
     "bgpd": "show bgp summary",
     "zebra": "show ip route",
+}
+_REINSTALL = {
+    "show ip route bgp json": "clear ip bgp prefix {}",
+    "show ipv6 route bgp json": "clear bgp ipv6 unicast prefix {}",
 }
 
 
@@ -72,6 +77,7 @@ class RoutingWatch:
         restless: dict[str, str] = {}
         since, polls = 0.0, 0
         patience = time.monotonic() + _SESSION_PATIENCE_SECONDS
+        unchecked = [name for name in names if "bgpd" in self._routers[name].daemons]
         while names:
             readings = dict(zip(names, await asyncio.gather(*map(self._read, names)), strict=True))
             moving = dict.fromkeys(self.changed(), "its routes keep changing")
@@ -85,6 +91,8 @@ class RoutingWatch:
                 first, restless, since, polls = readings, moving, now, 0
             elif polls >= _QUIET_POLLS and _is_settled(first, readings, now - since):
                 late = await self._late_sessions(readings, can_connect) if now < patience else {}
+                if not late:
+                    late, unchecked = await self._reinstall_inactive(unchecked), []
                 if not late:
                     break
                 restless, since, polls = late, now, 0
@@ -109,20 +117,39 @@ class RoutingWatch:
             if is_due
         }
 
+    async def _reinstall_inactive(self, names: Sequence[str]) -> dict[str, str]:
+        """Has bgpd give zebra once more the routes whose next hop zebra could not resolve.
+
+        If such a route comes while the route to its next hop is being replaced, FRR 8 leaves it
+        inactive for good. One whose next hop really cannot be resolved stays inactive.
+        """
+        found = {}
+        for name, (table, clear) in product(names, _REINSTALL.items()):
+            try:
+                if prefixes := _inactive(await self._ask_json(name, "zebra", table)):
+                    found[name] = "its BGP routes are being installed again"
+                    await self._ask(name, "bgpd", "enable", *map(clear.format, prefixes))
+            except (OSError, EOFError):
+                found[name] = "its daemons do not answer"
+        return found
+
     async def _read(self, name: str) -> _Reading:
         reading = _Reading()
         for daemon in ("zebra", *self._routers[name].daemons):
             try:
                 for command, digest in _QUESTIONS[daemon].items():
-                    answer = await self._ask(name, daemon, command)
-                    digest(json.loads(answer) if answer.startswith("{") else {}, reading)
+                    digest(await self._ask_json(name, daemon, command), reading)
             except (OSError, EOFError):
                 reading.busy.append(f"its {daemon} does not answer")
         return reading
 
-    async def _ask(self, name: str, daemon: str, command: str) -> str:
+    async def _ask(self, name: str, daemon: str, *commands: str) -> str:
         async with asyncio.timeout(_ANSWER_SECONDS):
-            return (await self._containers[name].ask(daemon, command)).strip()
+            return (await self._containers[name].ask(daemon, *commands)).strip()
+
+    async def _ask_json(self, name: str, daemon: str, command: str) -> dict[str, Any]:
+        answer = await self._ask(name, daemon, command)
+        return json.loads(answer) if answer.startswith("{") else {}
 
     async def _failure(self, restless: Mapping[str, str]) -> Convergence:
         daemons = dict.fromkeys(list(restless)[:_MOST_EVIDENCE], "")
@@ -132,6 +159,15 @@ class RoutingWatch:
                     answer = await self._ask(name, daemon, command)
                     daemons[name] += f"# {command}\n{answer[:4000]}\n"
         return Convergence([f"{name}: {why}" for name, why in restless.items()], daemons)
+
+
+def _inactive(table: Mapping[str, list[dict[str, Any]]]) -> list[str]:
+    """The prefixes of zebra's table that have a next hop which it does not use."""
+    return [
+        prefix
+        for prefix, routes in table.items()
+        if any(not hop.get("active") for route in routes for hop in route.get("nexthops", ()))
+    ]
 
 
 def _is_settled(first: Mapping[str, _Reading], last: Mapping[str, _Reading], quiet: float) -> bool:
