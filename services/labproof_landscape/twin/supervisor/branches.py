@@ -14,7 +14,7 @@ from labproof_landscape.twin.supervisor.links import Links
 from labproof_landscape.twin.supervisor.packets import IPAddress
 
 _ROUNDS_PER_CHOICE = 12
-"""A branch of a router with n choices is missed once in (n / (n - 1)) ** (12 n) times."""
+"""A path that one packet in n takes is missed once in (n / (n - 1)) ** (12 n) times."""
 _MOST_ROUNDS = 400
 _DEFAULT = {4: "0.0.0.0/0", 6: "::/0"}
 
@@ -27,6 +27,8 @@ class Exploration:
 
     paths: dict[Path, None] = field(default_factory=dict)
     rounds: int = 1
+    rarest: int = 1
+    """One packet in so many takes the least likely of them."""
     taken: dict[tuple[str, IPAddress], set[object]] = field(
         default_factory=lambda: defaultdict(set)
     )
@@ -63,12 +65,15 @@ class Branches:
     async def add(self, found: Exploration, path: Path, ends: tuple[IPAddress, IPAddress]) -> None:
         """`ends` are the probe's source and destination."""
         found.paths[path] = None
-        for hops, target in zip((path.reply_hops, path.hops), ends, strict=True):
-            for hop, following in pairwise(hops):
-                found.taken[hop.stack, target].add((hop.egress, following.stack, following.ingress))
         names = {hop.stack for each in found.paths for hop in (*each.hops, *each.reply_hops)}
         for name in names - self._widest.keys():
             await self._read(name)
+        odds = 1
+        for hops, target in zip((path.reply_hops, path.hops), ends, strict=True):
+            for hop, following in pairwise(hops):
+                found.taken[hop.stack, target].add((hop.egress, following.stack, following.ingress))
+                odds *= max(1, self._choices(hop.stack, target), self._rivals[hop.stack])
+        found.rarest = max(found.rarest, odds)
         widest = max(self._widest[name] for name in names)
         works = all(each.works for each in found.paths)
         if widest > 1 and works and found.may_loop():
@@ -79,7 +84,9 @@ class Branches:
             and all(map(self._is_plain, names))
             and all(len(taken) >= self._choices(*at) for at, taken in found.taken.items())
         )
-        found.rounds = 0 if is_done else min(_ROUNDS_PER_CHOICE * widest, _MOST_ROUNDS)
+        # A flow that is known to fail needs no more than each branch, to say where.
+        choices = max(widest, found.rarest) if works else widest
+        found.rounds = 0 if is_done else min(_ROUNDS_PER_CHOICE * choices, _MOST_ROUNDS)
 
     def _is_plain(self, name: str) -> bool:
         """It goes by the destination alone, so what it does is known once each branch is taken."""

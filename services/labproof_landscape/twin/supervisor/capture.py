@@ -18,6 +18,8 @@ from labproof_landscape.twin.supervisor.sandbox import libc
 
 _EVERY_PROTOCOL = 3
 _HEADERS_BYTES = 128
+_SO_MEMINFO, _MEMINFO_BYTES = 55, 36
+"""The last of these counters is how many packets the socket had no room for."""
 _MOST_STEPS = 64
 """How many veths a packet, or the ARP exchange that it waits for, crosses between two routers."""
 
@@ -46,13 +48,28 @@ class Journey:
     too_big: bool = False
 
 
+@dataclass
+class _Watched:
+    source: socket.socket
+    read: Callable[[socket.socket], bool]
+    drops: bytes = bytes(4)
+
+    def has_overflowed(self) -> bool:
+        """Since the last call."""
+        counters = self.source.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, _MEMINFO_BYTES)
+        before, self.drops = self.drops, counters[-4:]
+        return self.drops != before
+
+
 class Capture:
     def __init__(self, stacks: Mapping[str, Stack], namespaces: Mapping[str, Namespace]) -> None:
         self._namespaces = namespaces
         self.journeys: dict[tuple[int, bool], Journey] = {}
         """Those to watch for, by token and whether it is a reply."""
+        self.overflowed = False
+        """Whether a socket has dropped packets while watching, so that a journey may have gaps."""
         self._poll = select.epoll()
-        self._readers: dict[int, Callable[[], bool]] = {}
+        self._watched: dict[int, _Watched] = {}
         self._sinks: set[tuple[str, int, int]] = set()
         self.tapped = {name for name, stack in stacks.items() if stack.forwards or stack.nftables}
         for name in self.tapped:
@@ -87,6 +104,7 @@ class Capture:
         os.sched_setaffinity(0, {libc.sched_getcpu()})
         try:
             self.read()
+            self.overflowed = False
             yield
             while True:
                 for _ in range(_MOST_STEPS):
@@ -100,15 +118,17 @@ class Capture:
     def read(self) -> bool:
         """Whether anything was seen of a probe."""
         seen = False
-        for descriptor, _ in self._poll.poll(0, len(self._readers) + 1):
+        for descriptor, _ in self._poll.poll(0, len(self._watched) + 1):
+            watched = self._watched[descriptor]
             # A socket that nobody read for a while reports its overflow once.
             with suppress(OSError):
                 while True:
-                    seen |= self._readers[descriptor]()
+                    seen |= watched.read(watched.source)
+            self.overflowed |= watched.has_overflowed()
         return seen
 
     def _watch(self, source: socket.socket, read: Callable[[socket.socket], bool]) -> None:
-        self._readers[source.fileno()] = partial(read, source)
+        self._watched[source.fileno()] = _Watched(source, read)
         self._poll.register(source, select.EPOLLIN)
 
     def _journey(self, datagram: Datagram | None) -> Journey | None:

@@ -13,6 +13,7 @@ from itertools import cycle
 from msgspec.structs import replace
 
 from labproof_landscape.twin.blueprint import Blueprint
+from labproof_landscape.twin.machine import TwinError
 from labproof_landscape.twin.protocol import ICMP, TCP, Hop, Path, Probe
 from labproof_landscape.twin.supervisor import packets
 from labproof_landscape.twin.supervisor.branches import Branches, Exploration
@@ -21,6 +22,7 @@ from labproof_landscape.twin.supervisor.links import NEIGHBOUR_RETRY_SECONDS, Li
 from labproof_landscape.twin.supervisor.packets import Datagram, IPAddress
 
 _AT_ONCE = 32
+_TRIES_ALONE = 10
 _REFUSALS = {
     errno.ENETUNREACH: "{stack} has no route to {destination}",
     errno.EHOSTUNREACH: "{stack} has no route to {destination}",
@@ -80,9 +82,9 @@ class Prober:
         while open_ := [number for number, each in enumerate(found) if each.rounds > done]:
             self._shuffle(branches)
             for start in range(0, len(open_), _AT_ONCE):
-                attempts = {n: _Attempt(probes[n]) for n in open_[start : start + _AT_ONCE]}
-                self._send(list(attempts.values()), branches.choosers)
-                for number, attempt in attempts.items():
+                numbers = open_[start : start + _AT_ONCE]
+                attempts = self._observe([probes[n] for n in numbers], branches.choosers)
+                for number, attempt in zip(numbers, attempts, strict=True):
                     if (path := self._path(attempt)) not in found[number].paths:
                         destination = ip_address(attempt.probe.destination)
                         ends = attempt.sent.source if attempt.sent else destination, destination
@@ -101,12 +103,31 @@ class Prober:
             seed = self._chance.randrange(1, 2**31)
             self._links.namespaces[name].set({"ipv4/fib_multipath_hash_seed": seed})
 
-    def _send(self, attempts: Sequence[_Attempt], choosers: Sequence[str]) -> None:
+    def _observe(self, probes: Sequence[Probe], choosers: Sequence[str]) -> list[_Attempt]:
+        """Packets that loop can crowd others out of the capture. Each probe then goes alone."""
+        attempts = [_Attempt(probe) for probe in probes]
+        if self._send(attempts, choosers):
+            return attempts
+        return [self._observe_alone(probe, choosers) for probe in probes]
+
+    def _observe_alone(self, probe: Probe, choosers: Sequence[str]) -> _Attempt:
+        for _ in range(_TRIES_ALONE):
+            attempt = _Attempt(probe)
+            if self._send([attempt], choosers) or _ends_in_a_loop(self._path(attempt)):
+                return attempt
+        raise TwinError(
+            f"other traffic hides the probe from {probe.stack} to {probe.destination}: "
+            "stop what floods the twin"
+        )
+
+    def _send(self, attempts: Sequence[_Attempt], choosers: Sequence[str]) -> bool:
+        """Whether the capture saw all that there was to see."""
         self._capture.journeys.clear()
         with self._capture.watching():
             for attempt in attempts:
                 self._request(attempt)
                 self._capture.read()
+        saw_requests = not self._capture.overflowed
         with self._capture.watching():
             for attempt in attempts:
                 probe, arrival = attempt.probe, attempt.request.arrival
@@ -121,6 +142,7 @@ class Prober:
                     continue
                 self._emit(stack, request.echoed(), attempt.reply)
                 self._capture.read()
+        return saw_requests and not self._capture.overflowed
 
     def _request(self, attempt: _Attempt) -> None:
         probe, destination = attempt.probe, ip_address(attempt.probe.destination)
@@ -195,6 +217,11 @@ class Prober:
         if journey.too_big:
             return _REFUSALS[errno.EMSGSIZE].format(stack=last.stack)
         return f"it gets no further than {last.stack}: no next hop takes it"
+
+
+def _ends_in_a_loop(path: Path) -> bool:
+    hops = path.reply_hops or path.hops
+    return not path.works and hops[-1] in hops[:-1]
 
 
 def _hops(origin: str, journey: Journey) -> tuple[Hop, ...]:
