@@ -1,22 +1,14 @@
 """Text as people's editors save it."""
 
-import codecs
+from json import detect_encoding
 from pathlib import Path
 
 from labproof.errors import SourceError
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def decode(data: bytes, source: str) -> str:
     """The text of a file, without its byte order mark and with plain line feeds."""
-    encoding = _encoding(data)
+    encoding = detect_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -29,7 +21,7 @@ def decode(data: bytes, source: str) -> str:
 
 def skim(data: bytes) -> str:
     """Enough of the text to tell what a file is, even if `decode` would refuse it."""
-    return data.decode(_encoding(data), errors="replace")
+    return data.decode(detect_encoding(data), errors="replace")
 
 
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
@@ -46,12 +38,3 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 
 def read_text(path: Path, limit: int | None = None) -> str:
     return decode(read_bytes(path, limit), str(path))
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-8-sig"
