@@ -15,7 +15,7 @@ from labproof.ids import now_ms
 from labproof.messages import Message
 from labproof.ports import Store
 from labproof.runs import calls
-from labproof.runs.holds import RUN_HOLDS
+from labproof.runs.holds import QUESTIONS, RUN_HOLDS
 from labproof.runs.records import RUN_KEYS, RUNS, STEPS, RunInfo, step_key
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof.tables import Table
@@ -78,7 +78,13 @@ class Pruner:
         async for _, hold in RUN_HOLDS.items(self.store):
             if hold.until > now_ms() and (hold.is_open or by_limit):
                 wanted.update(hold.run_ids)
+        wanted.update([run.run_id for run in runs if await self._has_news_for_its_gate(run)])
         return wanted.intersection(run.run_id for run in runs)
+
+    async def _has_news_for_its_gate(self, run: RunInfo) -> bool:
+        """A gate would keep its PASS if a rejection went before it had been taken in."""
+        question = await QUESTIONS.get(self.store, run.run_id) if run.decisions else None
+        return question is not None and question.result != run.document
 
     async def enforce(self) -> None:
         """The claim is never given up, so all the replicas together act once a period."""

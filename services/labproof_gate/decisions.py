@@ -11,6 +11,7 @@ from labproof.events import Filter
 from labproof.events.gate import GateProgressed
 from labproof.events.testrun import VerdictRecorded
 from labproof.ports import Change, Gap, Store
+from labproof.runs.holds import QUESTIONS, OpenQuestion
 from labproof.runs.records import RunInfo, find_run
 from labproof.runtime import Ports
 from labproof_gate import results
@@ -19,9 +20,7 @@ from labproof_gate.records import (
     GATES,
     INDEXED,
     OVERVIEWS,
-    QUESTIONS,
     Indexed,
-    OpenQuestion,
     change_to_list,
     changes_to_save,
     newer_than,

@@ -9,7 +9,7 @@ from labproof.ids import digest_of
 from labproof.messages import Message
 from labproof.ports import Change, Put, Store
 from labproof.reservations import RESERVATIONS
-from labproof.runs.holds import RUN_HOLDS, RunHold
+from labproof.runs.holds import QUESTIONS, RUN_HOLDS, RunHold
 from labproof.runtime.policy import KEEP_SECONDS
 from labproof.tables import Table
 from labproof_gate.state import Gate
@@ -51,15 +51,6 @@ class Listing(Overview):
     """None if only the gate has them: they are too many, or the first release wrote this."""
 
 
-class OpenQuestion(Message):
-    """A run of a decided gate on which a person may decide, or decide anew."""
-
-    gate_id: str
-    requested_at: int
-    result: str
-    """The verdict.json that the gate has taken in."""
-
-
 class Indexed(Message):
     position: str = ""
 
@@ -78,8 +69,6 @@ LATEST = Table("gates.latest", Latest)
 """The newest gate of each pull request, of those that were asked for without a named token."""
 LATEST_NAMED = Table("gates.latest-named", Latest)
 """The same for each name, so that nobody's gate supersedes another's."""
-QUESTIONS = Table("gates.questions", OpenQuestion)
-"""By the id of the run."""
 INDEXED = Table("gates.indexed", Indexed)
 """Up to where the list has been searched for gates of the first release."""
 

@@ -10,9 +10,11 @@ from labproof.errors import InputError
 from labproof.events.gate import GateDecided, task_id
 from labproof.lab import Lab
 from labproof.ports import Put
+from labproof.runs import calls
+from labproof.runs.holds import QUESTIONS
 from labproof.runs.records import find_run
 from labproof_gate import runner
-from labproof_gate.records import GATES, INDEXED, OVERVIEWS, QUESTIONS
+from labproof_gate.records import GATES, INDEXED, OVERVIEWS
 from tests.gate.projects import ASKS_A_PERSON, plan
 from tests.gate.services import Services
 from tests.support.waiting import eventually
@@ -87,6 +89,19 @@ async def test_a_decision_made_while_the_service_is_down_is_taken_in_once(server
     await services.settle(task_id(gate_id, "plan"), accepted=False)
     assert (await announced(services, gate_id, 2)).verdict == "FAIL"
     assert len(await servers.events(GateDecided.event_type)) == 3
+
+
+async def test_a_rejection_outlasts_a_prune_until_its_gate_has_taken_it_in(services):
+    gate_id = await partial_gate(services)
+    run_id, everything = task_id(gate_id, "plan"), calls.Prune(before="9")
+    await services.settle(run_id)
+    assert (await announced(services, gate_id, 1)).verdict == "PASS"
+    await services.gate.stop()
+    await services.settle(run_id, accepted=False)
+    assert run_id not in (await calls.PRUNE(services.bus, everything)).run_ids
+    await services.start_gate()
+    assert (await announced(services, gate_id, 2)).verdict == "FAIL"
+    assert (await calls.PRUNE(services.bus, everything)).run_ids == [run_id]
 
 
 async def test_a_decision_made_before_the_verdict_is_part_of_the_first(services, tmp_path):

@@ -98,7 +98,7 @@ async def prune(
             break
     click.echo(f"{'Would remove' if dry_run else 'Removed'} {counted(count, 'run')}.")
     if held:
-        click.echo(f"Kept {counted(held, 'run')} of gates that are not yet decided.")
+        click.echo(f"Kept {counted(held, 'run')} that a gate still needs.")
 
 
 async def approve(

@@ -101,7 +101,7 @@ class Prune(Message):
 class Pruned(Message):
     run_ids: list[str]
     next: str | None
-    held: int = Field(0, description="How many stay because their gate is not yet decided.")
+    held: int = Field(0, description="How many stay because a gate still needs them.")
 
 
 class PlanDigest(Message):
