@@ -10,6 +10,7 @@ from labproof_network.inventory.imported import ImportedDocument, ImportedFile
 from labproof_network.inventory.trees import IMPORTED_SUFFIX
 
 from .drafts import Draft, Imported, Text
+from .labels import CHANGED
 
 
 def packed(kept: FileTree, imported: Imported, base: Imported | None = None) -> FileTree:
@@ -22,7 +23,7 @@ def packed(kept: FileTree, imported: Imported, base: Imported | None = None) -> 
     for draft in imported.drafts:
         document = draft.document()
         for index in _changed_unseen(draft, earlier.get(draft.name, gone)):
-            document["spec"]["configuration"]["not_understood"][index] += " (changed)"
+            document["spec"]["configuration"]["not_understood"][index] += CHANGED
         files[draft.file].documents.append(ImportedDocument(document, [*draft.lines().items()]))
     for problem in imported.problems:
         files[problem.source].problems.append((problem.line, problem.problem))

@@ -9,7 +9,16 @@ from labproof_network.inventory import load, memory_tree
 from labproof_network.sources.trees import read_tree
 from labproof_reviewer.network_service import parts
 from tests.network.review.office import git, run
-from tests.network.sources.networks import EDGE, JUNOS, SECRETS, campus, edited, line_with, write
+from tests.network.sources.networks import (
+    EDGE,
+    JUNOS,
+    SECRETS,
+    campus,
+    edited,
+    host,
+    line_with,
+    write,
+)
 from tests.support.cli import labproof_async
 
 WEB = " permit tcp 10.1.0.0 0.0.0.255 any eq www\n"
@@ -75,6 +84,11 @@ def test_a_finding_points_at_the_iptables_file(here):
     assert review(here, base, head)[1] == [("LP008", "iptables/web", 3)]
 
 
+def test_a_host_that_joins_an_inferred_link_makes_no_single_point_of_failure(here):
+    head = campus() | {"hosts/pc2.json": host("pc2", "10.1.0.11/24", "10.1.0.1")}
+    assert review(here, campus(), head)[1] == []
+
+
 def test_what_cannot_affect_traffic_is_no_change(here):
     head = edited(campus(), "configs/edge.cfg", "SnmpWord RO", "Other RO\nntp server 10.0.0.1")
     comment, findings = review(here, campus(), head)
@@ -94,6 +108,7 @@ def test_a_change_that_is_not_understood_is_said(here, path, old, new, said):
     comment, findings = review(here, campus(), head)
     assert findings == [("LP011", path, line_with(head[path], new.split("\n")[0]))]
     assert said in comment
+    assert "` and `" not in comment, "the line is quoted once"
 
 
 @pytest.mark.parametrize(

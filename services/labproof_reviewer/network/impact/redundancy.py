@@ -9,6 +9,7 @@ from typing import NamedTuple
 from labproof_network.forwarding.failures import PartIndex, UplinkGroup, common_cuts
 from labproof_network.graphs import Components
 from labproof_network.inventory import Element, Node, Pdu
+from labproof_network.sources.labels import INFERRED
 from labproof_network.topology import Topology
 from labproof_network.topology.trunks import set_bits
 
@@ -101,7 +102,9 @@ class _Exposure:
             grown = Counter(map(sort_of, now)) - Counter(map(sort_of, was))
             if telling := [part for part in gained if sort_of(part) in grown]:
                 edits = self._backup_paths.closed(old, gained)
-                if edits or not self._old_points.issuperset(telling):
+                # An inferred cable turns into a switch when a third port joins its subnet.
+                stated = [part for part in telling if INFERRED not in part.metadata.labels]
+                if edits or not self._old_points.issuperset(stated):
                     yield _Exposed(new.host, self.parts.set_of(gained), edits)
 
     def _shared_by_all(self, *islands: int) -> set[Element]:

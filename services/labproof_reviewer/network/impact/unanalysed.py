@@ -11,6 +11,7 @@ from labproof_network.inventory.schema.access_lists import AccessEntry
 from labproof_network.inventory.schema.devices import Configuration
 from labproof_network.inventory.schema.reading import KeyPath, Record, plain
 from labproof_network.inventory.schema.routing import PolicyRule
+from labproof_network.sources.labels import CHANGED
 
 from ..findings import Problem
 from .authenticated import new_peerings_with_passwords
@@ -162,7 +163,7 @@ def _lines_not_understood(change: NetworkChange) -> Iterator[Problem]:
     for device in change.head.devices:
         was, now = earlier.get(device, ()), _lines(device)
         if was != now:
-            kept = set(was) & set(now)
+            kept = set(was) & {line.removesuffix(CHANGED) for line in now}
             alike[tuple(line for line in (*now, *was) if line not in kept)].append(device)
     for lines, devices in alike.items():
         quoted = [f"'{_shortened(line)}'" for line in lines[:_NAMED]]
