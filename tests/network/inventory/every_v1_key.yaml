@@ -42,6 +42,7 @@ spec:
       redistribute: [ospf]
       network_import_check: false
       ebgp_requires_policy: true
+      source_from_route: true
       cluster_id: 10.255.0.1
       maximum_paths: 2
       ibgp_maximum_paths: 1

@@ -100,6 +100,19 @@ def test_a_session_in_a_vrf_feeds_only_that_vrf(pair):
     assert model.ports("b", "10.255.0.1/32") is None
 
 
+@pytest.mark.parametrize(("stating", "ports"), [("ab", "b"), ("a", "b"), ("", None)])
+def test_loopbacks_need_a_stated_source_where_it_comes_from_the_route(stating, ports):
+    lab = Lab("a b")
+    lab.link("a", "b")
+    lab.ospf("a b")
+    lab.stub("b", "10.7.0.1/24")
+    lab.peer("a-b", over="lo")
+    for near, far in ("ab", "ba"):
+        lab.bgp(near, source_from_route=True)
+        lab.neighbor(near, far)["source_interface"] = "lo" if near in stating else None
+    assert lab.model().ports("a", "10.7.0.0/24") == ports
+
+
 @pytest.mark.parametrize(("hops", "ports"), [(255, "b"), (2, "b"), (1, None)])
 def test_loopbacks_peer_over_ospf_within_the_hop_limit(hops, ports):
     lab = Lab("a b c")

@@ -17,7 +17,7 @@ PEER = "router bgp 1.1\n neighbor 10.0.0.2 remote-as 2\n"
 )
 def test_bgp_defaults(platform, paths, relax, distance, communities, needs_policy):
     bgp = spec_of(platform, PEER)["routing"]["bgp"]
-    assert (bgp["asn"], bgp["networks"]) == (65537, [])
+    assert (bgp["asn"], bgp["networks"], bgp["source_from_route"]) == (65537, [], True)
     assert (bgp.get("maximum_paths"), bgp["multipath_relax"]) == (paths, relax)
     assert (bgp["ebgp_distance"], bgp.get("ebgp_requires_policy")) == (distance, needs_policy)
     [neighbor] = bgp["neighbors"]
@@ -29,6 +29,25 @@ def test_bgp_defaults(platform, paths, relax, distance, communities, needs_polic
 @pytest.mark.parametrize("head", ["frr defaults datacenter", "frr version 7.2.1"])
 def test_frr_needs_no_policy_in_a_datacenter_or_an_old_file(head):
     assert not spec_of("frr", f"{head}\n{PEER}")["routing"]["bgp"]["ebgp_requires_policy"]
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "network_type"),
+    [
+        ("ios", "Gi0/1", "broadcast"),
+        ("ios", "Vlan10", "broadcast"),
+        ("ios", "Serial0/0", None),
+        ("ios", "Loopback0", None),
+        ("eos", "Port-Channel1.10", "broadcast"),
+        ("frr", "swp1", "broadcast"),
+        ("frr", "wg0", None),
+    ],
+)
+def test_ospf_on_a_lan_is_broadcast_unless_it_says_otherwise(platform, name, network_type):
+    text = f"ip routing\ninterface {name}\n ip address 10.0.0.1/32\nrouter ospf 1\n"
+    spec = spec_of(platform, f"{text} network 10.0.0.0/8 area 0")
+    [interface] = spec["routing"]["ospf"]["interfaces"]
+    assert interface.get("network_type") == network_type
 
 
 def test_a_neighbour_overrules_its_group_and_its_templates():
@@ -119,8 +138,8 @@ def test_ospf_areas_and_costs_on_ios():
     )
     assert [tuple(each.values()) for each in spec["routing"]["ospf"]["interfaces"]] == [
         ("Serial0/0", "0.0.0.0", 647, False),
-        ("FastEthernet0/1", "0.0.0.1", 10, True),
-        ("GigabitEthernet0/2", "0.0.0.2", 20, True),
+        ("FastEthernet0/1", "0.0.0.1", 10, True, "broadcast"),
+        ("GigabitEthernet0/2", "0.0.0.2", 20, True, "broadcast"),
     ]
     assert listed(spec)[0] == "router ospf 2"
 

@@ -89,6 +89,12 @@ def test_a_host_that_joins_an_inferred_link_makes_no_single_point_of_failure(her
     assert review(here, campus(), head)[1] == []
 
 
+def test_point_to_point_on_one_end_of_a_link_is_an_outage(here):
+    port = "interface GigabitEthernet0/0\n"
+    head = edited(campus(), "configs/edge.cfg", port, f"{port} ip ospf network point-to-point\n")
+    assert [rule for rule, *_ in review(here, campus(), head)[1]] == ["LP007"]
+
+
 def test_what_cannot_affect_traffic_is_no_change(here):
     head = edited(campus(), "configs/edge.cfg", "SnmpWord RO", "Other RO\nntp server 10.0.0.1")
     comment, findings = review(here, campus(), head)

@@ -58,7 +58,7 @@ def watched_session(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor, word: 
     if peer.interface or not peer.address:
         source, theirs = None, [name for name, _ in beside]
     else:
-        source = _source(draft, stack, peer, peer.address)
+        source = _source(draft, stack, bgp, peer, peer.address)
         theirs = [draft.nics[port][0].name for port in draft.holders.get(peer.address, ())]
     if any(_is_mutual(draft, stack, bgp, peer, draft.blueprint.stacks[name]) for name in theirs):
         address = None if isinstance(source, str | None) else str(source)
@@ -146,7 +146,7 @@ def _session(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor) -> Iterator[s
     if peer.address and peer.interface:
         yield f"interface {draft.nic_name(stack, peer.interface)}"
     if peer.address and not peer.interface:
-        if source := _source(draft, stack, peer, peer.address):
+        if source := _source(draft, stack, bgp, peer, peer.address):
             yield f"update-source {source}"
         if _is_multihop(draft, stack, bgp, peer):
             yield f"ebgp-multihop {peer.ebgp_multihop}"
@@ -167,12 +167,12 @@ def _is_multihop(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor) -> bool:
     return any(address in route.prefix and route.prefix.length > length for route in spec.routes)
 
 
-def _source(draft: Draft, stack: Stack, peer: Neighbor, address: IPAddress) -> object:
-    """Unless it is stated, the address by which the neighbour knows this speaker."""
-    if peer.source_address or peer.source_interface:
+def _source(draft: Draft, stack: Stack, bgp: Bgp, peer: Neighbor, address: IPAddress) -> object:
+    """Unless stated or left to the route, the address by which the neighbour knows this one."""
+    if peer.source_address or peer.source_interface or bgp.source_from_route:
         return peer.source_address or draft.nic_name(stack, peer.source_interface)
     theirs = (bgp_of(draft, draft.nics[port][0]) for port in draft.holders.get(address, ()))
-    named = [n.address for bgp in theirs if bgp for n in bgp.neighbors if n.address]
+    named = [n.address for each in theirs if each for n in each.neighbors if n.address]
     own = [ip for ip in named if ip.version == address.version and _holds(draft, stack, ip)]
     link = draft.link_to(stack, address)
 

@@ -30,7 +30,7 @@ READS = field_set(
         protocols.OspfDefault: "always metric metric_type",
         protocols.Bgp: """asn router_id neighbors networks aggregates redistribute
             network_import_check ebgp_requires_policy cluster_id maximum_paths ibgp_maximum_paths
-            multipath_relax ebgp_distance ibgp_distance""",
+            multipath_relax ebgp_distance ibgp_distance source_from_route""",
         protocols.Neighbor: """address interface remote_asn shutdown passive source_interface
             source_address ebgp_multihop local_as ipv4 ipv6""",
         protocols.NeighborFamily: """enabled route_map_in route_map_out prefix_list_in

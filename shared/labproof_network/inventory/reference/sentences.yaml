@@ -210,6 +210,7 @@ Bgp:
   redistribute: Other routes that it announces.
   network_import_check: Whether an entry of `networks` needs that exact route in the routing table.
   ebgp_requires_policy: Whether an eBGP session carries nothing in a direction with no map or list, as in RFC 8212.
+  source_from_route: Whether a session that states no source comes from its outgoing interface, as on a router. If not, it comes from the address that its peer names.
   cluster_id: Its cluster as a route reflector. The default is the router id.
   maximum_paths: How many equal eBGP routes it uses. The default is all.
   ibgp_maximum_paths: How many equal iBGP routes it uses. The default is all.

@@ -228,6 +228,7 @@ class Bgp(Record):
     redistribute: V1[tuple[Redistribution, ...]] = ()
     network_import_check: V1[bool] = True
     ebgp_requires_policy: V1[bool] = False
+    source_from_route: V1[bool] = False
     cluster_id: V1[Ip4 | None] = None
     maximum_paths: V1[_Paths | None] = None
     ibgp_maximum_paths: V1[_Paths | None] = None

@@ -32,6 +32,8 @@ _TYPES = {
 }
 _PARTS = re.compile(r"([A-Za-z][A-Za-z-]*) ?(\d[\d/.:]*)")
 _VETH_KBPS = 10_000_000
+_LAN = re.compile(r"Ethernet|GigE|^(Port-channel|Vlan|Management)$")
+_LINUX_TUNNEL = re.compile(r"(tun|wg|gre|ip6gre|ipip|ip6tnl|sit|vti|xfrm|ppp)(?!tap)")
 
 
 def interface_name(written: str, platform: str) -> str:
@@ -51,6 +53,11 @@ def interface_type(name: str, platform: str) -> str:
 def default_bandwidth(name: str, platform: str) -> int | None:
     """In kbit/s: 10 Gbit/s on Linux and EOS, and None for a type of IOS that is not known."""
     return _BANDWIDTHS.get(_prefix(name)) if platform == "ios" else _VETH_KBPS
+
+
+def is_lan(name: str, platform: str) -> bool:
+    """On Linux, unless it has the usual name of a tunnel."""
+    return not _LINUX_TUNNEL.match(name) if platform == "frr" else bool(_LAN.search(_prefix(name)))
 
 
 @lru_cache(maxsize=4096)

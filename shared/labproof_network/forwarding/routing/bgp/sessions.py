@@ -93,18 +93,21 @@ def _is_linked(near: Session, far: Session, links: LinkState) -> bool:
 
 
 def _opens(near: Session, far: Session, state: RoutingState) -> bool:
-    """An end that states no source address uses the one that its peer expects."""
+    """An end that states no source address uses the one that its peer expects, or its route's."""
     if near.neighbor.passive:
         return False
     source, destination = far.neighbor.address, near.neighbor.address
     if not (source and destination) or destination.is_link_local:
         return near.is_direct
-    if _stated_source(near, destination.version) not in (None, source):
+    instance = near.speaker.scope.instance(destination.version)
+    own = _stated_source(near, destination.version)
+    if own is None and near.speaker.bgp.source_from_route:
+        own = source_for(state, instance, destination)
+    if own not in (None, source):
         return False
     is_filtered = _may_filter(near.device) or _may_filter(far.device)
     if near.is_direct and not is_filtered and _is_longest(near.port, destination, state):
         return True
-    instance = near.speaker.scope.instance(destination.version)
     return state.works(Probe(instance, source, destination, "tcp", _BGP_PORT))
 
 

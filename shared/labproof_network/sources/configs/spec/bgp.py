@@ -64,6 +64,7 @@ def _defaults(settings: Settings, speaker: Stated) -> Stated:
         ibgp_maximum_paths=dialect.bgp_paths,
         multipath_relax=dialect.multipath_relax,
         ebgp_distance=dialect.ebgp_distance,
+        source_from_route=True,
     )
     if dialect.name == "frr":
         # FRR 7.4 made both checks the default, and keeps the old defaults for an older file.

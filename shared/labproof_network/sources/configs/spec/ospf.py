@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...drafts import Stated
-from ..names import default_bandwidth
+from ..names import default_bandwidth, is_lan
 from ..settings import Settings
 from .interfaces import addresses_of
 
@@ -50,6 +50,8 @@ def _entry(settings: Settings, process: Stated, interface: Stated, family: str) 
                 )
     entry.put("cost", _cost(settings, process, interface), settings.interfaces[name].line)
     entry.put("passive", process.get("passive_by_default"), process.line_of("passive_by_default"))
+    if interface["type"] != "loopback" and is_lan(name, settings.dialect.name):
+        entry.put("network_type", "broadcast", settings.interfaces[name].line)
     return entry.take(own, "cost", "passive", "network_type", "mtu_ignore")
 
 
