@@ -150,6 +150,19 @@ async def test_a_port_that_is_forwarded_past_its_service_fails(embedded):
     assert "it ends at a closed port" in summary.plans[-1].problems[0]
 
 
+async def test_the_probes_do_not_cover_what_an_undeclared_neighbour_is_told(embedded):
+    base, head = two_ways(), two_ways()
+    for net, networks in ((base, ["10.1.0.0/24"]), (head, [])):
+        net.port("r1:wan", "203.0.113.2/30")
+        provider = {"address": "203.0.113.1", "remote_asn": 64500}
+        bgp = {"asn": 65001, "neighbors": [provider], "networks": networks}
+        net.spec("r1")["routing"] = {"bgp": bgp}
+    services = await Services(embedded, claim_seconds=15).start(twins=1)
+    summary = await summary_of(services, head, base=base)
+    assert summary.verdict == "INCONCLUSIVE"
+    assert summary.devices[0].detail.startswith("the twin lacks what the review could not analyse")
+
+
 async def test_untested_does_not_excuse_what_the_review_could_not_analyse(embedded):
     services, verdicts = await Services(embedded).start(), []
     for rule in ({"dst": "10.8.0.0/16"}, {"dscp": 4}):

@@ -61,7 +61,7 @@ def _undeclared_neighbors(change: NetworkChange) -> Iterator[Problem]:
                 "inventory does not declare, so the effect beyond it is not analysed"
             )
             path = session.path if key in now else session.path[:-1]
-            yield Problem(device, path, message, str(session.neighbor))
+            yield Problem(device, path, message, str(session.neighbor), is_beyond_inventory=True)
 
 
 def _to_outside(routing: Routing) -> Iterator[Session]:
