@@ -132,4 +132,5 @@ class TaskDispatcher:
         gate = await find(self._store, gate_id_of(self._job))
         before = (t for t in gate.tasks if isinstance(t, ProbeTask) and t.lab == "base-twin")
         worked = {place for probe in before for place in probe.delivered}
-        return await results.of_probes(task, run, worked, self._store)
+        is_partial = gate.build_of(task.lab).is_partial
+        return await results.of_probes(task, run, worked, self._store, is_partial=is_partial)

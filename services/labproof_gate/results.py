@@ -71,7 +71,7 @@ async def of_run(task: GateTask, document: str, store: Store) -> Ended:
 
 
 async def of_probes(
-    task: ProbeTask, run: VerdictRecorded, worked_before: Container[int], blobs: Blobs
+    task: ProbeTask, run: VerdictRecorded, worked: Container[int], blobs: Blobs, *, is_partial: bool
 ) -> Ended:
     """The reviewer says whether all is as expected. The evidence says what else it is."""
     verdict = await read_verdict(run.document, blobs)
@@ -79,7 +79,8 @@ async def of_probes(
         return Ended(task.id, "INCONCLUSIVE", shorten(verdict.reason, MAX_REASON), run.document)
     flows = FlowList.decode((await blobs.get_blobs([task.flows]))[0], "the gate's flows")
     answers = await read_answers(run.seal, blobs)
-    ruling = rule(flows, answers, is_head=task.lab == "twin", worked_before=worked_before)
+    is_head = task.lab == "twin"
+    ruling = rule(flows, answers, is_head=is_head, worked_before=worked, is_partial=is_partial)
     outcome, reason = ruling.verdict, ruling.reason
     if verdict.verdict == "INCONCLUSIVE" or (verdict.verdict != "PASS" and outcome == "PASS"):
         outcome, reason = "INCONCLUSIVE", next(problems(task, verdict), verdict.reason)

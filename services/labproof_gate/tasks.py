@@ -43,6 +43,8 @@ class BuildTask(Task):
     """This and the rest are known once it has ended."""
     unbuilt: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """By device, the changed fields that would not show in this twin."""
+    is_partial: bool = False
+    """It lacks some of the network's routers."""
     findings: tuple[str, ...] = ()
 
 

@@ -142,6 +142,15 @@ def test_a_flow_that_is_disputed_or_not_probed_is_inconclusive(answer, words):
     assert ruling.verdict == "INCONCLUSIVE" and words in ruling.reason
 
 
+@pytest.mark.parametrize(("is_foreseen", "verdict"), [(True, "FAIL"), (False, "INCONCLUSIVE")])
+def test_a_loss_on_a_partial_twin_fails_only_if_the_model_sees_it_too(is_foreseen, verdict):
+    flows = flows_of(blocking(dst_ports=["443"]) if is_foreseen else two_ways())
+    found, worked = answers(flows, https=False), range(len(flows.flows))
+    ruling = rule(flows, found, is_head=True, worked_before=worked, is_partial=True)
+    assert ruling.verdict == verdict
+    assert ("may lack a router" in ruling.findings[0]) != is_foreseen
+
+
 def test_a_flow_that_never_worked_on_the_twin_is_not_the_change_s_loss():
     flows = flows_of(two_ways())
     assert rule(flows, answers(flows, https=False), is_head=True).verdict == "INCONCLUSIVE"

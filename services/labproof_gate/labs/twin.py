@@ -188,6 +188,7 @@ class TwinProvider:
         facts = {
             "twin": info.ref,
             "unbuilt": _unbuilt(needs, info.report) if info.report else {},
+            "is_partial": bool(info.report and info.report.is_partial),
             "findings": first_lines(
                 [shorten(each, _WIDTH) for each in _findings(info)], _MAX_FINDINGS
             ),

@@ -37,8 +37,12 @@ def rule(
     *,
     is_head: bool,
     worked_before: Container[int] = (),
+    is_partial: bool = False,
 ) -> Ruling:
-    """A flow is lost only if the twin of the base was seen to deliver it: see `worked_before`."""
+    """A flow is lost only if the twin of the base was seen to deliver it: see `worked_before`.
+
+    On a twin that `is_partial` the model must say so too, as a route may need a missing router.
+    """
     found: dict[str, list[tuple[str, str]]] = defaultdict(list)
     delivered, sent = [], flows.on(is_head)
     for at, (place, chosen, side) in enumerate(sent):
@@ -50,8 +54,10 @@ def rule(
             answer = _unless_refused(answer)
         delivered += [place] * bool(answer.delivered)
         is_lost = is_head and place in worked_before and not answer.delivered
-        if kind := _kind(chosen, side, answer, is_lost):
+        is_doubtful = is_partial and side.works and not answer.delivered
+        if kind := _kind(chosen, side, answer, is_lost and not is_doubtful):
             paths = f"on the twin {_path(answer)}; in the model {side.path}"
+            paths += "; the twin may lack a router that it needs" * is_doubtful
             found[kind].append((chosen.title, paths))
     found[_UNPROBED] += [(gap, "") for gap in flows.gaps if is_head]
     # What was not probed in full comes before the intended losses, which could crowd it out.
