@@ -1,4 +1,4 @@
-"""Real packets through twins that run no routing daemon."""
+"""Real packets through twins that run no routing protocol."""
 
 import pytest
 
@@ -279,8 +279,10 @@ async def test_a_loop_and_a_blackhole_are_told_apart():
         assert (await probe(twin, "right", "left")).reason == "r2 has a blackhole for 10.1.0.10"
 
 
-async def test_a_blackhole_beats_an_equal_route():
+@pytest.mark.parametrize("routing", [{}, {"bgp": {"asn": 65001}}], ids=["Linux", "FRR"])
+async def test_a_blackhole_beats_an_equal_route(routing):
     net = two_ways()
+    net.spec("r1")["routing"] = routing or None
     net.spec("r1")["routes"].append({"prefix": "10.2.0.0/24", "blackhole": True, "metric": 1})
     async with twin_of(net) as twin:
         assert (await probe(twin, "left", "right")).reason == "r1 has a blackhole for 10.2.0.10"

@@ -1,7 +1,7 @@
 """That probes find a rare path, and report no path that they saw only in part."""
 
 from labproof.twins import Flow
-from tests.twin.networks import Net, routes_of, shell, twin_of, two_ways
+from tests.twin.networks import Net, probe, routes_of, shell, twin_of, two_ways
 
 FLOWS = [Flow.parse("left", "right", "udp", port=port) for port in range(1000, 1100)]
 
@@ -22,6 +22,15 @@ async def test_a_flow_that_fails_on_one_combination_of_equal_paths_fails():
     async with twin_of(net) as twin:
         reasons = {result.reason for result in await twin.probe(FLOWS)}
     assert reasons == {"on some of the equal paths, r2 drops it: rule 1"}
+
+
+async def test_the_same_ports_get_the_same_answer_again():
+    net = two_ways()
+    rule = {"priority": 1, "protocol": "tcp", "dst_ports": ["23"], "action": "drop"}
+    net.spec("r2")["firewall"] = {"default_forward": "accept", "rules": [rule]}
+    async with twin_of(net) as twin:
+        result = await probe(twin, "left", "right", port=443, source_port=23)
+    assert result.reason == "the reply is lost: r2 drops it: rule 1"
 
 
 async def test_packets_that_loop_leave_no_gap_in_the_paths_of_others():

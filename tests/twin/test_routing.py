@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from labproof_landscape.twin.design import design
+from labproof_landscape.twin.machine import TwinError
 from labproof_landscape.twin.twin import UnconvergedError, start_twin
 from labproof_network.inventory import folder_tree, load
-from tests.twin.networks import Net, fabric, probe, routes_of, shell, twin_of
+from tests.twin.networks import Net, fabric, probe, routes_of, shell, twin_of, two_ways
 
 _OWN_CONFIG = """\
 frr version 8.4
@@ -134,6 +135,27 @@ async def test_a_bgp_route_that_zebra_has_left_inactive_is_installed_again():
         await configure("route-map INSTALL permit 1")
         await twin.settle()
         assert (await probe(twin, "host0", "host1")).delivered
+
+
+async def test_lines_that_a_daemon_refuses_stop_the_twin():
+    net = two_ways()
+    routes = "ip route 10.2.0.0/24 10.0.1.2\nip route 10.2.0.0/24 blackhole\n"
+    net.spec("r1")["configuration"] = {"frr_conf": routes}
+    with pytest.raises(TwinError, match=r"(?s)the configuration of r1: .*blackhole"):
+        async with twin_of(net):
+            pass
+
+
+@pytest.mark.parametrize("is_from_route", [False, True])
+def test_a_session_gets_the_source_that_its_peer_names_unless_the_route_gives_it(is_from_route):
+    net = two_ways()
+    for own, far in ("12", "21"):
+        net.port(f"r{own}:lo", f"10.255.0.{own}/32", type="loopback")
+        peers = [{"address": f"10.255.0.{far}", "remote_asn": 65000}]
+        bgp = {"asn": 65000, "neighbors": peers, "source_from_route": is_from_route}
+        net.spec(f"r{own}")["routing"] = {"bgp": bgp}
+    configuration = design(net.load())[0].stacks["r1"].frr_conf
+    assert ("update-source 10.255.0.1" in configuration) != is_from_route
 
 
 async def test_frr_and_nftables_take_every_key_of_the_format():

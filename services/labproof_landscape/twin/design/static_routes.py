@@ -36,12 +36,12 @@ def add_static_routes(
     lines = []
     for (table, prefix), routes in groups.items():
         for rank, (distance, equals) in enumerate(_by_preference(routes)):
+            # A blackhole beats its equals. Neither Linux nor FRR takes the two together.
+            used = [(route, None) for route, _ in equals if route.blackhole] or equals
             if has_frr and table == _MAIN:
-                lines += [_frr_line(route, hop, distance) for route, hop in equals]
+                lines += [_frr_line(route, hop, distance) for route, hop in used]
             else:
-                # As under FRR, a blackhole beats its equals.
-                discards = any(route.blackhole for route, _ in equals)
-                hops = list(dict.fromkeys(hop for _, hop in equals if hop and not discards))
+                hops = list(dict.fromkeys(hop for _, hop in used if hop))
                 stack.routes.append(blueprint.Route(str(prefix), hops, _FIRST_METRIC + rank, table))
     return lines
 

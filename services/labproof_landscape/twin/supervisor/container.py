@@ -25,6 +25,7 @@ ulimit -n 1024
 for daemon; do "$daemon" --daemon --user root --group root --vty_port 0 < /dev/null; done
 vtysh --inputfile /etc/frr/frr.conf
 """
+_REFUSED = "% Configuration failed."
 _VTY_END = b"\0\0\0"
 
 
@@ -42,7 +43,10 @@ class Container:
         daemons = [*filter(has_program, ["mgmtd"]), "zebra", *self._stack.daemons]
         script = [*await self._entry(), "sh", "-ec", _START_FRR, "sh", *daemons]
         try:
-            await self._namespace.run(script, self._stack.frr_conf)
+            printed = await self._namespace.run(script, self._stack.frr_conf)
+            # vtysh exits with 0 when a daemon refuses a whole group of lines.
+            if refusal := printed.partition(_REFUSED)[2]:
+                raise TwinError(f"{self._stack.name}: {refusal.strip()[:1500]}")
         except TwinError as error:
             raise TwinError(f"FRR did not take the configuration of {error}") from None
 

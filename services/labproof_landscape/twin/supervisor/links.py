@@ -30,6 +30,7 @@ _SETTINGS = {
     "ipv4/fib_multipath_hash_policy": 1,
     "ipv6/fib_multipath_hash_policy": 1,
     "ipv4/igmp_max_memberships": 4096,  # OSPF joins a group on each interface; the default is 20.
+    "ipv4/tcp_syncookies": 2,  # A half-open connection would not answer the same ports again.
     "ipv4/icmp_ratemask": 0,
     "ipv6/icmp/ratelimit": 0,
     "ipv4/ping_group_range": "0 0",

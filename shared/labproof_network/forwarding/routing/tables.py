@@ -135,7 +135,7 @@ def _rank(group: Group) -> tuple[int, int, int]:
 
 
 def _merged(routes: Sequence[Route]) -> Route:
-    """Linux cannot balance between a blackhole and a next hop, and FRR installs the blackhole."""
+    """Linux cannot balance between a blackhole and a next hop, so the worse is assumed."""
     if len(routes) == 1:
         return routes[0]
     merged = routes[0]._replace(vias=in_order(via for route in routes for via in route.vias))
