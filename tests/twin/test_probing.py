@@ -24,6 +24,14 @@ async def test_a_flow_that_fails_on_one_combination_of_equal_paths_fails():
     assert reasons == {"on some of the equal paths, r2 drops it: rule 1"}
 
 
+async def test_the_last_address_of_an_ipv6_subnet_is_a_host():
+    net = two_ways()
+    net.lan6("r1", "fd00:1", "six")
+    net.port("r1:printers", "fd00:2::1/64")
+    async with twin_of(net) as twin:
+        assert (await probe(twin, "six", "fd00:2::ffff:ffff:ffff:ffff")).delivered
+
+
 async def test_the_same_ports_get_the_same_answer_again():
     net = two_ways()
     rule = {"priority": 1, "protocol": "tcp", "dst_ports": ["23"], "action": "drop"}

@@ -145,7 +145,8 @@ class Flows:
             return _End([], [ip])
         if subnets := [subnet for subnet in self._subnets if ip in subnet]:
             subnet = max(subnets, key=lambda each: each.prefixlen)
-            is_host = subnet.num_addresses <= 2 or ip not in (subnet[0], subnet[-1])
+            reserved = (subnet[0], subnet[-1]) if ip.version == 4 else (subnet[0],)
+            is_host = subnet.num_addresses <= 2 or ip not in reserved
             stacks = [s for s in self._subnets[subnet] if s.device == UNLISTED and is_host]
         else:
             stacks = [s for s in self._declared.values() if s.device == OUTSIDE]
