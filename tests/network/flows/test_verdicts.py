@@ -242,8 +242,8 @@ in_enterprise("lp008", "outside-filtered-in-part",
               lambda s: s.add_rule(15, "drop", src="192.0.2.0/24"), prepare=undeclare_provider)
 in_enterprise("", "outside-spared-private-traffic",
               lambda s: s.route("fw", "172.16.0.0/12", blackhole=True), prepare=undeclare_provider)
-in_enterprise("", "outside-provider-changed", lambda s: s.replace_text("203.0.113.", "192.0.2."),
-              prepare=undeclare_provider)
+in_enterprise("lp011 lp011", "outside-provider-changed",
+              lambda s: s.replace_text("203.0.113.", "192.0.2."), prepare=undeclare_provider)
 # fmt: on
 
 

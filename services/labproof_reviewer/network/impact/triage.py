@@ -78,7 +78,7 @@ def declares_forwarding(inventory: Inventory) -> bool:
 
 def stops_forwarding(old: Element, new: Element | None) -> bool:
     """Whether a router keeps addresses of a family that it has ceased to forward."""
-    if not (isinstance(old, Device) and isinstance(new, Device) and _is_router(old)):
+    if not (isinstance(old, Device) and isinstance(new, Device) and is_router(old)):
         return False
     return bool(_families(old, forwarding=True) & _families(new, forwarding=False))
 
@@ -94,7 +94,7 @@ def _families(device: Device, *, forwarding: bool) -> set[int]:
 
 def _routes_by_gateways(inventory: Inventory) -> bool:
     """A lone router needs no routes between the subnets whose hosts name it as their gateway."""
-    routers = list(islice(filter(_is_router, inventory.devices), 2))
+    routers = list(islice(filter(is_router, inventory.devices), 2))
     if len(routers) != 1:
         return False
     named = {ip for device in inventory.devices for ip in next_hops_of(device)}
@@ -102,7 +102,7 @@ def _routes_by_gateways(inventory: Inventory) -> bool:
     return sum(any(address.ip in named for address in each.addresses) for each in ports) > 1
 
 
-def _is_router(device: Device) -> bool:
+def is_router(device: Device) -> bool:
     if device.kind != "switch":
         return device.kind in ("router", "firewall")
     addressed = (each for each in device.spec.interfaces if each.ipv4 or each.ipv6)

@@ -16,8 +16,11 @@ from labproof_network.sources.labels import CHANGED
 from ..findings import Problem
 from .authenticated import new_peerings_with_passwords
 from .change import NetworkChange
+from .control_packets import dropped_control_packets
+from .exits import new_exits
 from .imported import beside_other_routing, uncabled_ports
 from .own_traffic import filtered_own_traffic
+from .redistribution import doubtful_redistribution
 from .tunnel_mtu import overfull_tunnels
 from .uncertain_routing import uncertain_routing
 from .unsupported import beside_unsupported
@@ -56,6 +59,9 @@ def unanalysed_edits(change: NetworkChange) -> Iterator[Problem]:
     yield from uncabled_ports(change)
     yield from new_peerings_with_passwords(change)
     yield from filtered_own_traffic(change)
+    yield from dropped_control_packets(change)
+    yield from new_exits(change)
+    yield from doubtful_redistribution(change)
     yield from uncertain_routing(change)
     yield from overfull_tunnels(change)
 
