@@ -47,13 +47,13 @@ maximum-routes med metric-style min_rx missing-as-worst mpls msdp multicast-rout
 next-hop-self next-hop-unchanged nexthop-group nexthop-local nexthop-vrf nht no-prepend no-summary
 non-broadcast non-exist-map nssa offset-list on-match on-startup onlink openfabric orf originate
 ospf ospf6 ospfv3 passive-interface peer-filter peer-group peers pim point-to-multipoint
-prefer-global prefix-len prefix-list rd receive-interval reject-as-sets remote-as remove-private-as
-replace-as resolve-via-default rip ripng route-map route-reflector route-server-client route-target
-route-type router-id router-lsa rp rp-address rpki rt segment-routing send-community
-sender-as-path-loop-detection sid solo soo sparse-mode srv6 stub summary-address summary-only
-suppress-duplicates suppress-fib-pending suppress-map table-map tcp-mss transmit-interval unchanged
-unsuppress-map update-source variance virtual-link vlan-aware-bundle vpn vpn-ipv4 vpn-ipv6 vpnv4
-vpnv6 warning-only wide zebra
+prefer-global prefix-len prefix-list rd receive-interval redistribute-internal reject-as-sets
+remote-as remove-private-as replace-as resolve-via-default rip ripng route-map route-reflector
+route-server-client route-target route-type router-id router-lsa rp rp-address rpki rt
+segment-routing send-community sender-as-path-loop-detection sid solo soo sparse-mode srv6 stub
+summary-address summary-only suppress-duplicates suppress-fib-pending suppress-map table-map tcp-mss
+transmit-interval unchanged unsuppress-map update-source variance virtual-link vlan-aware-bundle vpn
+vpn-ipv4 vpn-ipv6 vpnv4 vpnv6 warning-only wide zebra
 """
 _SERVICES = """
 access-class access-group access-list ack authentication authentication-key bandwidth chain

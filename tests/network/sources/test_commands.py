@@ -344,7 +344,7 @@ def test_a_section_that_is_not_modelled_keeps_its_lines_without_indentation_too(
 
 def test_a_value_that_the_schema_refuses_costs_only_its_line():
     spec = spec_of("ios", "interface Gi0/0\n mtu 7\n ip address 10.0.0.1 255.255.255.0")
-    assert listed(spec) == ["interface Gi0/0 > mtu 7"]
+    assert listed(spec) == ["interface GigabitEthernet0/0 > mtu 7"]
     assert spec["interfaces"][0]["ipv4"]["addresses"] == ["10.0.0.1/24"]
 
 

@@ -28,6 +28,7 @@ topology:
       kind: arista_ceos
       startup-config: |
         hostname other
+        vlan 7
         username admin secret EosWord
         interface Ethernet1
            switchport access vlan 7
@@ -79,8 +80,8 @@ def test_an_import_has_the_network_and_no_secret(here):
     report = json.loads(result.stdout)
     assert (report["devices"], report["cables"], report["addresses"]) == (4, 3, 4)
     assert report["not_understood"] == [
-        "x.clab.yml:25: exec > mysql <secret>",
-        "x.clab.yml:21: env: <secret>",
+        "x.clab.yml:26: exec > mysql <secret>",
+        "x.clab.yml:22: env: <secret>",
     ]
     written = {path.name: path.read_text() for path in (here / "out").iterdir()}
     assert written == as_files(loaded(imported(TOPOLOGY)))
@@ -148,7 +149,7 @@ def test_another_kind_keeps_its_cables_and_is_named():
         ("__clabNodeName__:", "/r1:", "only files in the topology's folder"),
         ("__clabNodeName__:", "r2:", "has no file r2/frr.conf"),
         ('"a:eth1"', '"c:eth1"', "no node 'c'"),
-        ('"sw:eth2_1"', '"sw:Et1"', "sw:Ethernet1 already has the link on line 31"),
+        ('"sw:eth2_1"', '"sw:Et1"', "sw:Ethernet1 already has the link on line 32"),
         ("kind: linux", "kind: linux.", "has the kind 'linux.'"),
         ("  links:", "  link:", "no key 'link'"),
         ("  nodes:\n", "  nodes:\n{{- range $i := seq 3 }}\n", "templates are not run"),

@@ -23,6 +23,7 @@ _NAME = re.compile(
     r"|traffic-filter|route-map|peer[- ]group|peer-session|peer-policy"
     r"|match (?:community|as-path|ip(?:v6)? address(?! prefix-list| access-list))) (\S+)"
 )
+_REWRITES = re.compile(r"ip nat (?:inside|outside|enable)$|ip policy route-map |crypto map ")
 _GROUP = re.compile(r"neighbor (\S+) ")
 _NOT_FOR_THE_TWIN = re.compile(r"(?:^| )(?:description|remark|authentication|key chain)(?: |$)")
 _FREE_TEXT = re.compile(r"(?:^| )(?:description|remark|name) .*")
@@ -76,6 +77,8 @@ def not_understood(parser: Parser, masks: Masks, spec: Stated) -> Iterator[Text]
         remarks += filter(None, [doubts.get(line.number)])
         if not entry and _NAMES_A_LIST.search(line.text):
             remarks += _lists_named(redact(line.text)[0].split(), spec)
+        if outcome.sections and _REWRITES.match(line.text):
+            remarks += _interface_named(outcome.sections[0], spec)
         if outcome.fate == "listed" and (name := _owner(outcome)) in uses:
             remarks.append(f"the rest of {name} is #{fingerprint(''.join(uses.pop(name)))}")
         text = " > ".join(map(shortened, parts)) + "".join(f" ({r})" for r in remarks)
@@ -137,6 +140,14 @@ def _lists_named(words: list[str], spec: Stated) -> Iterator[str]:
         if used := _lists_called({word, f"ipv6:{word}", f"access-list:{word}"}, spec):
             used += _lists_called({name for _, name, _ in references(used)}, spec)
             yield f"{word} is #{fingerprint(json.dumps(bare(used), sort_keys=True))}"
+
+
+def _interface_named(section: Line, spec: Stated) -> Iterator[str]:
+    """Its lists see other addresses than the model's, and its own decide what is translated."""
+    name = section.text.removeprefix("interface ")
+    for config in (each.get("ipv4") for each in spec["interfaces"] if each["name"] == name):
+        used = [config, *_lists_called({name for _, name, _ in references(config)}, spec)]
+        yield f"its addresses and lists are #{fingerprint(json.dumps(bare(used), sort_keys=True))}"
 
 
 def _lists_called(names: set[str], spec: Stated) -> list[Stated]:

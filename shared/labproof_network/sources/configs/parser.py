@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from . import commands
 from .dialects import Dialect
 from .grammar import HARMLESS, UNKNOWN, Cursor, Handler, Harmless, Section, UnknownSettingError
+from .names import interface_name
 from .settings import Settings
 from .text import Line
 
@@ -25,6 +26,8 @@ _ABBREVIATIONS = (
 )
 # People clear a list before they define it, whether or not it exists.
 _CLEARS = re.compile(r"no (?:ip |ipv6 )?(?:access-list|prefix-list|route-map) .*")
+# Whatever follows the number, IOS deletes the whole list.
+_NUMBERED_LIST = re.compile(r"no access-list [0-9]+(?= (?:permit|deny) )")
 
 
 class Outcome(NamedTuple):
@@ -67,7 +70,7 @@ class Parser:
                 self._leave(line)
                 has_ended |= line.text == "end" and line.indent is not None
                 continue
-            self._take(line._replace(text=_spelled_out(line.text)))
+            self._take(line._replace(text=_spelled_out(line.text, self.settings.dialect.name)))
             if line.indent is None or line.text.startswith("conf"):
                 has_ended = False
             elif has_ended and stops_at_end and self.outcomes[-1].fate == "read":
@@ -170,7 +173,8 @@ class Parser:
         """`no X` takes back the earlier lines of its section that start with X."""
         if not line.text.startswith("no ") or frame.section.mode is UNKNOWN:
             return False
-        start = f"{line.text[3:]} "
+        whole_list = _NUMBERED_LIST.match(line.text)
+        start = f"{(whole_list[0] if whole_list else line.text)[3:]} "
         alike = self._earlier[_key(frame, start)]
         earlier = [each.number for each in alike if f"{each.text} ".startswith(start)]
         self._overruled.update(dict.fromkeys(earlier, "undone"))
@@ -181,8 +185,9 @@ def _key(frame: _Frame, text: str) -> tuple[str, ...]:
     return (*(each.text for each in frame.heading), text.partition(" ")[0])
 
 
-def _spelled_out(text: str) -> str:
+def _spelled_out(text: str, dialect: str) -> str:
     for short, full in _ABBREVIATIONS:
-        if short.match(text):
-            return short.sub(full, text)
+        text = short.sub(full, text)
+    if text.startswith("interface "):
+        return f"interface {interface_name(text.removeprefix('interface '), dialect)}"
     return text

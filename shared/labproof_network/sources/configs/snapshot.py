@@ -11,7 +11,7 @@ from labproof_network.inventory.trees import MAX_FILE_BYTES, TOO_LARGE
 
 from ..drafts import Draft, Imported, Text, as_name
 from ..labels import UNKNOWN_PLATFORM, UNSUPPORTED
-from .assumptions import assume_adjacencies
+from .assumptions import list_assumptions
 from .batfish import Edge, read_edges, read_host
 from .cabling import add_cables
 from .daemons import DAEMONS_FILE, stopped_daemons
@@ -55,8 +55,8 @@ def read_snapshot(files: Mapping[str, bytes]) -> Imported | None:
         return None
     imported.drafts[:0] = devices
     _name_apart(imported.drafts)
-    assume_adjacencies(imported)
     add_cables(imported, *_edges(files, imported))
+    list_assumptions(imported)
     return imported
 
 

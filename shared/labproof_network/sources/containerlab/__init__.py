@@ -2,7 +2,7 @@
 
 from labproof.errors import SourceError
 
-from ..configs.assumptions import assume_adjacencies
+from ..configs.assumptions import list_assumptions
 from ..drafts import Imported, cable
 from ..trees import ReadFile
 from .kinds import port_name
@@ -26,11 +26,11 @@ def read_file(name: str, read: ReadFile) -> Imported:
         except SourceError as error:
             imported.problems.append(error)
     read_whole = {draft.name for draft in imported.drafts}
-    assume_adjacencies(imported)
     for link in links:
         if len(link) == 2 and all(end.node.name in read_whole for end in link):
             a, b = (f"{end.node.name}:{port_name(end.node.kind, end.interface)}" for end in link)
             imported.drafts.append(cable(name, int(link[0].line), a, b))
+    list_assumptions(imported)
     for written, node in nodes.items():
         if written != node.name:
             imported.notes.append(f"the node {written} is called {node.name}")

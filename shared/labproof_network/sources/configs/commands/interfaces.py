@@ -52,6 +52,8 @@ def _names_in(ranges: str) -> Iterator[str]:
 @INTERFACE.command("(?:ip )?vrf (?:forwarding )?<word>", "ios", "eos")
 def _vrf(at: Cursor, name: str) -> None:
     at.put("vrf", at.settings.vrf(name, at.line))
+    if at.dialect != "frr" and (at.scope.get("primary") or at.scope.get("addresses")):
+        at.doubt("a device would remove the addresses above it")
 
 
 @INTERFACE.command("bandwidth <n>")

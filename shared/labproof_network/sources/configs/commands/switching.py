@@ -34,6 +34,13 @@ def _vlan(at: Cursor, ids: str) -> Section:
     return Section(_VLAN, [vlans.setdefault(vlan, at.new(id=vlan)) for vlan in vlan_set(ids)])
 
 
+@GLOBAL.command("no vlan ([0-9][0-9,-]*)", "ios", "eos")
+def _no_vlan(at: Cursor, ids: str) -> None:
+    for vlan in vlan_set(ids):
+        at.settings.vlans.pop(vlan, None)
+        at.add("deleted_vlans", vlan)
+
+
 @_VLAN.command("name <rest>")
 def _name(at: Cursor, written: str) -> None:
     name = redact_prose(written)

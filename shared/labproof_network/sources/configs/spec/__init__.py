@@ -2,7 +2,7 @@
 
 from ...drafts import Stated
 from ..settings import Settings
-from .bgp import bgp_of
+from .bgp import add_ospf_subnets, bgp_of
 from .interfaces import Interfaces
 from .lists import add_lists
 from .ospf import ospf_of
@@ -19,11 +19,10 @@ def build_spec(settings: Settings) -> tuple[str, Stated]:
     routes = routes_of(settings, interfaces)
 
     def routing(vrf: str | None) -> Stated | None:
-        protocols = Stated(
-            ospf=ospf_of(settings, interfaces.built, vrf, "ipv4"),
-            ospf6=ospf_of(settings, interfaces.built, vrf, "ipv6"),
-            bgp=bgp_of(settings, routes, vrf),
-        )
+        ospf, ospf6 = (ospf_of(settings, interfaces.built, vrf, each) for each in ("ipv4", "ipv6"))
+        if (bgp := bgp_of(settings, routes, vrf)) and ospf and settings.dialect.name == "ios":
+            add_ospf_subnets(bgp, ospf, interfaces.built)
+        protocols = Stated(ospf=ospf, ospf6=ospf6, bgp=bgp)
         return protocols or None
 
     spec["vlans"] = [

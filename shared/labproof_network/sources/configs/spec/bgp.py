@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from ...drafts import Stated
 from ..commands.words import family_of, is_address
 from ..settings import Settings
+from .interfaces import addresses_of
 
 _OF_THE_ROUTER = (
     *("ebgp_requires_policy", "network_import_check", "cluster_id", "multipath_relax"),
@@ -54,6 +55,19 @@ def bgp_of(settings: Settings, routes: list[Stated], vrf: str | None) -> Stated 
     ):
         settings.doubt(static.line, "taken to include the default route, which IOS leaves out")
     return bgp
+
+
+def add_ospf_subnets(bgp: Stated, ospf: Stated, built: list[Stated]) -> None:
+    """With OSPF's routes, IOS redistributes the connected subnets of OSPF's own interfaces."""
+    names = {entry["name"] for entry in ospf["interfaces"]}
+    own = (a for each in built if each["name"] in names for a in addresses_of(each, "ipv4"))
+    stated = {network["prefix"] for network in bgp["networks"]}
+    subnets = [each for each in dict.fromkeys(str(a.network) for a in own) if each not in stated]
+    for entry in bgp["redistribute"]:
+        if (entry["source"], entry["family"]) == ("ospf", "ipv4"):
+            bgp["networks"] += (
+                Stated(entry.line, prefix=s).take(entry, "route_map") for s in subnets
+            )
 
 
 def _defaults(settings: Settings, speaker: Stated) -> Stated:

@@ -76,10 +76,15 @@ class Interfaces:
     def _existing_vlans(self) -> VlanSet:
         """Under VTP, IOS keeps its VLANs outside the configuration, so any of them may exist."""
         settings = self._settings
+        existing = VlanSet.of(1, *settings.vlans)
         if self._dialect == "ios" and settings.system.get("vtp") not in ("transparent", "off"):
-            return ALL_VLANS
-        accessed = (stated.get("access_vlan") for stated in settings.interfaces.values())
-        return VlanSet.of(1, *settings.vlans, *accessed)
+            existing |= ALL_VLANS - VlanSet.of(*settings.system.get("deleted_vlans", ()))
+        accessing = [stated for stated in settings.interfaces.values() if "access_vlan" in stated]
+        for stated in accessing:
+            if (vlan := stated["access_vlan"]) not in existing:
+                reason = f"VLAN {vlan} is not declared, and is taken to exist"
+                settings.doubt(stated.line_of("access_vlan"), reason)
+        return existing | VlanSet.of(*(stated["access_vlan"] for stated in accessing))
 
     def _interface(self, stated: Stated) -> Stated:
         name = stated["name"]
