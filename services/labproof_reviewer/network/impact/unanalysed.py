@@ -27,7 +27,7 @@ from .unsupported import beside_unsupported
 from .wording import listed
 
 _NAMED = 4
-_LINE_WIDTH = 80
+_LINE_WIDTH = 160
 
 
 class _Edit(NamedTuple):
