@@ -83,6 +83,10 @@ class Draft(NamedTuple):
     def not_understood(self) -> list[str]:
         return list(self.spec.get("configuration", {}).get("not_understood", ()))
 
+    def list_line(self, entry: Text) -> None:
+        """Among those of its configuration that were not understood."""
+        self.spec["configuration"]["not_understood"].append(entry)
+
     def document(self) -> dict[str, Any]:
         envelope = {"apiVersion": LABPROOF, "kind": self.kind}
         return envelope | {"metadata": bare(self.metadata), "spec": bare(self.spec)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from labproof_network.forwarding.network import Network
-from labproof_network.forwarding.routing.undeclared import next_hops_of
+from labproof_network.forwarding.routing.undeclared import bgp_neighbors, next_hops_of
 from labproof_network.inventory import Device, Port
 from labproof_network.inventory.schema.addresses import IPAddress
 
@@ -31,7 +31,7 @@ def new_exits(change: NetworkChange) -> Iterator[Problem]:
             for each in _exits(change.before, old)
         }
         # A new session with an undeclared neighbour has a finding of its own.
-        peers = _peers(new) - _peers(old)
+        peers = set(bgp_neighbors(new)).difference(bgp_neighbors(old))
         for each in _exits(change.after, new):
             if each.port and each not in earlier and each.next_hop not in peers:
                 ends = f" from {each.address} to {each.next_hop}" * bool(each.next_hop)
@@ -53,12 +53,7 @@ def _exits(network: Network, device: Device) -> Iterator[_Exit]:
             continue
         for ip in hops:
             own = next((each.ip for each in addresses if ip in each.network), None)
-            if own and network.routing.links.answer(port, ip).kind == "outside":
+            if own and network.routing.links.leads_outside(port, ip):
                 yield _Exit(port, own, ip)
-        if port.name in open_links and not network.routing.links.domains(port):
+        if port.name in open_links and network.routing.links.leads_outside(port, None):
             yield _Exit(port, next((each.ip for each in addresses), None), None)
-
-
-def _peers(device: Device) -> set[IPAddress]:
-    speakers = (each.routing.bgp for each in device.spec.routing_instances)
-    return {peer.address for bgp in speakers if bgp for peer in bgp.neighbors if peer.address}

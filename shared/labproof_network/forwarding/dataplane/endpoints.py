@@ -174,10 +174,7 @@ class Endpoints:
                 )
 
     def leads_outside(self, via: Via) -> bool:
-        """A route with no next hop does when nothing is declared on its link, as with PPPoE."""
-        if via.ip:
-            return self._routing.links.answer(via.port, via.ip).kind == "outside"
-        return via.port.interface.type != "loopback" and not self._routing.links.domains(via.port)
+        return self._routing.links.leads_outside(via.port, via.ip)
 
     def _has_unheld_gateway(self, instance: RoutingInstance) -> bool:
         configs = ((port, ip_config(port, self._family)) for port in instance.host.ports.values())

@@ -190,6 +190,12 @@ class LinkState:
             answer = self._answers[port, ip] = self._ask(port, ip)
         return answer
 
+    def leads_outside(self, port: Port, ip: IPAddress | None) -> bool:
+        """A route with no next hop does when nothing is declared on its link, as with PPPoE."""
+        if ip:
+            return self.answer(port, ip).kind == "outside"
+        return port.interface.type != "loopback" and not self.domains(port)
+
     def _ask(self, port: Port, ip: IPAddress) -> Answer:
         family = ip.version
         if held := tuple(

@@ -60,7 +60,7 @@ class UndeclaredAddresses:
 
     @cached_property
     def _bgp_neighbors(self) -> set[IPAddress]:
-        return {ip for device in self._topology.inventory.devices for ip in _bgp_neighbors(device)}
+        return {ip for device in self._topology.inventory.devices for ip in bgp_neighbors(device)}
 
     @cached_property
     def _users(self) -> dict[IPAddress, set[Node]]:
@@ -79,10 +79,10 @@ def next_hops_of(node: Node) -> Iterator[IPAddress]:
                 yield config.gateway
     if isinstance(node, Device):
         yield from (route.via for route in node.spec.routes if route.via)
-        yield from _bgp_neighbors(node)
+        yield from bgp_neighbors(node)
 
 
-def _bgp_neighbors(device: Device) -> Iterator[IPAddress]:
+def bgp_neighbors(device: Device) -> Iterator[IPAddress]:
     for _, routing, _ in device.spec.routing_instances:
         if routing.bgp:
             yield from (peer.address for peer in routing.bgp.neighbors if peer.address)

@@ -53,7 +53,7 @@ def _differing_mtus(imported: Imported) -> None:
                 f"interface {end.interface['name']} > mtu {end.mtu} (a neighbour has {smallest}: "
                 "an OSPF adjacency that is up stays up, but a new one cannot form)"
             )
-            _list(end.device, entry, end.interface.line_of("mtu"))
+            end.device.list_line(Text(entry, end.interface.line_of("mtu")))
 
 
 def _secondary_addresses(imported: Imported) -> None:
@@ -70,7 +70,7 @@ def _secondary_addresses(imported: Imported) -> None:
                     f"interface {end.interface['name']} > {subnet} "
                     "(no OSPF adjacency forms on a secondary address)"
                 )
-                _list(end.device, entry, end.interface["ipv4"].line)
+                end.device.list_line(Text(entry, end.interface["ipv4"].line))
 
 
 def _one_sided_lags(imported: Imported) -> None:
@@ -86,15 +86,11 @@ def _one_sided_lags(imported: Imported) -> None:
         for near, far in permutations(cable.spec["endpoints"]):
             if near in members and far not in members and far.partition(":")[0] in devices:
                 entry = f"interface {members[near]} > channel-group ({far} is in no port channel)"
-                _list(devices[near.partition(":")[0]], entry, members[near].line)
+                devices[near.partition(":")[0]].list_line(Text(entry, members[near].line))
 
 
 def _platform(draft: Draft) -> str:
     return str(draft.spec.get("configuration", {}).get("platform"))
-
-
-def _list(device: Draft, entry: str, line: int | None) -> None:
-    device.spec["configuration"]["not_understood"].append(Text(entry, line))
 
 
 def _ospf_ends(device: Draft) -> Iterator[_OspfEnd]:

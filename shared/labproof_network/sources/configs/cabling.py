@@ -25,7 +25,7 @@ def add_cables(imported: Imported, file: str, edges: Sequence[Edge]) -> None:
         a, b = (f"{end.hostname}:{end.interface_name}" for end in ends)
         entry = f"the cable from {a} to {b} is left out, since an end is not a known port"
         if owner := next(filter(None, (by_name.get(end.hostname.lower()) for end in ends)), None):
-            _list(owner, Text(entry, owner.line))
+            owner.list_line(Text(entry, owner.line))
         else:
             imported.left_out.append(f"{file}:{line}: {entry}")
     inferred = infer_links(devices, cabled)
@@ -36,7 +36,7 @@ def add_cables(imported: Imported, file: str, edges: Sequence[Edge]) -> None:
     for device in devices:
         if device.name not in known and len(devices) > 1:
             for entry in list(_needing_cables(device)):
-                _list(device, entry)
+                device.list_line(entry)
 
 
 def _socket(device: Draft | None, end: End) -> str:
@@ -70,7 +70,3 @@ def _needing_cables(device: Draft) -> Iterator[Text]:
 
 def _is_live_member(interface: dict[str, Any], lag: dict[str, Any]) -> bool:
     return interface["name"] in lag.get("members", ()) and interface.get("enabled", True)
-
-
-def _list(device: Draft, entry: Text) -> None:
-    device.spec["configuration"]["not_understood"].append(entry)

@@ -104,7 +104,7 @@ def _name_apart(devices: list[Draft]) -> None:
                 entry = Text(
                     f"another file also configures a device called {device.name}", device.line
                 )
-                device.spec["configuration"]["not_understood"].append(entry)
+                device.list_line(entry)
             device.metadata["name"] = rename(device.file)
 
 
