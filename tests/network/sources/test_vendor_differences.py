@@ -68,6 +68,7 @@ router bgp 65003
 }
 CORE, USERS = (f"{name}\n permit ip any any\n" for name in ("CORE", "USERS"))
 SIX = " permit ipv6 2001:db8:1::/64 any\n"
+DISCOVERY = " permit icmp any any nd-ns\n permit icmp any any nd-na\n"
 
 
 def findings(tmp_path, base, head):
@@ -87,6 +88,12 @@ def findings(tmp_path, base, head):
         (CORE, "CORE\n permit ip any 10.0.0.0 0.255.255.255\n", "drops OSPF's hellos"),
         (USERS, "USERS\n permit ip 10.1.0.0 0.0.0.255 any\n", "drops DHCP requests"),
         (SIX, f"{SIX} deny ipv6 any any log\n", "drops neighbour discovery"),
+        (
+            SIX,
+            f"{SIX} permit icmp any any nd-ns\n deny ipv6 any any\n",
+            "drops neighbour discovery",
+        ),
+        (SIX, " permit ipv6 fe80::/10 any\n deny ipv6 any any\n", "drops neighbour discovery"),
         ("0.0.0.0 203.0.113.1", "0.0.0.0 Gi0/3", "r1:GigabitEthernet0/3 now leads outside;"),
         ("113.2 ", "113.3 ", "leads outside from 203.0.113.3 to 203.0.113.1"),
         ("203.0.113", "203.0.131", "leads outside from 203.0.131.2 to 203.0.131.1"),
@@ -107,7 +114,7 @@ def test_what_neither_model_nor_twin_would_show_is_said(tmp_path, old, new, said
     [
         (R1, CORE, "CORE\n permit ip host 10.0.0.2 any\n permit ip any 10.0.0.0 0.255.255.255\n"),
         (R1, USERS, "USERS\n permit udp any any eq bootps\n permit ip 10.1.0.0 0.0.0.255 any\n"),
-        (R1, SIX, f"{SIX} permit icmp any any nd-ns\n deny ipv6 any any log\n"),
+        (R1, SIX, f"{SIX}{DISCOVERY} deny ipv6 any any log\n"),
         (R1, "113.2 255.255.255.248", "113.2 255.255.255.240"),
         (R2, " network 10.2.0.0 mask 255.255.255.0\n", ""),
     ],
@@ -137,6 +144,41 @@ def test_a_list_that_parts_two_gateways_is_said(tmp_path, keyword, said):
     assert any(f"drops {said}" in message for message in findings(tmp_path, base, head))
 
 
+@pytest.mark.parametrize(("version", "is_said"), [("", False), (" standby version 2\n", True)])
+def test_hsrp_needs_the_address_of_its_own_version(tmp_path, version, is_said):
+    group = f"{version} standby 1 ip 10.1.0.254\n"
+    base = edited(ROUTERS, R1, " ip helper-address 10.2.0.10\n", group)
+    base[R2] += f"interface Gi0/3\n ip address 10.1.0.2 255.255.255.0\n{group}"
+    entries = " permit udp any host 224.0.0.2\n permit ospf any any\n permit ip any 10.0.0.0/8\n"
+    head = edited(base, R1, USERS, f"USERS\n{entries}")
+    assert any("drops HSRP's" in each for each in findings(tmp_path, base, head)) == is_said
+
+
+def test_the_way_out_of_a_new_router_is_said(tmp_path):
+    head = ROUTERS | {
+        "configs/r4.cfg": "version 15.2\nhostname r4\ninterface Gi0/0\n"
+        " ip address 192.0.2.2 255.255.255.252\nip route 0.0.0.0 0.0.0.0 192.0.2.1\n"
+    }
+    assert any("from 192.0.2.2 to 192.0.2.1" in each for each in findings(tmp_path, ROUTERS, head))
+
+
+def test_a_link_local_next_hop_that_moves_to_another_port_is_said(tmp_path):
+    base = dict(ROUTERS)
+    base[R1] += "".join(f"interface Gi0/{n}\n ipv6 address 2001:db8:{n}::2/64\n" for n in (2, 3))
+    base[R1] += "ipv6 route ::/0 Gi0/2 fe80::1\n"
+    head = edited(base, R1, "::/0 Gi0/2", "::/0 Gi0/3")
+    assert any("from 2001:db8:3::2 to fe80::1" in each for each in findings(tmp_path, base, head))
+
+
+def test_doubtful_routes_are_said_when_only_a_port_changes(tmp_path):
+    base = edited(ROUTERS, R1, "ospf 1\n", "ospf 1\n redistribute connected subnets\n")
+    base = edited(base, R2, "bgp 65000\n", "bgp 65000\n no bgp redistribute-internal\n")
+    base = edited(edited(base, R2, "65003", "65000"), R3, "65003", "65000")
+    head = edited(base, R1, "interface Gi0/3\n", "interface Gi0/3\n shutdown\n")
+    said = "".join(findings(tmp_path, base, head))
+    assert "external OSPF routes into BGP" in said and "iBGP routes into OSPF" in said
+
+
 def test_an_adjacency_over_a_secondary_address_is_listed(tmp_path):
     address = " ip address 10.0.0.1 255.255.255.252"
     head = edited(ROUTERS, R1, address, f"{address.replace('0.1 ', '0.5 ')}\n{address} secondary")
@@ -161,6 +203,7 @@ def test_a_port_channel_on_one_end_is_listed(tmp_path):
 
 ACCESS = "interface Ethernet1\n switchport access vlan 10\n"
 ADDRESS = " ip address 10.0.0.1 255.255.255.0\n"
+SERIAL = f"router ospf 1\n network 10.0.0.0/8 area 0\ninterface Serial0/0\n{ADDRESS}"
 
 
 @pytest.mark.parametrize(
@@ -168,6 +211,7 @@ ADDRESS = " ip address 10.0.0.1 255.255.255.0\n"
     [
         ("eos", f"vlan 10\n{ACCESS}", ACCESS),
         ("ios", ACCESS, f"{ACCESS}no vlan 10\n"),
+        ("ios", SERIAL, f"{SERIAL} ip ospf network broadcast\n"),
         ("ios", f"no vlan 10\nvlan 10\n{ACCESS}", f"vlan 10\n{ACCESS}no vlan 5-15\n"),
         (
             "ios",

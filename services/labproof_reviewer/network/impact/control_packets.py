@@ -3,10 +3,9 @@
 The model and the twin let these packets pass, or have none, so no flow shows the loss.
 """
 
-import re
 from collections.abc import Iterator
 from ipaddress import ip_address
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 from labproof_network.forwarding.dataplane.headers import port_ranges
@@ -15,63 +14,63 @@ from labproof_network.forwarding.network import Network
 from labproof_network.forwarding.routing.undeclared import ip_config
 from labproof_network.inventory import Device, Port
 from labproof_network.inventory.schema.access_lists import PROTOCOL_NUMBERS, AccessEntry, Wildcard
+from labproof_network.inventory.schema.addresses import IPAddress
 
 from ..findings import Problem
 from .change import NetworkChange
 
-_RELAY = re.compile(r"interface (\S+) > ip helper-address")
-_LINK_LOCAL = int(ip_address("fe80::1"))
+_RELAY, _HSRP_2 = "ip helper-address", "standby version 2"
+_LINK_LOCAL = int(ip_address("fe80::1234:5678:9abc:def0"))
+"""Stands for one that no list names, as a neighbour's own is seldom known."""
 
 
 class _Packet(NamedTuple):
     name: str
     protocol: str
-    destinations: tuple[str, ...]
-    """It is enough that one of them passes, as they are for different versions of a protocol."""
+    destination: IPAddress
     ports: tuple[int, int] = (0, 0)
     icmp_type: int | None = None
 
 
-_DHCP = _Packet("DHCP requests", "udp", ("255.255.255.255",), (68, 67))
-_DISCOVERY = _Packet("neighbour discovery", "icmpv6", ("ff02::1:ff00:1",), icmp_type=135)
+_DHCP = _Packet("DHCP requests", "udp", ip_address("255.255.255.255"), (68, 67))
+_DISCOVERY = [
+    _Packet("neighbour discovery", "icmpv6", ip_address(to), icmp_type=kind)
+    for to, kind in (("ff02::1:ffbc:def0", 135), (_LINK_LOCAL, 136))
+]
 _HELLOS = {
-    ("ospf", 4): _Packet("OSPF's hellos", "ospf", ("224.0.0.5",)),
-    ("ospf", 6): _Packet("OSPF's hellos", "ospf", ("ff02::5",)),
-    ("vrrp", 4): _Packet("VRRP's advertisements", "vrrp", ("224.0.0.18",)),
-    ("vrrp", 6): _Packet("VRRP's advertisements", "vrrp", ("ff02::12",)),
-    ("hsrp", 4): _Packet("HSRP's hellos", "udp", ("224.0.0.2", "224.0.0.102"), (1985, 1985)),
-    ("hsrp", 6): _Packet("HSRP's hellos", "udp", ("ff02::66",), (2029, 2029)),
+    ("ospf", 4): _Packet("OSPF's hellos", "ospf", ip_address("224.0.0.5")),
+    ("ospf", 6): _Packet("OSPF's hellos", "ospf", ip_address("ff02::5")),
+    ("vrrp", 4): _Packet("VRRP's advertisements", "vrrp", ip_address("224.0.0.18")),
+    ("vrrp", 6): _Packet("VRRP's advertisements", "vrrp", ip_address("ff02::12")),
+    ("hsrp", 4): _Packet("HSRP's hellos", "udp", ip_address("224.0.0.2"), (1985, 1985)),
+    ("hsrp", 6): _Packet("HSRP's hellos", "udp", ip_address("ff02::66"), (2029, 2029)),
 }
 
 
 def dropped_control_packets(change: NetworkChange) -> Iterator[Problem]:
     if not (any(each.spec.access_lists for each in change.head.devices) and change.may_alter_flows):
         return
-    earlier = {(change.port_after(port), packet) for port, packet in _dropped(change.before)}
-    for port, packet in dict.fromkeys(_dropped(change.after)):
-        if (port, packet) not in earlier:
-            message = (
-                f"the inbound access list of {change.port_name(port)} drops {packet.name}; "
-                "what stops working without them is not analysed"
-            )
-            path, subject = ("spec", "access_lists"), f"{packet.name} on {port.name}"
-            yield Problem(port.owner, path, message, subject, is_beyond_inventory=True)
+    dropped = dict.fromkeys(_dropped(change.after))
+    before = _dropped(change.before) if dropped else ()
+    earlier = {(change.port_after(port), packet) for port, packet in before}
+    for port, name in dict.fromkeys((at, p.name) for at, p in dropped if (at, p) not in earlier):
+        message = (
+            f"the inbound access list of {change.port_name(port)} drops {name}; "
+            "what stops working without them is not analysed"
+        )
+        path, subject = ("spec", "access_lists"), f"{name} on {port.name}"
+        yield Problem(port.owner, path, message, subject, is_beyond_inventory=True)
 
 
 def _dropped(network: Network) -> Iterator[tuple[Port, _Packet]]:
     for port, packet, source in _expected(network):
-        family = ip_address(packet.destinations[0]).version
-        config, device = ip_config(port, family), port.owner
+        config, device = ip_config(port, packet.destination.version), port.owner
         if not (config and config.access_list_in and isinstance(device, Device)):
             continue
         [entries] = (a.entries for a in device.spec.access_lists if a.name == config.access_list_in)
         # IOS permits neighbour discovery after a list's last entry.
-        default = "permit" if packet is _DISCOVERY else "deny"
-        actions = (
-            next((e.action for e in entries if _matches(e, packet, source, to)), default)
-            for to in packet.destinations
-        )
-        if "permit" not in actions:
+        default = "permit" if packet in _DISCOVERY else "deny"
+        if next((e.action for e in entries if _matches(e, packet, source)), default) != "permit":
             yield port, packet
 
 
@@ -84,14 +83,24 @@ def _expected(network: Network) -> Iterator[tuple[Port, _Packet, int]]:
     for ip, ports in network.topology.virtual_holdings.items():
         for port, other in permutations(ports, 2):
             for virtual in (each for each in port.interface.virtual_addresses if each.ip == ip):
-                yield port, _HELLOS[virtual.protocol, ip.version], _source(other, ip.version)
-    for device in network.inventory.devices:
-        if configuration := device.spec.configuration:
-            relays = {
-                found[1] for found in map(_RELAY.match, configuration.not_understood) if found
-            }
-            yield from ((port, _DHCP, 0) for port in device.ports.values() if port.name in relays)
-            yield from ((port, _DISCOVERY, _LINK_LOCAL) for port in device.ports.values())
+                hello = _HELLOS[virtual.protocol, ip.version]
+                if hello is _HELLOS["hsrp", 4] and _is_listed(other, _HSRP_2):
+                    hello = hello._replace(destination=ip_address("224.0.0.102"))
+                yield port, hello, _source(other, ip.version)
+    filtering = (
+        d for d in network.inventory.devices if d.spec.configuration and d.spec.access_lists
+    )
+    for port in (port for device in filtering for port in device.ports.values()):
+        if _is_listed(port, _RELAY):
+            yield port, _DHCP, 0
+        on_link = (each.value for each in port.interface.addresses if each.ip.version == 6)
+        yield from product([port], _DISCOVERY, [_LINK_LOCAL, *on_link])
+
+
+def _is_listed(port: Port, command: str) -> bool:
+    configuration = port.owner.spec.configuration if isinstance(port.owner, Device) else None
+    start = f"interface {port.name} > {command}"
+    return bool(configuration and any(s.startswith(start) for s in configuration.not_understood))
 
 
 def _source(port: Port, family: int) -> int:
@@ -99,8 +108,8 @@ def _source(port: Port, family: int) -> int:
     return next(own, 0) if family == 4 else _LINK_LOCAL
 
 
-def _matches(entry: AccessEntry, packet: _Packet, source: int, destination: str) -> bool:
-    to, protocol = ip_address(destination), PROTOCOL_NUMBERS[packet.protocol]
+def _matches(entry: AccessEntry, packet: _Packet, source: int) -> bool:
+    to, protocol = packet.destination, PROTOCOL_NUMBERS[packet.protocol]
     spans = map(port_ranges, (entry.src_ports, entry.dst_ports))
     return (
         f"ipv{to.version}" in entry.families

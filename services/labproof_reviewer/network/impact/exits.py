@@ -22,19 +22,22 @@ class _Exit(NamedTuple):
 
 
 def new_exits(change: NetworkChange) -> Iterator[Problem]:
-    for old in change.base.devices:
-        new = change.element_after(old)
-        if not (old in change.touched and isinstance(new, Device) and is_router(new)):
+    """A first inventory has none, as it describes what is already there."""
+    earlier = {change.element_after(old): old for old in change.base.devices}
+    for new in filter(is_router, change.head.devices if earlier else ()):
+        old = earlier.get(new)
+        if old and old not in change.touched:
             continue
-        earlier = {
+        known = {
             each._replace(port=each.port and change.port_after(each.port))
-            for each in _exits(change.before, old)
+            for each in (_exits(change.before, old) if old else ())
         }
         # A new session with an undeclared neighbour has a finding of its own.
-        peers = set(bgp_neighbors(new)).difference(bgp_neighbors(old))
+        peers = set(bgp_neighbors(new)).difference(bgp_neighbors(old) if old else ())
         for each in _exits(change.after, new):
-            if each.port and each not in earlier and each.next_hop not in peers:
-                ends = f" from {each.address} to {each.next_hop}" * bool(each.next_hop)
+            if each.port and each not in known and each.next_hop not in peers:
+                ends = f" from {each.address or 'no address'} to {each.next_hop}"
+                ends *= bool(each.next_hop)
                 message = (
                     f"{change.port_name(each.port)} now leads outside{ends}; whether anything "
                     "answers there, and routes back, is not analysed"
@@ -46,14 +49,17 @@ def new_exits(change: NetworkChange) -> Iterator[Problem]:
 
 def _exits(network: Network, device: Device) -> Iterator[_Exit]:
     hops = dict.fromkeys(next_hops_of(device))
-    open_links = {route.dev for route in device.spec.routes if not route.via}
     for port in device.ports.values():
         addresses = port.interface.addresses
         if port.interface.type == "loopback":
             continue
-        for ip in hops:
-            own = next((each.ip for each in addresses if ip in each.network), None)
-            if own and network.routing.links.leads_outside(port, ip):
-                yield _Exit(port, own, ip)
-        if port.name in open_links and network.routing.links.leads_outside(port, None):
-            yield _Exit(port, next((each.ip for each in addresses), None), None)
+        ways: dict[IPAddress | None, IPAddress | None] = {
+            ip: each.ip for each in reversed(addresses) for ip in hops if ip in each.network
+        }
+        # No subnet holds a link-local next hop, and a route may have none.
+        for route in (each for each in device.spec.routes if each.dev == port.name):
+            own = (each.ip for each in addresses if each.ip.version == route.prefix.version)
+            ways.setdefault(route.via, next(own, None))
+        for ip, address in ways.items():
+            if network.routing.links.leads_outside(port, ip):
+                yield _Exit(port, address, ip)

@@ -12,16 +12,15 @@ from labproof_network.inventory.schema.protocols import Bgp, Ospf
 
 from ..findings import Problem
 from .change import NetworkChange
-from .triage import differs
 from .wording import NAMED_AT_MOST, listed
 
 _VENDORS = {"ios": "IOS", "eos": "EOS"}
 
 
 def doubtful_redistribution(change: NetworkChange) -> Iterator[Problem]:
-    """While there are such routes, any edit of routing may rest on one of them."""
+    """While there are such routes, any change to the flows may rest on one of them."""
     devices = [each for each in change.head.devices if _vendor(each)]
-    if not (devices and _edits_routing(change)):
+    if not (devices and change.may_alter_flows):
         return
     routing = change.after.routing
     for device in devices:
@@ -38,15 +37,6 @@ def doubtful_redistribution(change: NetworkChange) -> Iterator[Problem]:
 def _vendor(device: Device) -> str | None:
     configuration = device.spec.configuration
     return _VENDORS.get(configuration.platform or "") if configuration else None
-
-
-def _edits_routing(change: NetworkChange) -> bool:
-    keys = ("routing", "vrfs", "routes", "route_maps", "prefix_lists")
-    pairs = ((old, change.element_after(old)) for old in change.touched if isinstance(old, Device))
-    return any(each.name not in change.base.elements for each in change.head.devices) or any(
-        not new or any(differs(getattr(old.spec, key), getattr(new.spec, key)) for key in keys)
-        for old, new in pairs
-    )
 
 
 def _doubtful(routing: Routing, device: Device) -> Iterator[tuple[str, PrefixSet]]:
@@ -79,7 +69,8 @@ def _internal_into_ospf(
 ) -> PrefixSet:
     device = instance.host
     assert isinstance(device, Device) and device.spec.configuration
-    is_told = any("redistribute-internal" in s for s in device.spec.configuration.not_understood)
+    lines = device.spec.configuration.not_understood
+    is_told = any(line.endswith("> bgp redistribute-internal") for line in lines)
     if _vendor(device) != "IOS" or is_told or all(e.source != "bgp" for e in ospf.redistribute):
         return 0
     internal = (

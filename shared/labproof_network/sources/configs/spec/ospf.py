@@ -52,6 +52,8 @@ def _entry(settings: Settings, process: Stated, interface: Stated, family: str) 
     entry.put("passive", process.get("passive_by_default"), process.line_of("passive_by_default"))
     if interface["type"] != "loopback" and is_lan(name, settings.dialect.name):
         entry.put("network_type", "broadcast", settings.interfaces[name].line)
+    elif interface["type"] != "loopback" and "network_type" in own:
+        settings.doubt(own.line_of("network_type"), "taken to agree with an end that states none")
     return entry.take(own, "cost", "passive", "network_type", "mtu_ignore")
 
 
